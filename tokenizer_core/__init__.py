@@ -1,0 +1,66 @@
+"""Train, compare and export tokenizers.
+
+    from tokenizer_core import Corpus, compare, export
+
+    comparison = compare(Corpus("novel.txt"))
+    export(comparison.tokenizers["bpe"], "my-tokenizer")
+
+The names in `__all__` are the library; the modules behind them may change.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from tokenizer_core.errors import InputError
+from tokenizer_core.version import __version__ as __version__
+
+if TYPE_CHECKING:
+    from tokenizer_core.analysis.comparison import Comparison, compare, evaluate
+    from tokenizer_core.corpus.cleaning import Cleaning
+    from tokenizer_core.corpus.options import ReadOptions
+    from tokenizer_core.corpus.reader import Corpus
+    from tokenizer_core.formats.exporting import export
+    from tokenizer_core.formats.loading import load
+    from tokenizer_core.tokenizer.base import Tokenizer
+    from tokenizer_core.training.options import TrainOptions
+    from tokenizer_core.training.trainer import train
+
+__all__ = [
+    "Cleaning",
+    "Comparison",
+    "Corpus",
+    "InputError",
+    "ReadOptions",
+    "Tokenizer",
+    "TrainOptions",
+    "compare",
+    "evaluate",
+    "export",
+    "load",
+    "train",
+]
+
+# Imported on first use, so that `toklab --help` loads none of the heavy libraries.
+_HOMES = {
+    "Cleaning": "corpus.cleaning",
+    "Comparison": "analysis.comparison",
+    "Corpus": "corpus.reader",
+    "ReadOptions": "corpus.options",
+    "Tokenizer": "tokenizer.base",
+    "TrainOptions": "training.options",
+    "compare": "analysis.comparison",
+    "evaluate": "analysis.comparison",
+    "export": "formats.exporting",
+    "load": "formats.loading",
+    "train": "training.trainer",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

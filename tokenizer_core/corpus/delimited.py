@@ -1,0 +1,119 @@
+"""CSV and TSV: telling them from prose, and cutting them into rows."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
+from tokenizer_core.corpus import limits, prose, tables
+
+_SEPARATORS = "\t,;|"
+_TABLE_NAME = re.compile(r"\.[ct]sv(\.(gz|bz2|xz|zst))?$", re.IGNORECASE)
+
+csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_RECORD_CHARS))
+
+
+def rows_of(lines: Iterable[str], separator: str) -> Iterator[tables.Row]:
+    """A quote that is never properly closed is text, and swallows none of the rows after it."""
+    source = iter(lines)
+    returned: deque[str] = deque()
+    consumed: list[str] = []
+
+    def feed() -> Iterator[str]:
+        while (line := returned.popleft() if returned else next(source, None)) is not None:
+            consumed.append(line)
+            yield line + "\n"
+
+    number = 1
+    while True:
+        try:
+            for cells in csv.reader(feed(), delimiter=separator, strict=True):
+                yield number, cells
+                number += len(consumed)
+                consumed.clear()
+            return
+        except csv.Error:
+            yield number, consumed[0].split(separator)
+            number += 1
+            returned.extendleft(reversed(consumed[1:]))
+            consumed.clear()
+
+
+def find_separator(lines: Sequence[str], name: str, expected: bool) -> str | None:
+    """The separator, if these first lines are a table.
+
+    Only doubt is settled by the file's name, or by options that show a table is `expected`.
+    """
+    named = bool(_TABLE_NAME.search(name))
+    scores = {mark: _score(lines, mark, named or expected) for mark in _SEPARATORS}
+    best = max(scores, key=scores.__getitem__)
+    if scores[best]:
+        return best
+    return "," if _is_one_column(lines, named) else None
+
+
+def _sample(lines: Sequence[str], separator: str) -> list[list[str]]:
+    rows = (cells for _, cells in rows_of(lines, separator) if tables.filled(cells))
+    return list(islice(rows, tables.SAMPLE_ROWS))
+
+
+def _score(lines: Sequence[str], separator: str, named: bool) -> float:
+    """0 where the separator does not make a table; else higher for a more regular one."""
+    if not any(separator in line for line in lines):
+        return 0
+    rows = _sample(lines, separator)
+    if not rows:
+        return 0
+    layout = tables.find_layout(rows)
+    first, body = rows[layout.start], rows[layout.start + layout.has_header :]
+    widths = Counter(map(len, body))
+    width = len(first) if layout.has_header else widths.most_common(1)[0][0]
+    even = [row for row in body if len(row) == width]
+    columns = [tables.column(even, index) for index in range(width)]
+    if width < 2 or not body or (separator == "|" and not columns[0] and not columns[-1]):
+        return 0  # The last is a Markdown table.
+    regular = len(even) / len(body)
+    if layout.has_header and tables.filled(first) > 1 and _names_columns(first, named):
+        wide = sum(len(row) >= width for row in body) / len(body)
+        return 2 + regular if wide >= (0.5 if named else 0.9) else 0
+    if regular < (0.8 if named else 0.95) or layout.start > len(body):
+        return 0
+    if sum(len(values) > len(even) / 2 for values in columns) < 2:
+        return 0  # Indentation, or code whose lines end in a semicolon.
+    spaced = sum(row[1].startswith(" ") for row in even) > len(even) / 2
+    words = [prose.mean_words(values) for values in columns if values]
+    has_key = min(words) == 0 or any(map(_is_label_column, columns))
+    if named:
+        return regular if separator != "," or has_key or not _reads_on(even) else 0
+    if len(even) < 3 or max(words) < 2:
+        return 0
+    return regular if separator == "\t" or (has_key and not spaced) else 0
+
+
+def _names_columns(header: Sequence[str], named: bool) -> bool:
+    known = any(prose.names_text(cell) or prose.names_other(cell) for cell in header)
+    return known or named or all(cell.strip().isidentifier() for cell in header if cell)
+
+
+def _is_label_column(values: Sequence[str]) -> bool:
+    return len(set(values)) <= len(values) / 2 and 0 < prose.mean_words(values) < 3
+
+
+def _reads_on(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether the commas stand inside sentences: a space follows, or the sentence ends later."""
+    inside = sum(
+        row[1].startswith(" ") or (prose.is_punctuated(row[-1]) and row[0][-1:].isalpha())
+        for row in rows
+    )
+    return inside > len(rows) / 2
+
+
+def _is_one_column(lines: Sequence[str], named: bool) -> bool:
+    rows = _sample(lines, ",")
+    if len(rows) < 2 or not named:
+        return False
+    layout = tables.find_layout([[",".join(row)] for row in rows])
+    return layout.has_header or all(len(row) == 1 for row in rows)

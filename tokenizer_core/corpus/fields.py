@@ -1,0 +1,174 @@
+"""Records to documents: which fields hold the text."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+from tokenizer_core.corpus import limits, prose
+from tokenizer_core.corpus.decoding import SURROGATE, NotTextError
+from tokenizer_core.corpus.report import FileReport
+from tokenizer_core.errors import InputError, say
+
+Record = tuple[int, Any]
+"""The line on which a record starts, and its value as JSON would hold it."""
+
+BARE = "(value)"
+"""The field name of a record that is a string and nothing more."""
+
+_SAMPLE_RECORDS = 1000
+_SAMPLE_CHARS = 2_000_000
+_JUDGED_VALUES = 200
+_LIST_MARK = re.compile(r"\[\*?\]|\.\*(?=\.|$)")
+
+
+def texts_of(records: Iterable[Record], asked: Sequence[str], report: FileReport) -> Iterator[str]:
+    """One text a record: its chosen fields in the record's order, a line each."""
+    flat = ((line, _flatten(value, report.name, line)) for line, value in records)
+    sample = _take_sample(flat)
+    columns: dict[str, list[str]] = {}
+    for _, leaves in sample:
+        for path, value in leaves:
+            values = columns.setdefault(path, [])
+            if value.strip() and len(values) < _JUDGED_VALUES:
+                values.append(value)
+    chosen = {p for p in columns if _is_asked(p, asked)} if asked else _prose_fields(columns)
+    taken = {path: path in chosen for path in columns}
+    try:
+        for line, leaves in chain(sample, flat):
+            for path, value in leaves:
+                # A field that the sample lacked, or held empty, is judged by what turns up later.
+                if not taken.get(path) and not columns.get(path):
+                    if path not in taken and len(taken) >= limits.MAX_FIELDS:
+                        continue
+                    taken[path] = _is_asked(path, asked) if asked else _is_prose(path, [value], 0)
+            parts = [value for path, value in leaves if taken.get(path) and value.strip()]
+            if parts:
+                yield _without_surrogates("\n".join(parts), report)
+            else:
+                report.skip(line, say("no text in the chosen fields"))
+    finally:
+        names = {SURROGATE.sub("\ufffd", path): keep for path, keep in taken.items()}
+        for path, keep in names.items():
+            listed = report.fields if keep else report.other_fields
+            if path not in listed:
+                listed.append(path)
+
+
+def no_such_field(file: str, present: Sequence[str], asked: Sequence[str]) -> NotTextError:
+    listed = ", ".join(present[:30]) + (", ..." if len(present) > 30 else "")
+    if asked:
+        return NotTextError(
+            "{file} has no field {asked}. It has: {fields}. Choose one of these (--text-field).",
+            file=file,
+            asked=", ".join(map(repr, asked)),
+            fields=listed,
+        )
+    return NotTextError(
+        "{file} has no field that looks like prose. It has: {fields}. If one of these is the "
+        "text, choose it (--text-field).",
+        file=file,
+        fields=listed,
+    )
+
+
+def unmatched(asked: Sequence[str], fields: Sequence[str]) -> list[str]:
+    """The names in `asked` that select none of `fields`."""
+    return [name for name in asked if not any(_is_asked(path, [name]) for path in fields)]
+
+
+def _flatten(record: Any, file: str, line: int) -> list[tuple[str, str]]:
+    """{"a": [{"b": "x"}, {"b": "y"}]} gives ("a.b", "x") and ("a.b", "y")."""
+    leaves: list[tuple[str, str]] = []
+
+    def visit(value: Any, path: str, depth: int) -> None:
+        if isinstance(value, str):
+            leaves.append((path or BARE, value))
+        elif depth > limits.MAX_JSON_DEPTH:
+            raise too_deep(file, line)
+        elif isinstance(value, dict):
+            for key, item in value.items():
+                visit(item, f"{path}.{key}" if path else key, depth + 1)
+        elif isinstance(value, list | tuple):
+            for item in value:
+                visit(item, path, depth + 1)
+        elif isinstance(value, bytes):  # Older Parquet writers do not mark strings as such.
+            text = value.decode(errors="replace")
+            leaves.append((path, "" if "\ufffd" in text or "\0" in text else text))
+        else:
+            leaves.append((path or BARE, "" if value is None else str(value)))
+
+    visit(record, "", 0)
+    return leaves
+
+
+def too_deep(file: str, line: int) -> InputError:
+    return InputError(
+        "{file}, line {line}: values are nested more than {limit} deep. Flatten the records.",
+        file=file,
+        line=line,
+        limit=limits.MAX_JSON_DEPTH,
+    )
+
+
+def _take_sample(flat: Iterator[Record]) -> list[Record]:
+    sample, size = [], 0
+    for record in flat:
+        sample.append(record)
+        size += sum(len(value) + 20 for _, value in record[1])
+        if len(sample) >= _SAMPLE_RECORDS or size >= _SAMPLE_CHARS:
+            break
+    return sample
+
+
+def _is_asked(path: str, asked: Sequence[str]) -> bool:
+    """A name selects its field and all below it, and may start at the key that holds the list."""
+    path = path.strip().casefold()
+    for name in asked:
+        name = _LIST_MARK.sub("", name).strip().casefold()
+        if path == name or path.startswith(f"{name}.") or name.endswith(f".{path}"):
+            return True
+    return False
+
+
+def _prose_fields(columns: dict[str, list[str]]) -> set[str]:
+    words = {path: prose.mean_words(values) for path, values in columns.items()}
+    most = max(words.values(), default=0)
+    chosen = {path for path, values in columns.items() if _is_prose(path, values, most)}
+    if chosen:
+        return chosen
+    # A list of names or search terms has no sentences, and is a corpus all the same.
+    wordy = [path for path in columns if words[path] >= 1 and not prose.names_other(path)]
+    varied = [path for path in wordy if not _is_category(columns[path])] or wordy
+    return {max(varied, key=words.__getitem__)} if varied else set()
+
+
+def _is_category(values: Sequence[str]) -> bool:
+    return len(values) >= 4 and len(set(values)) <= len(values) / 2
+
+
+def _is_prose(path: str, values: Sequence[str], most_words: float) -> bool:
+    words = prose.mean_words(values)
+    if not words:
+        return False
+    punctuated = sum(map(prose.is_punctuated, values)) >= 0.3 * len(values)
+    if prose.names_other(path):
+        return punctuated and words >= max(2 * prose.PROSE_WORDS, most_words / 2)
+    if prose.names_text(path):
+        return words >= 2 or punctuated or not _is_category(values)
+    if _is_category(values) and words < most_words and not punctuated:
+        return False
+    if punctuated:
+        return words >= prose.PROSE_WORDS / 2
+    return words >= max(prose.PROSE_WORDS, most_words / 4)
+
+
+def _without_surrogates(text: str, report: FileReport) -> str:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        report.note(say("Halves of characters (lone surrogates) were dropped."))
+        return SURROGATE.sub("", text)
+    return text

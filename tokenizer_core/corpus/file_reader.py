@@ -1,0 +1,64 @@
+"""One open file to its text, with the format told by content."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from tokenizer_core.corpus import binary_tables, decoding, delimited, fields, json_records, tables
+from tokenizer_core.corpus.lines import lines_of
+from tokenizer_core.corpus.options import ReadOptions
+from tokenizer_core.corpus.report import FileReport
+from tokenizer_core.corpus.sources import Source
+
+_HEAD_CHARS = 1 << 16
+_LONG_HEAD_CHARS = 1 << 22
+
+
+def read_file(source: Source, options: ReadOptions, report: FileReport) -> Iterator[str]:
+    """Blocks cut anywhere if `report.format` becomes "text"; else one text a record."""
+    if source.container == "opaque":
+        raise decoding.not_text(source.name)
+    report.format = source.container
+    if source.container == "xlsx":
+        return _texts(binary_tables.sheet_records(source.stream, report), options, report)
+    if source.container == "parquet":
+        return _texts([binary_tables.parquet_records(source.stream, report)], options, report)
+
+    rest = decoding.decode(source.stream, report, options.encoding)
+    head, first_lines = _read_head(rest)
+    blocks = chain([head], rest)
+    report.format = options.format or json_records.find_format(head, first_lines)
+    if report.format == "json":
+        return _texts([json_records.document_records(blocks, report)], options, report)
+    lines = lines_of(blocks, source.name)
+    if report.format == "jsonl":
+        return _texts([json_records.line_records(lines, report)], options, report)
+    if report.format != "text":
+        expected = bool(options.format or options.text_fields)
+        separator = delimited.find_separator(first_lines, source.name, expected)
+        if separator := separator or (options.format and ","):
+            report.format = "tsv" if separator == "\t" else "csv"
+            rows = delimited.rows_of(lines, separator)
+            return _texts([tables.records_of(rows, report, separator)], options, report)
+    report.format = "text"
+    return blocks
+
+
+def _read_head(blocks: Iterator[str]) -> tuple[str, list[str]]:
+    """The start of a file and its complete lines: more of it where the lines are long."""
+    head = ""
+    for block in blocks:
+        head += block
+        if len(head) > _LONG_HEAD_CHARS or (len(head) > _HEAD_CHARS and head.count("\n") > 20):
+            return head, head.split("\n", 2000)[:-1]
+    return head, head.split("\n")[:2000]
+
+
+def _texts(
+    groups: Iterable[Iterable[fields.Record]], options: ReadOptions, report: FileReport
+) -> Iterator[str]:
+    for records in groups:
+        yield from fields.texts_of(records, options.text_fields, report)
+    if report.other_fields and not report.fields:
+        raise fields.no_such_field(report.name, report.other_fields, options.text_fields)

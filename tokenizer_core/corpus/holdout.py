@@ -1,0 +1,114 @@
+"""Setting test text aside, and noticing when training has seen it all the same."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
+
+_THRESHOLD = 2**64 // 10
+TEST_BYTES = 2_000_000
+_SEED = 0
+_KEPT_LINES = 4_000_000
+_TELLING_LINE = 10
+"""Shorter lines, such as "}" and "好的", recur without being copies."""
+
+
+class Holdout:
+    """Documents are ranked by a hash of their content, so that copies fall on one side."""
+
+    def __init__(self, cap: int = TEST_BYTES) -> None:
+        self._cap = cap
+        self.test: list[str] = []
+        """Complete once `training` is exhausted; empty only if all documents are the same."""
+
+    def training(self, documents: Iterable[str]) -> Iterator[str]:
+        """Yield the training documents in one pass, and keep the rest."""
+        held: list[tuple[int, int, str]] = []  # A heap with the highest rank on top.
+        spare: list[str] = []  # The copies of the runner-up, in case nothing is held.
+        threshold, spare_rank, size, trained = _THRESHOLD, 2**64, 0, False
+        for place, document in enumerate(documents):
+            data = document.encode()
+            rank = xxh3_64_intdigest(data, seed=_SEED)
+            released = [document]
+            if len(data) <= self._cap and rank < threshold:
+                heapq.heappush(held, (-rank, place, document))
+                size, released = size + len(data), []
+                while size > self._cap:
+                    threshold = -held[0][0]
+                    copies = _pop_highest(held)
+                    size -= len(copies) * len(copies[0].encode())
+                    released += copies
+            elif len(data) <= self._cap and _THRESHOLD <= rank < spare_rank:
+                released, spare, spare_rank = spare, [document], rank
+            elif rank == spare_rank:
+                spare.append(spare[0])
+                released = []
+            trained = trained or bool(released)
+            yield from released
+        if held or not trained or sum(len(copy.encode()) for copy in spare) > self._cap:
+            yield from spare or ([] if trained else _pop_highest(held))
+            self.test = [document for _, _, document in sorted(held, key=lambda entry: entry[1])]
+        else:
+            self.test = spare
+
+
+def _pop_highest(held: list[tuple[int, int, str]]) -> list[str]:
+    """Take the document of the highest rank off the heap, with its copies."""
+    copies = []
+    highest = held[0][0] if held else 0
+    while held and held[0][0] == highest:
+        copies.append(heapq.heappop(held)[2])
+    return copies
+
+
+def first_of(documents: Iterable[str], characters: int = 1_000_000) -> list[str]:
+    """As much of a test text of any size as a check or an example needs."""
+    taken, size = [], 0
+    for document in documents:
+        taken.append(document)
+        if (size := size + len(document)) >= characters:
+            break
+    return taken
+
+
+def _line_hashes(text: str) -> list[int]:
+    lines = map(str.strip, text.split("\n"))
+    return [xxh3_64_intdigest(line.encode()) for line in lines if len(line) >= _TELLING_LINE]
+
+
+class SeenLines:
+    """Hashes of a corpus's lines: of all, or in a large corpus of those below a falling bound."""
+
+    def __init__(self, hashes: NDArray[np.uint64] | None = None) -> None:
+        self._hashes = np.zeros(0, np.uint64) if hashes is None else hashes
+        self._pending: list[int] = []
+
+    def watch(self, documents: Iterable[str]) -> Iterator[str]:
+        for document in documents:
+            self._pending += _line_hashes(document)
+            if len(self._pending) > _KEPT_LINES // 4:
+                self.hashes()
+            yield document
+
+    def hashes(self) -> NDArray[np.uint64]:
+        if self._pending:
+            merged = np.concatenate([self._hashes, np.array(self._pending, np.uint64)])
+            merged.sort()
+            self._hashes = merged[np.append(True, merged[1:] != merged[:-1])][:_KEPT_LINES]
+            self._pending = []
+        return self._hashes
+
+    def share_of(self, documents: Sequence[str]) -> float:
+        """The share of the documents' lines, by count, that the corpus also has."""
+        known = self.hashes()
+        asked = np.array([h for text in documents for h in _line_hashes(text)], np.uint64)
+        if len(known) >= _KEPT_LINES:
+            asked = asked[asked <= known[-1]]
+        if not len(asked) or not len(known):
+            return 0.0
+        places = np.searchsorted(known, asked).clip(max=len(known) - 1)
+        return float(np.mean(known[places] == asked))

@@ -1,0 +1,224 @@
+"""JSON and JSON Lines to records, one at a time however large the file."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from tokenizer_core.corpus import limits
+from tokenizer_core.corpus.fields import Record, too_deep
+from tokenizer_core.corpus.lines import record_too_large
+from tokenizer_core.corpus.report import FileReport
+from tokenizer_core.errors import InputError, say
+
+# Not strict: a raw tab or line break inside a string is common and unambiguous.
+_DECODER = json.JSONDecoder(strict=False)
+_SPACE = re.compile(r"[\s\ufeff]*")
+_OPENS_JSON = re.compile(r'\s*(\[\s*)*(\{\s*("(?:[^"\\]|\\.){0,500}"\s*:|\})|\[\s*("|\]\s*$))')
+_OPENS_DEEP = re.compile(r"\s*\[{50}")
+_WHOLE_OBJECT_CHARS = 1 << 21
+_WRAPPER_DEPTH = 4
+
+
+def find_format(head: str, lines: Sequence[str]) -> str | None:
+    """ "jsonl", "json" or None. `lines` are the complete lines of `head`."""
+    filled = [line for line in lines if line.strip()][:100]
+    parsed = sum(map(_is_record, filled))
+    if len(filled) > 1 and parsed >= len(filled) / 2 and filled[0].strip() not in ("[", "{"):
+        objects = sum(line.lstrip()[0] != '"' for line in filled)
+        # Lines of dialogue in straight quotes are JSON strings only by accident.
+        if not filled[-1].rstrip().endswith(",") and (objects or parsed == len(filled)):
+            return "jsonl" if objects >= parsed / 2 or not objects else None
+    if not (_OPENS_JSON.match(head) or _OPENS_DEEP.match(head)):
+        return None
+    if len(filled) > 1 and _is_record(filled[0]):
+        return "jsonl" if filled[1].lstrip()[0] in "{[" else None
+    return "json"
+
+
+def _is_record(line: str) -> bool:
+    try:
+        value = _DECODER.decode(line.strip("\ufeff"))
+    except (ValueError, RecursionError):
+        return False
+    return isinstance(value, dict | str) or (isinstance(value, list) and _weight(value) > 0)
+
+
+def line_records(lines: Iterable[str], report: FileReport) -> Iterator[Record]:
+    for number, line in enumerate(lines, 1):
+        if line := line.strip().removeprefix("\ufeff"):
+            try:
+                yield number, _DECODER.decode(line.removesuffix(","))
+            except ValueError:
+                report.skip(number, say("not valid JSON"))
+            except RecursionError:
+                raise too_deep(report.name, number) from None
+
+
+def document_records(blocks: Iterable[str], report: FileReport) -> Iterator[Record]:
+    """The records of an array, of the arrays under an object's keys, or of values in a row."""
+    cursor = _Cursor(iter(blocks), report.name)
+    while cursor.peek():
+        yield from _walk(cursor, report, "", 0)
+        cursor.accept(",")
+
+
+def _walk(cursor: _Cursor, report: FileReport, key: str, depth: int) -> Iterator[Record]:
+    if cursor.accept("["):
+        while not cursor.accept("]"):
+            line = cursor.line
+            yield line, _labelled(cursor.value(), key)
+            cursor.end_of_item("]")
+        return
+    line = cursor.line
+    if cursor.peek() != "{" or depth >= _WRAPPER_DEPTH:
+        yield line, _labelled(cursor.value(), "")
+    elif (whole := cursor.small_value(_WHOLE_OBJECT_CHARS)) is not None:
+        yield from ((line, record) for record in _unwrap(whole, key, report))
+    else:
+        cursor.accept("{")
+        while not cursor.accept("}"):
+            name = str(cursor.value())
+            if not cursor.accept(":"):
+                raise cursor.invalid()
+            yield from _walk(cursor, report, name, depth + 1)
+            cursor.end_of_item("}")
+
+
+def _labelled(value: Any, key: str) -> Any:
+    return value if isinstance(value, dict) or not key else {key: value}
+
+
+def _weight(value: Any, depth: int = 0) -> int:
+    """The characters of text in a value."""
+    if isinstance(value, dict | list) and depth < limits.MAX_JSON_DEPTH:
+        items = value.values() if isinstance(value, dict) else value
+        return sum(_weight(item, depth + 1) for item in items)
+    return len(value) if isinstance(value, str) else 0
+
+
+def _as_list(value: Any) -> list[Any] | None:
+    """A list, or the values of an object whose keys are ids and not field names."""
+    if isinstance(value, dict) and value:
+        items = list(value.values())
+        numbered = all(key[-1:].isdigit() for key in value)
+        alike = all(isinstance(item, dict) and item.keys() == items[0].keys() for item in items)
+        columns = alike and all(key.isdigit() for key in items[0])
+        if numbered or len(items) > 50 or (alike and len(items) > 1 and not columns):
+            return items
+    return value if isinstance(value, list) else None
+
+
+def _unwrap(value: dict[str, Any], key: str, report: FileReport, depth: int = 0) -> Iterator[Any]:
+    """{"version": 2, "data": [a, b]} gives a and b; {"title": a, "text": b} is one record."""
+    if (items := _as_list(value)) is not None:
+        yield from (_labelled(item, key) for item in items)
+        return
+    weights = {name: _weight(item) for name, item in value.items()}
+    lists = {name: found for name, item in value.items() if (found := _as_list(item))}
+    heaviest = max(weights, key=weights.__getitem__, default="")
+    if lists and sum(weights[name] for name in lists) >= sum(weights.values()) / 2:
+        for name, items in lists.items():
+            yield from (_labelled(item, name) for item in items)
+        taken = set(lists)
+    elif (
+        isinstance(value.get(heaviest), dict)
+        and weights[heaviest] >= 0.8 * sum(weights.values())
+        and depth < _WRAPPER_DEPTH
+    ):
+        yield from _unwrap(value[heaviest], heaviest, report, depth + 1)
+        taken = {heaviest}
+    else:
+        yield value
+        return
+    if beside := [name for name in value if weights[name] and name not in taken]:
+        names = ", ".join(beside[:10]).encode(errors="replace").decode()
+        if len(report.notes) < 10:
+            report.note(say("Keys beside the list of records were left out: {keys}.", keys=names))
+
+
+class _Cursor:
+    """A place in a stream of JSON. Python's parser reads each value; this only finds them."""
+
+    def __init__(self, blocks: Iterator[str], file: str) -> None:
+        self._blocks, self._file = blocks, file
+        self._text, self._at = "", 0
+        self.line = 1
+
+    def peek(self) -> str:
+        """The next character that is not whitespace, or "" at the end."""
+        while True:
+            space = _SPACE.match(self._text, self._at)
+            assert space is not None
+            self._move_to(space.end())
+            if self._at < len(self._text) or not self._grow():
+                return self._text[self._at : self._at + 1]
+
+    def accept(self, mark: str) -> bool:
+        found = self.peek() == mark
+        self._at += found
+        return found
+
+    def end_of_item(self, closer: str) -> None:
+        if not self.accept(",") and self.peek() != closer:
+            raise self.invalid()
+
+    def value(self) -> Any:
+        parsed = self._parse(limits.MAX_RECORD_CHARS)
+        if parsed is None:
+            raise record_too_large(self._file, self.line)
+        return parsed[0]
+
+    def small_value(self, limit: int) -> Any:
+        """The next value, or None and no move if it is longer than about `limit`."""
+        parsed = self._parse(limit)
+        return parsed and parsed[0]
+
+    def invalid(self, position: int | None = None) -> InputError:
+        return InputError(
+            "{file}, line {line}: this is not valid JSON, or the file was cut short. Mend that "
+            "line, or export the file again.",
+            file=self._file,
+            line=self.line + self._text.count("\n", self._at, position or self._at),
+        )
+
+    def _parse(self, limit: int) -> tuple[Any] | None:
+        self.peek()
+        while True:
+            try:
+                value, end = _DECODER.raw_decode(self._text, self._at)
+            except json.JSONDecodeError as error:
+                may_go_on = error.pos > len(self._text) - 16 or "Unterminated" in error.msg
+                if may_go_on and len(self._text) - self._at > limit:
+                    return None
+                if not (may_go_on and self._grow()):
+                    raise self.invalid(error.pos) from None
+            except ValueError:  # An integer of thousands of digits.
+                raise self.invalid() from None
+            except RecursionError:
+                raise too_deep(self._file, self.line) from None
+            else:
+                # A number near the end of the buffer may go on in the next block.
+                length = end - self._at
+                if len(self._text) - end > 2 or not self._grow():
+                    self._move_to(self._at + length)
+                    return (value,)
+
+    def _move_to(self, position: int) -> None:
+        self.line += self._text.count("\n", self._at, position)
+        self._at = position
+
+    def _grow(self) -> bool:
+        """Double what is unread, so that retrying a long value stays linear."""
+        parts, added = [self._text[self._at :]], 0
+        wanted = min(len(parts[0]), limits.MAX_RECORD_CHARS - len(parts[0]))
+        for block in self._blocks:
+            parts.append(block)
+            added += len(block)
+            if added > wanted:
+                break
+        if added:
+            self._text, self._at = "".join(parts), 0
+        return added > 0

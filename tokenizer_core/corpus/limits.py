@@ -1,0 +1,8 @@
+"""Where reading stops. docs/reading.md states these."""
+
+MAX_RECORD_CHARS = 64 * 2**20
+MAX_JSON_DEPTH = 100
+MAX_ARCHIVE_MEMBERS = 200_000
+MAX_ARCHIVE_NESTING = 3
+MAX_FIELDS = 2_000
+PATTERN_SECONDS = 2.0

@@ -1,0 +1,33 @@
+"""How to read a corpus. Every default is "work it out from the content"."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from tokenizer_core.corpus.cleaning import Cleaning
+from tokenizer_core.corpus.decoding import codec_name
+from tokenizer_core.errors import check_choice
+
+FORMATS = ("text", "csv", "json", "jsonl")
+"""The formats that a user can insist on; xlsx and Parquet are never in doubt."""
+DOCUMENTS = ("auto", "line")
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    encoding: str | None = None
+    format: str | None = None
+    text_fields: tuple[str, ...] = ()
+    document: str = "auto"
+    cleaning: Cleaning = field(default_factory=Cleaning)
+
+    def __post_init__(self) -> None:
+        if self.encoding is not None:
+            codec_name(self.encoding)
+        if self.format is not None:
+            check_choice("format", self.format, FORMATS)
+        check_choice("document", self.document, DOCUMENTS)
+
+
+LINES = ReadOptions(format="text", document="line")
+"""For gold files and dictionaries."""

@@ -1,0 +1,134 @@
+"""What a corpus is made of: size, scripts, coverage, duplicates and likely banners."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import regex
+from xxhash import xxh3_64_intdigest
+
+from tokenizer_core.corpus.chunks import code_points
+
+_SCRIPTS = (
+    "Han Latin Hiragana Katakana Hangul Cyrillic Greek Arabic Hebrew Devanagari Bengali Tamil "
+    "Telugu Thai Lao Khmer Myanmar Tibetan Ethiopic Georgian Armenian Mongolian"
+)
+_SCRIPT = regex.compile(
+    "|".join(rf"(?P<{name}>\p{{{name}}})" for name in _SCRIPTS.split())
+    + r"|(?P<Whitespace>\s)|(?P<Digits>\p{N})|(?P<Punctuation>[\p{P}\p{S}])|(?P<Other>.)"
+)
+_BANNER_WORDS = re.compile(
+    r"https?://|www\.|\.(com|net|org|cn|cc)\b|本书由|本書由|小说网|小說網|书屋|仅供|僅供|免费|免費"
+    r"|电子书|電子書|最新章节|最新章節|请记住|手机阅读|未完待续|求月票|求推荐|版权所有"
+    r"|all rights reserved|copyright|subscribe|click here",
+    re.IGNORECASE,
+)
+_RULE = re.compile(r"([=*#~_\-—☆★※])\1\1")
+_BATCH_CHARS = 1 << 20
+_BANNER_CHARS = 4 << 20
+_SAMPLED_LINES = 200_000
+PREVIEW_DOCUMENTS = 30
+PREVIEW_CHARS = 2000
+
+
+@dataclass(frozen=True)
+class Banner:
+    """A text worth dropping lines for, with how many of the first lines hold it."""
+
+    text: str
+    lines: int
+
+
+@dataclass(frozen=True)
+class Profile:
+    documents: int
+    characters: int
+    bytes: int
+    distinct_characters: int
+    scripts: dict[str, float]
+    coverage: list[tuple[int, float]]
+    """The share of the text that the N most frequent characters cover."""
+    duplicate_line_rate: float | None
+    banners: list[Banner]
+    preview: list[str]
+
+
+def script_of(character: str) -> str:
+    return str(_SCRIPT.match(character).lastgroup)
+
+
+class Profiler:
+    """Watches documents go by, in bounded memory."""
+
+    def __init__(self) -> None:
+        self._totals = np.zeros(0x110000, np.int64)
+        self._documents = self._lines = 0
+        self._preview: list[str] = []
+        self._first_lines: Counter[str] = Counter()
+        self._line_counts: Counter[int] = Counter()
+        self._bound = 2**64
+
+    def watch(self, documents: Iterable[str]) -> Iterator[str]:
+        batch, size = [], 0
+        for document in documents:
+            self._documents += 1
+            if len(self._preview) < PREVIEW_DOCUMENTS:
+                self._preview.append(document[:PREVIEW_CHARS])
+            batch.append(document)
+            if (size := size + len(document)) > _BATCH_CHARS:
+                self._add(batch)
+                batch, size = [], 0
+            yield document
+        self._add(batch)
+
+    def _add(self, batch: list[str]) -> None:
+        lines = [line for line in map(str.strip, "\n".join(batch).split("\n")) if line]
+        if self._totals.sum() < _BANNER_CHARS:
+            self._first_lines.update(line for line in lines if len(line) <= 120)
+        counts = np.bincount(code_points("".join(batch)))
+        self._totals[: len(counts)] += counts
+        # Copies hash alike, so the lines below a bound are a sample that keeps every copy.
+        hashes = map(xxh3_64_intdigest, map(str.encode, lines))
+        self._line_counts.update(value for value in hashes if value < self._bound)
+        while len(self._line_counts) > _SAMPLED_LINES:
+            self._bound //= 2
+            kept = {h: n for h, n in self._line_counts.items() if h < self._bound}
+            self._line_counts = Counter(kept)
+        self._lines += len(lines)
+
+    def profile(self) -> Profile:
+        points = np.flatnonzero(self._totals)
+        counts = self._totals[points]
+        total = int(counts.sum())
+        scripts: Counter[str] = Counter()
+        for point, count in zip(points.tolist(), counts.tolist(), strict=True):
+            scripts[script_of(chr(point))] += count
+        covered = np.cumsum(np.sort(counts)[::-1]) / total
+        ranks = np.unique(np.geomspace(1, len(points), 60).round().astype(int)).tolist()
+        distinct_lines = len(self._line_counts) * 2**64 / self._bound
+        return Profile(
+            documents=self._documents,
+            characters=total,
+            bytes=int(counts @ (1 + np.searchsorted([0x80, 0x800, 0x10000], points, "right"))),
+            distinct_characters=len(points),
+            scripts={name: count / total for name, count in scripts.most_common()},
+            coverage=[(rank, float(covered[rank - 1])) for rank in ranks],
+            duplicate_line_rate=max(0, 1 - distinct_lines / self._lines) if self._lines else None,
+            banners=_banners(self._first_lines),
+            preview=self._preview,
+        )
+
+
+def _banners(lines: Counter[str]) -> list[Banner]:
+    """Lines that recur and advertise, long lines that recur often, and rows of decoration."""
+    found: Counter[str] = Counter()
+    for line, count in lines.items():
+        if rule := _RULE.match(line):
+            found[rule[0]] += count
+        elif (count >= 2 and _BANNER_WORDS.search(line)) or (count >= 10 and len(line) >= 12):
+            found[line] += count
+    return [Banner(text, count) for text, count in found.most_common(6) if count >= 2]

@@ -1,0 +1,115 @@
+"""Rows of cells to records: where the header is, and what stands above it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+
+from tokenizer_core.corpus import prose
+from tokenizer_core.corpus.fields import Record
+from tokenizer_core.corpus.report import FileReport
+from tokenizer_core.errors import say
+
+Row = tuple[int, list[str]]
+"""A line number and the cells that start there."""
+
+SAMPLE_ROWS = 200
+_TITLE_ROWS = 12
+
+
+@dataclass(frozen=True)
+class Layout:
+    start: int
+    """The index of the header, or of the first row of data. Rows before it are a title."""
+    has_header: bool
+
+
+def filled(cells: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
+
+
+def column(rows: Sequence[Sequence[str]], index: int) -> list[str]:
+    return [row[index].strip() for row in rows if index < len(row) and row[index].strip()]
+
+
+def find_layout(rows: Sequence[Sequence[str]]) -> Layout:
+    """`rows` are the first rows of a table that are not empty."""
+    usual = Counter(map(filled, reversed(rows))).most_common(1)[0][0]
+    least = min(usual, 2)
+    for index, row in enumerate(rows[:_TITLE_ROWS]):
+        if filled(row) >= max(least, usual - 1) and _is_header(row, rows[index + 1 :]):
+            below = rows[index + 1 :]
+            if not (below and filled(below[0]) > filled(row) and _is_header(below[0], below[1:])):
+                return Layout(index, has_header=True)
+        elif filled(row) >= usual and prose.mean_words(row) * len(row) >= 2 * prose.PROSE_WORDS:
+            break
+    wide = (index for index, row in enumerate(rows[:_TITLE_ROWS]) if filled(row) >= least)
+    return Layout(next(wide, 0), has_header=False)
+
+
+def _is_header(row: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
+    """Every cell could be a name, and at least one is unlike the cells below it."""
+    evidence = False
+    body = [other for other in body if other != row]
+    for index, cell in enumerate(cell.strip() for cell in row):
+        if not cell:
+            continue
+        below, words = column(body, index), prose.words_in(cell)
+        if not any(char.isalpha() for char in cell) or cell in below or len(cell) > 80:
+            return False
+        if prose.is_punctuated(cell) and words > 2:
+            return False
+        words_below = prose.mean_words(below)
+        evidence |= (
+            (words < prose.PROSE_WORDS and (prose.names_text(cell) or prose.names_other(cell)))
+            or (bool(below) and words > 0 and words_below == 0)
+            or (filled(row) > 1 and words_below >= max(prose.PROSE_WORDS, 3 * words))
+            or (cell.isidentifier() and cell.isascii() and words_below >= prose.PROSE_WORDS)
+        )
+    return evidence
+
+
+def records_of(rows: Iterable[Row], report: FileReport, separator: str = "") -> Iterator[Record]:
+    """Columns with no header are named by their number, from 1."""
+    rows = (row for row in rows if any(map(str.strip, row[1])))
+    sample = list(islice(rows, SAMPLE_ROWS))
+    if not sample:
+        return
+    layout = find_layout([cells for _, cells in sample])
+    for line, _ in sample[: layout.start]:
+        report.skip(line, say("a title above the table"))
+    header = sample[layout.start][1] if layout.has_header else []
+    body = sample[layout.start + layout.has_header :]
+    width = len(header) or Counter(len(cells) for _, cells in body).most_common(1)[0][0]
+    names = _column_names(header, width)
+    sampled = [cells for _, cells in body if len(cells) == width]
+    longest = max(range(width), key=lambda index: prose.mean_words(column(sampled, index)))
+    for line, cells in chain(body, rows):
+        if cells == header:
+            report.skip(line, say("the header, repeated"))
+            continue
+        if len(cells) > width and filled(cells[width:]):
+            if not separator:
+                names = _column_names(header, width := len(cells))
+            else:
+                # An unquoted separator can only have come from the column that holds prose.
+                end = longest + len(cells) - width + 1
+                cells[longest:end] = [separator.join(cells[longest:end])]
+                report.note(
+                    say(
+                        "Some rows have more cells than the table has columns. The extra cells "
+                        "were joined to the column {name}.",
+                        name=names[longest],
+                    )
+                )
+        yield line, dict(zip(names, cells, strict=False))
+
+
+def _column_names(header: Sequence[str], width: int) -> list[str]:
+    names: dict[str, None] = {}
+    for index in range(width):
+        name = (header[index].strip() if index < len(header) else "") or str(index + 1)
+        names[f"{name} ({index + 1})" if name in names else name] = None
+    return list(names)

@@ -1,0 +1,60 @@
+"""How long work reports on itself. The library only calls these; pages and commands draw."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from enum import StrEnum
+from typing import Protocol
+
+
+class Stage(StrEnum):
+    """The values are stored in job files."""
+
+    WAITING = "waiting"
+    READING = "reading"
+    TRAINING = "training"
+    MEASURING = "measuring"
+    WRITING = "writing"
+    VERIFYING = "verifying"
+    DONE = "done"
+    FAILED = "failed"
+
+    def overall(self, fraction: float | None) -> float:
+        """Where a bar stands. Each stage has a stretch of it, and no bar runs backwards."""
+        start, end = _STRETCHES[self]
+        return start + (end - start) * (fraction or 0)
+
+
+_STRETCHES = {
+    Stage.WAITING: (0.0, 0.0),
+    Stage.READING: (0.02, 0.4),
+    Stage.TRAINING: (0.4, 0.8),
+    Stage.MEASURING: (0.8, 0.9),
+    Stage.VERIFYING: (0.6, 0.95),
+    Stage.WRITING: (0.95, 1.0),
+    Stage.DONE: (1.0, 1.0),
+    Stage.FAILED: (0.0, 0.0),
+}
+
+
+class Progress(Protocol):
+    def __call__(self, step: str, stage: Stage, fraction: float | None = None) -> None:
+        """`step` is a kind or a tokenizer's name; `fraction` is of this stage, where known."""
+
+
+def silent(step: str, stage: Stage, fraction: float | None = None) -> None:
+    """The progress of a caller that shows none."""
+
+
+def reporting(
+    documents: Iterable[str],
+    share: Callable[[], float | None],
+    steps: Sequence[str],
+    progress: Progress,
+) -> Iterator[str]:
+    """The same documents, with the steps shown as reading while they pass."""
+    unreported = float("inf")
+    for document in documents:
+        if (unreported := unreported + len(document)) > 100_000:
+            unreported = 0
+            for step in steps:
+                progress(step, Stage.READING, share())
+        yield document

@@ -1,0 +1,111 @@
+"""Dataclasses to JSON files and back, written so that a crash leaves the old state or the new."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+import xxhash
+from pydantic import TypeAdapter
+
+from tokenizer_core.errors import InputError
+
+FORMAT_VERSION = 1
+T = TypeVar("T")
+
+
+@cache
+def _adapter(cls: type) -> TypeAdapter[Any]:
+    return TypeAdapter(cls)
+
+
+def to_plain(record: object) -> Any:
+    """A dataclass as the dicts, lists and scalars of JSON."""
+    return _adapter(type(record)).dump_python(record, mode="json")
+
+
+def fingerprint(*parts: object) -> str:
+    """A short, stable name for JSON values."""
+    return xxhash.xxh3_64_hexdigest(json.dumps(parts, sort_keys=True).encode())
+
+
+def scratch_name(path: Path) -> Path:
+    """A hidden sibling, so on the same disk: a rename from it is atomic."""
+    return path.with_name(f".{uuid.uuid4().hex}.tmp")
+
+
+@contextmanager
+def synced(path: Path) -> Iterator[IO[bytes]]:
+    """A new file that is on the disk, and not only in its cache, when the block ends."""
+    with path.open("wb") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def write_bytes(path: Path, data: bytes, sync: bool = True) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = scratch_name(path)
+    try:
+        with synced(scratch) if sync else scratch.open("wb") as file:
+            file.write(data)
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """A folder to fill, which appears at `path` whole or not at all."""
+    scratch = scratch_name(path)
+    scratch.mkdir(parents=True)
+    try:
+        yield scratch
+        try:
+            scratch.rename(path)
+        except OSError:
+            # Folders are named by their content, so whoever came first wrote the same.
+            if not path.is_dir():
+                raise
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def remove_folder(path: Path) -> None:
+    """Hide the folder in one step, so that no reader meets half of it."""
+    scratch = scratch_name(path)
+    try:
+        path.rename(scratch)
+    except FileNotFoundError:
+        return
+    shutil.rmtree(scratch, ignore_errors=True)
+
+
+def dumps(record: object) -> bytes:
+    data = {"format_version": FORMAT_VERSION, **to_plain(record)}
+    return json.dumps(data, ensure_ascii=False).encode()
+
+
+def save(path: Path, record: object) -> None:
+    write_bytes(path, dumps(record))
+
+
+def load(path: Path, cls: type[T]) -> T:
+    try:
+        data = json.loads(path.read_bytes())
+        if data.pop("format_version") > FORMAT_VERSION:
+            raise InputError(
+                "{file} was written by a newer Tokenizer Lab. Upgrade to open it.", file=path.name
+            )
+        return _adapter(cls).validate_python(data)  # type: ignore[arg-type]
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(
+            "{file} is damaged. Delete what it belongs to and make that again.", file=path.name
+        ) from error
