@@ -1,0 +1,1 @@
+"""Loading, writing and verifying tokenizer files: a module for each format."""

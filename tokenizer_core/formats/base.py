@@ -1,0 +1,35 @@
+"""What an export format consists of."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from tokenizer_core.errors import Message
+from tokenizer_core.tokenizer.base import Tokenizer
+
+Files = dict[str, bytes]
+
+
+@dataclass(frozen=True)
+class Reloaded:
+    """What the target library made of some texts."""
+
+    library: str
+    ids: list[list[int]]
+    decoded: list[str]
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    refusal: Callable[[Tokenizer], Message | None]
+    """Why this format cannot give the tokenizer's ids, if it cannot."""
+    files: Callable[[Tokenizer], Files]
+    snippet: Callable[[Tokenizer], str]
+    """Python that loads the export from the folder `path` and encodes `text`."""
+    reload: Callable[[Path, list[str]], Reloaded]
+    """Runs in a child process."""
+    exception: str = ""
+    """A character that the format is known to encode differently."""

@@ -1,0 +1,51 @@
+"""The README.md of an export: what it is, how to load it, and how it was made and checked."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+
+from tokenizer_core.formats.base import Format
+from tokenizer_core.formats.verify import Verification
+from tokenizer_core.tokenizer.base import Tokenizer
+
+CARD_FILE = "README.md"
+
+
+def snippet(tokenizer: Tokenizer, target: Format, folder: str = ".") -> str:
+    header, body = target.snippet(tokenizer).split("\n\n", 1)
+    path = json.dumps(folder, ensure_ascii=False)
+    return f'{header}\n\npath, text = {path}, "我爱北京天安门"\n{body}print(ids)\n'
+
+
+def card(
+    tokenizer: Tokenizer, target: Format, check: Verification, figures: Mapping[str, object]
+) -> bytes:
+    specials = {
+        role: [token, tokenizer._id(token)] for role, token in tokenizer.special_tokens.items()
+    }
+    parts = [
+        f"# A {tokenizer.kind} tokenizer of {tokenizer.vocab_size:,} tokens",
+        "Exported by Tokenizer Lab. To load it, run this in this folder:",
+        f"```python\n{snippet(tokenizer, target)}```",
+        "## Check",
+        f"These files were reloaded in {check.library}, which gave the same {check.tokens:,} ids "
+        f"on {check.texts:,} texts.",
+    ]
+    if check.exception:
+        parts.append(f"This format reads a literal {check.exception} as a space.")
+    parts += ["## Special tokens and their ids", _table(specials)]
+    parts.append('Text that spells a special token, such as "&lt;s&gt;", is encoded as plain text.')
+    if origin := tokenizer._origin:
+        made = {"corpus": origin.corpus, "characters": origin.characters, **origin.options}
+        parts += ["## Training", _table({**made, "version": origin.version})]
+        parts += [f"    {note}" for note in origin.notes]
+    if figures:
+        parts += ["## Figures on test text", _table(figures)]
+    return ("\n\n".join(parts) + "\n").encode()
+
+
+def _table(values: Mapping[str, object]) -> str:
+    """An indented block of JSON values, in which a user's text cannot become Markdown."""
+    shown = {name: round(v, 5) if isinstance(v, float) else v for name, v in values.items()}
+    return "\n".join(f"    {n:<24}{json.dumps(v, ensure_ascii=False)}" for n, v in shown.items())

@@ -1,0 +1,54 @@
+"""From a tokenizer to verified files, in a folder or a zip."""
+
+from __future__ import annotations
+
+import io
+import os
+import zipfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from tokenizer_core.formats.base import Files
+from tokenizer_core.formats.card import CARD_FILE, card
+from tokenizer_core.formats.folder import with_manifest, write_folder
+from tokenizer_core.formats.registry import usable_format
+from tokenizer_core.formats.verify import Verification, verify
+from tokenizer_core.tokenizer.base import Tokenizer
+
+
+def export(
+    tokenizer: Tokenizer,
+    out: str | os.PathLike[str],
+    format: str = "huggingface",
+    *,
+    test: Iterable[str] = (),
+) -> Verification:
+    """Write `tokenizer` to the folder `out`, once the format's own library has given its ids.
+
+    The check runs on awkward strings, on the vocabulary itself, and on the documents of `test`.
+    """
+    files, check = _verified_files(tokenizer, format, test, {})
+    write_folder(tokenizer, files, Path(out).expanduser())
+    return check
+
+
+def export_zip(
+    tokenizer: Tokenizer, format_name: str, test: Iterable[str], figures: Mapping[str, object]
+) -> tuple[bytes, Verification]:
+    files, check = _verified_files(tokenizer, format_name, test, figures)
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, data in with_manifest(tokenizer, files).items():
+            member = zipfile.ZipInfo(name)  # Undated, so that the same export is the same bytes.
+            member.external_attr = 0o100644 << 16
+            archive.writestr(member, data, zipfile.ZIP_DEFLATED)
+    return buffer.getvalue(), check
+
+
+def _verified_files(
+    tokenizer: Tokenizer, format_name: str, test: Iterable[str], figures: Mapping[str, object]
+) -> tuple[Files, Verification]:
+    target = usable_format(tokenizer, format_name)
+    files = target.files(tokenizer)
+    check = verify(tokenizer, target, files, test)
+    return {**files, CARD_FILE: card(tokenizer, target, check, figures)}, check

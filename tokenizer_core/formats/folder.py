@@ -1,0 +1,90 @@
+"""Writing a tokenizer's files into a folder without harming what else is there."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import xxhash
+
+from tokenizer_core import storage
+from tokenizer_core.errors import InputError
+from tokenizer_core.formats import huggingface
+from tokenizer_core.formats.base import Files
+from tokenizer_core.formats.registry import FORMATS, formats_for
+from tokenizer_core.tokenizer.base import Origin, Tokenizer
+
+MANIFEST_FILE = "tokenizer_lab.json"
+
+
+@dataclass(frozen=True)
+class Manifest:
+    kind: str
+    identity: str
+    """The same for every format of one tokenizer."""
+    files: dict[str, str]
+    """The hash of each file that we wrote."""
+    origin: Origin | None
+
+    def vouches_for(self, path: Path) -> bool:
+        return self.files.get(path.name) == _digest(path.read_bytes())
+
+
+def _digest(data: bytes) -> str:
+    return xxhash.xxh3_128_hexdigest(data)
+
+
+def read_manifest(folder: Path) -> Manifest | None:
+    path = folder / MANIFEST_FILE
+    return storage.load(path, Manifest) if path.is_file() else None
+
+
+def with_manifest(tokenizer: Tokenizer, files: Files) -> Files:
+    return {**files, MANIFEST_FILE: storage.dumps(_manifest(tokenizer, files))}
+
+
+def _manifest(tokenizer: Tokenizer, files: Files) -> Manifest:
+    own = FORMATS[formats_for(tokenizer)[0]].files(tokenizer)
+    identity = _digest(b"".join(own.values()))
+    digests = {name: _digest(data) for name, data in files.items()}
+    return Manifest(tokenizer.kind, identity, digests, tokenizer._origin)
+
+
+def check_folder(folder: Path, names: list[str]) -> None:
+    """Refuse a folder that we cannot write, or where we would replace a file that is not ours."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise InputError(
+            "{path} is not a folder that can be written to. Choose another output folder.",
+            path=str(nearest),
+        )
+    manifest = read_manifest(folder)
+    for path in (folder / name for name in names):
+        if path.exists() and not (manifest and path.is_file() and manifest.vouches_for(path)):
+            raise InputError(
+                "{path} exists, and is not as Tokenizer Lab wrote it. Move it away, or choose "
+                "another output folder.",
+                path=str(path),
+            )
+
+
+def write_folder(tokenizer: Tokenizer, files: Files, folder: Path) -> None:
+    """Other formats of the same tokenizer stay; the files of an earlier tokenizer go."""
+    check_folder(folder, list(files))
+    old, new = read_manifest(folder), _manifest(tokenizer, files)
+    left = {name: d for name, d in old.files.items() if name not in files} if old else {}
+    if old and old.identity == new.identity:
+        new.files.update(left)
+        left = {}
+    for name, data in files.items():
+        storage.write_bytes(folder / name, data)
+    for path in list(folder.iterdir()):
+        if old and path.name in left and old.vouches_for(path):
+            path.unlink()
+    storage.save(folder / MANIFEST_FILE, new)
+
+
+def save(tokenizer: Tokenizer, folder: Path) -> None:
+    """The Hugging Face folder of a tokenizer that we trained, with no card and no check."""
+    write_folder(tokenizer, huggingface.FORMAT.files(tokenizer), folder)

@@ -1,0 +1,92 @@
+"""A folder that `AutoTokenizer.from_pretrained` loads, on transformers 4.57 and 5."""
+
+from __future__ import annotations
+
+import json
+from importlib.resources import files as package_files
+from pathlib import Path
+from typing import Any
+
+from tokenizer_core import storage
+from tokenizer_core.errors import Message, say
+from tokenizer_core.formats.base import Files, Format, Reloaded
+from tokenizer_core.tokenizer.base import ROLES, Tokenizer
+from tokenizer_core.tokenizer.huggingface import HuggingFaceTokenizer
+from tokenizer_core.tokenizer.word import WordModel, WordTokenizer
+
+TOKENIZER_FILE = "tokenizer.json"
+WORD_FILE = "word_vocab.json"
+_CONFIG_FILE = "tokenizer_config.json"
+_WORD_CODE = "tokenization_jieba.py"
+FILES = [TOKENIZER_FILE, WORD_FILE, _CONFIG_FILE, _WORD_CODE]
+
+
+def load_json(path: Path) -> Tokenizer:
+    return HuggingFaceTokenizer(path.read_text("utf-8-sig"), _roles_beside(path))
+
+
+def load_words(path: Path) -> Tokenizer:
+    """The class that comes in the folder is for transformers; it is never run here."""
+    return WordTokenizer(storage.load(path, WordModel))
+
+
+def _roles_beside(path: Path) -> dict[str, str]:
+    roles = {}
+    for name in ("special_tokens_map.json", _CONFIG_FILE):
+        if (file := path.with_name(name)).is_file():
+            config = json.loads(file.read_text("utf-8-sig"))
+            for role in ROLES:
+                token = config.get(f"{role}_token")
+                if token := token.get("content") if isinstance(token, dict) else token:
+                    roles[role] = token
+    return roles
+
+
+def _refusal(tokenizer: Tokenizer) -> Message | None:
+    if isinstance(tokenizer, HuggingFaceTokenizer | WordTokenizer):
+        return None
+    return say("a SentencePiece model is not converted; export from its tokenizer.json")
+
+
+def _files(tokenizer: Tokenizer) -> Files:
+    config: dict[str, Any] = {
+        # Any other class lets transformers 5 rebuild the pipeline, and change the ids.
+        "tokenizer_class": "PreTrainedTokenizerFast",
+        "clean_up_tokenization_spaces": False,
+        "split_special_tokens": True,
+        "model_input_names": ["input_ids", "attention_mask"],
+        **{f"{role}_token": token for role, token in sorted(tokenizer.special_tokens.items())},
+    }
+    if isinstance(tokenizer, WordTokenizer):
+        config["tokenizer_class"] = "JiebaWordTokenizer"
+        config["auto_map"] = {"AutoTokenizer": ["tokenization_jieba.JiebaWordTokenizer", None]}
+        code = package_files(__package__).joinpath(_WORD_CODE).read_bytes()
+        files = {WORD_FILE: storage.dumps(tokenizer.model), _WORD_CODE: code}
+    else:
+        assert isinstance(tokenizer, HuggingFaceTokenizer)
+        files = {TOKENIZER_FILE: tokenizer.source.encode()}
+    return {**files, _CONFIG_FILE: json.dumps(config, ensure_ascii=False, indent=2).encode()}
+
+
+def _snippet(tokenizer: Tokenizer) -> str:
+    has_code = isinstance(tokenizer, WordTokenizer)
+    return (
+        f"# pip install transformers{' jieba' * has_code}\n"
+        "from transformers import AutoTokenizer\n\n"
+        f"tokenizer = AutoTokenizer.from_pretrained(path{', trust_remote_code=True' * has_code})\n"
+        "ids = tokenizer.encode(text, add_special_tokens=False)\n"
+    )
+
+
+def _reload(folder: Path, texts: list[str]) -> Reloaded:
+    import transformers
+
+    # The only code that the folder can hold is our own class, written a moment ago.
+    has_code = (folder / _WORD_CODE).exists()
+    loaded = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=has_code)
+    ids = [loaded.encode(text, add_special_tokens=False) for text in texts]
+    decoded = [loaded.decode(row) for row in ids]
+    return Reloaded(f"transformers {transformers.__version__}", ids, decoded)
+
+
+FORMAT = Format("huggingface", _refusal, _files, _snippet, _reload)

@@ -1,0 +1,1 @@
+"""The Tokenizer interface, and a back end for each library that does the encoding."""

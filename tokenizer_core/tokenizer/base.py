@@ -1,0 +1,102 @@
+"""What every tokenizer can do, whichever library runs it."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from tokenizer_core.corpus.decoding import checked_text
+from tokenizer_core.errors import InputError, Message
+from tokenizer_core.tokenizer.cuts import Cuts, Span, spans_of
+
+BYTE_TOKENS = tuple(f"<0x{value:02X}>" for value in range(256))
+ROLES = ("unk", "bos", "eos", "pad", "mask", "cls", "sep")
+
+
+@dataclass(frozen=True)
+class Encoding:
+    ids: list[int]
+    tokens: list[str]
+    offsets: list[tuple[int, int]]
+    """[start, end) in code points. The bytes of one character all carry that character's."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """How one of our tokenizers was trained. It travels with every export."""
+
+    version: str
+    corpus: str
+    characters: int
+    options: dict[str, Any]
+    notes: list[Message] = field(default_factory=list)
+
+
+class Tokenizer(ABC):
+    """Text that spells a special token, such as "<s>", is always encoded as plain text."""
+
+    name: str
+    kind: str
+    vocab_size: int
+    special_tokens: dict[str, str]
+    """From a role, such as "bos", to its token."""
+    _origin: Origin | None = None
+
+    def encode(self, text: str, add_special_tokens: bool = False) -> Encoding:
+        """A `word` tokenizer gives 我爱北京天安门 the tokens 我, 爱, 北京 and 天安门."""
+        cuts = self._cut([checked_text(text)])
+        ids = cuts.ids.tolist()
+        offsets = list(zip(cuts.starts.tolist(), cuts.ends.tolist(), strict=True))
+        if add_special_tokens:
+            before, after = self._frame()
+            ids = [*before, *ids, *after]
+            offsets = [(0, 0)] * len(before) + offsets + [(len(text), len(text))] * len(after)
+        return Encoding(ids, [self._token(id_) for id_ in ids], offsets)
+
+    def decode(self, ids: Sequence[int]) -> str:
+        """Special tokens, the unknown token among them, are written out by name."""
+        ids = [int(id_) for id_ in ids]
+        if outside := [id_ for id_ in ids if not 0 <= id_ < self.vocab_size]:
+            raise InputError(
+                "{id} is not an id of this tokenizer. Its ids run from 0 to {last}.",
+                id=outside[0],
+                last=self.vocab_size - 1,
+            )
+        return self._decode([ids])[0]
+
+    def spans(self, text: str) -> list[Span]:
+        """The text in stretches that join up to it, each with the tokens that stand for it."""
+        return spans_of(self._cut([checked_text(text)]), text)
+
+    def __repr__(self) -> str:
+        return f"<Tokenizer {self.name!r}: {self.kind}, {self.vocab_size:,} tokens>"
+
+    def _frame(self) -> tuple[list[int], list[int]]:
+        """The ids that go before and after a text when special tokens are asked for."""
+        before, after = (self.special_tokens.get(role) for role in ("bos", "eos"))
+        return [self._id(before)] if before else [], [self._id(after)] if after else []
+
+    @abstractmethod
+    def _cut(self, texts: Sequence[str]) -> Cuts: ...
+
+    @abstractmethod
+    def _decode(self, rows: Sequence[Sequence[int]]) -> list[str]: ...
+
+    @abstractmethod
+    def _token(self, id_: int) -> str: ...
+
+    @abstractmethod
+    def _id(self, token: str) -> int: ...
+
+
+def byte_values(vocab_size: int, byte_ids: Sequence[int | None]) -> np.ndarray:
+    """For each id, the byte that it spells as a fallback, or -1."""
+    values = np.full(vocab_size, -1, np.int16)
+    for value, id_ in enumerate(byte_ids):
+        if id_ is not None:
+            values[id_] = value
+    return values

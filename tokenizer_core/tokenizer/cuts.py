@@ -1,0 +1,130 @@
+"""Where tokens fall in text, under one convention for all libraries."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from itertools import chain, pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Status(IntEnum):
+    KNOWN = 0
+    SPELLED = 1
+    """Not in the vocabulary, and written with smaller tokens by the fallback."""
+    LOST = 2
+    """Under an unknown token, or under no token."""
+
+
+@dataclass(frozen=True)
+class Span:
+    start: int
+    end: int
+    ids: tuple[int, ...]
+    status: Status
+
+
+@dataclass(frozen=True)
+class Cuts:
+    """The tokens of several texts, with offsets into those texts joined together."""
+
+    ids: NDArray[np.int64]
+    starts: NDArray[np.int64]
+    ends: NDArray[np.int64]
+    status: NDArray[np.int8]
+    lengths: NDArray[np.int64]
+    """The number of tokens in each text."""
+    units: list[str] | None = None
+    """The out-of-vocabulary units, where those are not single characters."""
+
+    @classmethod
+    def of(
+        cls,
+        texts: Sequence[str],
+        ids: Sequence[Sequence[int]],
+        offsets: Sequence[Sequence[tuple[int, int]]],
+        byte_values: NDArray[np.int16],
+        unknown: int | None,
+    ) -> Cuts:
+        lengths = np.fromiter(map(len, ids), np.int64, len(ids))
+        flat = np.fromiter(chain.from_iterable(ids), np.int64)
+        pairs = np.fromiter(chain.from_iterable(chain.from_iterable(offsets)), np.int64)
+        shift = np.repeat(np.cumsum([0, *map(len, texts)], dtype=np.int64)[:-1], lengths)
+        starts, ends = pairs[0::2] + shift, pairs[1::2] + shift
+        values = byte_values[flat]
+        _align_bytes(values, starts, ends)
+        status = np.where(values >= 0, Status.SPELLED, Status.KNOWN).astype(np.int8)
+        status[flat == unknown] = Status.LOST
+        return cls(flat, starts, ends, status, lengths)
+
+    def rows(self) -> list[list[int]]:
+        """The ids of each text."""
+        ids, bounds = self.ids.tolist(), [0, *np.cumsum(self.lengths).tolist()]
+        return [ids[start:end] for start, end in pairwise(bounds)]
+
+
+def _align_bytes(
+    values: NDArray[np.int16], starts: NDArray[np.int64], ends: NDArray[np.int64]
+) -> None:
+    """Give every fallback byte the offsets of its own character.
+
+    SentencePiece leaves all but a character's last byte empty, and the Unigram of tokenizers
+    gives each byte the offsets of the whole run of unknown characters.
+    """
+    places = np.flatnonzero(values >= 0)
+    if not len(places):
+        return
+    leads = values[places] & 0xC0 != 0x80
+    leads[0] = True
+    firsts, character = np.flatnonzero(leads), np.cumsum(leads) - 1
+    begin = np.minimum.reduceat(starts[places], firsts)
+    end = np.maximum.reduceat(ends[places], firsts)
+    opens_run = np.append(True, (begin[1:] != begin[:-1]) | (end[1:] != end[:-1]))
+    run = np.cumsum(opens_run) - 1
+    within = np.arange(len(run)) - np.flatnonzero(opens_run)[run]
+    # A normaliser may have changed the number of characters; the run's offsets then stand.
+    fits = np.bincount(run)[run] == end - begin
+    starts[places] = np.where(fits, begin + within, begin)[character]
+    ends[places] = np.where(fits, begin + within + 1, end)[character]
+
+
+def joins_previous(character: str) -> bool:
+    """Whether normalising may have folded this character into the one before it."""
+    folded = unicodedata.normalize("NFKD", character)[0]
+    return unicodedata.category(folded)[0] == "M" or "\u1160" <= folded <= "\u11ff"
+
+
+def spans_of(cuts: Cuts, text: str) -> list[Span]:
+    """Tokens that share a character share a span: 好😀 gives 好 with one id and 😀 with four."""
+    spans: list[Span] = []
+    waiting: tuple[int, ...] = ()  # Tokens that stand for no text, like a dummy prefix.
+
+    def cover_up_to(position: int) -> None:
+        reached = spans[-1].end if spans else 0
+        while spans and reached < position and joins_previous(text[reached]):
+            reached += 1
+            spans[-1] = Span(spans[-1].start, reached, spans[-1].ids, spans[-1].status)
+        if reached < position:
+            spans.append(Span(reached, position, (), Status.LOST))
+
+    columns = (cuts.ids, cuts.starts, cuts.ends, cuts.status)
+    for id_, start, end, status in zip(*(column.tolist() for column in columns), strict=True):
+        if start == end:
+            waiting += (id_,)
+            continue
+        ids, waiting = (*waiting, id_), ()
+        if spans and start < spans[-1].end:
+            last = spans.pop()
+            start, end = last.start, max(last.end, end)
+            ids, status = last.ids + ids, max(last.status, status)
+        else:
+            cover_up_to(start)
+        spans.append(Span(start, end, ids, Status(status)))
+    cover_up_to(len(text))
+    if waiting and spans:
+        spans[-1] = Span(spans[-1].start, spans[-1].end, spans[-1].ids + waiting, spans[-1].status)
+    return spans

@@ -1,0 +1,68 @@
+"""A tokenizer.json, run by the tokenizers library."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import tokenizers
+
+from tokenizer_core.tokenizer.base import BYTE_TOKENS, Tokenizer, byte_values
+from tokenizer_core.tokenizer.cuts import Cuts
+
+
+class HuggingFaceTokenizer(Tokenizer):
+    def __init__(self, source: str, special_tokens: dict[str, str]) -> None:
+        self.source = source
+        """The text of tokenizer.json, as it was read and as it is exported."""
+        definition = json.loads(source)
+        self._backend = tokenizers.Tokenizer.from_str(source)
+        # None of these may come from the file: the first is reset by every load, and the
+        # others would alter every figure.
+        self._backend.encode_special_tokens = True
+        self._backend.no_truncation()
+        self._backend.no_padding()
+        model = definition["model"]
+        self.name = self.kind = _kind_of(definition, type(self._backend.model).__name__)
+        self.vocab_size = max(self._backend.get_vocab().values()) + 1
+        unknown = model.get("unk_token")
+        self._unknown = self._backend.token_to_id(unknown) if unknown else model.get("unk_id")
+        self.special_tokens = {
+            role: token
+            for role, token in special_tokens.items()
+            if self._backend.token_to_id(token) is not None
+        }
+        if self._unknown is not None:
+            self.special_tokens.setdefault("unk", self._token(self._unknown))
+        byte_ids = map(self._backend.token_to_id, BYTE_TOKENS if model.get("byte_fallback") else ())
+        self._byte_values = byte_values(self.vocab_size, list(byte_ids))
+
+    def _cut(self, texts: Sequence[str]) -> Cuts:
+        encodings = self._backend.encode_batch(list(texts), add_special_tokens=False)
+        ids, offsets = [e.ids for e in encodings], [e.offsets for e in encodings]
+        return Cuts.of(texts, ids, offsets, self._byte_values, self._unknown)
+
+    def _decode(self, rows: Sequence[Sequence[int]]) -> list[str]:
+        return self._backend.decode_batch(rows, skip_special_tokens=False)
+
+    def _token(self, id_: int) -> str:
+        return self._backend.id_to_token(id_) or ""
+
+    def _id(self, token: str) -> int:
+        return self._backend.token_to_id(token)
+
+    def _frame(self) -> tuple[list[int], list[int]]:
+        if self._backend.post_processor is None:
+            return super()._frame()
+        framed = self._backend.encode("a")
+        first = framed.sequence_ids.index(0) if 0 in framed.sequence_ids else len(framed)
+        return framed.ids[:first], framed.ids[first + framed.sequence_ids.count(0) :]
+
+
+def _kind_of(definition: dict[str, Any], model_class: str) -> str:
+    if model_class != "BPE":
+        return model_class.lower()
+    if '"ByteLevel"' in json.dumps(definition.get("pre_tokenizer")):
+        return "byte-bpe"
+    return "bpe" if definition["model"].get("merges") else "char"
