@@ -1,0 +1,1 @@
+"""Figures about tokenizers, all from text that training did not see."""

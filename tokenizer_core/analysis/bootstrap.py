@@ -1,0 +1,41 @@
+"""How far characters per token would move with other test documents of the same sort."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+MIN_DOCUMENTS = 20
+MAX_GROUPS = 2000
+_RESAMPLES = 1000
+
+
+def grouped(values: Sequence[int]) -> list[int]:
+    """Deal many documents into fewer groups. The sums vary as much, and resample far faster."""
+    places = np.arange(len(values)) % MAX_GROUPS
+    return np.bincount(places, values).astype(np.int64).tolist() if len(values) else []
+
+
+def _ratios(characters: Sequence[int], tokens: Sequence[int]) -> NDArray[np.float64]:
+    """The seed is fixed, so every tokenizer meets the same resamples and differences are paired."""
+    picks = np.random.default_rng(0).integers(len(tokens), size=(_RESAMPLES, len(tokens)))
+    totals = np.asarray(tokens)[picks].sum(axis=1)
+    return np.asarray(characters)[picks].sum(axis=1) / np.maximum(totals, 1)
+
+
+def interval(characters: Sequence[int], tokens: Sequence[int]) -> tuple[float, float] | None:
+    if len(tokens) < MIN_DOCUMENTS:
+        return None
+    low, high = np.percentile(_ratios(characters, tokens), [2.5, 97.5])
+    return float(low), float(high)
+
+
+def is_tie(characters: Sequence[int], first: Sequence[int], second: Sequence[int]) -> bool:
+    """Whether the 95% interval of the paired difference spans 0."""
+    if len(first) < MIN_DOCUMENTS:
+        return sum(first) == sum(second)
+    difference = _ratios(characters, first) - _ratios(characters, second)
+    low, high = np.percentile(difference, [2.5, 97.5])
+    return bool(low <= 0 <= high)

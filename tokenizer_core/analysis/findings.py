@@ -1,0 +1,189 @@
+"""What a comparison found, in plain sentences, and what should make a reader careful."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tokenizer_core import storage
+from tokenizer_core.analysis import bootstrap
+from tokenizer_core.analysis.cost import Model
+from tokenizer_core.analysis.metrics import Measurement, Metrics
+from tokenizer_core.errors import Message, say
+
+_SMALL_TEST_CHARACTERS = 5_000
+_WORRYING_OVERLAP = 0.05
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One tokenizer in a comparison."""
+
+    name: str
+    kind: str
+    vocab_size: int
+    measurement: Measurement
+
+    @property
+    def metrics(self) -> Metrics:
+        return self.measurement.metrics
+
+    def row(self, model: Model) -> dict[str, Any]:
+        """Its line of the table, as `--json` and the downloads give it."""
+        head = {"name": self.name, "kind": self.kind, "vocab_size": self.vocab_size}
+        cost = {"embedding_params": model.embedding_params(self.vocab_size)}
+        return head | storage.to_plain(self.metrics) | cost
+
+
+def fewest_tokens(entries: Sequence[Entry]) -> list[Entry]:
+    """The best at compression and those that tie with it. One that loses text is never here."""
+    keeping = [entry for entry in entries if entry.metrics.tokens and not entry.metrics.lost_rate]
+    exact = [entry for entry in keeping if entry.metrics.round_trip_rate == 1]
+    ranked = sorted(exact or keeping, key=lambda entry: entry.metrics.tokens or 0)
+    if not ranked:
+        return []
+    best = ranked[0].measurement
+    return [
+        e for e in ranked if bootstrap.is_tie(best.characters, best.tokens, e.measurement.tokens)
+    ]
+
+
+def findings(entries: Sequence[Entry], model: Model) -> list[Message]:
+    measured = [entry for entry in entries if entry.metrics.tokens]
+    if not measured:
+        return []
+    found = [_compression(measured)]
+    most_oov = max(measured, key=lambda entry: entry.metrics.oov_rate or 0)
+    if not most_oov.metrics.oov_rate:
+        found.append(say("Nothing in the test text is out of vocabulary."))
+    elif len(measured) > 1 and not any(entry.metrics.lost_rate for entry in measured):
+        found.append(
+            say(
+                "No text is lost: {name} meets the most that is out of vocabulary ({rate} of "
+                "the characters), and spells it out.",
+                name=most_oov.name,
+                rate=percent(most_oov.metrics.oov_rate),
+            )
+        )
+    small = min(measured, key=lambda entry: entry.vocab_size)
+    large = max(measured, key=lambda entry: entry.vocab_size)
+    if small.vocab_size < 0.99 * large.vocab_size:
+        found.append(
+            say(
+                "{name} has the smallest embeddings: {least:.1f} M parameters at width "
+                "{width:,}, against up to {most:.1f} M.",
+                name=small.name,
+                least=model.embedding_params(small.vocab_size) / 1e6,
+                most=model.embedding_params(large.vocab_size) / 1e6,
+                width=model.hidden_size,
+            )
+        )
+    return found
+
+
+def _compression(entries: Sequence[Entry]) -> Message:
+    best = fewest_tokens(entries)
+    if len(entries) == 1:
+        ratio = entries[0].metrics.chars_per_token or 0
+        return say(
+            "{name} gives {ratio:.2f} characters a token.", name=entries[0].name, ratio=ratio
+        )
+    if not best:
+        return say("Every tokenizer here loses text, so none is named the best at compression.")
+    ratio = best[0].metrics.chars_per_token or 0
+    if len(best) > 1:
+        return say(
+            "{names} tie for the fewest tokens, at about {ratio:.2f} characters a token.",
+            names=_names(best),
+            ratio=ratio,
+        )
+    worst = max(entries, key=lambda entry: entry.metrics.tokens or 0)
+    if any(
+        (entry.metrics.tokens or 0) <= (best[0].metrics.tokens or 0)
+        for entry in entries
+        if entry is not best[0]
+    ):
+        return say(
+            "Of those that keep the text, {name} needs the fewest tokens, at {ratio:.2f} "
+            "characters a token.",
+            name=best[0].name,
+            ratio=ratio,
+        )
+    return say(
+        "{name} needs the fewest tokens: {ratio:.2f} characters a token, and {saving:.0%} fewer "
+        "tokens than {other}.",
+        name=best[0].name,
+        ratio=ratio,
+        saving=1 - (best[0].metrics.tokens or 0) / (worst.metrics.tokens or 1),
+        other=worst.name,
+    )
+
+
+def warnings(entries: Sequence[Entry], overlap: float | None) -> list[Message]:
+    """`overlap` is the share of the test lines that training also saw, where that is known."""
+    if not entries:
+        return []
+    test = entries[0].measurement
+    if not test.documents:
+        return [
+            say(
+                "The corpus is one document, so no text could be held out and nothing was "
+                "measured. Add more text, or bring a test file."
+            )
+        ]
+    found = [warning for entry in entries if (warning := _loss(entry))]
+    if poor := [entry for entry in entries if round(entry.metrics.chars_per_token or 1, 2) < 1]:
+        found.append(
+            say(
+                "Under one character a token: {names}. Characters that a vocabulary lacks take "
+                "several tokens each; a larger vocabulary or corpus would hold more of them.",
+                names=_names(poor),
+            )
+        )
+    if test.documents < bootstrap.MIN_DOCUMENTS or sum(test.characters) < _SMALL_TEST_CHARACTERS:
+        found.append(
+            say(
+                "The test text is tiny (characters: {characters:,}; documents: {documents:,}), so "
+                "the figures are rough. Add more text, or bring a test file.",
+                characters=sum(test.characters),
+                documents=test.documents,
+            )
+        )
+    if overlap is not None and overlap >= _WORRYING_OVERLAP:
+        found.append(
+            say(
+                "{share:.0%} of the test lines also occur in the training text, which flatters "
+                "large vocabularies. Drop repeated lines, or bring a test file from elsewhere.",
+                share=overlap,
+            )
+        )
+    return found
+
+
+def _loss(entry: Entry) -> Message | None:
+    if lost := entry.metrics.lost_rate:
+        return say(
+            "{name} loses {share} of the test characters, so it cannot win on compression.",
+            name=entry.name,
+            share=percent(lost),
+        )
+    if (exact := entry.metrics.round_trip_rate) is not None and exact < 1:
+        return say(
+            "{name} rewrites text: {share} of the test documents do not decode to themselves.",
+            name=entry.name,
+            share=percent(1 - exact),
+        )
+    return None
+
+
+def percent(rate: float) -> str:
+    """A small loss must not read as none, nor a nearly whole as whole."""
+    if 0 < rate < 0.00005:
+        return "<0.01%"
+    return ">99.99%" if 0.99995 <= rate < 1 else f"{rate:.2%}"
+
+
+def _names(entries: Sequence[Entry]) -> Message | str:
+    *first, last = (entry.name for entry in entries)
+    return say("{first} and {last}", first=", ".join(first), last=last) if first else last

@@ -1,0 +1,89 @@
+"""Word boundaries to score tokens against: the user's gold file, or else jieba's."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
+
+from tokenizer_core.corpus.chunks import code_points
+from tokenizer_core.corpus.options import LINES
+from tokenizer_core.corpus.reader import Corpus
+from tokenizer_core.corpus.words import word_cutter
+from tokenizer_core.errors import InputError
+
+_WHITESPACE = np.array([point for point in range(0x3001) if chr(point).isspace()])
+_SPACED = regex.compile(r"(?V1)[[\p{L}\p{N}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}ー]]")
+_BATCH_CHARACTERS = 500_000
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Test documents, with what every tokenizer's figures need from them worked out once."""
+
+    documents: Sequence[str]
+    words: Sequence[str] | None = None
+    """The gold words and the spaces between them, which join up to the documents."""
+
+    @cached_property
+    def text(self) -> str:
+        return "".join(self.documents)
+
+    @cached_property
+    def _visible_before(self) -> NDArray[np.int64]:
+        return np.cumsum(np.append(False, ~np.isin(code_points(self.text), _WHITESPACE)))
+
+    def span_keys(self, starts: NDArray[np.int64], ends: NDArray[np.int64]) -> NDArray[np.int64]:
+        """One number for each distinct span, blind to whitespace: " the" is the word "the"."""
+        starts, ends = self._visible_before[starts], self._visible_before[ends]
+        keys = np.sort((starts << 32 | ends)[starts < ends])
+        return keys[np.diff(keys, prepend=-1) != 0]
+
+    @cached_property
+    def word_keys(self) -> NDArray[np.int64]:
+        words = self.words
+        if words is None:
+            cut = word_cutter((), True).cut
+            words = [word for document in self.documents for word in cut(document)]
+        bounds = np.cumsum([0, *map(len, words)], dtype=np.int64)
+        return self.span_keys(bounds[:-1], bounds[1:])
+
+
+def batches_of(documents: Iterable[str]) -> Iterable[Batch]:
+    batch, size = [], 0
+    for document in documents:
+        batch.append(document)
+        if (size := size + len(document)) >= _BATCH_CHARACTERS:
+            yield Batch(batch)
+            batch, size = [], 0
+    if batch:
+        yield Batch(batch)
+
+
+def gold_batch(lines: Iterable[str]) -> Batch:
+    """ "我 用 Python 3" is the text "我用Python 3": a space stays only where writing has one."""
+    sentences, words, most = [], [], 0
+    for line in lines:
+        parts: list[str] = []
+        for word in line.split():
+            if parts and _SPACED.match(parts[-1][-1]) and _SPACED.match(word[0]):
+                parts.append(" ")
+            parts.append(word)
+        sentences.append("".join(parts))
+        words += parts
+        most = max(most, len(parts))
+    if most < 2:
+        raise InputError(
+            "The gold file has no spaces between words. Write a sentence a line, like this: "
+            "我 爱 北京 天安门"
+        )
+    return Batch(sentences, words)
+
+
+def read_gold(path: str | os.PathLike[str]) -> Batch:
+    return gold_batch(Corpus(path, LINES))

@@ -1,0 +1,1 @@
+"""Counts to tokenizers: a module for each kind and each engine."""

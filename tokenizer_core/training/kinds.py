@@ -1,0 +1,84 @@
+"""The kinds of tokenizer. Pages, commands and charts read this; a new kind is one entry."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+
+from tokenizer_core.corpus.counting import Counts
+from tokenizer_core.errors import Message, check_choice, say
+from tokenizer_core.tokenizer.base import Tokenizer
+from tokenizer_core.training import char, subword, word
+from tokenizer_core.training.budget import Budget
+from tokenizer_core.training.options import TrainOptions
+
+_COMMON = frozenset(
+    {"vocab_size", "character_coverage", "min_frequency", "special_tokens", "symbols"}
+) | {"nfkc", "lowercase", "fallback"}
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    label: Message
+    summary: Message
+    train: Callable[[Counts, Budget], Tokenizer]
+    options: frozenset[str]
+    """The fields of TrainOptions that it reads."""
+    spells_reserved: bool = False
+    """Whether it needs the characters of every reserved token, to keep such text as text."""
+
+    @property
+    def needs_words(self) -> bool:
+        return "hmm" in self.options
+
+    def relevant(self, options: TrainOptions) -> TrainOptions:
+        """`options` with those that this kind ignores back at their defaults."""
+        ignored = (field for field in fields(options) if field.name not in self.options)
+        return replace(options, **{field.name: field.default for field in ignored})  # type: ignore[arg-type]
+
+    def budget(self, options: TrainOptions, counts: Counts | None = None) -> Budget:
+        """Without counts, this only refuses a size that is too small, before any reading."""
+        return Budget.of(self.relevant(options), counts, self.spells_reserved)
+
+
+KINDS = {
+    kind.name: kind
+    for kind in (
+        Kind(
+            "char",
+            say("Character"),
+            say("One token a character."),
+            char.train,
+            _COMMON,
+        ),
+        Kind(
+            "word",
+            say("jieba word"),
+            say("The most frequent jieba words, plus the characters."),
+            word.train,
+            _COMMON | {"max_token_length", "dictionary", "hmm"},
+        ),
+        Kind(
+            "bpe",
+            say("BPE"),
+            say("Joins the most frequent pair of tokens, again and again."),
+            subword.train_bpe,
+            _COMMON | {"max_token_length", "engine"},
+        ),
+        Kind(
+            "unigram",
+            say("Unigram"),
+            say("Keeps the pieces that make the corpus most probable."),
+            subword.train_unigram,
+            _COMMON | {"max_token_length", "engine"},
+            spells_reserved=True,
+        ),
+    )
+}
+DEFAULT_KINDS = ("char", "word", "bpe", "unigram")
+
+
+def kind_named(name: str) -> Kind:
+    check_choice("kind", name, KINDS)
+    return KINDS[name]

@@ -1,0 +1,115 @@
+"""How to train. The defaults lose no text."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from tokenizer_core.corpus.chunks import MAX_CHUNK
+from tokenizer_core.corpus.text_rules import TextRules
+from tokenizer_core.corpus.words import UserWord, parse_dictionary
+from tokenizer_core.errors import InputError, check_choice, check_range
+from tokenizer_core.formats.tokenizer_json import Reserved
+from tokenizer_core.tokenizer.base import ROLES
+
+ENGINES = ("sentencepiece",)
+MAX_VOCAB_SIZE = 4_000_000
+DEFAULT_SPECIAL_TOKENS = ("<unk>", "<s>", "</s>", "<pad>")
+
+_USUAL_NAMES = {
+    "unk": r"unk(nown)?",
+    "bos": r"s|bos|cls|(begin|start).?of.?(text|sentence)",
+    "eos": r"/s|eos|sep|end.?of.?(text|sentence)",
+    "pad": r"pad(ding)?",
+    "mask": r"mask",
+}
+_BYTE_LIKE = re.compile(r"<0x[0-9a-f]{2}>", re.IGNORECASE)
+# Characters of corpus, and a size whose last merges that much text still repeats.
+_DEFAULT_SIZES = ((10_000_000, 32_000), (2_000_000, 16_000), (300_000, 8_000), (30_000, 4_000))
+
+
+def default_vocab_size(characters: int) -> int:
+    return next((size for least, size in _DEFAULT_SIZES if characters >= least), 2_000)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainOptions:
+    vocab_size: int | None = None
+    """Counts special and byte tokens. None suits the size to the corpus."""
+    character_coverage: float | None = None
+    """None lets a rare character give up its slot to a token that saves more."""
+    min_frequency: int = 1
+    max_token_length: int = 16
+    special_tokens: tuple[str, ...] = DEFAULT_SPECIAL_TOKENS
+    """In the order of their ids. Usual names get their roles; "eos=<|im_end|>" assigns one."""
+    symbols: tuple[str, ...] = ()
+    nfkc: bool = False
+    lowercase: bool = False
+    fallback: bool = True
+    dictionary: tuple[str, ...] = ()
+    """Lines of a jieba user dictionary."""
+    hmm: bool = True
+    engine: str = ENGINES[0]
+
+    def __post_init__(self) -> None:
+        check_choice("engine", self.engine, ENGINES)
+        check_range("vocab-size", self.vocab_size, 1, MAX_VOCAB_SIZE)
+        check_range("character-coverage", self.character_coverage, 0.01, 1)
+        check_range("min-frequency", self.min_frequency, 1, 10**12)
+        check_range("max-token-length", self.max_token_length, 1, MAX_CHUNK)
+        for name in ("special_tokens", "symbols", "dictionary"):
+            value = getattr(self, name)
+            object.__setattr__(self, name, (value,) if isinstance(value, str) else tuple(value))
+        reserved_by(self)
+        user_words(self)
+
+
+def user_words(options: TrainOptions) -> tuple[UserWord, ...]:
+    """Normalised like the text, or no entry with a capital would match under lower case."""
+    rules = TextRules(options.nfkc, options.lowercase)
+    entries = parse_dictionary(options.dictionary)
+    return tuple(UserWord(rules.normalize(entry.word), entry.frequency) for entry in entries)
+
+
+def reserved_by(options: TrainOptions) -> Reserved:
+    specials, roles = _parse_specials(options.special_tokens)
+    normalize = TextRules(options.nfkc, options.lowercase).normalize
+    for token in (*specials, *options.symbols):
+        broken = not token or "\0" in token or token != token.encode(errors="replace").decode()
+        if broken or _BYTE_LIKE.fullmatch(token) or (token in specials and len(token) < 2):
+            raise InputError(
+                "{token} cannot be reserved: it is empty, is a byte's name, or is needed for "
+                "ordinary text. Use a name such as <mask>.",
+                token=repr(token),
+            )
+    symbols = tuple(dict.fromkeys(map(normalize, options.symbols)))
+    for place, token in enumerate(specials):
+        if token in (*specials[:place], *symbols):
+            raise InputError(
+                "{token} is listed twice among the special tokens and symbols. List it once.",
+                token=repr(token),
+            )
+    rules = TextRules(options.nfkc, options.lowercase, symbols)
+    return Reserved(specials, roles, rules, options.fallback)
+
+
+def _parse_specials(entries: tuple[str, ...]) -> tuple[tuple[str, ...], dict[str, str]]:
+    """("[PAD]", "eos=<end>") gives [PAD], <end> and <unk>: every format needs an unknown token."""
+    names, assigned, guessed = [], {}, {}
+    for entry in entries:
+        role, equals, name = entry.partition("=")
+        if equals and role in ROLES:
+            assigned[role] = name
+        else:
+            name = entry
+            for role, pattern in _USUAL_NAMES.items():
+                if role not in guessed and re.fullmatch(pattern, name.strip("<>[]|｜_").lower()):
+                    guessed[role] = name
+        # One token may serve two roles, as GPT-2's does.
+        if not (name != entry and name in names):
+            names.append(name)
+    roles = guessed | assigned
+    if "unk" not in roles:
+        roles["unk"] = "<unk>"
+        names += ["<unk>"] * ("<unk>" not in names)
+    return tuple(names), dict(sorted(roles.items()))

@@ -1,0 +1,110 @@
+"""Training with the sentencepiece library, in a child process: it aborts on what it dislikes."""
+
+from __future__ import annotations
+
+import math
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+
+from tokenizer_core.corpus.chunks import ChunkTable
+from tokenizer_core.processes import ask_child
+from tokenizer_core.training.budget import Budget
+
+# The trainer's table cannot hold the first four, and it silently skips a line with the last.
+_SWAPPED = " \t\r\n▅"
+_LOSSLESS = {
+    "input_format": "tsv",
+    "normalization_rule_name": "identity",
+    "add_dummy_prefix": False,
+    "remove_extra_whitespaces": False,
+    "character_coverage": 1.0,
+    "hard_vocab_limit": False,
+    "shuffle_input_sentence": False,
+    # Chunks already keep these apart.
+    "split_by_unicode_script": False,
+    "split_by_number": False,
+    "split_by_whitespace": False,
+    "bos_id": -1,
+    "eos_id": -1,
+    "minloglevel": 2,
+    # Unigram's sums depend on the number of threads, so it must not follow the cores.
+    "num_threads": 4,
+}
+
+
+def bpe(table: ChunkTable, budget: Budget) -> list[str]:
+    """The characters, then the merged pieces by rank."""
+    alphabet = budget.alphabet(table.characters(), _pair_counts(table))
+    pieces = _train("bpe", table, alphabet, budget)
+    return [*alphabet, *(piece for piece in pieces if len(piece) > 1)]
+
+
+def unigram(table: ChunkTable, budget: Budget) -> dict[str, float]:
+    """Pieces and their log probabilities."""
+    characters = table.characters()
+    alphabet = budget.alphabet(characters, _pair_counts(table))
+    total = sum(characters.values())
+    alone = {char: math.log(characters[char] / total) for char in alphabet if char in characters}
+    return alone | _train("unigram", table, alphabet, budget)
+
+
+def _pair_counts(table: ChunkTable) -> list[int]:
+    """The trainer does not tell what its merges save; the counts of adjacent pairs come close."""
+    inside = np.ones(len(table.points), bool)
+    inside[table.starts[1:] - 1] = False
+    left = np.flatnonzero(inside)
+    keys = table.points[left].astype(np.int64) << 21 | table.points[left + 1]
+    totals = np.bincount(np.unique(keys, return_inverse=True)[1], table.weights()[left])
+    return np.sort(totals.astype(np.int64))[::-1].tolist()
+
+
+def _train(model: str, table: ChunkTable, alphabet: list[str], budget: Budget) -> dict[str, float]:
+    characters, kept = table.characters(), set(alphabet)
+    spare = (
+        chr(point) for point in range(sys.maxunicode - 2, 0, -1) if chr(point) not in characters
+    )
+    swap = dict(zip(_SWAPPED, spare, strict=False))
+    # A character that has no slot ends its chunk: no piece may hold it.
+    mapping = str.maketrans({**swap, **{char: "\0" for char in characters if char not in kept}})
+    chunks: Counter[str] = Counter()
+    for chunk, count in table.items():
+        for part in filter(None, chunk.translate(mapping).split("\0")):
+            chunks[part] += count
+    longer = min(budget.room - len(alphabet), sum(len(chunk) ** 2 - 1 for chunk in chunks))
+    if not longer or budget.options.max_token_length == 1:
+        return {}
+    size = len(kept & characters.keys()) + longer + 1  # And the trainer's own unknown token.
+    with tempfile.TemporaryDirectory() as scratch:
+        rows = "".join(f"{chunk}\t{count}\n" for chunk, count in chunks.items())
+        Path(scratch, "chunks.tsv").write_bytes(rows.encode())
+        arguments = {
+            **_LOSSLESS,
+            "input": [str(Path(scratch, "chunks.tsv"))],
+            "model_type": model,
+            "vocab_size": size,
+            "seed_sentencepiece_size": min(4 * size, 5_000_000),
+            "max_sentencepiece_length": budget.options.max_token_length,
+        }
+        scores = dict(ask_child("tokenizer_core.training.sentencepiece_child", arguments))
+    if (least := budget.options.min_frequency) > 1:
+        seen = _occurrences(scores, chunks)
+        scores = {piece: score for piece, score in scores.items() if seen[piece] >= least}
+    back = str.maketrans({new: old for old, new in swap.items()})
+    return {piece.translate(back): score for piece, score in scores.items()}
+
+
+def _occurrences(pieces: Collection[str], chunks: Counter[str]) -> Counter[str]:
+    prefixes = {piece[:end] for piece in pieces for end in range(1, len(piece) + 1)}
+    seen: Counter[str] = Counter()
+    for chunk, count in chunks.items():
+        for start in range(len(chunk)):
+            for end in range(start + 1, len(chunk) + 1):
+                if chunk[start:end] not in prefixes:
+                    break
+                seen[chunk[start:end]] += count
+    return seen
