@@ -1,0 +1,143 @@
+"""Corpora in a workspace. One never changes: other files or options make another."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import xxhash
+
+from tokenizer_core import storage
+from tokenizer_core.corpus.options import ReadOptions
+from tokenizer_core.corpus.sources import File, joined_names, list_files, printable
+from tokenizer_core.errors import InputError
+from tokenizer_core.workspace.home import Workspace
+
+
+@dataclass(frozen=True)
+class StoredFile:
+    name: str
+    upload: str | None = None
+    """The hash that an uploaded file is stored under. Its own name is only ever text."""
+    path: str | None = None
+    stamp: str = ""
+    """For a path, tells this state of its files from a later one."""
+
+
+@dataclass(frozen=True)
+class StoredCorpus:
+    id: str
+    name: str
+    created: float
+    files: tuple[StoredFile, ...]
+    options: ReadOptions
+    role: str = "train"
+    """ "train" has a tenth held out; "test" and "gold" are test text throughout."""
+    sample: str | None = None
+    test: str | None = None
+    gold: str | None = None
+    """The corpora that the user chose to measure this one's runs on."""
+
+
+def store_upload(workspace: Workspace, name: str, data: bytes) -> StoredFile:
+    digest = xxhash.xxh3_128_hexdigest(data)
+    path = workspace.folder("uploads", digest)
+    if not path.exists():
+        storage.write_bytes(path, data)
+    return StoredFile(printable(name), upload=digest)
+
+
+def refer_to_path(workspace: Workspace, text: str) -> StoredFile:
+    if workspace.shared:
+        raise InputError("A shared server does not read files by path. Upload them instead.")
+    # File managers copy a path with quotes around it.
+    path = Path(text.strip().strip("\"'")).expanduser().absolute()
+    stats = [(file.name, file.path.stat()) for file in list_files([path])]
+    stamp = storage.fingerprint([(name, s.st_size, s.st_mtime_ns) for name, s in stats])
+    return StoredFile(path.name, path=str(path), stamp=stamp)
+
+
+def add(
+    workspace: Workspace,
+    files: Sequence[StoredFile],
+    options: ReadOptions | None = None,
+    *,
+    role: str = "train",
+    sample: str | None = None,
+) -> StoredCorpus:
+    """The same files and options again give the corpus that is already there, with its runs."""
+    options = options or ReadOptions()
+    id_ = storage.fingerprint([*map(storage.to_plain, files)], storage.to_plain(options), role)
+    name = joined_names([file.name for file in files])
+    corpus = get(workspace, id_)
+    corpus = corpus or StoredCorpus(id_, name, time.time(), tuple(files), options, role, sample)
+    save(workspace, corpus)
+    return corpus
+
+
+def save(workspace: Workspace, corpus: StoredCorpus) -> None:
+    storage.save(workspace.folder("corpora", corpus.id) / "corpus.json", corpus)
+
+
+def get(workspace: Workspace, id_: str) -> StoredCorpus | None:
+    try:
+        return storage.load(workspace.folder("corpora", id_) / "corpus.json", StoredCorpus)
+    except (InputError, FileNotFoundError):
+        return None
+
+
+def list_all(workspace: Workspace) -> list[StoredCorpus]:
+    every = workspace.records("corpora", "corpus.json", StoredCorpus)
+    return sorted(every, key=lambda corpus: corpus.created)
+
+
+def with_options(workspace: Workspace, corpus: StoredCorpus, options: ReadOptions) -> StoredCorpus:
+    other = add(workspace, corpus.files, options, role=corpus.role, sample=corpus.sample)
+    other = replace(other, test=other.test or corpus.test, gold=other.gold or corpus.gold)
+    save(workspace, other)
+    return other
+
+
+def files_of(workspace: Workspace, corpus: StoredCorpus) -> list[File]:
+    files = []
+    for file in corpus.files:
+        if file.upload:
+            files.append(File(workspace.folder("uploads", file.upload), file.name, named=True))
+        elif file.path and not workspace.shared:
+            files += list_files([Path(file.path)])
+    return files
+
+
+def remove(workspace: Workspace, id_: str) -> None:
+    """Remove a corpus, and then the test corpora and uploads that nothing refers to."""
+    gone = [get(workspace, id_)]
+    storage.remove_folder(workspace.folder("corpora", id_))
+    left = list_all(workspace)
+    chosen = {name for corpus in left for name in (corpus.test, corpus.gold)}
+    for corpus in [corpus for corpus in left if corpus.role != "train" and corpus.id not in chosen]:
+        storage.remove_folder(workspace.folder("corpora", corpus.id))
+        left.remove(corpus)
+        gone.append(corpus)
+    released = {file.upload for corpus in gone if corpus for file in corpus.files}
+    for name in released - {file.upload for corpus in left for file in corpus.files}:
+        if name:
+            workspace.folder("uploads", name).unlink(missing_ok=True)
+
+
+@dataclass(frozen=True)
+class _Selection:
+    corpus: str
+
+
+def select(workspace: Workspace, id_: str) -> None:
+    storage.save(workspace.root / "selection.json", _Selection(id_))
+
+
+def selected(workspace: Workspace) -> str | None:
+    """The corpus that a new visit opens on."""
+    try:
+        return storage.load(workspace.root / "selection.json", _Selection).corpus
+    except (InputError, FileNotFoundError):
+        return None

@@ -1,0 +1,77 @@
+"""Where a workspace lives, and whose it is."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+import secrets
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import platformdirs
+
+from tokenizer_core import storage
+from tokenizer_core.errors import InputError
+
+T = TypeVar("T")
+_VISITOR = re.compile(r"[0-9a-f]{48}")
+_NAME = re.compile(r"[0-9a-f]{16,32}")
+
+
+def home() -> Path:
+    chosen = os.environ.get("TOKLAB_HOME")
+    default = platformdirs.user_data_path("tokenizer-lab", appauthor=False)
+    return Path(chosen).expanduser().absolute() if chosen else default
+
+
+def new_visitor() -> str:
+    return secrets.token_hex(24)
+
+
+def is_visitor(value: str | None) -> bool:
+    return bool(value and _VISITOR.fullmatch(value))
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+    shared: bool = False
+    """A visitor of a shared server may not name the server's files."""
+
+    @classmethod
+    def local(cls) -> Workspace:
+        return cls(home() / "local")
+
+    @classmethod
+    def of_visitor(cls, visitor: str) -> Workspace:
+        # Hashed, so that a listing of the disk or of processes gives nobody's key away.
+        return cls(home() / "visitors" / hashlib.sha256(visitor.encode()).hexdigest()[:32], True)
+
+    def folder(self, group: str, name: str) -> Path:
+        """`group` is "uploads", "corpora", "runs" or "jobs"."""
+        if not _NAME.fullmatch(name):
+            raise InputError("There is no such item in this workspace. Reload the page.")
+        return self.root / group / name
+
+    def names(self, group: str) -> list[str]:
+        parent = self.root / group
+        found = (path.name for path in parent.iterdir()) if parent.is_dir() else ()
+        return sorted(filter(_NAME.fullmatch, found))
+
+    def records(self, group: str, file: str, cls: type[T]) -> Iterator[T]:
+        """Those that can be read: one damaged folder must not hide the others."""
+        for name in self.names(group):
+            try:
+                yield storage.load(self.folder(group, name) / file, cls)
+            except (InputError, OSError):
+                continue
+
+
+def load_if_there(path: Path, cls: type[T]) -> T | None:
+    try:
+        return storage.load(path, cls)
+    except FileNotFoundError:
+        return None

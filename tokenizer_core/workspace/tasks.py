@@ -1,0 +1,150 @@
+"""What jobs do. Each task is a function that builds its request and one that carries it out."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+from tokenizer_core import storage
+from tokenizer_core.analysis.metrics import measure
+from tokenizer_core.analysis.word_spans import batches_of, gold_batch
+from tokenizer_core.corpus.holdout import first_of
+from tokenizer_core.errors import InputError
+from tokenizer_core.formats.exporting import export_zip
+from tokenizer_core.progress import Progress, Stage, reporting
+from tokenizer_core.training.kinds import Kind, kind_named
+from tokenizer_core.training.options import TrainOptions
+from tokenizer_core.training.trainer import count_for, for_each, train_kind
+from tokenizer_core.workspace import corpora, documents, jobs, runs
+from tokenizer_core.workspace.corpora import StoredCorpus
+from tokenizer_core.workspace.documents import StoredDocuments
+from tokenizer_core.workspace.home import Workspace
+from tokenizer_core.workspace.jobs import Request
+from tokenizer_core.workspace.runs import Result, Trial
+
+
+class Reporter(Progress, Protocol):
+    def fail(self, step: str, error: Exception) -> None: ...
+
+
+def _corpus(workspace: Workspace, id_: str) -> StoredCorpus:
+    if (corpus := corpora.get(workspace, id_)) is None:
+        raise InputError("That corpus has been deleted. Add it again.")
+    return corpus
+
+
+def reading(corpus_id: str) -> Request:
+    return Request("read", corpus_id, ("read",))
+
+
+def _read(workspace: Workspace, request: Request, report: Reporter) -> None:
+    documents.read(workspace, _corpus(workspace, request.corpus), "read", report)
+
+
+def training(
+    workspace: Workspace, corpus_id: str, kind_names: Sequence[str], options: TrainOptions
+) -> Request | None:
+    """None if every one of these runs exists already."""
+    known = {run.id for run in runs.list_for(workspace, corpus_id)}
+    kinds = map(kind_named, kind_names)
+    steps = tuple(k.name for k in kinds if runs.id_for(corpus_id, k, options) not in known)
+    return Request("train", corpus_id, steps, storage.to_plain(options)) if steps else None
+
+
+def _train(workspace: Workspace, request: Request, report: Reporter) -> None:
+    started = time.monotonic()
+    corpus, options = _corpus(workspace, request.corpus), TrainOptions(**request.arguments)
+    kinds = [kind_named(name) for name in request.steps]
+    source = StoredDocuments(workspace, corpus.id, "train")
+    counts = count_for(
+        kinds, reporting(source, lambda: source.share_read, request.steps, report), options
+    )
+    test = list(StoredDocuments(workspace, corpus.id, "test"))
+    batches = list(batches_of(test))
+    overlap = documents.seen_lines(workspace, corpus.id).share_of(test)
+
+    def finish(kind: Kind) -> None:
+        try:
+            report(kind.name, Stage.TRAINING)
+            tokenizer = train_kind(kind, counts, options, corpus.name)
+            report(kind.name, Stage.MEASURING)
+            result = Result(measure([tokenizer], batches)[0], overlap)
+            report(kind.name, Stage.WRITING)
+            id_ = runs.id_for(corpus.id, kind, options)
+            runs.remove(workspace, id_)  # A damaged run of this name would be in the way.
+            runs.add(workspace, id_, corpus.id, tokenizer, result, time.monotonic() - started)
+            report(kind.name, Stage.DONE)
+        except Exception as error:
+            report.fail(kind.name, error)
+
+    for_each(kinds, finish)
+
+
+def measuring(corpus_id: str, run_ids: Sequence[str], trial: Trial) -> Request:
+    arguments = {"runs": list(run_ids), "trial": storage.to_plain(trial)}
+    return Request("measure", corpus_id, ("measure",), arguments)
+
+
+def _measure(workspace: Workspace, request: Request, report: Reporter) -> None:
+    trial = Trial(**request.arguments["trial"])
+    _measure_missing(workspace, request, request.arguments["runs"], trial, report)
+
+
+def _measure_missing(
+    workspace: Workspace, request: Request, run_ids: list[str], trial: Trial, report: Reporter
+) -> None:
+    step = request.steps[0]
+    run_ids = [id_ for id_ in run_ids if runs.result_of(workspace, id_, trial) is None]
+    if not run_ids:
+        return
+    for id_ in filter(None, (trial.test, trial.gold)):
+        documents.read(workspace, _corpus(workspace, id_), step, report)
+    report(step, Stage.MEASURING)
+    test = StoredDocuments(workspace, trial.test or request.corpus, "test")
+    gold = gold_batch(StoredDocuments(workspace, trial.gold, "test")) if trial.gold else None
+    overlap = documents.seen_lines(workspace, request.corpus).share_of(first_of(test))
+    tokenizers = [runs.tokenizer_of(workspace, id_) for id_ in run_ids]
+    for id_, measurement in zip(run_ids, measure(tokenizers, batches_of(test), gold), strict=True):
+        storage.save(runs.result_path(workspace, id_, trial), Result(measurement, overlap))
+
+
+def exporting(corpus_id: str, run_id: str, format_name: str, trial: Trial) -> Request:
+    arguments = {"run": run_id, "format": format_name, "trial": storage.to_plain(trial)}
+    return Request("export", corpus_id, ("export",), arguments)
+
+
+def _export(workspace: Workspace, request: Request, report: Reporter) -> None:
+    id_, format_name = request.arguments["run"], request.arguments["format"]
+    trial = Trial(**request.arguments["trial"])
+    _measure_missing(workspace, request, [id_], trial, report)
+    report("export", Stage.VERIFYING)
+    result = runs.result_of(workspace, id_, trial)
+    assert result is not None
+    figures = {
+        "test_text": _corpus(workspace, trial.test).name if trial.test else "held out",
+        "test_characters": sum(result.measurement.characters),
+        **storage.to_plain(result.measurement.metrics),
+    }
+    test = StoredDocuments(workspace, trial.test or request.corpus, "test")
+    data, check = export_zip(runs.tokenizer_of(workspace, id_), format_name, test, figures)
+    path = runs.export_path(workspace, id_, format_name, trial)
+    storage.write_bytes(path, data)
+    storage.save(path.with_suffix(".json"), check)
+
+
+TASKS: dict[str, Callable[[Workspace, Request, Reporter], None]] = {
+    "read": _read,
+    "train": _train,
+    "measure": _measure,
+    "export": _export,
+}
+
+
+def delete_corpus(workspace: Workspace, corpus_id: str) -> None:
+    """With its jobs, its runs and its uploads."""
+    for job in jobs.list_for(workspace, corpus_id):
+        jobs.dismiss(workspace, job.id)
+    for run in runs.list_for(workspace, corpus_id):
+        runs.remove(workspace, run.id)
+    corpora.remove(workspace, corpus_id)
