@@ -1,0 +1,1 @@
+"""Presentation: the command line, and the widgets, charts and words of the pages."""

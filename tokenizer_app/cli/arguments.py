@@ -1,0 +1,199 @@
+"""The commands and their options. An option left out is None, so defaults live in the library."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Callable, Sequence
+from typing import NoReturn
+
+from tokenizer_core.errors import InputError
+from tokenizer_core.version import __version__
+
+Parser = argparse.ArgumentParser
+
+# Written out because the registries import heavy libraries; a test holds them to it.
+KINDS = "char, word, bpe, unigram"
+FORMATS = "huggingface, sentencepiece"
+ENGINES = "sentencepiece"
+TOKENIZER = "a tokenizer folder, a tokenizer.json or a SentencePiece .model"
+
+
+class _Parser(Parser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError("{fault}. See `{command} --help`.", fault=message, command=self.prog)
+
+
+def whole_number(text: str) -> int:
+    """Also as people write sizes: 32,000 or 32k."""
+    digits = text.lower().replace(",", "")
+    try:
+        return int(digits.removesuffix("k")) * (1000 if digits.endswith("k") else 1)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number") from None
+
+
+def names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def _corpus(parser: Parser) -> None:
+    parser.add_argument("corpus", nargs="+", metavar="CORPUS", help="files or folders")
+    _reading(parser)
+    add = parser.add_argument_group("cleaning (nothing is removed unless asked)").add_argument
+    add("--drop-empty", action="store_true", help="drop empty lines")
+    add("--drop-containing", action="append", metavar="TEXT", help="drop lines that contain TEXT")
+    add("--drop-starting", action="append", metavar="TEXT", help="drop lines that start with TEXT")
+    add("--drop-matching", action="append", metavar="REGEX", help="drop lines that match REGEX")
+    add("--min-line-length", type=whole_number, metavar="N", help="drop lines under N characters")
+    add("--drop-repeated", action="store_true", help="keep only the first copy of a line")
+    add("--normalize-whitespace", action="store_true", help="trim lines; one space between words")
+
+
+def _reading(parser: Parser) -> None:
+    add = parser.add_argument_group("reading (worked out from the content by default)").add_argument
+    add(
+        "--text-field",
+        action="append",
+        dest="text_fields",
+        metavar="F",
+        help="a column, or a path such as messages.content; repeatable",
+    )
+    add("--encoding", metavar="E", help="such as utf-8, gb18030 or big5")
+    add("--input-format", metavar="F", help="text, csv, json or jsonl")
+    add("--document", metavar="UNIT", help="auto, or line to make each non-empty line a document")
+
+
+def _training(parser: Parser) -> None:
+    add = parser.add_argument_group("training").add_argument
+    add(
+        "--vocab-size",
+        type=whole_number,
+        metavar="N",
+        help="special and byte tokens included (default: suits the corpus)",
+    )
+    add("--engine", metavar="E", help=f"for bpe and unigram: {ENGINES}")
+    add(
+        "--character-coverage",
+        type=float,
+        metavar="SHARE",
+        help="share of the text that the alphabet must cover (default: whatever saves most tokens)",
+    )
+    add(
+        "--min-frequency", type=whole_number, metavar="N", help="leave out rarer tokens (default 1)"
+    )
+    add("--max-token-length", type=whole_number, metavar="N", help="in characters (default 16)")
+    add(
+        "--special-tokens",
+        type=names,
+        metavar="A,B",
+        help="in the order of their ids (default <unk>,<s>,</s>,<pad>); eos=NAME assigns a role",
+    )
+    add("--symbol", action="append", dest="symbols", metavar="TEXT", help="never split; repeatable")
+    add("--nfkc", action="store_true", help="normalise to NFKC; changes text")
+    add("--lowercase", action="store_true", help="fold to lower case; changes text")
+    add(
+        "--no-fallback",
+        action="store_false",
+        dest="fallback",
+        help="write what the vocabulary lacks as the unknown token; loses text",
+    )
+    add("--user-dict", metavar="FILE", help="a jieba user dictionary")
+    add("--no-hmm", action="store_false", dest="hmm", help="stop jieba from guessing new words")
+
+
+def _measuring(parser: Parser, test_help: str, required: bool) -> None:
+    add = parser.add_argument_group("measuring").add_argument
+    add("--test", action="append", required=required, metavar="FILE", help=test_help)
+    add("--gold", metavar="FILE", help="for word F1: a sentence a line, spaces between words")
+    add("--hidden-size", type=whole_number, metavar="D", help="the model's width (default 768)")
+    add("--untied", action="store_false", dest="tied", help="count a separate output layer")
+
+
+def _app(parser: Parser) -> None:
+    parser.add_argument(
+        "--host",
+        default="127.0.0.1",
+        metavar="H",
+        help="any but a loopback address gives each visitor a workspace of their own",
+    )
+    parser.add_argument("--port", type=int, metavar="P", help="default: 8501, or the next free one")
+
+
+def _train(parser: Parser) -> None:
+    parser.add_argument("--kind", default="bpe", metavar="K", help=f"{KINDS} (default bpe)")
+    parser.add_argument(
+        "--out", required=True, metavar="DIR", help="a Hugging Face folder to write"
+    )
+    _training(parser)
+    _corpus(parser)
+
+
+def _compare(parser: Parser) -> None:
+    parser.add_argument(
+        "--kinds", type=names, metavar="A,B", help=f"of {KINDS} (default char,word,bpe,unigram)"
+    )
+    parser.add_argument(
+        "--with",
+        action="append",
+        dest="others",
+        metavar="TOKENIZER",
+        help=f"also measure {TOKENIZER}; repeatable",
+    )
+    _measuring(parser, "test text (default: a tenth of CORPUS, held out)", required=False)
+    parser.add_argument(
+        "--test-field",
+        action="append",
+        metavar="F",
+        help="the text field of the test file (default: as --text-field)",
+    )
+    _training(parser)
+    _corpus(parser)
+
+
+def _evaluate(parser: Parser) -> None:
+    parser.add_argument("tokenizers", nargs="+", metavar="TOKENIZER", help=TOKENIZER)
+    _measuring(parser, "test text", required=True)
+    _reading(parser)
+
+
+def _encode(parser: Parser) -> None:
+    parser.add_argument("tokenizer", metavar="TOKENIZER", help=TOKENIZER)
+    parser.add_argument("text", nargs="?", metavar="TEXT")
+    parser.add_argument("--input", metavar="FILE", help="encode each document of FILE instead")
+    parser.add_argument("--add-special-tokens", action="store_true", help="such as <s> and </s>")
+    _reading(parser)
+
+
+def _export(parser: Parser) -> None:
+    parser.add_argument("tokenizer", metavar="TOKENIZER", help=TOKENIZER)
+    parser.add_argument("--format", default="huggingface", metavar="F", help=FORMATS)
+    parser.add_argument("--out", required=True, metavar="DIR", help="the folder to write")
+    parser.add_argument("--test", action="append", metavar="FILE", help="also check on this text")
+
+
+_COMMANDS: dict[str, tuple[str, Callable[[Parser], None]]] = {
+    "app": ("open the web app", _app),
+    "read": ("print a corpus's documents, or with --json its reading report", _corpus),
+    "train": ("train a tokenizer on all of a corpus", _train),
+    "compare": ("train several kinds and measure them on held-out text", _compare),
+    "evaluate": ("measure tokenizers on a test file", _evaluate),
+    "encode": ("cut a text or a file into tokens", _encode),
+    "export": ("write a tokenizer in a format, verified in that format's library", _export),
+}
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    root = _Parser(prog="toklab", description="Train, compare and export tokenizers.")
+    root.add_argument("--version", action="version", version=f"toklab {__version__}")
+    commands = root.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, (summary, add_options) in _COMMANDS.items():
+        parser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        add_options(parser)
+        if name != "app":
+            parser.add_argument("--json", action="store_true", help="print one JSON value")
+    if not argv or argv[0] not in _COMMANDS:
+        return root.parse_args(argv or ["--help"])
+    # Only this method lets an option stand between two positional arguments, but it forgets "--".
+    parser = commands.choices[argv[0]]
+    read = parser.parse_args if "--" in argv else parser.parse_intermixed_args
+    return read(argv[1:], argparse.Namespace(command=argv[0]))

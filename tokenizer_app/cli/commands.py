@@ -1,0 +1,182 @@
+"""Each command: options to library calls, and their results to the terminal."""
+
+from __future__ import annotations
+
+import json
+import sys
+from argparse import Namespace
+from collections import deque
+from collections.abc import Callable
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+from tokenizer_app.cli import terminal
+from tokenizer_core import storage
+from tokenizer_core.analysis.comparison import Comparison, compare_showing, evaluate
+from tokenizer_core.analysis.cost import Model
+from tokenizer_core.corpus.cleaning import Cleaning
+from tokenizer_core.corpus.options import LINES, ReadOptions
+from tokenizer_core.corpus.profile import Profiler
+from tokenizer_core.corpus.reader import Corpus
+from tokenizer_core.errors import InputError
+from tokenizer_core.formats import folder, huggingface
+from tokenizer_core.formats.exporting import export
+from tokenizer_core.formats.loading import load
+from tokenizer_core.progress import Stage
+from tokenizer_core.training.kinds import DEFAULT_KINDS
+from tokenizer_core.training.options import TrainOptions
+from tokenizer_core.training.trainer import train_showing
+
+
+def _given(arguments: Namespace, cls: type) -> dict[str, Any]:
+    """The options that were given and that share a name with a field of `cls`."""
+    values = {field.name: getattr(arguments, field.name, None) for field in fields(cls)}
+    return {k: tuple(v) if isinstance(v, list) else v for k, v in values.items() if v is not None}
+
+
+def _read_options(arguments: Namespace) -> ReadOptions:
+    cleaning = Cleaning(**_given(arguments, Cleaning))
+    given = _given(arguments, ReadOptions)
+    return ReadOptions(**given, format=arguments.input_format, cleaning=cleaning)
+
+
+def _train_options(arguments: Namespace) -> TrainOptions:
+    dictionary = tuple(Corpus(arguments.user_dict, LINES)) if arguments.user_dict else ()
+    return TrainOptions(**_given(arguments, TrainOptions), dictionary=dictionary)
+
+
+def _read(arguments: Namespace) -> None:
+    corpus = Corpus(arguments.corpus, _read_options(arguments))
+    if not arguments.json:
+        for document in corpus:
+            sys.stdout.write(f'{{"text": {terminal.json_line(document)}}}\n')
+        terminal.reading_notes(corpus.report)
+        return
+    profiler = Profiler()
+    deque(profiler.watch(corpus), maxlen=0)
+    profile = storage.to_plain(profiler.profile())
+    del profile["preview"]
+    files = [
+        storage.to_plain(file)
+        | {
+            "skipped": [{"line": s.line, "reason": str(s.reason)} for s in file.skipped],
+            "notes": [str(note) for note in file.all_notes()],
+        }
+        for file in corpus.report.files
+    ]
+    cleaning = [{"rule": str(r.rule), "lines": r.lines} for r in corpus.report.cleaning]
+    report = {"documents": profile["documents"], "files": files, "cleaning": cleaning}
+    terminal.print_json(report | {"profile": profile})
+
+
+def _train(arguments: Namespace) -> None:
+    corpus, out = Corpus(arguments.corpus, _read_options(arguments)), Path(arguments.out)
+    folder.check_folder(out, huggingface.FILES)  # Before the work, not after it.
+    with terminal.progress_bars() as progress:
+        tokenizer = train_showing(corpus, arguments.kind, _train_options(arguments), progress)
+        folder.save(tokenizer, out)
+        progress(tokenizer.kind, Stage.DONE)
+    terminal.reading_notes(corpus.report)
+    terminal.training_notes([tokenizer])
+    if arguments.json:
+        terminal.print_json(
+            {"kind": tokenizer.kind, "vocab_size": tokenizer.vocab_size, "out": str(out)}
+        )
+    else:
+        terminal.say(
+            f"Wrote a {tokenizer.kind} tokenizer of {tokenizer.vocab_size:,} tokens to {out}"
+        )
+
+
+def _compare(arguments: Namespace) -> None:
+    options = _read_options(arguments)
+    corpus, test = Corpus(arguments.corpus, options), None
+    if arguments.test:
+        test_fields = tuple(arguments.test_field or options.text_fields)
+        test = Corpus(
+            arguments.test, ReadOptions(text_fields=test_fields, document=options.document)
+        )
+    kinds = DEFAULT_KINDS if arguments.kinds is None else arguments.kinds
+    others = [load(source) for source in arguments.others or ()]
+    model, training = Model(**_given(arguments, Model)), _train_options(arguments)
+    with terminal.progress_bars() as progress:
+        comparison = compare_showing(
+            corpus, kinds, training, test, arguments.gold, others, model, progress
+        )
+    for read in filter(None, (corpus, test)):
+        terminal.reading_notes(read.report)
+    terminal.training_notes([t for t in comparison.tokenizers.values() if t not in others])
+    _show(comparison, arguments.json)
+
+
+def _evaluate(arguments: Namespace) -> None:
+    test = Corpus(arguments.test, _read_options(arguments))
+    tokenizers = [load(source) for source in arguments.tokenizers]
+    with terminal.progress_bars() as progress:
+        progress("test text", Stage.MEASURING)
+        comparison = evaluate(tokenizers, test, gold=arguments.gold, **_given(arguments, Model))
+    terminal.reading_notes(test.report)
+    _show(comparison, arguments.json)
+
+
+def _show(comparison: Comparison, as_json: bool) -> None:
+    if as_json:
+        said = {"findings": comparison.findings, "warnings": comparison.warnings}
+        terminal.print_json({"tokenizers": comparison.rows, **said})
+    else:
+        terminal.comparison_table(comparison)
+    for warning in comparison.warnings:
+        terminal.note(f"Warning: {warning}")
+
+
+def _encode(arguments: Namespace) -> None:
+    if (arguments.text is None) == (arguments.input is None):
+        raise InputError("Give either a TEXT to encode or --input FILE.")
+    tokenizer = load(arguments.tokenizer)
+
+    def encoded(text: str) -> dict[str, Any]:
+        encoding = tokenizer.encode(text, arguments.add_special_tokens)
+        return {**vars(encoding), "decoded": tokenizer.decode(encoding.ids)}
+
+    if arguments.input is None:
+        (terminal.print_json if arguments.json else terminal.encoding_table)(
+            encoded(arguments.text)
+        )
+        return
+    corpus = Corpus(arguments.input, _read_options(arguments))
+    if arguments.json:
+        terminal.print_json_list(map(encoded, corpus))
+    else:
+        for document in corpus:
+            sys.stdout.write(json.dumps(encoded(document)["ids"]) + "\n")
+    terminal.reading_notes(corpus.report)
+
+
+def _export(arguments: Namespace) -> None:
+    tokenizer = load(arguments.tokenizer)
+    test = Corpus(arguments.test) if arguments.test else ()
+    with terminal.progress_bars() as progress:
+        progress(arguments.format, Stage.VERIFYING)
+        check = export(tokenizer, arguments.out, arguments.format, test=test)
+    if arguments.json:
+        terminal.print_json(
+            {"format": arguments.format, "out": arguments.out, "check": asdict(check)}
+        )
+    else:
+        terminal.say(
+            f"Wrote {arguments.out}. Reloaded in {check.library}: the same {check.tokens:,} ids "
+            f"on {check.texts:,} texts."
+        )
+    if check.exception:
+        terminal.note(f"Note: this format reads a literal {check.exception} as a space.")
+
+
+COMMANDS: dict[str, Callable[[Namespace], None]] = {
+    "read": _read,
+    "train": _train,
+    "compare": _compare,
+    "evaluate": _evaluate,
+    "encode": _encode,
+    "export": _export,
+}

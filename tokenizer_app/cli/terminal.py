@@ -1,0 +1,128 @@
+"""Tables, progress bars and notes. Results go to standard output, the rest to standard error."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import sys
+import tempfile
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from rich import box
+from rich import progress as bars
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from tokenizer_app.figures import FIGURES, shown
+from tokenizer_app.visible import visible
+from tokenizer_core.analysis.comparison import Comparison
+from tokenizer_core.corpus.reader import ReadingReport
+from tokenizer_core.progress import Progress, Stage, silent
+from tokenizer_core.tokenizer.base import Tokenizer
+
+_LISTED_FILES = 20
+_TOKENIZERS_ACROSS = 4
+
+
+def say(text: str) -> None:
+    sys.stdout.write(visible(text) + "\n")
+
+
+def note(text: str) -> None:
+    sys.stderr.write(visible(text) + "\n")
+
+
+def json_line(value: Any) -> str:
+    """Readable, and one line even for a reader that also breaks lines at U+2028."""
+    line = json.dumps(value, ensure_ascii=False)
+    for separator in "\x85\u2028\u2029":
+        line = line.replace(separator, f"\\u{ord(separator):04x}")
+    return line
+
+
+def print_json(value: Any) -> None:
+    sys.stdout.write(json_line(value) + "\n")
+
+
+def print_json_list(values: Iterable[Any]) -> None:
+    """Through a temporary file: a list of any length, or nothing if reading fails midway."""
+    with tempfile.SpooledTemporaryFile(1 << 24, "w+", encoding="utf-8", newline="") as spool:
+        for place, value in enumerate(values):
+            spool.write((",\n" if place else "") + json_line(value))
+        spool.seek(0)
+        sys.stdout.write("[")
+        shutil.copyfileobj(spool, sys.stdout)
+        sys.stdout.write("]\n")
+
+
+def reading_notes(report: ReadingReport) -> None:
+    taken = [
+        (f.name, f"took the text from {', '.join(f.fields)}.") for f in report.files if f.fields
+    ]
+    lines = [f"{name}: {text}" for name, text in [*report.notes(), *taken]]
+    for line in lines[:_LISTED_FILES]:
+        note(line)
+    if len(lines) > _LISTED_FILES:
+        note(f"And {len(lines) - _LISTED_FILES:,} more notes: see `toklab read --json`.")
+    for rule in report.cleaning:
+        note(f"Cleaning, {rule.rule}: {rule.lines:,}")
+
+
+def training_notes(tokenizers: Iterable[Tokenizer]) -> None:
+    for tokenizer in tokenizers:
+        for message in tokenizer._origin.notes if tokenizer._origin else ():
+            note(f"{tokenizer.name}: {message}")
+
+
+@contextmanager
+def progress_bars() -> Iterator[Progress]:
+    if not sys.stderr.isatty():
+        yield silent
+        return
+    columns = (
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.TextColumn("{task.fields[stage]}"),
+        bars.TimeElapsedColumn(),
+    )
+    tasks: dict[str, bars.TaskID] = {}
+    lock = threading.Lock()
+    with bars.Progress(*columns, console=Console(stderr=True), transient=True) as display:
+
+        def show(step: str, stage: Stage, fraction: float | None = None) -> None:
+            with lock:
+                if step not in tasks:
+                    tasks[step] = display.add_task(visible(step), total=1, stage="")
+            display.update(tasks[step], completed=stage.overall(fraction), stage=stage.value)
+
+        yield show
+
+
+def comparison_table(comparison: Comparison) -> None:
+    """Figures down and tokenizers across, a few at a time, so that it fits 80 columns."""
+    console = Console(highlight=False)
+    for finding in comparison.findings:
+        console.print(Text(visible(finding)))
+    for start in range(0, len(comparison.rows), _TOKENIZERS_ACROSS):
+        rows = comparison.rows[start : start + _TOKENIZERS_ACROSS]
+        table = Table("", box=box.SIMPLE_HEAD, pad_edge=False)
+        for row in rows:
+            name = visible(row["name"]) + (" (lossy)" if row["lost_rate"] else "")
+            table.add_column(Text(name), justify="right", overflow="fold")
+        for figure in FIGURES:
+            table.add_row(str(figure.label), *(shown(figure, row) for row in rows))
+        console.print(table)
+
+
+def encoding_table(encoded: dict[str, Any]) -> None:
+    table = Table("Token", "Id", "Start", "End", box=box.SIMPLE_HEAD, pad_edge=False)
+    for token, id_, (start, end) in zip(
+        encoded["tokens"], encoded["ids"], encoded["offsets"], strict=True
+    ):
+        table.add_row(Text(visible(token, spaces=True)), str(id_), str(start), str(end))
+    Console(highlight=False).print(table)
+    say(f"Tokens: {len(encoded['ids']):,}. Decoded: {encoded['decoded']}")
