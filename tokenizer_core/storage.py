@@ -6,7 +6,7 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -21,9 +21,7 @@ FORMAT_VERSION = 1
 T = TypeVar("T")
 
 
-@cache
-def _adapter(cls: type) -> TypeAdapter[Any]:
-    return TypeAdapter(cls)
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def to_plain(record: object) -> Any:
@@ -104,7 +102,7 @@ def load(path: Path, cls: type[T]) -> T:
             raise InputError(
                 "{file} was written by a newer Tokenizer Lab. Upgrade to open it.", file=path.name
             )
-        return _adapter(cls).validate_python(data)  # type: ignore[arg-type]
+        return _adapter(cls).validate_python(data)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(
             "{file} is damaged. Delete what it belongs to and make that again.", file=path.name

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from tokenizer_core.tokenizer.base import Tokenizer
+from tokenizer_core.training.kinds import KINDS
 
 SAMPLED_SENTENCES = 1000
 _SENTENCE_END = re.compile(
@@ -17,10 +18,17 @@ _SENTENCE_END = re.compile(
 _WIDE = re.compile("[\u2e80-\U0003ffff]")
 
 
+def is_baseline(kind: str) -> bool:
+    """Whether a kind never joins characters, and so disagrees with every other everywhere."""
+    return kind in KINDS and not KINDS[kind].joins
+
+
 def most_disputed(
     tokenizers: Sequence[Tokenizer], documents: Iterable[str], count: int = 5
 ) -> list[str]:
     """Of a seeded sample, by the share of gaps between characters where pairs of them differ."""
+    rivals = [tokenizer for tokenizer in tokenizers if not is_baseline(tokenizer.kind)]
+    tokenizers = rivals if len(rivals) > 1 else tokenizers
     every = (part.strip() for text in documents for part in _SENTENCE_END.split(text))
     sentences = [s for s in dict.fromkeys(every) if 20 <= len(s) + len(_WIDE.findall(s)) <= 70]
     if len(tokenizers) < 2 or not sentences:

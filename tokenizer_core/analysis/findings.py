@@ -60,8 +60,8 @@ def findings(entries: Sequence[Entry], model: Model) -> list[Message]:
     elif len(measured) > 1 and not any(entry.metrics.lost_rate for entry in measured):
         found.append(
             say(
-                "No text is lost: {name} meets the most that is out of vocabulary ({rate} of "
-                "the characters), and spells it out.",
+                "No text is lost. {name} has the highest OOV rate, {rate} of the characters, and "
+                "spells those out.",
                 name=most_oov.name,
                 rate=percent(most_oov.metrics.oov_rate),
             )

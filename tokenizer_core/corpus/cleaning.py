@@ -131,7 +131,9 @@ class Cleaner:
         body = text.removesuffix("\n")
         lines = body.split("\n")
         cleaned = list(map(self._line, lines))
-        for before, after in zip(lines[: _SHOWN_LINES - len(self.first_lines)], cleaned, strict=False):
+        for before, after in zip(
+            lines[: _SHOWN_LINES - len(self.first_lines)], cleaned, strict=False
+        ):
             self.first_lines.append((before[:200], after and after[:200]))
         kept = [line for line in cleaned if line is not None]
         return "\n".join(kept) + text[len(body) :] if kept else ""

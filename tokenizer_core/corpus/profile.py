@@ -21,6 +21,7 @@ _SCRIPT = regex.compile(
     "|".join(rf"(?P<{name}>\p{{{name}}})" for name in _SCRIPTS.split())
     + r"|(?P<Whitespace>\s)|(?P<Digits>\p{N})|(?P<Punctuation>[\p{P}\p{S}])|(?P<Other>.)"
 )
+SCRIPT_NAMES = tuple(_SCRIPT.groupindex)
 _BANNER_WORDS = re.compile(
     r"https?://|www\.|\.(com|net|org|cn|cc)\b|本书由|本書由|小说网|小說網|书屋|仅供|僅供|免费|免費"
     r"|电子书|電子書|最新章节|最新章節|请记住|手机阅读|未完待续|求月票|求推荐|版权所有"

@@ -202,9 +202,10 @@ class Unpacker:
 
 @contextmanager
 def _broken_archive(name: str, *also: type[Exception]) -> Iterator[None]:
+    faults: tuple[type[Exception], ...] = (OSError, *_BROKEN, *also)
     try:
         yield
-    except (OSError, *_BROKEN, *also) as error:
+    except faults as error:
         # bz2 and gzip report damage as an OSError with no number; a full disk has one.
         if isinstance(error, OSError) and error.errno not in (None, 22):
             raise

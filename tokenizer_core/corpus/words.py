@@ -103,7 +103,7 @@ class WordCutter:
         words: list[str] = self._fast.cut(text, self._hmm)
         if not (self._hmm and _JOINED_ASCII.search(text)):
             return words
-        corrected = []
+        corrected: list[str] = []
         for word in words:
             if len(word) > 2 and _JOINED_ASCII.search(word) and not self._fast.has_word(word):
                 corrected += filter(None, _JIEBA_ASCII.split(word))

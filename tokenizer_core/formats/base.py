@@ -24,6 +24,7 @@ class Reloaded:
 @dataclass(frozen=True)
 class Format:
     name: str
+    summary: Message
     refusal: Callable[[Tokenizer], Message | None]
     """Why this format cannot give the tokenizer's ids, if it cannot."""
     files: Callable[[Tokenizer], Files]

@@ -89,4 +89,11 @@ def _reload(folder: Path, texts: list[str]) -> Reloaded:
     return Reloaded(f"transformers {transformers.__version__}", ids, decoded)
 
 
-FORMAT = Format("huggingface", _refusal, _files, _snippet, _reload)
+FORMAT = Format(
+    "huggingface",
+    say("A folder for AutoTokenizer, on transformers 4.57 and 5."),
+    _refusal,
+    _files,
+    _snippet,
+    _reload,
+)

@@ -132,4 +132,12 @@ def _reload(folder: Path, texts: list[str]) -> Reloaded:
     return Reloaded(f"sentencepiece {sentencepiece.__version__}", ids, decoded)
 
 
-FORMAT = Format("sentencepiece", _refusal, _files, _snippet, _reload, exception="▁")
+FORMAT = Format(
+    "sentencepiece",
+    say("tokenizer.model and tokenizer.vocab."),
+    _refusal,
+    _files,
+    _snippet,
+    _reload,
+    exception="▁",
+)

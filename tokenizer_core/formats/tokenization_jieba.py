@@ -58,7 +58,7 @@ class JiebaWordTokenizer(PreTrainedTokenizer):
                 else:
                     cutter.add_word(entry["word"], entry["frequency"])
             self._jieba = cutter
-        words = []
+        words: list[str] = []
         for word in self._jieba.cut(text, HMM=self._model["hmm"]):
             words += word if word in self._removed and not word.isascii() else [word]
         return words

@@ -32,6 +32,11 @@ class Kind:
     def needs_words(self) -> bool:
         return "hmm" in self.options
 
+    @property
+    def joins(self) -> bool:
+        """Whether a token can be longer than a character."""
+        return "max_token_length" in self.options
+
     def relevant(self, options: TrainOptions) -> TrainOptions:
         """`options` with those that this kind ignores back at their defaults."""
         ignored = (field for field in fields(options) if field.name not in self.options)

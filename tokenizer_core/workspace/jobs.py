@@ -168,3 +168,9 @@ def dismiss(workspace: Workspace, id_: str) -> None:
     with _CHANGING:
         cancel(workspace, id_)
         storage.remove_folder(workspace.folder("jobs", id_))
+
+
+def retry(workspace: Workspace, job: Job) -> None:
+    """Run the steps that failed again."""
+    dismiss(workspace, job.id)
+    start(workspace, replace(job.request, steps=tuple(job.errors)))

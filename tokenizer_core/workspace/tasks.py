@@ -148,3 +148,9 @@ def delete_corpus(workspace: Workspace, corpus_id: str) -> None:
     for run in runs.list_for(workspace, corpus_id):
         runs.remove(workspace, run.id)
     corpora.remove(workspace, corpus_id)
+
+
+def delete_if_unused(workspace: Workspace, corpus_id: str) -> None:
+    """For a corpus that another has taken the place of, before anything was trained on it."""
+    if not runs.list_for(workspace, corpus_id) and not jobs.list_for(workspace, corpus_id, "train"):
+        delete_corpus(workspace, corpus_id)

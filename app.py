@@ -1,0 +1,27 @@
+"""The app's shell. Start it with `toklab app`, or `streamlit run app.py`."""
+
+import streamlit as st
+from starlette.middleware import Middleware
+
+from tokenizer_app.web import server, shell
+from tokenizer_app.web.language import t
+
+
+def main() -> None:
+    # Built in here: with a bare pages/ folder, a deep link as the first visit skips this file.
+    shell.prepare()
+    pages = [
+        st.Page("pages/corpus.py", title=t("Corpus"), icon=":material/description:", default=True),
+        st.Page("pages/train.py", title=t("Train"), icon=":material/tune:"),
+        st.Page("pages/compare.py", title=t("Compare"), icon=":material/compare_arrows:"),
+        st.Page("pages/export.py", title=t("Export"), icon=":material/download:"),
+    ]
+    shell.run(st.navigation(pages, position="top"))
+
+
+app = st.App(
+    main,
+    lifespan=server.lifespan,
+    middleware=[Middleware(server.VisitorCookie)],
+    on_script_error=shell.show_failure,
+)

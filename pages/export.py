@@ -1,0 +1,91 @@
+"""Pick a tokenizer and a format, see it verified, and download it."""
+
+import streamlit as st
+
+from tokenizer_app import downloads
+from tokenizer_app.web import job_view, markup, run_list, session, shell, trial
+from tokenizer_app.web.language import t
+from tokenizer_core import storage
+from tokenizer_core.formats.card import snippet
+from tokenizer_core.formats.registry import FORMATS
+from tokenizer_core.workspace import runs, tasks
+
+space = session.workspace()
+corpus, _ = shell.require_corpus()
+with st.container():
+    training = job_view.show_training(corpus.id)
+every = {shown.run.id: shown for shown in session.runs_of(corpus)}
+if not every:
+    if training:
+        st.stop()
+    shell.next_step(
+        t("Nothing has been trained on this corpus yet."), "train", t("Go to the Train page")
+    )
+
+left, right = st.columns([2, 3], gap="large")
+with left:
+    names = {id_: shown.name for id_, shown in every.items()}
+    usual = next(
+        (id_ for id_, shown in every.items() if shown.run.kind == "bpe"), next(iter(every))
+    )
+    last = st.session_state.get("exported")
+    st.session_state["exported"] = id_ = st.selectbox(
+        t("Tokenizer"),
+        list(names),
+        list(names).index(last if last in names else usual),
+        format_func=names.__getitem__,
+        key=f"export-run-{storage.fingerprint(names)}",
+    )
+    shown = every[id_]
+    markup.caption(run_list.describe(shown))
+    refusals = {name: entry.refusal(shown.tokenizer) for name, entry in FORMATS.items()}
+    usable = [name for name, reason in refusals.items() if reason is None]
+    format_name = st.radio(
+        t("Format"),
+        usable,
+        captions=[t(FORMATS[name].summary) for name in usable],
+        key="export-format",
+    )
+    for name, reason in refusals.items():
+        if reason:
+            markup.caption(t("Not as {format}: {reason}.", format=name, reason=reason))
+
+with right:
+    title = shown.run.name or f"{shown.run.kind} {shown.run.vocab_size}"
+    stem = f"{downloads.file_stem(title)}-{format_name}"
+    check = runs.export_check(space, id_, format_name, trial.of(corpus))
+    if check is None:
+        job_view.ensure(tasks.exporting(corpus.id, id_, format_name, trial.of(corpus)))
+    else:
+        lines = [
+            t(
+                "Verified. These files were reloaded in {library}, which gave the same {tokens:,} "
+                "ids on {texts:,} texts: test documents, awkward strings and the vocabulary "
+                "itself.",
+                library=check.library,
+                tokens=check.tokens,
+                texts=check.texts,
+            )
+        ]
+        if check.exception:
+            lines.append(
+                t(
+                    "One exception: this format reads a literal {mark} as a space.",
+                    mark=check.exception,
+                )
+            )
+        markup.callout("success", *lines)
+        path = runs.export_path(space, id_, format_name, trial.of(corpus))
+        st.download_button(
+            t("Download zip"),
+            path.read_bytes,
+            f"{stem}.zip",
+            "application/zip",
+            on_click="ignore",
+            type="primary",
+            icon=":material/download:",
+        )
+    st.caption(t("Unzip it into a folder of the same name, then:"))
+    st.code(
+        snippet(shown.tokenizer, FORMATS[format_name], stem), language="python", wrap_lines=True
+    )

@@ -1,0 +1,41 @@
+import ast
+import re
+from pathlib import Path
+from string import Formatter
+
+from tokenizer_app.samples import samples
+from tokenizer_app.web.language import catalogue
+from tokenizer_core.corpus.profile import SCRIPT_NAMES
+
+ROOT = Path(__file__).parents[2]
+SPEAKERS = {"t", "say", "InputError", "NotTextError", "__init__"}
+
+
+def english_texts():
+    """Every literal that can reach a page, in the order of the source."""
+    files = [ROOT / "app.py"]
+    for folder in ("pages", "tokenizer_app", "tokenizer_core"):
+        files += sorted(path for path in (ROOT / folder).rglob("*.py") if "cli" not in path.parts)
+    texts = []
+    for file in files:
+        calls = [n for n in ast.walk(ast.parse(file.read_text("utf-8"))) if isinstance(n, ast.Call)]
+        for call in sorted(calls, key=lambda call: call.lineno):
+            name = getattr(call.func, "id", None) or getattr(call.func, "attr", None)
+            if name in SPEAKERS and call.args and isinstance(call.args[0], ast.Constant):
+                texts.append(call.args[0].value)
+    texts += [text for sample in samples().values() for text in (sample.title, sample.note)]
+    return list(dict.fromkeys([*texts, *SCRIPT_NAMES]))
+
+
+def placeholders(template):
+    return {(name, spec) for _, name, spec, _ in Formatter().parse(template) if name}
+
+
+def test_every_text_is_translated_and_no_translation_is_left_over():
+    assert set(english_texts()) ^ set(catalogue("zh")) == set()
+
+
+def test_translations_keep_their_placeholders_and_options():
+    for english, chinese in catalogue("zh").items():
+        assert placeholders(english) == placeholders(chinese), english
+        assert re.findall(r"--[a-z-]+", english) == re.findall(r"--[a-z-]+", chinese), english

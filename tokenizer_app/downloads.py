@@ -1,0 +1,41 @@
+"""Tables and names that leave the app as files, with users' text kept as text."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+
+def as_json(rows: Sequence[Mapping[str, Any]]) -> bytes:
+    return json.dumps({"tokenizers": rows}, ensure_ascii=False, indent=2).encode()
+
+
+def as_csv(rows: Sequence[Mapping[str, Any]]) -> bytes:
+    """With a BOM, or Excel would read Chinese as the local code page."""
+    flat = [_flat(row) for row in rows]
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(flat[0]))
+    writer.writeheader()
+    writer.writerows(flat)
+    return text.getvalue().encode("utf-8-sig")
+
+
+def _flat(row: Mapping[str, Any]) -> dict[str, Any]:
+    cells = {}
+    for name, value in row.items():
+        if name.endswith("_interval"):
+            stem = name.removesuffix("_interval")
+            cells[f"{stem}_low"], cells[f"{stem}_high"] = value or (None, None)
+        else:
+            is_formula = isinstance(value, str) and re.match(r"[\t\r]|\s*[=+\-@＝＋－＠]", value)
+            cells[name] = f"'{value}" if is_formula else value
+    return cells
+
+
+def file_stem(name: str) -> str:
+    """file_stem("BPE · 8,000") is "bpe-8000": safe in a file name, a shell and a snippet."""
+    return "-".join(re.findall(r"\w+", name.replace(",", "").lower()))[:60] or "tokenizer"

@@ -1,0 +1,22 @@
+"""A tokenizer's one colour."""
+
+# Okabe and Ito's palette, then some of Paul Tol's: apart for colour-blind readers, and visible
+# on both themes.
+_PALETTE = (
+    "#8C96A3",
+    "#E69F00",
+    "#2F86D0",
+    "#009E73",
+    "#CC79A7",
+    "#D55E00",
+    "#56B4E9",
+    "#9A6FD6",
+    "#999933",
+    "#CC6677",
+    "#44AA99",
+    "#A6761D",
+)
+
+
+def color(slot: int) -> str:
+    return _PALETTE[slot % len(_PALETTE)]

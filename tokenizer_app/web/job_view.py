@@ -1,0 +1,110 @@
+"""Progress bars for background jobs, with Cancel, and what went wrong."""
+
+from __future__ import annotations
+
+import time
+
+import streamlit as st
+
+from tokenizer_app.web import markup, session
+from tokenizer_app.web.colors import color
+from tokenizer_app.web.language import t
+from tokenizer_app.web.markup import Html, tag
+from tokenizer_core.errors import say
+from tokenizer_core.progress import Stage
+from tokenizer_core.training.kinds import KINDS
+from tokenizer_core.workspace import jobs
+from tokenizer_core.workspace.jobs import Job, Request, Step
+
+_POLL_SECONDS = 0.25
+_STAGES = {
+    Stage.WAITING: say("Starting"),
+    Stage.READING: say("Reading"),
+    Stage.TRAINING: say("Training"),
+    Stage.MEASURING: say("Measuring"),
+    Stage.WRITING: say("Saving"),
+    Stage.VERIFYING: say("Verifying"),
+    Stage.DONE: say("Done"),
+    Stage.FAILED: say("Failed"),
+}
+_STEPS = {"read": say("Corpus"), "measure": say("Test text"), "export": say("Export")}
+
+
+def show_training(corpus_id: str) -> bool:
+    """Show the corpus's training jobs, and tell whether one is running."""
+    found = jobs.list_for(session.workspace(), corpus_id, "train")
+    for job in found:
+        _show(job, dismissible=True)
+    return any(job.running for job in found)
+
+
+def ensure(request: Request) -> None:
+    """Show the job that makes what the page lacks. Start it, unless it has just gone wrong."""
+    space = session.workspace()
+    job = jobs.get(space, request.id)
+    if job is None or not (job.running or job.errors):
+        jobs.start(space, request)
+        job = jobs.get(space, request.id)
+    if job:
+        _show(job, dismissible=False)
+
+
+def _show(job: Job, dismissible: bool) -> None:
+    if job.running or not job.errors:
+        with st.container(border=True):
+            _watch(job.id)
+        return
+    _errors(job)
+    space = session.workspace()
+    with st.container(horizontal=True):
+        if st.button(t("Try again"), key=f"retry-{job.id}", icon=":material/refresh:"):
+            jobs.retry(space, job)
+            st.rerun()
+        if dismissible and st.button(t("Dismiss"), key=f"dismiss-{job.id}", type="tertiary"):
+            jobs.dismiss(space, job.id)
+            st.rerun()
+
+
+@st.fragment(run_every=_POLL_SECONDS)
+def _watch(job_id: str) -> None:
+    job = jobs.get(session.workspace(), job_id)
+    if job is None or not job.running:
+        st.rerun()
+    st.html(tag("div", "tl-steps", *(_bar(job, name, step) for name, step in job.steps.items())))
+    # A callback runs even when the next poll overtakes the click.
+    st.button(
+        t("Cancel"),
+        key=f"cancel-{job_id}",
+        on_click=jobs.cancel,
+        args=(session.workspace(), job_id),
+    )
+
+
+def _step_name(name: str) -> str:
+    return t(_STEPS[name]) if name in _STEPS else session.kind_label(name)
+
+
+def _bar(job: Job, name: str, step: Step) -> Html:
+    percent = f"{100 * step.stage.overall(step.fraction):.0f}"
+    slot = list(KINDS).index(name if name in KINDS else "bpe")
+    fill = tag("div", "", style=f"width:{percent}%;--c:{color(slot)}")
+    bar = tag("div", "tl-bar", fill, role="progressbar", aria_valuenow=percent, aria_label=name)
+    seconds = (step.ended or time.time()) - job.started
+    status = t("{stage} · {seconds:.1f} s", stage=_STAGES[step.stage], seconds=seconds)
+    return tag(
+        "div", "tl-step", tag("b", "", _step_name(name)), bar, tag("span", "tl-caption", status)
+    )
+
+
+def _errors(job: Job) -> None:
+    """Steps that failed for one reason share a line."""
+    steps: dict[str, list[str]] = {}
+    for name, error in job.errors.items():
+        steps.setdefault(t(error), []).append(name)
+    lines = [
+        t("{names}: {reason}", names=", ".join(map(_step_name, names)), reason=reason)
+        if job.request.task == "train"
+        else reason
+        for reason, names in steps.items()
+    ]
+    markup.callout("warning" if job.cancelled else "error", *lines)

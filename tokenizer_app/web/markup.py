@@ -1,0 +1,61 @@
+"""Small pieces of HTML. Streamlit's own text elements read Markdown, escaped or not, so anything
+that can hold a user's text is shown through these."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from html import escape
+from typing import Literal
+
+import streamlit as st
+
+from tokenizer_app.visible import visible
+
+
+class Html(str):
+    """Markup that is already safe."""
+
+
+def safe(text: str) -> Html:
+    if isinstance(text, Html):
+        return text
+    return Html(escape("\n".join(map(visible, text.split("\n")))))
+
+
+def tag(name: str, css: str, *content: str, **attributes: str) -> Html:
+    """Content and attributes are escaped, unless they are Html."""
+    pairs = {"class": css, **attributes}.items()
+    written = "".join(f' {k.replace("_", "-")}="{escape(v)}"' for k, v in pairs if v)
+    return Html(f"<{name}{written}>{''.join(map(safe, content))}</{name}>")
+
+
+def callout(tone: Literal["info", "success", "warning", "error"], *lines: str) -> None:
+    role = "alert" if tone == "error" else "status"
+    st.html(tag("div", f"tl-callout tl-{tone}", *(tag("p", "", line) for line in lines), role=role))
+
+
+def caption(*content: str) -> None:
+    st.html(tag("p", "tl-caption", *content))
+
+
+def named(name: str, color: str) -> Html:
+    return tag("span", "tl-name", name, style=f"--c:{color}", title=name)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]], css: str = "") -> None:
+    head = tag("thead", "", tag("tr", "", *(tag("th", "", cell) for cell in header)))
+    body = tag("tbody", "", *(tag("tr", "", *(tag("td", "", c) for c in row)) for row in rows))
+    st.html(tag("div", "tl-scroll", tag("table", f"tl-table {css}", head, body), tabindex="0"))
+
+
+def statistics(values: dict[str, str]) -> None:
+    items = (tag("div", "", tag("dt", "", k), tag("dd", "", v)) for k, v in values.items())
+    st.html(tag("dl", "tl-stats", *items))
+
+
+def size(count: float) -> str:
+    """size(1_709_635) is "1.7 MB"."""
+    for unit, scale in (("GB", 1e9), ("MB", 1e6), ("KB", 1e3)):
+        if count >= scale:
+            return f"{count / scale:.1f} {unit}"
+    return f"{count:.0f} B"

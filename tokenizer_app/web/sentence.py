@@ -1,0 +1,70 @@
+"""A test sentence, cut again at every keystroke."""
+
+from __future__ import annotations
+
+import streamlit as st
+
+from tokenizer_app.web import markup, token_rows
+from tokenizer_app.web.language import t
+from tokenizer_app.web.markup import Html
+from tokenizer_app.web.session import Shown
+from tokenizer_core.analysis.disagreement import is_baseline
+from tokenizer_core.corpus.decoding import SURROGATE
+from tokenizer_core.errors import say
+
+MAX_CHARACTERS = 500
+_PRESETS = {
+    "我爱北京天安门": None,
+    "南京市长江大桥": None,
+    "研究生命科学": None,
+    "这家店真是YYDS，甜品绝绝子": say("New slang"),
+    "白日依山尽，黄河入海流。": say("Verse"),
+    "我用Python训练了一个tokenizer，效果not bad": say("Chinese and English"),
+    "for i in range(10):\tprint(i ** 2)  # 平方": say("Code"),
+    "今天好开心😀🎉 给你点赞👍🏽": say("Emoji"),
+}
+
+
+def rows(text: str, compared: list[Shown], with_ids: bool = False) -> Html:
+    cut = [
+        token_rows.Row(s.name, s.color, s.tokenizer.spans(text), is_baseline(s.run.kind))
+        for s in compared
+    ]
+    return token_rows.render(text, cut, with_ids)
+
+
+def _use_preset() -> None:
+    st.session_state["sentence"] = st.session_state["preset"] or st.session_state["sentence"]
+    st.session_state["preset"] = None
+
+
+@st.fragment
+def show(compared: list[Shown]) -> None:
+    st.session_state.setdefault("sentence", next(iter(_PRESETS)))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        text = st.text_input(
+            t("Test sentence"),
+            key="sentence",
+            live="30ms",
+            max_chars=MAX_CHARACTERS,
+            placeholder=t("Type a sentence"),
+            label_visibility="collapsed",
+            persist_state="session",
+        )
+        with_ids = st.toggle(t("Show ids"), key="with-ids", persist_state="session")
+    labels = {text: t(label) if label else text for text, label in _PRESETS.items()}
+    st.pills(
+        t("Examples"),
+        list(_PRESETS),
+        format_func=labels.__getitem__,
+        key="preset",
+        wrap=True,
+        on_change=_use_preset,
+        label_visibility="collapsed",
+    )
+    # A browser cuts at the length limit in UTF-16, which can leave half an emoji.
+    if text := SURROGATE.sub("", text or ""):
+        with st.container(key="sentence-rows"):
+            st.html(rows(text, compared, with_ids) + token_rows.legend())
+    else:
+        markup.caption(t("Type a sentence, or pick an example."))

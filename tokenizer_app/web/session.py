@@ -1,0 +1,96 @@
+"""This visitor's workspace, corpus and runs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+import streamlit as st
+
+from tokenizer_app.samples import samples
+from tokenizer_app.web import server
+from tokenizer_app.web.colors import color
+from tokenizer_app.web.language import t
+from tokenizer_core.analysis.comparison import distinct
+from tokenizer_core.corpus.cleaning import Cleaning
+from tokenizer_core.errors import InputError
+from tokenizer_core.tokenizer.base import Tokenizer
+from tokenizer_core.training.kinds import KINDS
+from tokenizer_core.workspace import corpora, runs
+from tokenizer_core.workspace.corpora import StoredCorpus
+from tokenizer_core.workspace.home import Workspace, is_visitor
+from tokenizer_core.workspace.runs import Run
+
+
+def workspace() -> Workspace:
+    host = urlsplit(f"//{st.context.headers.get('Host', 'localhost')}").hostname
+    if not server.is_shared(st.get_option("server.address"), host):
+        return Workspace.local()
+    visitor = st.context.cookies.get(server.COOKIE, "")
+    if not is_visitor(visitor):
+        raise InputError(
+            "This server keeps each visitor's work apart with a cookie. Allow cookies for this "
+            "site, and reload the page."
+        )
+    return Workspace.of_visitor(visitor)
+
+
+def corpus_names() -> dict[str, str]:
+    """The ids of the corpora that can be trained on, oldest first, and what to call each."""
+    every = [corpus for corpus in corpora.list_all(workspace()) if corpus.role == "train"]
+    return dict(zip((c.id for c in every), distinct([_name(c) for c in every]), strict=True))
+
+
+def _name(corpus: StoredCorpus) -> str:
+    sample = samples().get(corpus.sample or "")
+    name = t(sample.title) if sample else corpus.name
+    return name if corpus.options.cleaning == Cleaning() else t("{name}, cleaned", name=name)
+
+
+def corpus() -> StoredCorpus | None:
+    """Each tab keeps its own; a new one opens on the last that was chosen."""
+    known = corpus_names()
+    wishes = (st.session_state.get("corpus"), corpora.selected(workspace()), *reversed(known))
+    st.session_state["corpus"] = chosen = next((id_ for id_ in wishes if id_ in known), None)
+    return corpora.get(workspace(), chosen) if chosen else None
+
+
+def choose_corpus(id_: str) -> None:
+    st.session_state["corpus"] = id_
+    corpora.select(workspace(), id_)
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A run as the pages show it."""
+
+    run: Run
+    name: str
+    color: str
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return _tokenizer(workspace(), self.run.id)
+
+
+@st.cache_resource(max_entries=32, ttl="1h", show_spinner=False)
+def _tokenizer(space: Workspace, run_id: str) -> Tokenizer:
+    return runs.tokenizer_of(space, run_id)
+
+
+def kind_label(kind: str) -> str:
+    return t(KINDS[kind].label) if kind in KINDS else kind
+
+
+def runs_of(corpus: StoredCorpus) -> list[Shown]:
+    found = runs.list_for(workspace(), corpus.id)
+    by_age = sorted(found, key=lambda run: run.created)  # So that a new twin takes the "(2)".
+    names = distinct([r.name or f"{kind_label(r.kind)} {r.vocab_size:,}" for r in by_age])
+    named = dict(zip((run.id for run in by_age), names, strict=True))
+    return [Shown(run, named[run.id], color(run.color)) for run in found]
+
+
+def hidden_runs() -> set[str]:
+    """Those left out of the comparison. A new run is in it."""
+    hidden: set[str] = st.session_state.setdefault("hidden_runs", set())
+    return hidden

@@ -1,0 +1,83 @@
+"""What every page has: the style, the heading, the corpus and language switches, and errors."""
+
+from __future__ import annotations
+
+from importlib.resources import files
+from typing import Any, NoReturn
+
+import streamlit as st
+
+from tokenizer_app.web import language, markup, session
+from tokenizer_app.web.language import t
+from tokenizer_core.errors import InputError, explain
+from tokenizer_core.workspace import documents
+from tokenizer_core.workspace.corpora import StoredCorpus
+from tokenizer_core.workspace.documents import Reading
+
+_ASSETS = files(__package__)
+_STYLE = _ASSETS.joinpath("style.css").read_text("utf-8")
+
+
+def prepare() -> None:
+    icon = _ASSETS.joinpath("icon.svg").read_text("utf-8")
+    st.set_page_config(page_icon=icon, layout="wide")
+    st.logo(icon)
+    # The uploader has no option for its own two texts, so the style sheet replaces them.
+    limit = t("Up to {size:,} MB a file", size=st.get_option("server.maxUploadSize"))
+    words = f':root {{ --upload: "{t("Choose files")}"; --upload-limit: "{limit}"; }}'
+    st.html(f"<style>{words}{_STYLE}</style>")
+
+
+def run(page: Any) -> None:
+    st.set_page_config(page_title=f"{page.title} · Tokenizer Lab")
+    try:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.title("Tokenizer Lab" if not page.url_path else page.title, anchor=False)
+            switches = st.container(horizontal=True, width="content", vertical_alignment="center")
+        with switches:
+            corpus_slot = st.empty()
+            language.switch()
+        with corpus_slot:
+            _corpus_switch()
+        page.run()
+    except InputError as error:
+        show_failure(error)
+
+
+def show_failure(error: Exception) -> bool:
+    markup.callout("error", t(explain(error)))
+    return True
+
+
+def _corpus_switch() -> None:
+    names, corpus = session.corpus_names(), session.corpus()
+    if corpus is None:
+        return
+    # The key follows the choice, so that a corpus chosen elsewhere shows here too.
+    key = f"corpus-switch-{corpus.id}-{len(names)}-{language.current()}"
+    st.selectbox(
+        t("Corpus"),
+        list(names),
+        index=list(names).index(corpus.id),
+        format_func=names.__getitem__,
+        key=key,
+        on_change=lambda: session.choose_corpus(st.session_state.pop(key)),
+        label_visibility="collapsed",
+        width=220,
+    )
+
+
+def next_step(text: str, page: str, label: str) -> NoReturn:
+    """All that an empty page shows."""
+    markup.callout("info", text)
+    st.page_link(f"pages/{page}.py", label=label, icon=":material/arrow_forward:")
+    st.stop()
+
+
+def require_corpus() -> tuple[StoredCorpus, Reading]:
+    corpus = session.corpus()
+    reading = corpus and documents.reading_of(session.workspace(), corpus.id)
+    if not corpus or not reading:
+        text = t("This corpus has not been read yet.") if corpus else t("There is no corpus yet.")
+        next_step(text, "corpus", t("Go to the Corpus page"))
+    return corpus, reading

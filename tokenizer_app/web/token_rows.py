@@ -1,0 +1,84 @@
+"""One text as several tokenizers cut it, character under character."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from tokenizer_app.visible import visible
+from tokenizer_app.web import markup
+from tokenizer_app.web.language import t
+from tokenizer_app.web.markup import Html, tag
+from tokenizer_core.tokenizer.cuts import Span, Status
+
+_CLASSES = {Status.KNOWN: "", Status.SPELLED: " tl-spelled", Status.LOST: " tl-lost"}
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    color: str
+    spans: Sequence[Span]
+    baseline: bool
+    """Cuts at every character, so that differing from it is no news."""
+
+
+def render(text: str, rows: Sequence[Row], with_ids: bool = False) -> Html:
+    cuts = [{0, *(span.end for span in row.spans)} for row in rows]
+    shared = sorted(set.intersection(*cuts))
+    stretches = [_stretch(text, rows, start, end, with_ids) for start, end in pairwise(shared)]
+    labels = [_label(row) for row in rows]
+    # The browser decides where to wrap, so there are labels for as many lines as could be.
+    repeats = [tag("div", "", *labels, aria_hidden="true")] * min(len(stretches), len(text) // 3)
+    return tag(
+        "div",
+        "tl-rows" + " tl-with-ids" * with_ids,
+        tag("div", "tl-labels", tag("div", "", *labels), *repeats),
+        tag("div", "tl-flow", *stretches),
+        data_text=text,
+    )
+
+
+def _label(row: Row) -> Html:
+    count = sum(len(span.ids) for span in row.spans)
+    words = t("1 token") if count == 1 else t("{count:,} tokens", count=count)
+    return tag("div", "tl-label", markup.named(row.name, row.color), tag("span", "tl-count", words))
+
+
+def _stretch(text: str, rows: Sequence[Row], start: int, end: int, with_ids: bool) -> Html:
+    inside = [[span for span in row.spans if start <= span.start < end] for row in rows]
+    edges = sorted({start, *(span.end for spans in inside for span in spans)})
+    tokens = []
+    for number, (row, spans) in enumerate(zip(rows, inside, strict=True), 1):
+        for span in spans:
+            first, last = edges.index(span.start), edges.index(span.end)
+            parts = [text[a:b] for a, b in pairwise(edges[first : last + 1])]
+            place = f"grid-area:{number}/{first + 1}/auto/{last + 1};--c:{row.color}"
+            tokens.append(_token(parts, span, place, number, with_ids))
+    shapes = [tuple((span.end, len(span.ids)) for span in spans) for spans in inside]
+    rivals = [shape for row, shape in zip(rows, shapes, strict=True) if not row.baseline]
+    differs = len(set(rivals if len(rivals) > 1 else shapes)) > 1
+    css = " tl-differs" if differs else " tl-joined" * (len(set(shapes)) > 1)
+    return tag("div", f"tl-stretch{css}", *tokens)
+
+
+def _token(parts: list[str], span: Span, place: str, row: int, with_ids: bool) -> Html:
+    ids = " ".join(map(str, span.ids))
+    content = [tag("span", "", visible(part, spaces=True)) for part in parts]
+    if len(span.ids) > 1:
+        content.append(tag("b", "", str(len(span.ids))))
+    if with_ids:
+        content.append(tag("small", "tl-ids", ids or "–"))
+    css = f"tl-token{_CLASSES[span.status]}"
+    return tag("div", css, *content, style=place, title=ids, data_row=str(row))
+
+
+def legend() -> Html:
+    entries = {
+        "tl-differs": t("the cuts differ"),
+        "tl-spelled": t("out of vocabulary, spelled out (a number counts its tokens)"),
+        "tl-lost": t("lost"),
+    }
+    keys = (tag("span", "", tag("span", f"tl-key {css}"), text) for css, text in entries.items())
+    return tag("p", "tl-caption tl-legend", *keys)
