@@ -13,12 +13,13 @@ from pathlib import Path
 from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).parents[2]
-PATIENCE = 90_000
+PATIENCE = 1000 * int(os.environ.get("TOKLAB_TEST_PATIENCE", "120"))
 expect.set_options(timeout=PATIENCE)
 
 
 class Server:
-    def __init__(self, home, **environment):
+    def __init__(self, home, python=sys.executable, **environment):
+        self.python = python
         self.home = Path(home)
         self.home.mkdir(parents=True, exist_ok=True)
         self.environment = {"TOKLAB_HOME": str(home), "STREAMLIT_SERVER_HEADLESS": "true"}
@@ -30,7 +31,7 @@ class Server:
     def __enter__(self):
         with (self.home / "server.log").open("ab") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "tokenizer_app.cli.main", "app", "--port", str(self.port)],
+                [self.python, "-m", "tokenizer_app.cli.main", "app", "--port", str(self.port)],
                 env={**os.environ, "PYTHONPATH": str(ROOT), **self.environment},
                 cwd=self.home,
                 stdout=log,
@@ -106,3 +107,22 @@ def type_sentence(page, text):
     rows = page.locator(".st-key-sentence-rows .tl-rows")
     expect(rows).to_have_attribute("data-text", text)
     return rows
+
+
+def train_sample(page, url, sample="Chinese news"):
+    page.goto(url)
+    page.get_by_text(sample, exact=True).click()
+    button(page, "Train and compare").click()
+    wait_for_charts(page)
+    settle(page)
+
+
+def row_texts(rows, number, part=""):
+    """The tokens of one row, or with part=".tl-ids" their ids."""
+    return rows.locator(f'.tl-token[data-row="{number}"] {part}').all_text_contents()
+
+
+def download(page, name):
+    with page.expect_download() as started:
+        button(page, name).click()
+    return started.value

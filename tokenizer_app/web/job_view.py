@@ -50,12 +50,16 @@ def ensure(request: Request) -> None:
 
 
 def _show(job: Job, dismissible: bool) -> None:
+    space = session.workspace()
     if job.running or not job.errors:
         with st.container(border=True):
             _watch(job.id)
+            # Outside the fragment, whose next poll could overtake the click.
+            st.button(
+                t("Cancel"), key=f"cancel-{job.id}", on_click=jobs.cancel, args=(space, job.id)
+            )
         return
     _errors(job)
-    space = session.workspace()
     with st.container(horizontal=True):
         if st.button(t("Try again"), key=f"retry-{job.id}", icon=":material/refresh:"):
             jobs.retry(space, job)
@@ -71,13 +75,6 @@ def _watch(job_id: str) -> None:
     if job is None or not job.running:
         st.rerun()
     st.html(tag("div", "tl-steps", *(_bar(job, name, step) for name, step in job.steps.items())))
-    # A callback runs even when the next poll overtakes the click.
-    st.button(
-        t("Cancel"),
-        key=f"cancel-{job_id}",
-        on_click=jobs.cancel,
-        args=(session.workspace(), job_id),
-    )
 
 
 def _step_name(name: str) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from tokenizer_core.corpus.chunks import code_points
+from tokenizer_core.corpus.code_points import code_points
 from tokenizer_core.corpus.options import LINES
 from tokenizer_core.corpus.reader import Corpus
 from tokenizer_core.corpus.words import word_cutter

@@ -10,6 +10,8 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
+from tokenizer_core.corpus.code_points import code_points, text_of
+
 MAX_CHUNK = 64
 NEVER_TOKENS = "▁\0"
 """A SentencePiece model reads the first as a space and refuses the second."""
@@ -24,14 +26,6 @@ _RUNS = [
     for run in (_HAN, _LETTER, _DIGIT, _OTHER)
 ]
 _CHUNK = regex.compile("|".join([*_RUNS, rf"\s{{1,{MAX_CHUNK}}}"]), regex.VERSION1)
-
-
-def code_points(text: str) -> NDArray[np.int32]:
-    return np.frombuffer(text.encode("utf-32-le"), np.int32)
-
-
-def text_of(points: NDArray[np.int32]) -> str:
-    return points.astype("<i4").tobytes().decode("utf-32-le")
 
 
 @dataclass(frozen=True)

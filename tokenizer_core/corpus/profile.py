@@ -11,7 +11,7 @@ import numpy as np
 import regex
 from xxhash import xxh3_64_intdigest
 
-from tokenizer_core.corpus.chunks import code_points
+from tokenizer_core.corpus.code_points import code_points
 
 _SCRIPTS = (
     "Han Latin Hiragana Katakana Hangul Cyrillic Greek Arabic Hebrew Devanagari Bengali Tamil "

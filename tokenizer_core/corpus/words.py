@@ -1,21 +1,29 @@
-"""jieba's word cuts, made by the much faster rjieba and corrected where the two differ."""
+"""Cutting text into words exactly as jieba does, from its dictionary and model, but faster."""
 
 from __future__ import annotations
 
+import math
 import re
+import threading
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib.machinery import SourceFileLoader
+from importlib.util import find_spec
+from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from tokenizer_core.corpus.code_points import code_points
 from tokenizer_core.errors import InputError
 
-# rjieba joins these Han characters into words; jieba leaves each alone.
-_BEYOND_JIEBA = re.compile("([\u3400-\u4dbf\u9fd6-\u9fff\uf900-\ufaff\U00020000-\U0002fa1f])")
-# With the HMM on, rjieba keeps Node.js and GPT-4o whole; jieba cuts them by the second pattern.
-_JOINED_ASCII = re.compile(r"[._\-](?<=[a-zA-Z0-9].)[a-zA-Z0-9]")
-_JIEBA_ASCII = re.compile(r"([a-zA-Z0-9]+(?:\.\d+)?%?)")
+_CAN_MATCH = re.compile(r"[\u4e00-\u9fd5a-zA-Z0-9+#&._%\-]+")
+_IMPOSSIBLE = -3.14e100  # jieba's log probability of what its model never saw.
+_BUILDING = threading.Lock()
 _DICTIONARY_LINE = re.compile(r"(.+?)(?:[ \t]+([0-9]+))?(?:[ \t]+[a-z]+)?")
 _MAX_FREQUENCY = 10**12
 
@@ -60,58 +68,65 @@ def private_jieba(dictionary: Sequence[UserWord] = ()) -> Any:
     return cutter
 
 
+def _jieba_file(name: str) -> Path:
+    """Found without importing jieba, which takes longer than cutting a novel."""
+    spec = find_spec("jieba")
+    assert spec is not None and spec.origin is not None
+    return Path(spec.origin).parent / name
+
+
+def _jieba_table(name: str) -> dict[str, Any]:
+    names: dict[str, Any] = {}
+    code = SourceFileLoader(name, str(_jieba_file(f"finalseg/{name}.py"))).get_code(name)
+    assert code is not None
+    exec(code, names)
+    return names["P"]
+
+
+@cache
+def _hmm() -> Any:
+    from tokenizer_core.corpus.word_kernels import FIRST_HAN, LAST_HAN, STATES, Hmm
+
+    start, moves, emits = map(_jieba_table, ("prob_start", "prob_trans", "prob_emit"))
+    emission = np.full((0x10000, len(STATES)), _IMPOSSIBLE)
+    for column, state in enumerate(STATES):
+        emission[code_points("".join(emits[state])), column] = list(emits[state].values())
+    transition = [[moves[old].get(new, _IMPOSSIBLE) for new in STATES] for old in STATES]
+    first = [start[state] for state in STATES]
+    return Hmm(np.array(first), np.array(transition), emission[FIRST_HAN : LAST_HAN + 1].copy())
+
+
 class WordCutter:
     """cut("我爱北京天安门") is ["我", "爱", "北京", "天安门"]. The words join up to the text."""
 
     def __init__(self, dictionary: Sequence[UserWord] = (), hmm: bool = True) -> None:
-        import rjieba
+        from tokenizer_core.corpus import word_kernels
 
-        self._hmm = hmm
-        self._removed = {entry.word for entry in dictionary if entry.frequency == 0}
-        self._jieba = None
-        # The module's own instance is already built, and nothing here ever changes it.
-        self._fast: Any = rjieba.Jieba() if dictionary else rjieba
+        lines, added = _jieba_file("dict.txt").read_text("utf-8").rstrip("\n") + "\n", []
         if dictionary:
-            self._copy_dictionary(dictionary)
+            # jieba itself chooses the frequencies that the user left out.
+            reference = private_jieba(dictionary)
+            added = [entry.word for entry in dictionary if _CAN_MATCH.fullmatch(entry.word)]
+            lines += "".join(f"{word} {reference.FREQ[word]}\n" for word in added)
+        slots = 1 << (750_000 + 2 * sum(map(len, added))).bit_length()
+        keys, log_frequency, total = word_kernels.build_trie(code_points(lines), slots)
+        log_total = math.log(reference.total if dictionary else total)
+        self._model = (word_kernels.Trie(keys, log_frequency), log_total, _hmm(), hmm)
+        self._word_ends = word_kernels.word_ends
 
-    def _copy_dictionary(self, dictionary: Sequence[UserWord]) -> None:
-        reference, plain = private_jieba(dictionary), private_jieba()
-        if self._removed:  # rjieba cannot forget a word.
-            self._jieba = reference
-            return
-        total = plain.total
-        for word in dict.fromkeys(entry.word for entry in dictionary):
-            self._fast.add_word(word, reference.FREQ[word], None)
-            total += reference.FREQ[word] - plain.FREQ.get(word, 0)
-        # jieba counts a replaced word's old frequency in its total; a word that no text can
-        # match carries that surplus.
-        self._fast.add_word("\0", reference.total - total, None)
+    def ends(self, points: NDArray[np.int32]) -> NDArray[np.bool_]:
+        """For each character, whether a word ends with it."""
+        return self._word_ends(*self._model, points)
 
     def cut(self, text: str) -> list[str]:
-        if self._jieba:
-            words = self._jieba.lcut(text, HMM=self._hmm)
-            return [p for w in words for p in (w if self._is_forbidden(w) else [w])]
-        if _BEYOND_JIEBA.search(text):
-            return [word for part in _BEYOND_JIEBA.split(text) for word in self._cut_fast(part)]
-        return self._cut_fast(text)
-
-    def _is_forbidden(self, word: str) -> bool:
-        """jieba breaks up a removed word only where its HMM, which reads Han alone, made it."""
-        return word in self._removed and not word.isascii()
-
-    def _cut_fast(self, text: str) -> list[str]:
-        words: list[str] = self._fast.cut(text, self._hmm)
-        if not (self._hmm and _JOINED_ASCII.search(text)):
-            return words
-        corrected: list[str] = []
-        for word in words:
-            if len(word) > 2 and _JOINED_ASCII.search(word) and not self._fast.has_word(word):
-                corrected += filter(None, _JIEBA_ASCII.split(word))
-            else:
-                corrected.append(word)
-        return corrected
+        bounds = (np.flatnonzero(self.ends(code_points(text))) + 1).tolist()
+        return [text[start:end] for start, end in pairwise([0, *bounds])]
 
 
-@lru_cache(maxsize=4)
+_cutter = lru_cache(maxsize=4)(WordCutter)
+
+
 def word_cutter(dictionary: tuple[UserWord, ...], hmm: bool) -> WordCutter:
-    return WordCutter(dictionary, hmm)
+    """A shared cutter: none is ever changed once it is built."""
+    with _BUILDING:
+        return _cutter(dictionary, hmm)

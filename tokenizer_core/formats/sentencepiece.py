@@ -71,7 +71,10 @@ def _convert(tokenizer: HuggingFaceTokenizer) -> Any:
     types[tokenizer.special_tokens["unk"]] = _Piece.UNKNOWN
     for id_ in range(tokenizer.vocab_size):
         token = tokenizer._token(id_)
-        if token in types:
+        if is_unigram and types.get(token) == _Piece.USER_DEFINED:
+            # Unigram only favours a user-defined piece: 北京 + 天安门 would beat the symbol 京天.
+            model.pieces.add(piece=token, score=40 * len(token) + len(token) ** 2 / 4)
+        elif token in types:
             model.pieces.add(piece=token, score=0, type=types[token])
         else:
             score = source["vocab"][id_][1] if is_unigram else -id_

@@ -30,7 +30,8 @@ class JiebaWordTokenizer(PreTrainedTokenizer):
         self._known = {*symbols, *model["words"]}
         longest_first = map(re.escape, sorted(symbols, key=len, reverse=True))
         self._symbols = re.compile(f"({'|'.join(longest_first) or '(?!)'})")
-        self._removed = {e["word"] for e in model["dictionary"] if e["frequency"] == 0}
+        latest = {entry["word"]: entry["frequency"] for entry in model["dictionary"]}
+        self._removed = {word for word, frequency in latest.items() if frequency == 0}
         self._jieba: Any = None
         super().__init__(**kwargs)
         self.add_tokens(model["specials"], special_tokens=True)

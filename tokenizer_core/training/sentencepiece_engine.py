@@ -80,7 +80,7 @@ def _train(model: str, table: ChunkTable, alphabet: list[str], budget: Budget) -
         return {}
     size = len(kept & characters.keys()) + longer + 1  # And the trainer's own unknown token.
     with tempfile.TemporaryDirectory() as scratch:
-        rows = "".join(f"{chunk}\t{count}\n" for chunk, count in chunks.items())
+        rows = "".join(f"{chunk}\t{count}\n" for chunk, count in _rows(chunks, model))
         Path(scratch, "chunks.tsv").write_bytes(rows.encode())
         arguments = {
             **_LOSSLESS,
@@ -96,6 +96,14 @@ def _train(model: str, table: ChunkTable, alphabet: list[str], budget: Budget) -
         scores = {piece: score for piece, score in scores.items() if seen[piece] >= least}
     back = str.maketrans({new: old for old, new in swap.items()})
     return {piece.translate(back): score for piece, score in scores.items()}
+
+
+def _rows(chunks: Counter[str], model: str) -> list[tuple[str, int]]:
+    """Unigram seeds only what it meets before two different neighbours, whatever the counts."""
+    if model != "unigram":
+        return list(chunks.items())
+    again = [(chunk, count // 2) for chunk, count in reversed(chunks.items()) if count > 1]
+    return [*((chunk, count - count // 2) for chunk, count in chunks.items()), *again]
 
 
 def _occurrences(pieces: Collection[str], chunks: Counter[str]) -> Counter[str]:

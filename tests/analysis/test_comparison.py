@@ -1,0 +1,59 @@
+from dataclasses import replace
+
+from support import KINDS, documents, trained
+from tokenizer_core import TrainOptions, compare, evaluate, train
+from tokenizer_core.training import kinds
+
+
+def test_figures_come_from_text_that_training_did_not_see():
+    corpus = [chr(0x4E00 + number) * 30 for number in range(300)]  # No two share a character.
+    comparison = compare(corpus)
+    assert [row["kind"] for row in comparison.rows] == KINDS
+    assert [row["oov_rate"] for row in comparison.rows] == [1, 1, 1, 1]
+    assert any("Under one character a token" in warning for warning in comparison.warnings)
+
+
+def test_what_is_returned_is_what_was_measured():
+    test = documents()[:30]
+    comparison = compare(documents()[30:], ["bpe"], test=test)
+    tokens = sum(len(comparison.tokenizers["bpe"].encode(text).ids) for text in test)
+    assert comparison.rows[0]["tokens"] == tokens
+
+
+def test_a_tokenizer_that_loses_text_never_wins():
+    lossy = train(["好"], "char", TrainOptions(fallback=False))
+    comparison = evaluate([lossy, trained("bpe")], documents()[:30])
+    assert comparison.rows[0]["tokens"] < comparison.rows[1]["tokens"]
+    assert comparison.findings[0].startswith("Of those that keep the text, bpe needs the fewest")
+    assert comparison.warnings[0].startswith("char loses")
+
+
+def test_equals_tie_and_get_names_of_their_own():
+    comparison = evaluate([trained("bpe"), trained("bpe")], documents()[:30])
+    assert comparison.findings[0].startswith("bpe and bpe (2) tie")
+
+
+def test_a_tiny_or_seen_test_text_is_warned_of():
+    warnings = compare(documents(), ["char"], test=documents()[:3]).warnings
+    assert "tiny" in warnings[0]
+    assert warnings[1].startswith("100% of the test lines also occur")
+
+
+def test_one_line_trains_and_says_that_nothing_was_measured():
+    comparison = compare(["我爱北京天安门"])
+    assert [row["chars_per_token"] for row in comparison.rows] == [None] * 4
+    assert "one document" in comparison.warnings[0]
+    assert comparison.tokenizers["word"].encode("我爱北京天安门").tokens == [
+        "我",
+        "爱",
+        "北京",
+        "天安门",
+    ]
+
+
+def test_one_kind_failing_does_not_lose_the_others(monkeypatch):
+    monkeypatch.setitem(kinds.KINDS, "bpe", replace(kinds.KINDS["bpe"], train=lambda *_: 1 / 0))
+    comparison = compare(documents(), options=TrainOptions(vocab_size=300))
+    assert list(comparison.tokenizers) == ["char", "word"]
+    assert comparison.warnings[0].startswith("bpe failed.")
+    assert "unigram failed. A vocabulary of 300 leaves no room" in comparison.warnings[1]

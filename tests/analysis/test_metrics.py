@@ -1,0 +1,116 @@
+import math
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from support import KINDS, documents, texts, trained
+from tokenizer_core import InputError, TrainOptions, evaluate, train
+from tokenizer_core.analysis import bootstrap
+from tokenizer_core.analysis.disagreement import most_disputed
+from tokenizer_core.tokenizer.cuts import Status
+
+
+def row(tokenizer, *test, **options):
+    return evaluate([tokenizer], test, **options).rows[0]
+
+
+@pytest.mark.parametrize("kind", ["char", "bpe", "unigram"])
+def test_a_run_under_one_unknown_token_counts_each_character(kind):
+    tokenizer = train(["今，天，好"], kind, TrainOptions(fallback=False))
+    figures = row(tokenizer, "今天魑魅魍魉好")
+    assert (figures["tokens"], figures["lost_rate"], figures["oov_rate"]) == (4, 4 / 7, 4 / 7)
+    assert figures["round_trip_rate"] == 0
+
+
+def test_a_case_worked_by_hand():
+    tokenizer = train(["好书"], "char")  # 4 special tokens, 256 bytes, space, newline, 好, 书.
+    figures = row(tokenizer, "好好书龘", "好", hidden_size=10, tied=False)
+    entropy = math.log((3 / 7) ** 2.5 + 4 * (1 / 7) ** 2.5) / -1.5
+    del figures["name"], figures["word_f1"]
+    assert figures == {
+        "kind": "char",
+        "vocab_size": 264,
+        "tokens": 7,
+        "chars_per_token": 5 / 7,
+        "chars_per_token_interval": None,
+        "bytes_per_token": 15 / 7,
+        "oov_rate": 1 / 5,
+        "lost_rate": 0,
+        "round_trip_rate": 1,
+        "split_char_rate": 1 / 5,
+        "vocab_used_rate": 5 / 264,
+        "renyi_efficiency": pytest.approx(entropy / math.log(264)),
+        "word_f1_reference": "jieba",
+        "embedding_params": 5280,
+    }
+
+
+def test_the_unit_of_word_is_the_word():
+    figures = row(train(["我爱北京，天，安，门"], "word"), "我爱北京天安门")
+    assert (figures["tokens"], figures["oov_rate"], figures["lost_rate"]) == (6, 3 / 7, 0)
+    assert (figures["split_char_rate"], figures["word_f1"]) == (0, None)
+
+
+def test_word_f1_against_jieba_and_against_gold(write):
+    # Of 7 characters and 4 words, 我 and 爱 match.
+    assert row(trained("char"), "我爱北京天安门")["word_f1"] == 2 * 2 / (7 + 4)
+    figures = row(trained("word"), "好", gold=write("gold.txt", "我 爱 北京天安门\n"))
+    assert (figures["word_f1"], figures["word_f1_reference"]) == (2 * 2 / (4 + 3), "gold")
+    with pytest.raises(InputError, match="no spaces"):
+        row(trained("word"), "好", gold=write("flat.txt", "我爱北京\n"))
+
+
+def test_a_leading_space_does_not_spoil_a_word(write):
+    tokenizer = train(["the cat sat"] * 9, "bpe")
+    assert row(tokenizer, "好", gold=write("gold.txt", "the cat sat"))["word_f1"] == 1
+
+
+def test_normalising_shows_as_a_failed_round_trip_and_not_as_lost_text():
+    figures = row(trained("bpe", nfkc=True, lowercase=True), "Ｈi，cafe\u0301", "好")
+    assert (figures["round_trip_rate"], figures["lost_rate"]) == (0.5, 0)
+
+
+@pytest.mark.parametrize("fallback", [True, False])
+@pytest.mark.parametrize("kind", KINDS)
+@settings(max_examples=40)
+@given(st.lists(texts.filter(bool), min_size=1, max_size=4))
+def test_batched_figures_equal_a_slow_count(kind, fallback, test):
+    tokenizer = trained(kind) if fallback else trained(kind, fallback=False)
+    by_status = Counter()
+    for text in test:
+        for span in tokenizer.spans(text):
+            by_status[span.status] += span.end - span.start
+    total, figures = sum(map(len, test)), row(tokenizer, *test)
+    assert figures["tokens"] == sum(len(tokenizer.encode(text).ids) for text in test)
+    assert figures["lost_rate"] == by_status[Status.LOST] / total
+    assert figures["oov_rate"] == (total - by_status[Status.KNOWN]) / total
+
+
+@pytest.mark.parametrize("count", [400, 20_000])
+def test_the_interval_matches_the_delta_method(count):
+    generator = np.random.default_rng(1)
+    tokens = generator.integers(50, 150, count)
+    characters = tokens + generator.integers(0, 100, count)
+    ratio = characters.sum() / tokens.sum()
+    error = np.std(characters - ratio * tokens) / tokens.mean() / math.sqrt(count)
+    low, high = bootstrap.interval(bootstrap.grouped(characters), bootstrap.grouped(tokens))
+    assert low < ratio < high
+    assert high - low == pytest.approx(2 * 1.96 * error, rel=0.1)
+
+
+def test_ties_are_paired():
+    characters = [100 + 37 * (n % 11) for n in range(40)]
+    tokens = [60 + 29 * (n % 7) for n in range(40)]
+    assert not bootstrap.is_tie(characters, tokens, [n + 1 for n in tokens])
+    assert bootstrap.is_tie(characters, tokens, [n + (-1) ** i for i, n in enumerate(tokens)])
+    assert bootstrap.interval(characters[:19], tokens[:19]) is None
+
+
+def test_the_most_disputed_sentence_comes_first():
+    agreed, disputed = "一，二，三，四，五，六。", "北京天安门南京市长江大桥。"
+    pair = [trained("char"), trained("word")]
+    assert most_disputed(pair, [agreed + disputed]) == [disputed]
+    assert len(most_disputed(pair, documents())) == 5

@@ -1,0 +1,179 @@
+import zipfile
+
+import psutil
+from playwright.sync_api import expect
+from transformers import AutoTokenizer
+
+from driver import (
+    Server,
+    button,
+    choose,
+    download,
+    go_to,
+    new_page,
+    row_texts,
+    settle,
+    train_sample,
+    type_sentence,
+    upload,
+    wait_for_charts,
+)
+from support import INPUTS, SAMPLES
+
+
+def hold_worker(server):
+    """Pause the training process, so that a test acts while it is running on any machine."""
+    while True:
+        for child in psutil.Process(server.process.pid).children():
+            if "tokenizer_core.workspace.worker" in child.cmdline():
+                child.suspend()
+                return child
+
+
+def start_training(page, server):
+    expect(button(page, "Train and compare")).to_be_visible()
+    psutil.wait_procs(psutil.Process(server.process.pid).children(), 30)
+    button(page, "Train and compare").click()
+    worker = hold_worker(server)
+    expect(page.get_by_role("progressbar")).to_have_count(4)
+    return worker
+
+
+def test_from_upload_to_export(page, server, write, tmp_path):
+    text = "".join(path.read_text("utf-8") for path in sorted(SAMPLES.iterdir()))
+    page.goto(server.url)
+    upload(page, write("语料.txt", text.encode("gb18030")))
+    expect(page.locator(".tl-stats")).to_contain_text(f"{len(text):,}")
+
+    worker = start_training(page, server)
+    go_to(page, "Train")
+    expect(page.get_by_text("Runs", exact=True)).to_be_visible()
+    page.reload()
+    expect(page.get_by_role("progressbar")).to_have_count(4)
+    worker.resume()
+    expect(page.locator(".tl-run")).to_have_count(4)
+
+    go_to(page, "Compare")
+    wait_for_charts(page)
+    rows = type_sentence(page, "我爱北京天安门")
+    assert row_texts(rows, 1) == list("我爱北京天安门")
+    assert row_texts(rows, 2) == ["我", "爱", "北京", "天安门"]
+    expect(rows.locator(".tl-count").first).to_have_text("7 tokens")
+    columns = [cell.bounding_box()["x"] for cell in rows.get_by_text("门", exact=True).all()]
+    assert len(columns) == 4
+    assert max(columns) - min(columns) < 1
+
+    page.get_by_text("Show ids").click()
+    sentence = "研究生命科学 <s>龘🦖"
+    rows = type_sentence(page, sentence)
+    expect(rows.locator(".tl-ids").first).to_be_visible()
+    shown = {n: [int(i) for i in " ".join(row_texts(rows, n, ".tl-ids")).split()] for n in (2, 3)}
+
+    go_to(page, "Export")
+    for row, name in ((3, "BPE"), (2, "jieba word")):
+        choose(page, "Tokenizer", name)
+        expect(page.get_by_test_id("stCode")).to_contain_text(
+            "bpe-4000" if row == 3 else "word-4000"
+        )
+        expect(page.locator(".tl-success")).to_contain_text("Verified")
+        settle(page)
+        zipfile.ZipFile(download(page, "Download zip").path()).extractall(tmp_path / f"row{row}")
+        loaded = AutoTokenizer.from_pretrained(tmp_path / f"row{row}", trust_remote_code=row == 2)
+        assert loaded(sentence)["input_ids"] == shown[row]
+
+
+def test_a_deep_link_as_the_first_visit(browser, server):
+    page = new_page(browser, locale="zh-CN")
+    page.goto(f"{server.url}/compare")
+    expect(page.get_by_text("还没有语料。")).to_be_visible()
+    expect(page.get_by_test_id("stTopNavLink").filter(has_text="导出")).to_be_visible()
+    page.get_by_text("English", exact=True).click()
+    page.get_by_text("Go to the Corpus page").click()
+    expect(page.get_by_text("Start with a corpus")).to_be_visible()
+    settle(page)
+    page.reload()
+    expect(page.get_by_text("Start with a corpus")).to_be_visible()
+
+
+def test_users_text_stays_text_and_runs_survive_a_restart(browser, tmp_path):
+    name = "=<b>粗</b> **x** $a$ :smile:"
+    page, server = new_page(browser), Server(tmp_path)
+    with server:
+        train_sample(page, server.url)
+        go_to(page, "Train")
+        page.get_by_label("Vocabulary size").and_(page.locator("input")).fill("900")
+        page.keyboard.press("Tab")
+        settle(page)
+        page.get_by_test_id("stBaseButton-primary").click()
+        expect(page.locator(".tl-run")).to_have_count(8)
+        settle(page)
+        button(page, "Delete").click()
+        button(page, "Delete run").click()
+        expect(page.locator(".tl-run")).to_have_count(7)
+        settle(page)
+        button(page, "Rename").click()
+        page.get_by_role("textbox", name="Name").fill(name)
+        button(page, "Save").click()
+        expect(page.locator(".tl-run .tl-name").first).to_have_text(name)
+    with server:
+        page.goto(f"{server.url}/compare")
+        wait_for_charts(page)
+        ticks = page.locator(".st-key-chart-compression .ytick").all_text_contents()
+        assert ticks[0].startswith("=<b>粗</b> **x** $a$")
+        assert {"BPE 900", "BPE 2,000"} <= set(ticks)
+        typed = "**粗**$a$->![x](y)<s>"
+        assert "".join(rows_without_badges(type_sentence(page, typed))) == typed
+        assert f"\n'{name}," in download(page, "CSV").path().read_text("utf-8-sig")
+    assert "Traceback" not in server.log()
+
+
+def rows_without_badges(rows):
+    return row_texts(rows, 1, "> span")
+
+
+def test_cancel_and_a_killed_process(page, server):
+    page.goto(server.url)
+    page.get_by_text("Chinese news", exact=True).click()
+    worker = start_training(page, server)
+    button(page, "Cancel").click()
+    expect(page.get_by_text("Cancelled.")).to_be_visible()
+    worker.wait(30)
+    button(page, "Try again").click()
+    hold_worker(server).kill()
+    expect(page.get_by_role("alert")).to_contain_text("stopped before it finished")
+    button(page, "Try again").click()
+    wait_for_charts(page)
+
+
+def test_bad_files_and_one_line(page, server, write):
+    for path, message in (
+        (write("empty.txt", ""), "holds no text"),
+        (INPUTS / "picture.txt", "not a text file"),
+    ):
+        page.goto(server.url)
+        upload(page, path)
+        expect(page.get_by_role("alert")).to_contain_text(message)
+    page.get_by_role("tab", name="Paste").click()
+    page.get_by_role("textbox", name="Your text").fill("我爱北京天安门")
+    button(page, "Use this text").click()
+    button(page, "Train and compare").click()
+    expect(page.get_by_text("The corpus is one document")).to_be_visible()
+    assert row_texts(type_sentence(page, "我爱北京"), 2) == ["我", "爱", "北京"]
+
+    button(page, "Test text").click()
+    upload(page, SAMPLES / "chat.txt")
+    expect(page.get_by_text("characters of chat.txt")).to_be_visible()
+    wait_for_charts(page)
+
+
+def test_a_shared_server_keeps_visitors_apart(browser, tmp_path):
+    with Server(tmp_path, TOKLAB_SHARED="1") as server:
+        mine, theirs = new_page(browser), new_page(browser)
+        mine.goto(server.url)
+        upload(mine, SAMPLES / "chat.txt")
+        expect(button(mine, "Train and compare")).to_be_visible()
+        mine.reload()
+        expect(mine.locator(".tl-title")).to_have_text("chat.txt")
+        theirs.goto(server.url)
+        expect(theirs.get_by_text("only this browser can open")).to_be_visible()
+        assert theirs.get_by_role("tab").all_text_contents() == ["Upload", "Paste"]

@@ -1,0 +1,39 @@
+from collections import Counter
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tokenizer_core.corpus.holdout import Holdout, SeenLines
+
+
+def split(documents, **options):
+    holdout = Holdout(**options)
+    return list(holdout.training(documents)), holdout.test
+
+
+@given(st.lists(st.text("abcdefgh", min_size=1, max_size=3), max_size=200), st.integers(1, 40))
+def test_nothing_is_lost_and_copies_fall_on_one_side(documents, cap):
+    train, test = split(documents, cap=cap)
+    assert Counter(train + test) == Counter(documents)
+    assert not set(train) & set(test)
+    assert sum(map(len, test)) <= cap
+    assert bool(train) == bool(documents)
+
+
+@given(st.sets(st.text(min_size=1), min_size=2, max_size=8))
+def test_two_different_documents_are_enough_for_a_test(documents):
+    assert all(split(documents))
+
+
+def test_a_tenth_is_held_out_whatever_the_order():
+    documents = [f"document {number}" for number in range(20_000)]
+    test = split(documents)[1]
+    assert 1850 < len(test) < 2150
+    assert split(documents[::-1])[1] == test[::-1]
+    assert split(documents[::-1], cap=5000)[1] == split(documents, cap=5000)[1][::-1]
+
+
+def test_overlap_counts_long_lines_that_training_saw():
+    seen = SeenLines()
+    assert len(list(seen.watch(["a line that was seen\n}\n", "another seen line"]))) == 2
+    assert seen.share_of(["  a line that was seen\n}\na line that is new\n"]) == 0.5

@@ -1,0 +1,69 @@
+import json
+
+import pytest
+
+from support import trained
+from tokenizer_core import InputError, export, load
+from tokenizer_core.formats.folder import save
+
+
+def names(folder):
+    return {path.name for path in folder.iterdir()}
+
+
+def test_a_new_tokenizer_replaces_our_files_and_only_ours(tmp_path, write):
+    write("notes.txt", "mine")
+    save(trained("bpe"), tmp_path)
+    export(load(tmp_path), tmp_path, "sentencepiece")
+    assert {"tokenizer.json", "tokenizer.model"} <= names(tmp_path)
+    save(trained("word"), tmp_path)
+    assert names(tmp_path) == {
+        *("notes.txt", "word_vocab.json", "tokenization_jieba.py"),
+        *("tokenizer_config.json", "tokenizer_lab.json"),
+    }
+
+
+def test_a_file_that_is_not_ours_is_never_overwritten(tmp_path, write):
+    theirs = write("tokenizer.json", "{}")
+    with pytest.raises(InputError, match="Move it away"):
+        save(trained("bpe"), tmp_path)
+    assert theirs.read_text() == "{}"
+
+
+def test_code_in_a_folder_is_not_run(tmp_path):
+    save(trained("word"), tmp_path)
+    (tmp_path / "tokenization_jieba.py").write_text("raise SystemExit('ran')")
+    assert load(tmp_path).encode("我爱北京").tokens == ["我", "爱", "北京"]
+
+
+def test_truncation_and_padding_in_a_file_change_nothing(write):
+    definition = json.loads(trained("char").source)
+    definition["truncation"] = {"max_length": 2, "strategy": "LongestFirst", "stride": 0}
+    assert len(load(write("t.json", json.dumps(definition))).encode("我爱北京").ids) == 4
+
+
+_PANICS = {
+    "model": {
+        "type": "BPE",
+        "vocab": {"好": 0, "书": 1, "好书": 2},
+        "merges": [["好", "书"]],
+        "continuing_subword_prefix": "##",
+    }
+}
+
+
+@pytest.mark.parametrize(
+    "content", ["", "{}", '{"model": ', "plain text", b"\x00\xff" * 40, json.dumps(_PANICS)]
+)
+def test_a_broken_file_gets_a_message(content, write):
+    with pytest.raises(InputError, match="not a usable tokenizer"):
+        load(write("tokenizer.json", content))
+
+
+def test_a_missing_tokenizer_and_a_newer_format(tmp_path, write):
+    with pytest.raises(InputError, match="no tokenizer at"):
+        load(tmp_path)
+    save(trained("char"), tmp_path)
+    write("tokenizer_lab.json", '{"format_version": 99}')
+    with pytest.raises(InputError, match="newer"):
+        load(tmp_path)

@@ -1,0 +1,164 @@
+import io
+import time
+import zipfile
+
+import psutil
+import pytest
+
+from support import KINDS, SAMPLES
+from tokenizer_core import Cleaning, InputError, ReadOptions, TrainOptions, storage
+from tokenizer_core.progress import Stage, silent
+from tokenizer_core.workspace import corpora, documents, jobs, runs, tasks
+from tokenizer_core.workspace.home import Workspace, new_visitor
+from tokenizer_core.workspace.runs import Trial
+
+NEWS = (SAMPLES / "news.txt").read_bytes()
+
+
+@pytest.fixture
+def space():
+    return Workspace.local()
+
+
+def added(space, data=NEWS, name="news.txt", **options):
+    corpus = corpora.add(space, [corpora.store_upload(space, name, data)], **options)
+    documents.read(space, corpus, "read", silent)
+    return corpus
+
+
+def wait(condition):
+    deadline = time.monotonic() + 180
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return result
+
+
+def finish(space, request):
+    jobs.start(space, request)
+    wait(lambda: not jobs.get(space, request.id).running)
+    return jobs.get(space, request.id)
+
+
+def process_of(space, request):
+    record = storage.load(space.folder("jobs", request.id) / "job.json", jobs.Record)
+    return psutil.Process(record.pid)
+
+
+def test_runs_are_trained_measured_renamed_exported_and_deleted(space):
+    corpus, options = added(space), TrainOptions(vocab_size=2000)
+    assert not finish(space, tasks.training(space, corpus.id, KINDS, options)).errors
+    assert tasks.training(space, corpus.id, KINDS, options) is None
+    assert not finish(
+        space, tasks.training(space, corpus.id, ["bpe"], TrainOptions(vocab_size=900))
+    ).errors
+    found = runs.list_for(Workspace(space.root), corpus.id)
+    assert [(run.kind, run.vocab_size) for run in found[2:4]] == [("bpe", 900), ("bpe", 2000)]
+    assert len({run.color for run in found}) == 5
+    assert jobs.list_for(space, corpus.id) == []
+
+    run = found[3]
+    runs.rename(space, run.id, "../我的\n=1")
+    assert runs.get(space, run.id).name == "../我的 =1"
+    trial = Trial(test=added(space, NEWS[:3000], "test.txt", role="test").id)
+    assert not finish(space, tasks.exporting(corpus.id, run.id, "sentencepiece", trial)).errors
+    assert runs.result_of(space, run.id, trial).overlap > 0.5
+    assert runs.result_of(space, run.id, Trial()).overlap == 0
+    archive = zipfile.ZipFile(
+        io.BytesIO(runs.export_path(space, run.id, "sentencepiece", trial).read_bytes())
+    )
+    card = archive.read("README.md").decode()
+    assert all(
+        word in card for word in ("news.txt", "test.txt", "chars_per_token", "min_frequency")
+    )
+
+    tasks.delete_corpus(space, corpus.id)
+    assert [space.names(group) for group in ("runs", "corpora", "uploads", "jobs")] == [[]] * 4
+
+
+def test_one_kind_failing_keeps_the_others(space):
+    corpus = added(space)
+    job = finish(space, tasks.training(space, corpus.id, KINDS, TrainOptions(vocab_size=300)))
+    assert "leaves no room" in str(job.errors["unigram"])
+    assert [run.kind for run in runs.list_for(space, corpus.id)] == ["char", "word", "bpe"]
+
+
+def test_a_killed_process_ends_in_a_message_and_can_be_retried(space):
+    corpus = added(space)
+    request = tasks.training(space, corpus.id, ["char"], TrainOptions())
+    jobs.start(space, request)
+    process_of(space, request).kill()
+    job = wait(lambda: next((j for j in jobs.list_for(space, corpus.id) if not j.running), None))
+    assert "stopped before it finished" in str(job.errors["char"])
+    jobs.retry(space, job)
+    assert wait(lambda: runs.list_for(space, corpus.id))[0].kind == "char"
+
+
+def test_cancel_stops_the_job_and_its_children(space):
+    corpus = added(space, b"".join(path.read_bytes() for path in SAMPLES.iterdir()))
+    request = tasks.training(space, corpus.id, ["unigram"], TrainOptions(engine="sentencepiece"))
+    jobs.start(space, request)
+    worker = process_of(space, request)
+    jobs.start(space, request)
+    assert process_of(space, request) == worker
+    family = [worker, *wait(worker.children)]
+    jobs.cancel(space, request.id)
+    wait(lambda: not any(map(is_alive, family)))
+    job = jobs.get(space, request.id)
+    assert (job.running, job.steps["unigram"].stage, str(job.errors["unigram"])) == (
+        False,
+        Stage.FAILED,
+        "Cancelled.",
+    )
+    assert runs.list_for(space, corpus.id) == []
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+@pytest.mark.parametrize(
+    ("data", "message"), [(b"", "holds no text"), (bytes(range(256)) * 9, "not a text file")]
+)
+def test_a_file_that_cannot_be_read_ends_in_a_message(space, data, message):
+    corpus = corpora.add(space, [corpora.store_upload(space, "a.txt", data)])
+    assert message in str(finish(space, tasks.reading(corpus.id)).errors["read"])
+    assert documents.reading_of(space, corpus.id) is None
+
+
+def test_a_damaged_run_hides_no_other_and_can_be_trained_again(space):
+    corpus = added(space)
+    finish(space, tasks.training(space, corpus.id, ["char", "word"], TrainOptions()))
+    (space.folder("runs", runs.list_for(space, corpus.id)[0].id) / "run.json").write_text("{")
+    assert [run.kind for run in runs.list_for(space, corpus.id)] == ["word"]
+    finish(space, tasks.training(space, corpus.id, ["char", "word"], TrainOptions()))
+    assert len(runs.list_for(space, corpus.id)) == 2
+
+
+def test_other_options_make_another_corpus_that_keeps_the_upload(space):
+    corpus = added(space)
+    assert added(space) == corpus
+    cleaned = corpora.with_options(space, corpus, ReadOptions(cleaning=Cleaning(drop_empty=True)))
+    tasks.delete_if_unused(space, corpus.id)
+    documents.read(space, cleaned, "read", silent)
+    assert corpora.list_all(space) == [cleaned]
+    assert documents.reading_of(space, cleaned.id).report.cleaning[0].lines == NEWS.count(b"\n\n")
+
+
+def test_a_file_name_is_only_text(space, tmp_path):
+    assert added(space, name="../../evil.txt").name == "../../evil.txt"
+    assert not list(tmp_path.rglob("evil.txt"))
+
+
+def test_visitors_have_workspaces_of_their_own_and_no_paths(space):
+    mine, theirs = (Workspace.of_visitor(new_visitor()) for _ in range(2))
+    added(mine)
+    assert corpora.list_all(theirs) == corpora.list_all(space) == []
+    with pytest.raises(InputError, match="Upload"):
+        corpora.refer_to_path(mine, str(SAMPLES))
+    with pytest.raises(InputError, match="no such item"):
+        theirs.folder("runs", "../../local")
+    assert corpora.refer_to_path(space, f'"{SAMPLES}"').path == str(SAMPLES)
