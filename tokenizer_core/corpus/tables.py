@@ -85,7 +85,8 @@ def records_of(rows: Iterable[Row], report: FileReport, separator: str = "") -> 
     width = len(header) or Counter(len(cells) for _, cells in body).most_common(1)[0][0]
     names = _column_names(header, width)
     sampled = [cells for _, cells in body if len(cells) == width]
-    longest = max(range(width), key=lambda index: prose.mean_words(column(sampled, index)))
+    words = [prose.mean_words(column(sampled, index)) for index in range(width)]
+    longest = max(range(width), key=lambda i: (words[i], prose.names_text(names[i]), i))
     for line, cells in chain(body, rows):
         if cells == header:
             report.skip(line, say("the header, repeated"))
