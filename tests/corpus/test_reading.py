@@ -234,9 +234,11 @@ def test_xlsx_with_a_title_and_two_sheets(tmp_path):
     second = workbook.create_sheet()
     for row in [["Review", "Stars"], *([line, 5] for line in CLEAN[5:])]:
         second.append(row)
+    workbook.create_sheet("About", 0).append(["Exported from the shop"])
     workbook.save(tmp_path / "book.bin")
     assert lines(tmp_path / "book.bin") == CLEAN
     assert report(tmp_path / "book.bin").fields == ["内容", "Review"]
+    assert "About" in str(report(tmp_path / "book.bin").notes[0])
 
 
 def test_nested_parquet_inside_a_zip(tmp_path):
@@ -275,3 +277,17 @@ def test_a_folder_is_read_in_natural_order_and_says_what_it_passed_over(write, t
     assert [(name, "not a text file" in str(note)) for name, note in corpus.report.notes()] == [
         ("cover.png", True)
     ]
+
+
+def test_padding_after_separators_and_a_header_alone(write):
+    text = "id, text\n" + "".join(f'{n}, "{line}"\n' for n, line in enumerate(ENGLISH))
+    assert lines(write("a.csv", text)) == ENGLISH
+    with pytest.raises(InputError, match="holds no text"):
+        lines(write("b.csv", "id,text\n"))
+
+
+def test_json_under_a_comment_or_in_a_fence(write):
+    assert lines(write("a.json", f"// exported today\n{dumps(RECORDS, indent=1)}")) == CLEAN
+    fenced = f"```json\n{dumps(RECORDS, indent=1)}\n```\n"
+    assert lines(write("b.json", fenced)) == CLEAN
+    assert report(write("c.md", f"{fenced}And then some prose.")).format == "text"

@@ -5,12 +5,13 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import IO, Any
 
 from tokenizer_core.corpus import tables
 from tokenizer_core.corpus.fields import Record
 from tokenizer_core.corpus.report import FileReport
-from tokenizer_core.errors import InputError
+from tokenizer_core.errors import InputError, say
 
 _BATCH_BYTES = 4 << 20
 
@@ -38,8 +39,18 @@ def sheet_records(stream: IO[bytes], report: FileReport) -> Iterator[Iterator[Re
     with _readable_as("xlsx", report.name), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # About styles and extensions, which hold no text.
         workbook = openpyxl.load_workbook(stream, read_only=True, data_only=True)
+    covers = [sheet for sheet in workbook.worksheets if _is_cover(sheet, report.name)]
     for sheet in workbook.worksheets:
-        yield tables.records_of(_rows(sheet, report.name), report)
+        if sheet not in covers or len(covers) == len(workbook.worksheets):
+            yield tables.records_of(_rows(sheet, report.name), report)
+        elif any(tables.filled(cells) for _, cells in _rows(sheet, report.name)):
+            report.note(say("The sheet {name} has no table, and was left out.", name=sheet.title))
+
+
+def _is_cover(sheet: Any, file: str) -> bool:
+    """A few lines with no header, such as who exported the workbook and when."""
+    rows = list(islice((cells for _, cells in _rows(sheet, file) if tables.filled(cells)), 5))
+    return not rows or (len(rows) < 5 and not tables.find_layout(rows).has_header)
 
 
 def _rows(sheet: Any, file: str) -> Iterator[tables.Row]:

@@ -16,7 +16,7 @@ _TABLE_NAME = re.compile(r"\.[ct]sv(\.(gz|bz2|xz|zst))?$", re.IGNORECASE)
 csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_RECORD_CHARS))
 
 
-def rows_of(lines: Iterable[str], separator: str) -> Iterator[tables.Row]:
+def rows_of(lines: Iterable[str], separator: str, padded: bool = False) -> Iterator[tables.Row]:
     """A quote that is never properly closed is text, and swallows none of the rows after it."""
     source = iter(lines)
     returned: deque[str] = deque()
@@ -30,7 +30,9 @@ def rows_of(lines: Iterable[str], separator: str) -> Iterator[tables.Row]:
     number = 1
     while True:
         try:
-            for cells in csv.reader(feed(), delimiter=separator, strict=True):
+            for cells in csv.reader(
+                feed(), delimiter=separator, strict=True, skipinitialspace=padded
+            ):
                 yield number, cells
                 number += len(consumed)
                 consumed.clear()
@@ -55,9 +57,15 @@ def find_separator(lines: Sequence[str], name: str, expected: bool) -> str | Non
     return "," if _is_one_column(lines, named) else None
 
 
+def is_padded(lines: Sequence[str], separator: str) -> bool:
+    """Whether a space follows every separator, as in "id, text": it is then no part of a cell."""
+    rows = (cells for _, cells in rows_of(lines, separator) if tables.filled(cells) > 1)
+    return all(row[1].startswith(" ") for row in islice(rows, tables.SAMPLE_ROWS))
+
+
 def _sample(lines: Sequence[str], separator: str) -> list[list[str]]:
-    rows = (cells for _, cells in rows_of(lines, separator) if tables.filled(cells))
-    return list(islice(rows, tables.SAMPLE_ROWS))
+    rows = rows_of(lines, separator, is_padded(lines, separator))
+    return list(islice((cells for _, cells in rows if tables.filled(cells)), tables.SAMPLE_ROWS))
 
 
 def _score(lines: Sequence[str], separator: str, named: bool) -> float:
@@ -73,7 +81,9 @@ def _score(lines: Sequence[str], separator: str, named: bool) -> float:
     width = len(first) if layout.has_header else widths.most_common(1)[0][0]
     even = [row for row in body if len(row) == width]
     columns = [tables.column(even, index) for index in range(width)]
-    if width < 2 or not body or (separator == "|" and not columns[0] and not columns[-1]):
+    if not body:
+        return named and layout.has_header and width > 1
+    if width < 2 or (separator == "|" and not columns[0] and not columns[-1]):
         return 0  # The last is a Markdown table.
     regular = len(even) / len(body)
     if layout.has_header and tables.filled(first) > 1 and _names_columns(first, named):
@@ -83,11 +93,11 @@ def _score(lines: Sequence[str], separator: str, named: bool) -> float:
         return 0
     if sum(len(values) > len(even) / 2 for values in columns) < 2:
         return 0  # Indentation, or code whose lines end in a semicolon.
-    spaced = sum(row[1].startswith(" ") for row in even) > len(even) / 2
+    spaced = sum(f"{separator} " in line for line in lines) > sum(map(bool, lines)) / 2
     words = [prose.mean_words(values) for values in columns if values]
     has_key = min(words) == 0 or any(map(_is_label_column, columns))
     if named:
-        return regular if separator != "," or has_key or not _reads_on(even) else 0
+        return regular if separator != "," or has_key or not (spaced or _reads_on(even)) else 0
     if len(even) < 3 or max(words) < 2:
         return 0
     return regular if separator == "\t" or (has_key and not spaced) else 0
@@ -103,11 +113,8 @@ def _is_label_column(values: Sequence[str]) -> bool:
 
 
 def _reads_on(rows: Sequence[Sequence[str]]) -> bool:
-    """Whether the commas stand inside sentences: a space follows, or the sentence ends later."""
-    inside = sum(
-        row[1].startswith(" ") or (prose.is_punctuated(row[-1]) and row[0][-1:].isalpha())
-        for row in rows
-    )
+    """Whether the commas stand inside sentences that end in the last cell."""
+    inside = sum(prose.is_punctuated(row[-1]) and row[0][-1:].isalpha() for row in rows)
     return inside > len(rows) / 2
 
 

@@ -10,6 +10,7 @@ from tokenizer_core.corpus.lines import lines_of
 from tokenizer_core.corpus.options import ReadOptions
 from tokenizer_core.corpus.report import FileReport
 from tokenizer_core.corpus.sources import Source
+from tokenizer_core.errors import say
 
 _HEAD_CHARS = 1 << 16
 _LONG_HEAD_CHARS = 1 << 22
@@ -27,6 +28,9 @@ def read_file(source: Source, options: ReadOptions, report: FileReport) -> Itera
 
     rest = decoding.decode(source.stream, report, options.encoding)
     head, first_lines = _read_head(rest)
+    if options.format != "text" and (bare := json_records.without_preamble(head)):
+        report.note(say("The comment or fence above the JSON was left out."))
+        head, first_lines = bare, bare.split("\n")[: len(first_lines)]
     blocks = chain([head], rest)
     report.format = options.format or json_records.find_format(head, first_lines)
     if report.format == "json":
@@ -39,7 +43,7 @@ def read_file(source: Source, options: ReadOptions, report: FileReport) -> Itera
         separator = delimited.find_separator(first_lines, source.name, expected)
         if separator := separator or (options.format and ","):
             report.format = "tsv" if separator == "\t" else "csv"
-            rows = delimited.rows_of(lines, separator)
+            rows = delimited.rows_of(lines, separator, delimited.is_padded(first_lines, separator))
             return _texts([tables.records_of(rows, report, separator)], options, report)
     report.format = "text"
     return blocks

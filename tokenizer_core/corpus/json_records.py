@@ -18,6 +18,7 @@ _DECODER = json.JSONDecoder(strict=False)
 _SPACE = re.compile(r"[\s\ufeff]*")
 _OPENS_JSON = re.compile(r'\s*(\[\s*)*(\{\s*("(?:[^"\\]|\\.){0,500}"\s*:|\})|\[\s*("|\]\s*$))')
 _OPENS_DEEP = re.compile(r"\s*\[{50}")
+_PREAMBLE = re.compile(r"(\s*(//|```json).*\n)+")
 _WHOLE_OBJECT_CHARS = 1 << 21
 _WRAPPER_DEPTH = 4
 
@@ -36,6 +37,15 @@ def find_format(head: str, lines: Sequence[str]) -> str | None:
     if len(filled) > 1 and _is_record(filled[0]):
         return "jsonl" if filled[1].lstrip()[0] in "{[" else None
     return "json"
+
+
+def without_preamble(head: str) -> str | None:
+    """`head` with blank lines for the comments or the Markdown fence above its JSON, if it has."""
+    preamble = _PREAMBLE.match(head)
+    if not preamble or not _OPENS_JSON.match(head, preamble.end()):
+        return None
+    rest = head[preamble.end() :]
+    return None if re.search(r"\n```\s*\S", rest) else "\n" * preamble[0].count("\n") + rest
 
 
 def _is_record(line: str) -> bool:
@@ -60,9 +70,13 @@ def line_records(lines: Iterable[str], report: FileReport) -> Iterator[Record]:
 def document_records(blocks: Iterable[str], report: FileReport) -> Iterator[Record]:
     """The records of an array, of the arrays under an object's keys, or of values in a row."""
     cursor = _Cursor(iter(blocks), report.name)
-    while cursor.peek():
+    while cursor.peek() not in ("", "`"):
         yield from _walk(cursor, report, "", 0)
         cursor.accept(",")
+    while cursor.accept("`"):  # The end of a Markdown fence.
+        pass
+    if cursor.peek():
+        raise cursor.invalid()
 
 
 def _walk(cursor: _Cursor, report: FileReport, key: str, depth: int) -> Iterator[Record]:
