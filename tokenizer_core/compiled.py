@@ -5,12 +5,15 @@ numba notices a change only in a kernel's own file, so a kernel calls only kerne
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
+Array = Any
+"""A numpy array. Inside a kernel its items are machine numbers, which numba types itself."""
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -28,5 +31,16 @@ def inlined(function: F) -> F:
     return cast(F, numba.njit(inline="always")(function))
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+@contextmanager
+def when_compiling(notify: Callable[[], None]) -> Iterator[None]:
+    """Call `notify` each time a kernel has to be compiled because the disk does not have it."""
+
+    class Listener(event.Listener):
+        def on_start(self, _: object) -> None:
+            notify()
+
+        def on_end(self, _: object) -> None:
+            """Only the start is of interest."""
+
+    with event.install_listener("numba:compile", Listener()):
+        yield

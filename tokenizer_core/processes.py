@@ -1,4 +1,4 @@
-"""Child processes: where native libraries may crash without taking the caller along."""
+"""Work beside the caller: on threads, or in a child process where a library may crash."""
 
 from __future__ import annotations
 
@@ -6,9 +6,31 @@ import json
 import os
 import subprocess
 import sys
-from typing import Any
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
 
 from tokenizer_core.errors import InputError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def map_on_all_cores(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """Results in order. Unlike Executor.map, it reads only a few items ahead."""
+    pending: deque[Future[R]] = deque()
+    with ThreadPoolExecutor(cores()) as pool:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > 2 * cores():
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
 
 def python_command(module: str) -> list[str]:

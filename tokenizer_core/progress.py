@@ -9,6 +9,7 @@ class Stage(StrEnum):
     """The values are stored in job files."""
 
     WAITING = "waiting"
+    COMPILING = "compiling"
     READING = "reading"
     TRAINING = "training"
     MEASURING = "measuring"
@@ -25,6 +26,7 @@ class Stage(StrEnum):
 
 _STRETCHES = {
     Stage.WAITING: (0.0, 0.0),
+    Stage.COMPILING: (0.02, 0.02),
     Stage.READING: (0.02, 0.4),
     Stage.TRAINING: (0.4, 0.8),
     Stage.MEASURING: (0.8, 0.9),

@@ -1,17 +1,36 @@
 from collections import Counter
 
 import pytest
+import regex
 from hypothesis import given
+from hypothesis import strategies as st
 
-from support import texts
-from tokenizer_core.corpus.chunks import ChunkCounter
+from support import documents, texts
+from tokenizer_core.corpus import counting
+from tokenizer_core.corpus.counting import Unit, count
+from tokenizer_core.corpus.text_rules import TextRules
+from tokenizer_core.corpus.words import word_cutter
+
+HAN, MARK = r"[\p{Han}\p{Hiragana}\p{Katakana}ー]", r"[[\p{M}\u200c\u200d]--\p{Han}]"
+RUNS = [
+    HAN,
+    rf"[[\p{{L}}{MARK}]--{HAN}]",
+    rf"[\p{{N}}--{HAN}]",
+    rf"[^\s\p{{L}}\p{{N}}{MARK}{HAN}▁\0]",
+]
+OBVIOUS = regex.compile(
+    "|".join(f" {run}[{run}{MARK}]{{0,62}}|{run}[{run}{MARK}]{{0,63}}" for run in RUNS)
+    + r"|\s{1,64}",
+    regex.VERSION1,
+)
 
 
-def chunks(*documents):
-    counter = ChunkCounter()
-    for document in documents:
-        counter.add(document)
-    return dict(counter.table().items())
+def table(corpus, unit=Unit.CHUNKS):
+    return count(corpus, [unit], TextRules(), word_cutter((), True)).tables[unit]
+
+
+def chunks(*corpus):
+    return dict(table(corpus).items())
 
 
 @pytest.mark.parametrize(
@@ -35,8 +54,26 @@ def test_chunks_do_not_cross_documents():
     assert chunks("好", "好 ", "好") == {"好": 3, " ": 1}
 
 
+@given(st.lists(texts))
+def test_the_kernel_equals_a_regular_expression(corpus):
+    assert chunks(*corpus) == Counter(chunk for text in corpus for chunk in OBVIOUS.findall(text))
+
+
+@pytest.mark.parametrize("unit", Unit)
 @given(texts)
-def test_every_character_is_counted_once(text):
-    counter = ChunkCounter()
-    counter.add(text)
-    assert counter.table().characters() == Counter(c for c in text if c not in "▁\0")
+def test_every_character_is_counted_once(unit, text):
+    assert table([text], unit).characters == Counter(c for c in text if c not in "▁\0")
+
+
+def test_many_blocks_add_up_in_order(monkeypatch):
+    monkeypatch.setattr(counting, "BLOCK_CHARACTERS", 300)
+    expected = Counter(chunk for text in documents() for chunk in OBVIOUS.findall(text))
+    assert list(table(documents()).items()) == list(expected.items())
+    words = Counter(word for text in documents() for word in word_cutter((), True).cut(text))
+    assert dict(table(documents(), Unit.WORDS).items()) == words
+
+
+def test_words_as_chunks_take_a_lone_space_and_are_capped():
+    found = table(["我爱 北京  a " + "b" * 70 + " "], Unit.WORDS_AS_CHUNKS)
+    expected = ["我", "爱", " 北京", " ", " ", "a", " " + "b" * 63, "b" * 7, " "]
+    assert dict(found.items()) == Counter(expected)

@@ -11,16 +11,18 @@ from support import DATA, KINDS, ROOT, SAMPLES, documents, needs_data, texts, tr
 from tokenizer_core import Corpus, InputError, TrainOptions, evaluate, train
 
 SUBWORD = ["bpe", "unigram"]
+engines = pytest.mark.parametrize("engine", ["native", "sentencepiece"])
 
 
 def learned(tokenizer):
     return [token for token in vocabulary(tokenizer)[260:] if len(token) > 1]
 
 
+@engines
 @pytest.mark.parametrize("size", [400, 1000, 5000])
 @pytest.mark.parametrize("kind", ["word", *SUBWORD])
-def test_any_size_is_met_exactly_even_below_the_alphabet(kind, size):
-    tokenizer = trained(kind, vocab_size=size)
+def test_any_size_is_met_exactly_even_below_the_alphabet(engine, kind, size):
+    tokenizer = trained(kind, engine=engine, vocab_size=size)
     assert len(set(vocabulary(tokenizer))) == tokenizer.vocab_size == size
     assert {" ", "\n"} <= set(vocabulary(tokenizer))
     assert not tokenizer._origin.notes
@@ -42,34 +44,40 @@ def test_only_a_size_with_no_room_is_refused(kind, reserved):
     assert "好" in vocabulary(train(["好好好书"], kind, TrainOptions(vocab_size=reserved + 1)))
 
 
+@engines
 @pytest.mark.parametrize("kind", KINDS)
 @settings(max_examples=15)
 @given(st.lists(texts.filter(bool), min_size=1, max_size=5), st.integers(357, 420))
-def test_any_corpus_trains_within_its_size_and_loses_nothing(kind, corpus, size):
-    tokenizer = train(corpus, kind, TrainOptions(vocab_size=size))
+def test_any_corpus_trains_within_its_size_and_loses_nothing(engine, kind, corpus, size):
+    tokenizer = train(corpus, kind, TrainOptions(engine=engine, vocab_size=size))
     assert tokenizer.vocab_size <= size
     assert "▁" not in "".join(vocabulary(tokenizer))
     assert [tokenizer.decode(tokenizer.encode(text).ids) for text in corpus] == corpus
 
 
+@engines
 @pytest.mark.parametrize("kind", SUBWORD)
-def test_lines_that_sentencepiece_would_skip_are_trained_on(kind):
+def test_lines_that_sentencepiece_would_skip_are_trained_on(engine, kind):
     corpus = ["熊" * 1398, *[f"{n}▅魑魅魍魉" for n in range(50)]]
-    tokenizer = train(corpus, kind, TrainOptions(vocab_size=600))
+    tokenizer = train(corpus, kind, TrainOptions(engine=engine, vocab_size=600))
     assert len(tokenizer.encode("熊" * 64).ids) <= 8
     assert tokenizer.encode("▅魑魅魍魉").tokens == ["▅", "魑魅魍魉"]
 
 
+@engines
 @pytest.mark.parametrize("kind", SUBWORD)
-def test_punctuation_and_whitespace_are_learned_as_they_are(kind):
+def test_punctuation_and_whitespace_are_learned_as_they_are(engine, kind):
     corpus = [f"{n}好，看书吗？（１）……\t\ta    b" for n in range(50)]
-    tokens = train(corpus, kind, TrainOptions(vocab_size=600)).encode(corpus[0]).tokens
+    tokens = (
+        train(corpus, kind, TrainOptions(engine=engine, vocab_size=600)).encode(corpus[0]).tokens
+    )
     assert {"，", "１", "）……", "\t\t", "    "} <= set(tokens)
 
 
+@engines
 @pytest.mark.parametrize("kind", SUBWORD)
-def test_combining_marks_stay_with_their_letters(kind):
-    tokenizer = train(["मुझे किताबें पसंद"] * 30, kind, TrainOptions(vocab_size=600))
+def test_combining_marks_stay_with_their_letters(engine, kind):
+    tokenizer = train(["मुझे किताबें पसंद"] * 30, kind, TrainOptions(engine=engine, vocab_size=600))
     assert tokenizer.encode("मुझे किताबें पसंद").tokens == ["मुझे", " किताबें", " पसंद"]
 
 
@@ -98,12 +106,14 @@ def test_one_core_and_another_hash_seed_give_the_same_bytes(tmp_path):
     assert written[0] == written[1]
 
 
+@engines
 @needs_data
 @pytest.mark.parametrize("kind", SUBWORD)
-def test_rare_characters_give_way_in_a_small_vocabulary(kind):
+def test_rare_characters_give_way_in_a_small_vocabulary(engine, kind):
     corpus = list(Corpus(DATA / "zh" / "wikipedia.txt"))
     both = [
-        train(corpus, kind, TrainOptions(vocab_size=4000, character_coverage=c)) for c in (None, 1)
+        train(corpus, kind, TrainOptions(engine=engine, vocab_size=4000, character_coverage=c))
+        for c in (None, 1)
     ]
     automatic, whole = evaluate(both, Corpus(DATA / "zh_test.txt")).rows
     assert automatic["chars_per_token"] > 1.1
@@ -116,9 +126,10 @@ def test_character_coverage_keeps_the_fewest_characters_that_reach_it():
     assert set(vocabulary(tokenizer)[260:]) == set("甲乙 \n")
 
 
+@engines
 @pytest.mark.parametrize("kind", ["word", *SUBWORD])
-def test_minimum_frequency_and_longest_token(kind):
-    tokens = learned(trained(kind, min_frequency=5, max_token_length=3))
+def test_minimum_frequency_and_longest_token(engine, kind):
+    tokens = learned(trained(kind, engine=engine, min_frequency=5, max_token_length=3))
     text = "\0".join(documents())
     occurrences = Counter(text[i : i + n] for n in (2, 3) for i in range(len(text)))
     assert max(map(len, tokens)) == 3

@@ -14,7 +14,7 @@ Parser = argparse.ArgumentParser
 # Written out because the registries import heavy libraries; a test holds them to it.
 KINDS = "char, word, bpe, unigram"
 FORMATS = "huggingface, sentencepiece"
-ENGINES = "sentencepiece"
+ENGINES = "native, sentencepiece"
 TOKENIZER = "a tokenizer folder, a tokenizer.json or a SentencePiece .model"
 
 
@@ -71,7 +71,12 @@ def _training(parser: Parser) -> None:
         metavar="N",
         help="special and byte tokens included (default: suits the corpus)",
     )
-    add("--engine", metavar="E", help=f"for bpe and unigram: {ENGINES}")
+    add("--engine", metavar="E", help=f"for bpe and unigram: {ENGINES} (default native)")
+    add(
+        "--word-guided",
+        action="store_true",
+        help="learn bpe and unigram pieces within jieba's words",
+    )
     add(
         "--character-coverage",
         type=float,

@@ -9,6 +9,7 @@ import tempfile
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 from rich import box
@@ -21,7 +22,7 @@ from tokenizer_app.figures import FIGURES, shown
 from tokenizer_app.visible import visible
 from tokenizer_core.analysis.comparison import Comparison
 from tokenizer_core.corpus.reader import ReadingReport
-from tokenizer_core.progress import Progress, Stage, silent
+from tokenizer_core.progress import Progress, Stage
 from tokenizer_core.tokenizer.base import Tokenizer
 
 _LISTED_FILES = 20
@@ -78,10 +79,21 @@ def training_notes(tokenizers: Iterable[Tokenizer]) -> None:
             note(f"{tokenizer.name}: {message}")
 
 
+def _noting_compilation() -> Progress:
+    """For a log or a pipe: no bars, but a word on the one wait that is not the corpus's doing."""
+    once = cache(note)
+
+    def show(step: str, stage: Stage, fraction: float | None = None) -> None:
+        if stage is Stage.COMPILING:
+            once("Compiling the training kernels. This happens once.")
+
+    return show
+
+
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
     if not sys.stderr.isatty():
-        yield silent
+        yield _noting_compilation()
         return
     columns = (
         bars.TextColumn("{task.description}", markup=False),

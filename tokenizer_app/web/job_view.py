@@ -19,6 +19,7 @@ from tokenizer_core.workspace.jobs import Job, Request, Step
 _POLL_SECONDS = 0.25
 _STAGES = {
     Stage.WAITING: say("Starting"),
+    Stage.COMPILING: say("Compiling, once"),
     Stage.READING: say("Reading"),
     Stage.TRAINING: say("Training"),
     Stage.MEASURING: say("Measuring"),

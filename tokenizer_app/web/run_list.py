@@ -25,6 +25,7 @@ _CHANGED = {
     "fallback": say("no fallback"),
     "dictionary": say("dictionary of {value} words"),
     "hmm": say("no HMM"),
+    "word_guided": say("word-guided"),
     "engine": say("engine {value}"),
 }
 

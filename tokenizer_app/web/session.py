@@ -82,10 +82,15 @@ def kind_label(kind: str) -> str:
     return t(KINDS[kind].label) if kind in KINDS else kind
 
 
+def _automatic_name(run: Run) -> str:
+    name = f"{kind_label(run.kind)} {run.vocab_size:,}"
+    return t("{name} guided", name=name) if run.origin.options.get("word_guided") else name
+
+
 def runs_of(corpus: StoredCorpus) -> list[Shown]:
     found = runs.list_for(workspace(), corpus.id)
     by_age = sorted(found, key=lambda run: run.created)  # So that a new twin takes the "(2)".
-    names = distinct([r.name or f"{kind_label(r.kind)} {r.vocab_size:,}" for r in by_age])
+    names = distinct([run.name or _automatic_name(run) for run in by_age])
     named = dict(zip((run.id for run in by_age), names, strict=True))
     return [Shown(run, named[run.id], color(run.color)) for run in found]
 

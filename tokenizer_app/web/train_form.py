@@ -71,6 +71,14 @@ def show(corpus: StoredCorpus, reading: Reading) -> None:
         help=t("Special and byte tokens included."),
         **_kept(f"size-{corpus.id}"),
     )
+    guided = st.toggle(
+        t("Word-guided BPE and Unigram"),
+        help=t(
+            "For Chinese: learn pieces within jieba's words. It takes more tokens and tends to "
+            "give a better model. The export needs no jieba."
+        ),
+        **_kept("guided"),
+    )
     with st.expander(t("More options")):
         vocabulary, text, words = st.columns(3, gap="medium")
         with vocabulary:
@@ -81,7 +89,9 @@ def show(corpus: StoredCorpus, reading: Reading) -> None:
             chosen |= _word_options()
     if st.button(t("Train"), type="primary", icon=":material/play_arrow:", disabled=not kinds):
         try:
-            if not start(corpus, kinds, TrainOptions(vocab_size=size, **chosen)):
+            if not start(
+                corpus, kinds, TrainOptions(vocab_size=size, word_guided=guided, **chosen)
+            ):
                 markup.callout("info", t("These runs exist already: see the list below."))
         except InputError as error:
             markup.callout("error", t(error.message))

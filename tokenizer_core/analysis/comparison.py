@@ -16,7 +16,7 @@ from tokenizer_core.analysis.word_spans import Batch, batches_of, read_gold
 from tokenizer_core.corpus.holdout import Holdout, SeenLines
 from tokenizer_core.corpus.reader import documents_of, name_of, share_read
 from tokenizer_core.errors import InputError, explain, say
-from tokenizer_core.progress import Progress, Stage, reporting, silent
+from tokenizer_core.progress import Progress, Stage, silent
 from tokenizer_core.tokenizer.base import Tokenizer
 from tokenizer_core.training.kinds import DEFAULT_KINDS, Kind, kind_named
 from tokenizer_core.training.options import TrainOptions
@@ -85,12 +85,10 @@ def compare_showing(
     if own_test is None:
         documents = holdout.training(documents)
     steps = [kind.name for kind in kinds]
-    documents = reporting(seen.watch(documents), lambda: share_read(corpus), steps, progress)
-    counts = count_for(kinds, documents, options)
+    counts = count_for(kinds, seen.watch(documents), lambda: share_read(corpus), options, progress)
 
     def trained(kind: Kind) -> Tokenizer:
-        progress(kind.name, Stage.TRAINING)
-        tokenizer = train_kind(kind, counts, options, name_of(corpus))
+        tokenizer = train_kind(kind, counts, options, name_of(corpus), progress)
         progress(kind.name, Stage.MEASURING)
         return tokenizer
 

@@ -12,6 +12,7 @@ import regex
 from numpy.typing import NDArray
 
 from tokenizer_core.corpus.code_points import code_points
+from tokenizer_core.corpus.counting import blocks_of
 from tokenizer_core.corpus.options import LINES
 from tokenizer_core.corpus.reader import Corpus
 from tokenizer_core.corpus.words import word_cutter
@@ -46,23 +47,17 @@ class Batch:
 
     @cached_property
     def word_keys(self) -> NDArray[np.int64]:
-        words = self.words
-        if words is None:
-            cut = word_cutter((), True).cut
-            words = [word for document in self.documents for word in cut(document)]
-        bounds = np.cumsum([0, *map(len, words)], dtype=np.int64)
+        if self.words is None:
+            cutter = word_cutter((), True)
+            ends = np.concatenate([cutter.ends(code_points(text)) for text in self.documents])
+            bounds = np.flatnonzero(np.append(True, ends))
+        else:
+            bounds = np.cumsum([0, *map(len, self.words)], dtype=np.int64)
         return self.span_keys(bounds[:-1], bounds[1:])
 
 
 def batches_of(documents: Iterable[str]) -> Iterable[Batch]:
-    batch, size = [], 0
-    for document in documents:
-        batch.append(document)
-        if (size := size + len(document)) >= _BATCH_CHARACTERS:
-            yield Batch(batch)
-            batch, size = [], 0
-    if batch:
-        yield Batch(batch)
+    return map(Batch, blocks_of(documents, _BATCH_CHARACTERS))
 
 
 def gold_batch(lines: Iterable[str]) -> Batch:

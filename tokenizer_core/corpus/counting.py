@@ -2,31 +2,64 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from enum import Enum, auto
 
-from tokenizer_core.corpus.chunks import ChunkCounter, ChunkTable
+from tokenizer_core.corpus.chunks import ChunkTable
+from tokenizer_core.corpus.code_points import code_points
 from tokenizer_core.corpus.text_rules import TextRules
 from tokenizer_core.corpus.words import WordCutter
+from tokenizer_core.processes import map_on_all_cores
+
+BLOCK_CHARACTERS = 200_000
+
+
+class Unit(Enum):
+    """What a table counts."""
+
+    CHUNKS = auto()
+    WORDS = auto()
+    WORDS_AS_CHUNKS = auto()
 
 
 @dataclass(frozen=True)
 class Counts:
     characters: int
-    chunks: ChunkTable
-    words: Counter[str]
-    """Empty unless a cutter was given."""
+    tables: dict[Unit, ChunkTable]
 
 
-def count(documents: Iterable[str], rules: TextRules, cutter: WordCutter | None) -> Counts:
-    chunks = ChunkCounter()
-    words: Counter[str] = Counter()
-    characters = 0
+def count(
+    documents: Iterable[str], units: Collection[Unit], rules: TextRules, cutter: WordCutter | None
+) -> Counts:
+    """Blocks are cut on all cores and added up in order, so the cores change nothing."""
+    from tokenizer_core.corpus.chunk_counter import ChunkCounter, chunks_of, words_of
+
+    def count_block(block: list[str]) -> Counts:
+        # NUL is in no chunk and no word, so it keeps documents apart and stands in for symbols.
+        text = code_points("\0".join(rules.split(rules.normalize("\0".join(block)))[::2]))
+        tables = {Unit.CHUNKS: chunks_of(text)} if Unit.CHUNKS in units else {}
+        if cutter:
+            ends = cutter.ends(text)
+            for unit in set(units) - {Unit.CHUNKS}:
+                tables[unit] = words_of(text, ends, unit is Unit.WORDS_AS_CHUNKS)
+        return Counts(sum(map(len, block)), tables)
+
+    counters, characters = {unit: ChunkCounter() for unit in units}, 0
+    for counts in map_on_all_cores(count_block, blocks_of(documents, BLOCK_CHARACTERS)):
+        characters += counts.characters
+        for unit, table in counts.tables.items():
+            counters[unit].add(table)
+    return Counts(characters, {unit: counter.table() for unit, counter in counters.items()})
+
+
+def blocks_of(documents: Iterable[str], characters: int) -> Iterator[list[str]]:
+    """Whole documents, in lists that have just reached that many characters."""
+    block, size = [], 0
     for document in documents:
-        characters += len(document)
-        for text in rules.split(rules.normalize(document))[::2]:
-            chunks.add(text)
-            if cutter:
-                words.update(cutter.cut(text))
-    return Counts(characters, chunks.table(), words)
+        block.append(document)
+        if (size := size + len(document)) >= characters:
+            yield block
+            block, size = [], 0
+    if block:
+        yield block

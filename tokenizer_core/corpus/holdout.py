@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
+from tokenizer_core.corpus.counting import blocks_of
+
 _THRESHOLD = 2**64 // 10
 TEST_BYTES = 2_000_000
 _SEED = 0
@@ -67,12 +69,7 @@ def _pop_highest(held: list[tuple[int, int, str]]) -> list[str]:
 
 def first_of(documents: Iterable[str], characters: int = 1_000_000) -> list[str]:
     """As much of a test text of any size as a check or an example needs."""
-    taken, size = [], 0
-    for document in documents:
-        taken.append(document)
-        if (size := size + len(document)) >= characters:
-            break
-    return taken
+    return next(blocks_of(documents, characters), [])
 
 
 def _line_hashes(text: str) -> list[int]:

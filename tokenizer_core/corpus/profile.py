@@ -12,6 +12,7 @@ import regex
 from xxhash import xxh3_64_intdigest
 
 from tokenizer_core.corpus.code_points import code_points
+from tokenizer_core.corpus.counting import blocks_of
 
 _SCRIPTS = (
     "Han Latin Hiragana Katakana Hangul Cyrillic Greek Arabic Hebrew Devanagari Bengali Tamil "
@@ -74,17 +75,12 @@ class Profiler:
         self._bound = 2**64
 
     def watch(self, documents: Iterable[str]) -> Iterator[str]:
-        batch, size = [], 0
-        for document in documents:
-            self._documents += 1
-            if len(self._preview) < PREVIEW_DOCUMENTS:
-                self._preview.append(document[:PREVIEW_CHARS])
-            batch.append(document)
-            if (size := size + len(document)) > _BATCH_CHARS:
-                self._add(batch)
-                batch, size = [], 0
-            yield document
-        self._add(batch)
+        for block in blocks_of(documents, _BATCH_CHARS):
+            self._documents += len(block)
+            shown = block[: PREVIEW_DOCUMENTS - len(self._preview)]
+            self._preview += [document[:PREVIEW_CHARS] for document in shown]
+            self._add(block)
+            yield from block
 
     def _add(self, batch: list[str]) -> None:
         lines = [line for line in map(str.strip, "\n".join(batch).split("\n")) if line]

@@ -11,9 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tokenizer_core.compiled import inlined, kernel
+from tokenizer_core.compiled import Array, inlined, kernel
 
-Array = np.ndarray
 FIRST_HAN, LAST_HAN = 0x4E00, 0x9FD5
 STATES = "BEMS"
 """Begin, end, middle, single. jieba breaks a tie towards the later letter."""

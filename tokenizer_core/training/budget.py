@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -26,6 +26,7 @@ class Budget:
     required: list[str]
     """Characters that are tokens whatever the corpus holds."""
     notes: list[Message] = field(default_factory=list)
+    progress: Callable[[float], None] = lambda share: None
 
     @classmethod
     def of(cls, options: TrainOptions, counts: Counts | None, spells_reserved: bool) -> Budget:
@@ -78,7 +79,7 @@ class Budget:
         allowed = (1 - self.options.character_coverage) * total
         left_out = np.cumsum([characters[char] for char in reversed(others)])
         needed = len(others) - int(np.searchsorted(left_out, allowed, side="right"))
-        if needed > room:
+        if needed > room and not self.notes:
             self.notes.append(
                 say(
                     "The character coverage needs {needed:,} characters, and the size has room "

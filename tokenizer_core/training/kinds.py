@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 
-from tokenizer_core.corpus.counting import Counts
+from tokenizer_core.corpus.counting import Counts, Unit
 from tokenizer_core.errors import Message, check_choice, say
 from tokenizer_core.tokenizer.base import Tokenizer
 from tokenizer_core.training import char, subword, word
@@ -25,12 +25,15 @@ class Kind:
     train: Callable[[Counts, Budget], Tokenizer]
     options: frozenset[str]
     """The fields of TrainOptions that it reads."""
+    units: Callable[[TrainOptions], list[Unit]]
+    """The tables that it reads."""
     spells_reserved: bool = False
     """Whether it needs the characters of every reserved token, to keep such text as text."""
 
-    @property
-    def needs_words(self) -> bool:
-        return "hmm" in self.options
+    def reads(self, options: TrainOptions) -> frozenset[str]:
+        """Its options, and jieba's where it counts words."""
+        counts_words = self.units(options) != [Unit.CHUNKS]
+        return self.options | ({"dictionary", "hmm"} if counts_words else set())
 
     @property
     def joins(self) -> bool:
@@ -39,7 +42,7 @@ class Kind:
 
     def relevant(self, options: TrainOptions) -> TrainOptions:
         """`options` with those that this kind ignores back at their defaults."""
-        ignored = (field for field in fields(options) if field.name not in self.options)
+        ignored = (field for field in fields(options) if field.name not in self.reads(options))
         return replace(options, **{field.name: field.default for field in ignored})  # type: ignore[arg-type]
 
     def budget(self, options: TrainOptions, counts: Counts | None = None) -> Budget:
@@ -56,27 +59,31 @@ KINDS = {
             say("One token a character."),
             char.train,
             _COMMON,
+            lambda _: [Unit.CHUNKS],
         ),
         Kind(
             "word",
             say("jieba word"),
             say("The most frequent jieba words, plus the characters."),
             word.train,
-            _COMMON | {"max_token_length", "dictionary", "hmm"},
+            _COMMON | {"max_token_length"},
+            lambda _: [Unit.CHUNKS, Unit.WORDS],
         ),
         Kind(
             "bpe",
             say("BPE"),
             say("Joins the most frequent pair of tokens, again and again."),
             subword.train_bpe,
-            _COMMON | {"max_token_length", "engine"},
+            _COMMON | {"max_token_length", "engine", "word_guided"},
+            subword.units,
         ),
         Kind(
             "unigram",
             say("Unigram"),
             say("Keeps the pieces that make the corpus most probable."),
             subword.train_unigram,
-            _COMMON | {"max_token_length", "engine"},
+            _COMMON | {"max_token_length", "engine", "word_guided"},
+            subword.units,
             spells_reserved=True,
         ),
     )

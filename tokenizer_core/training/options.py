@@ -12,7 +12,8 @@ from tokenizer_core.errors import InputError, check_choice, check_range
 from tokenizer_core.formats.tokenizer_json import Reserved
 from tokenizer_core.tokenizer.base import ROLES
 
-ENGINES = ("sentencepiece",)
+ENGINES = ("native", "sentencepiece")
+"""Each is a module <name>_engine with the functions `bpe` and `unigram`."""
 MAX_VOCAB_SIZE = 4_000_000
 DEFAULT_SPECIAL_TOKENS = ("<unk>", "<s>", "</s>", "<pad>")
 
@@ -49,6 +50,8 @@ class TrainOptions:
     dictionary: tuple[str, ...] = ()
     """Lines of a jieba user dictionary."""
     hmm: bool = True
+    word_guided: bool = False
+    """Learn pieces within jieba's words. The result still encodes without jieba."""
     engine: str = ENGINES[0]
 
     def __post_init__(self) -> None:

@@ -39,14 +39,14 @@ _LOSSLESS = {
 
 def bpe(table: ChunkTable, budget: Budget) -> list[str]:
     """The characters, then the merged pieces by rank."""
-    alphabet = budget.alphabet(table.characters(), _pair_counts(table))
+    alphabet = budget.alphabet(table.characters, _pair_counts(table))
     pieces = _train("bpe", table, alphabet, budget)
     return [*alphabet, *(piece for piece in pieces if len(piece) > 1)]
 
 
 def unigram(table: ChunkTable, budget: Budget) -> dict[str, float]:
     """Pieces and their log probabilities."""
-    characters = table.characters()
+    characters = table.characters
     alphabet = budget.alphabet(characters, _pair_counts(table))
     total = sum(characters.values())
     alone = {char: math.log(characters[char] / total) for char in alphabet if char in characters}
@@ -59,12 +59,13 @@ def _pair_counts(table: ChunkTable) -> list[int]:
     inside[table.starts[1:] - 1] = False
     left = np.flatnonzero(inside)
     keys = table.points[left].astype(np.int64) << 21 | table.points[left + 1]
-    totals = np.bincount(np.unique(keys, return_inverse=True)[1], table.weights()[left])
+    weights = np.repeat(table.counts, np.diff(table.starts))[left]
+    totals = np.bincount(np.unique(keys, return_inverse=True)[1], weights)
     return np.sort(totals.astype(np.int64))[::-1].tolist()
 
 
 def _train(model: str, table: ChunkTable, alphabet: list[str], budget: Budget) -> dict[str, float]:
-    characters, kept = table.characters(), set(alphabet)
+    characters, kept = table.characters, set(alphabet)
     spare = (
         chr(point) for point in range(sys.maxunicode - 2, 0, -1) if chr(point) not in characters
     )

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, islice
 from typing import TypeVar
 
 from tokenizer_core import storage
-from tokenizer_core.corpus.counting import Counts, count
+from tokenizer_core.corpus.counting import Counts, Unit, count
 from tokenizer_core.corpus.reader import documents_of, name_of, share_read
 from tokenizer_core.corpus.words import word_cutter
 from tokenizer_core.errors import InputError, say
@@ -32,23 +33,56 @@ def train_showing(
 ) -> Tokenizer:
     kind = kind_named(kind_name)
     kind.budget(options)
-    documents = reporting(documents_of(corpus), lambda: share_read(corpus), [kind.name], progress)
-    counts = count_for([kind], documents, options)
-    progress(kind.name, Stage.TRAINING)
-    return train_kind(kind, counts, options, name_of(corpus))
+    counts = count_for([kind], documents_of(corpus), lambda: share_read(corpus), options, progress)
+    return train_kind(kind, counts, options, name_of(corpus), progress)
 
 
-def count_for(kinds: Sequence[Kind], documents: Iterable[str], options: TrainOptions) -> Counts:
-    needs_words = any(kind.needs_words for kind in kinds)
-    cutter = word_cutter(user_words(options), options.hmm) if needs_words else None
-    counts = count(documents, reserved_by(options).rules, cutter)
+def count_for(
+    kinds: Sequence[Kind],
+    documents: Iterable[str],
+    share: Callable[[], float | None],
+    options: TrainOptions,
+    progress: Progress,
+) -> Counts:
+    """`share` tells how much of `documents` has been read."""
+    # A file that cannot be read is refused before the wait for a first compile.
+    rest = iter(documents)
+    first = list(islice(rest, 1))
+    compile_kernels(kinds, options, progress)
+    steps = [kind.name for kind in kinds]
+    counts = _count(kinds, reporting(chain(first, rest), share, steps, progress), options)
     if not counts.characters:
         raise InputError("There is no text to train on. Give at least one document with text.")
     return counts
 
 
-def train_kind(kind: Kind, counts: Counts, options: TrainOptions, corpus_name: str) -> Tokenizer:
+def _count(kinds: Sequence[Kind], documents: Iterable[str], options: TrainOptions) -> Counts:
+    units = {unit for kind in kinds for unit in kind.units(options)}
+    cutter = word_cutter(user_words(options), options.hmm) if units - {Unit.CHUNKS} else None
+    return count(documents, units, reserved_by(options).rules, cutter)
+
+
+def compile_kernels(kinds: Sequence[Kind], options: TrainOptions, progress: Progress) -> None:
+    """Train on one line, so that a first compile is a stage of its own and not a stall."""
+    from tokenizer_core.compiled import when_compiling
+
+    def show() -> None:
+        for kind in kinds:
+            progress(kind.name, Stage.COMPILING)
+
+    tiny = TrainOptions(vocab_size=380, word_guided=options.word_guided)
+    with when_compiling(show):
+        counts = _count(kinds, [" ".join(map(str, range(60))) * 2], tiny)
+        for kind in kinds if options.engine == tiny.engine else ():
+            kind.train(counts, kind.budget(tiny, counts))
+
+
+def train_kind(
+    kind: Kind, counts: Counts, options: TrainOptions, corpus_name: str, progress: Progress
+) -> Tokenizer:
+    progress(kind.name, Stage.TRAINING)
     budget = kind.budget(options, counts)
+    budget.progress = lambda share: progress(kind.name, Stage.TRAINING, share)
     tokenizer = kind.train(counts, budget)
     if tokenizer.vocab_size < budget.size:
         budget.notes.append(
@@ -59,7 +93,7 @@ def train_kind(kind: Kind, counts: Counts, options: TrainOptions, corpus_name: s
                 asked=budget.size,
             )
         )
-    used = {k: v for k, v in storage.to_plain(options).items() if k in kind.options}
+    used = {k: v for k, v in storage.to_plain(options).items() if k in kind.reads(options)}
     used["vocab_size"] = budget.size
     if "dictionary" in used:
         used["dictionary"] = len(user_words(options))

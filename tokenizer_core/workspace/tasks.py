@@ -12,7 +12,7 @@ from tokenizer_core.analysis.word_spans import batches_of, gold_batch
 from tokenizer_core.corpus.holdout import first_of
 from tokenizer_core.errors import InputError
 from tokenizer_core.formats.exporting import export_zip
-from tokenizer_core.progress import Progress, Stage, reporting
+from tokenizer_core.progress import Progress, Stage
 from tokenizer_core.training.kinds import Kind, kind_named
 from tokenizer_core.training.options import TrainOptions
 from tokenizer_core.training.trainer import count_for, for_each, train_kind
@@ -57,17 +57,14 @@ def _train(workspace: Workspace, request: Request, report: Reporter) -> None:
     corpus, options = _corpus(workspace, request.corpus), TrainOptions(**request.arguments)
     kinds = [kind_named(name) for name in request.steps]
     source = StoredDocuments(workspace, corpus.id, "train")
-    counts = count_for(
-        kinds, reporting(source, lambda: source.share_read, request.steps, report), options
-    )
+    counts = count_for(kinds, source, lambda: source.share_read, options, report)
     test = list(StoredDocuments(workspace, corpus.id, "test"))
     batches = list(batches_of(test))
     overlap = documents.seen_lines(workspace, corpus.id).share_of(test)
 
     def finish(kind: Kind) -> None:
         try:
-            report(kind.name, Stage.TRAINING)
-            tokenizer = train_kind(kind, counts, options, corpus.name)
+            tokenizer = train_kind(kind, counts, options, corpus.name, report)
             report(kind.name, Stage.MEASURING)
             result = Result(measure([tokenizer], batches)[0], overlap)
             report(kind.name, Stage.WRITING)

@@ -1,0 +1,91 @@
+"""Learning BPE merges from weighted sequences of any integers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokenizer_core.errors import InputError
+from tokenizer_core.training import bpe_kernels as kernels
+
+_SLICES = 20
+_MAX_POSITIONS = 2**31 - 2
+
+
+@dataclass(frozen=True)
+class Sequences:
+    """Sequence i is `symbols[starts[i]:starts[i + 1]]`. No pair forms across a symbol -1."""
+
+    symbols: NDArray[np.int32]
+    starts: NDArray[np.int64]
+    weights: NDArray[np.int64]
+    alphabet_size: int
+
+
+def learn_merges(
+    sequences: Sequences,
+    wanted: int,
+    max_span: int,
+    min_count: int = 1,
+    progress: Callable[[float], None] = lambda share: None,
+) -> NDArray[np.int64]:
+    """Rows of (left, right, count). Row i makes the symbol `alphabet_size + i`.
+
+    The most frequent pair is merged first, and of equals the one with the lowest symbols. In
+    "aaa" the pair counts twice, and is merged on the left.
+    """
+    if len(sequences.symbols) + len(sequences.starts) > _MAX_POSITIONS:
+        raise InputError("The corpus has too much distinct text to train on. Use a part of it.")
+    wanted = min(wanted, len(sequences.symbols))
+    # Most pairs of a Chinese corpus are too rare ever to be merged, and leaving them out saves
+    # most of the memory. The floor is a guess; a wrong one costs a second try, and no accuracy.
+    floor = max(min_count, len(sequences.symbols) // (30 * wanted + 1))
+    while True:
+        merges = _merge(_start(sequences, wanted, max_span, floor), wanted, progress)
+        if len(merges) == wanted or floor == min_count:
+            return merges
+        floor = max(min_count, floor // 4)
+
+
+def _start(sequences: Sequences, wanted: int, max_span: int, floor: int) -> kernels.State:
+    weights = np.unique(sequences.weights)
+    indices = np.searchsorted(weights, sequences.weights)
+    cells = kernels.lay_out(sequences.symbols, sequences.starts, indices)
+    positions, bounds = kernels.positions_by_symbol(cells, sequences.alphabet_size)
+    symbols = sequences.alphabet_size + wanted
+    # Each merged occurrence uses up a position and makes at most two pairs. These are upper
+    # bounds, and pages that are never written take no memory.
+    occurrences = 3 * len(positions) + 1
+    weight = int(np.diff(sequences.starts).astype(float) @ sequences.weights)
+    most_pairs = min(occurrences, 3 * weight // floor + 1)
+    state = kernels.State(
+        cells=cells,
+        weights=weights,
+        span=np.ones(symbols, np.int32),
+        pairs=np.empty((most_pairs, 4), np.int64),
+        arena=np.empty(occurrences, np.int32),
+        heap=np.empty((most_pairs, 3), np.int64),
+        neighbours=np.zeros((symbols, 3), np.int64),
+        touched=np.empty(symbols + 1, np.int64),
+        sizes=np.array([0, 0, 0, sequences.alphabet_size], np.int64),
+        floor=floor,
+        max_span=max_span,
+    )
+    kernels.add_first_pairs(state, positions, bounds)
+    return state
+
+
+def _merge(
+    state: kernels.State, wanted: int, progress: Callable[[float], None]
+) -> NDArray[np.int64]:
+    """In slices, so that progress shows and Ctrl-C is heard."""
+    merges, done = np.empty((wanted, 3), np.int64), 0
+    for end in np.linspace(0, wanted, _SLICES + 1).astype(int).tolist()[1:]:
+        done += kernels.merge(state, merges[done:end])
+        if done < end:
+            break
+        progress(end / max(wanted, 1))
+    return merges[:done]
