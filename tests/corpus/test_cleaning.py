@@ -92,3 +92,4 @@ def test_banners_are_suggested_and_prose_is_not():
     banners = profile_of(Corpus(INPUTS / "novel.txt")).banners
     assert {banner.text for banner in banners} == {"===", "本书由某某书屋整理，仅供试读"}
     assert profile_of([CLEAN, CLEAN]).banners == []
+    assert profile_of(["    except ValueError:\n# ----\n### 标题\n"] * 20).banners == []

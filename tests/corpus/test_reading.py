@@ -95,6 +95,7 @@ def test_the_report_says_what_was_taken_and_skipped(toklab):
         ("gbk", "今天天气很好"),
         ("gb18030", TEXT + "𠮷😀€\n"),
         ("gb18030", "plain ASCII first\n" * 20_000 + TEXT),
+        ("gbk", "# 读取文件\n" + "x = 1\n" * 5000 + "# 结束\n"),
         ("big5", "清晨的河邊起了霧，渡船比平時晚開了半個小時。\n"),
         ("shift_jis", "今朝は川に霧が出て、渡し船が三十分遅れました。\n"),
         ("euc-kr", "아침 강가에 안개가 끼어 나룻배가 늦게 떠났다.\n"),
@@ -291,3 +292,97 @@ def test_json_under_a_comment_or_in_a_fence(write):
     fenced = f"```json\n{dumps(RECORDS, indent=1)}\n```\n"
     assert lines(write("b.json", fenced)) == CLEAN
     assert report(write("c.md", f"{fenced}And then some prose.")).format == "text"
+
+
+def jsonl(records):
+    return "\n".join(map(dumps, records))
+
+
+ASKED = ["怎么学英语", "今天吃什么好", "哪里能修自行车", "几点开门呀"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "fields"),
+    [
+        (
+            "a.jsonl",
+            jsonl({"user": q, "assistant": a} for q, a in zip(ASKED, CLEAN, strict=False)),
+            ["user", "assistant"],
+        ),
+        (
+            "a.jsonl",
+            jsonl({"q": q, "a": CLEAN[0] * 9 + q, "user": "张三"} for q in ASKED),
+            ["q", "a"],
+        ),
+        (
+            "a.jsonl",
+            jsonl({"source": "The free encyclopedia, online", "d": line} for line in CLEAN),
+            ["d"],
+        ),
+        (
+            "a.csv",
+            table(
+                [
+                    ["商品型号", "评价"],
+                    *(["经典黑色加大码套装", w] for w in ("好", "不错", "很好", "差")),
+                ]
+            ),
+            ["评价"],
+        ),
+        ("a.csv", table([["id", "en"], *zip(ENGLISH, ENGLISH, strict=True)]), ["id", "en"]),
+        (
+            "a.csv",
+            table([["Time", "What did you see, and where?"], *enumerate(ENGLISH)]),
+            ["What did you see, and where?"],
+        ),
+        (
+            "a.txt",
+            "".join(
+                f"{e}\t{c}\tCC-BY 2.0 (France) Attribution: #{n}\n"
+                for n, (e, c) in enumerate(zip(("Hi.", "Run!", "Wait.", "Go."), ASKED, strict=True))
+            ),
+            ["1", "2"],
+        ),
+        (
+            "a.csv",
+            table(
+                [
+                    ["n", "chat"],
+                    *(
+                        [n, dumps([{"role": "user", "content": line}])]
+                        for n, line in enumerate(CLEAN)
+                    ),
+                ]
+            ),
+            ["chat.content"],
+        ),
+    ],
+    ids=range(8),
+)
+def test_short_and_oddly_named_text_is_taken_and_boilerplate_is_not(write, name, text, fields):
+    assert report(write(name, text)).fields == fields
+
+
+def test_tables_that_no_library_wrote(write):
+    quoted = ['"Wait, he said.', "She left at once.", 'Then he went too."']
+    assert (
+        lines(write("a.tsv", "".join(f"{n}\t{line}\n" for n, line in enumerate(quoted)))) == quoted
+    )
+    ragged = [*ENGLISH, "No comma in this one.", "Nor in this one."]
+    assert (
+        lines(write("b.csv", "".join(f"{n % 2},{line}\n" for n, line in enumerate(ragged))))
+        == ragged
+    )
+    assert report(write("c.json", dumps({"text": CLEAN, "label": [1] * 8}))).skipped == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "第一章\t开始\n" + "".join(f"\t{line}\n" for line in CLEAN),
+        '{\n"title": "A post"\n}\n\nAnd then the prose.\n',
+        '["Hello," he said.]\nShe did not answer.\n',
+    ],
+)
+def test_text_that_starts_like_something_else(write, text):
+    assert "".join(Corpus(write("a.txt", text))) == text

@@ -12,7 +12,7 @@ from tokenizer_core.analysis.cost import Model
 from tokenizer_core.analysis.metrics import Measurement, Metrics
 from tokenizer_core.errors import Message, say
 
-_SMALL_TEST_CHARACTERS = 5_000
+_SMALL_TEST_CHARACTERS = 2_000
 _WORRYING_OVERLAP = 0.05
 
 
@@ -57,15 +57,16 @@ def findings(entries: Sequence[Entry], model: Model) -> list[Message]:
     most_oov = max(measured, key=lambda entry: entry.metrics.oov_rate or 0)
     if not most_oov.metrics.oov_rate:
         found.append(say("Nothing in the test text is out of vocabulary."))
-    elif len(measured) > 1 and not any(entry.metrics.lost_rate for entry in measured):
+    elif len(measured) > 1:
         found.append(
             say(
-                "No text is lost. {name} has the highest OOV rate, {rate} of the characters, and "
-                "spells those out.",
+                "{name} has the highest OOV rate: {rate} of the characters.",
                 name=most_oov.name,
                 rate=percent(most_oov.metrics.oov_rate),
             )
         )
+    if all(entry.metrics.round_trip_rate == 1 for entry in measured):
+        found[-1] = say("{finding} No text is lost.", finding=found[-1])
     small = min(measured, key=lambda entry: entry.vocab_size)
     large = max(measured, key=lambda entry: entry.vocab_size)
     if small.vocab_size < 0.99 * large.vocab_size:
@@ -128,8 +129,8 @@ def warnings(entries: Sequence[Entry], overlap: float | None) -> list[Message]:
     if not test.documents:
         return [
             say(
-                "The corpus is one document, so no text could be held out and nothing was "
-                "measured. Add more text, or bring a test file."
+                "The corpus is one document, or copies of one, so no text could be held out and "
+                "nothing was measured. Add more text, or bring a test file."
             )
         ]
     found = [warning for entry in entries if (warning := _loss(entry))]
@@ -185,5 +186,7 @@ def percent(rate: float) -> str:
 
 
 def _names(entries: Sequence[Entry]) -> Message | str:
-    *first, last = (entry.name for entry in entries)
-    return say("{first} and {last}", first=", ".join(first), last=last) if first else last
+    listed: Message | str = entries[0].name
+    for entry in entries[1:-1]:
+        listed = say("{first}; {next}", first=listed, next=entry.name)
+    return say("{first} and {last}", first=listed, last=entries[-1].name) if entries[1:] else listed

@@ -205,7 +205,7 @@ def _without_damaged_lines(sample: bytes) -> bytes:
     """One bad byte makes the detector rule the right encoding out, so it must not see any."""
     lines = [line for line in sample.splitlines(keepends=True) if not line.isascii()]
     if len(lines) < 4:
-        lines = [part for part in re.split(b"(?<=[\x00-\x2f])", sample) if part]
+        lines = [part for part in re.split(b"(?<=[\x00-\x2f])", b"".join(lines)) if part]
     whole = max(
         ([line for line in lines if _BAD not in line.decode(name, _MARK)] for name in _EAST_ASIAN),
         key=len,

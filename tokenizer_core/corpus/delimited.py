@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import csv
 import re
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
@@ -33,6 +33,8 @@ def rows_of(lines: Iterable[str], separator: str, padded: bool = False) -> Itera
             for cells in csv.reader(
                 feed(), delimiter=separator, strict=True, skipinitialspace=padded
             ):
+                if len(consumed) > 1 and _are_rows(consumed, separator, len(cells)):
+                    raise csv.Error
                 yield number, cells
                 number += len(consumed)
                 consumed.clear()
@@ -57,6 +59,11 @@ def find_separator(lines: Sequence[str], name: str, expected: bool) -> str | Non
     return "," if _is_one_column(lines, named) else None
 
 
+def _are_rows(lines: Sequence[str], separator: str, width: int) -> bool:
+    """Whether each line of what looked like one quoted TSV row is a whole row itself."""
+    return separator == "\t" and width > 1 and all(line.count("\t") == width - 1 for line in lines)
+
+
 def is_padded(lines: Sequence[str], separator: str) -> bool:
     """Whether a space follows every separator, as in "id, text": it is then no part of a cell."""
     rows = (cells for _, cells in rows_of(lines, separator) if tables.filled(cells) > 1)
@@ -77,22 +84,24 @@ def _score(lines: Sequence[str], separator: str, named: bool) -> float:
         return 0
     layout = tables.find_layout(rows)
     first, body = rows[layout.start], rows[layout.start + layout.has_header :]
-    widths = Counter(map(len, body))
-    width = len(first) if layout.has_header else widths.most_common(1)[0][0]
+    if not body:
+        return named and layout.has_header and len(first) > 1
+    width = len(first) if layout.has_header else tables.usual_width(body)
     even = [row for row in body if len(row) == width]
     columns = [tables.column(even, index) for index in range(width)]
-    if not body:
-        return named and layout.has_header and width > 1
     if width < 2 or (separator == "|" and not columns[0] and not columns[-1]):
         return 0  # The last is a Markdown table.
-    regular = len(even) / len(body)
-    if layout.has_header and tables.filled(first) > 1 and _names_columns(first, named):
-        wide = sum(len(row) >= width for row in body) / len(body)
+    regular, wide = len(even) / len(body), sum(len(row) >= width for row in body) / len(body)
+    # Not so for indented prose, or for code whose lines end in a semicolon.
+    has_columns = sum(len(values) > len(even) / 2 for values in columns) > 1
+    if layout.has_header and tables.filled(first) > 1 and _names_columns(first, named, has_columns):
         return 2 + regular if wide >= (0.5 if named else 0.9) else 0
-    if regular < (0.8 if named else 0.95) or layout.start > len(body):
+    if not has_columns or layout.start > len(body):
         return 0
-    if sum(len(values) > len(even) / 2 for values in columns) < 2:
-        return 0  # Indentation, or code whose lines end in a semicolon.
+    if named and wide >= 0.95 and all(row[0].strip().isdigit() for row in body):
+        return 1 + regular
+    if regular < (0.8 if named else 0.95):
+        return 0
     spaced = sum(f"{separator} " in line for line in lines) > sum(map(bool, lines)) / 2
     words = [prose.mean_words(values) for values in columns if values]
     has_key = min(words) == 0 or any(map(_is_label_column, columns))
@@ -103,9 +112,10 @@ def _score(lines: Sequence[str], separator: str, named: bool) -> float:
     return regular if separator == "\t" or (has_key and not spaced) else 0
 
 
-def _names_columns(header: Sequence[str], named: bool) -> bool:
+def _names_columns(header: Sequence[str], named: bool, has_columns: bool) -> bool:
     known = any(prose.names_text(cell) or prose.names_other(cell) for cell in header)
-    return known or named or all(cell.strip().isidentifier() for cell in header if cell)
+    plain = all(cell.strip().isidentifier() for cell in header if cell)
+    return known or named or (plain and has_columns)
 
 
 def _is_label_column(values: Sequence[str]) -> bool:
@@ -120,7 +130,7 @@ def _reads_on(rows: Sequence[Sequence[str]]) -> bool:
 
 def _is_one_column(lines: Sequence[str], named: bool) -> bool:
     rows = _sample(lines, ",")
-    if len(rows) < 2 or not named:
+    if len(rows) < 2 or not named or rows[0][0].startswith("# "):
         return False
     layout = tables.find_layout([[",".join(row)] for row in rows])
     return layout.has_header or all(len(row) == 1 for row in rows)

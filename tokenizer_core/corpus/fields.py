@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, takewhile
 from typing import Any
 
 from tokenizer_core.corpus import limits, prose
@@ -36,6 +36,15 @@ def texts_of(records: Iterable[Record], asked: Sequence[str], report: FileReport
                 values.append(value)
     chosen = {p for p in columns if _is_asked(p, asked)} if asked else _prose_fields(columns)
     taken = {path: path in chosen for path in columns}
+    doubtful = [p for p in columns if p not in chosen and prose.mean_words(columns[p]) > 2.5]
+    if doubtful and chosen and not asked:
+        listed = SURROGATE.sub("\ufffd", ", ".join(doubtful[:10]))
+        report.note(
+            say(
+                "Left out as labels, though they hold words: {fields} (--text-field).",
+                fields=listed,
+            )
+        )
     try:
         for line, leaves in chain(sample, flat):
             for path, value in leaves:
@@ -43,7 +52,7 @@ def texts_of(records: Iterable[Record], asked: Sequence[str], report: FileReport
                 if not taken.get(path) and not columns.get(path):
                     if path not in taken and len(taken) >= limits.MAX_FIELDS:
                         continue
-                    taken[path] = _is_asked(path, asked) if asked else _is_prose(path, [value], 0)
+                    taken[path] = _is_asked(path, asked) if asked else _is_prose(path, [value], ())
             parts = [value for path, value in leaves if taken.get(path) and value.strip()]
             if parts:
                 yield _without_surrogates("\n".join(parts), report)
@@ -52,9 +61,9 @@ def texts_of(records: Iterable[Record], asked: Sequence[str], report: FileReport
     finally:
         names = {SURROGATE.sub("\ufffd", path): keep for path, keep in taken.items()}
         for path, keep in names.items():
-            listed = report.fields if keep else report.other_fields
-            if path not in listed:
-                listed.append(path)
+            group = report.fields if keep else report.other_fields
+            if path not in group:
+                group.append(path)
 
 
 def no_such_field(file: str, present: Sequence[str], asked: Sequence[str]) -> NotTextError:
@@ -134,35 +143,42 @@ def _is_asked(path: str, asked: Sequence[str]) -> bool:
 
 
 def _prose_fields(columns: dict[str, list[str]]) -> set[str]:
-    words = {path: prose.mean_words(values) for path, values in columns.items()}
-    most = max(words.values(), default=0)
-    chosen = {path for path, values in columns.items() if _is_prose(path, values, most)}
+    chosen = {path for path, values in columns.items() if _is_prose(path, values, columns)}
     if chosen:
         return chosen
     # A list of names or search terms has no sentences, and is a corpus all the same.
+    words = {path: prose.mean_words(values) for path, values in columns.items()}
     wordy = [path for path in columns if words[path] >= 1 and not prose.names_other(path)]
-    varied = [path for path in wordy if not _is_category(columns[path])] or wordy
-    return {max(varied, key=words.__getitem__)} if varied else set()
+    varied = [path for path in wordy if not _is_boilerplate(columns[path])]
+    sentences = [path for path in wordy if words[path] >= prose.PROSE_WORDS]
+    best = max(sentences or varied or wordy, key=words.__getitem__, default=None)
+    return set() if best is None else {best}
 
 
-def _is_category(values: Sequence[str]) -> bool:
-    return len(values) >= 4 and len(set(values)) <= len(values) / 2
+def _is_boilerplate(values: Sequence[str]) -> bool:
+    """Labels, which repeat, or notices such as a licence, which mostly do."""
+    if len(values) < 4:
+        return False
+    shared = sum(
+        1 for _ in takewhile(lambda chars: len(set(chars)) == 1, zip(*values, strict=False))
+    )
+    notice = shared >= 15 and prose.mean_words([value[shared:] for value in values]) < 2.5
+    return notice or len(set(values)) <= len(values) / 2
 
 
-def _is_prose(path: str, values: Sequence[str], most_words: float) -> bool:
+def _is_prose(path: str, values: Sequence[str], paths: Iterable[str]) -> bool:
+    """In doubt a field is taken: a stray place name harms a corpus less than lost sentences."""
     words = prose.mean_words(values)
     if not words:
         return False
     punctuated = sum(map(prose.is_punctuated, values)) >= 0.3 * len(values)
+    if prose.names_text(path) or (words >= 2 and prose.names_a_turn(path, paths)):
+        return words >= 2 or punctuated or not _is_boilerplate(values)
+    if _is_boilerplate(values):
+        return punctuated and words >= prose.PROSE_WORDS and 1 < len(set(values)) < len(values)
     if prose.names_other(path):
-        return punctuated and words >= max(2 * prose.PROSE_WORDS, most_words / 2)
-    if prose.names_text(path):
-        return words >= 2 or punctuated or not _is_category(values)
-    if _is_category(values) and words < most_words and not punctuated:
-        return False
-    if punctuated:
-        return words >= prose.PROSE_WORDS / 2
-    return words >= max(prose.PROSE_WORDS, most_words / 4)
+        return words >= (prose.PROSE_WORDS if punctuated else 4 * prose.PROSE_WORDS)
+    return punctuated or words > 2.5
 
 
 def _without_surrogates(text: str, report: FileReport) -> str:

@@ -36,7 +36,20 @@ def find_format(head: str, lines: Sequence[str]) -> str | None:
         return None
     if len(filled) > 1 and _is_record(filled[0]):
         return "jsonl" if filled[1].lstrip()[0] in "{[" else None
-    return "json"
+    return "json" if _goes_on_as_json(head.strip()) else None
+
+
+def _goes_on_as_json(head: str) -> bool:
+    """Not so for Markdown under JSON front matter, or a line of dialogue in brackets."""
+    try:
+        end = _DECODER.raw_decode(head)[1]
+    except json.JSONDecodeError as error:
+        return (
+            error.pos > 200 or "Unterminated" in error.msg or bool(re.search(r'":|",', head[:400]))
+        )
+    except (ValueError, RecursionError):
+        return True
+    return head[end:].lstrip()[:1] in ("", "{", "[", ",", "`")
 
 
 def without_preamble(head: str) -> str | None:
@@ -134,8 +147,15 @@ def _unwrap(value: dict[str, Any], key: str, report: FileReport, depth: int = 0)
     lists = {name: found for name, item in value.items() if (found := _as_list(item))}
     heaviest = max(weights, key=weights.__getitem__, default="")
     if lists and sum(weights[name] for name in lists) >= sum(weights.values()) / 2:
-        for name, items in lists.items():
-            yield from (_labelled(item, name) for item in items)
+        in_columns = len({*map(len, lists.values())}) == 1 and not any(
+            isinstance(items[0], dict) for items in lists.values()
+        )
+        if in_columns:  # As pandas writes a table.
+            yield from (
+                dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)
+            )
+        else:
+            yield from (_labelled(item, name) for name, items in lists.items() for item in items)
         taken = set(lists)
     elif (
         isinstance(value.get(heaviest), dict)
@@ -193,7 +213,7 @@ class _Cursor:
     def invalid(self, position: int | None = None) -> InputError:
         return InputError(
             "{file}, line {line}: this is not valid JSON, or the file was cut short. Mend that "
-            "line, or export the file again.",
+            "line, export the file again, or read it as text (--input-format text).",
             file=self._file,
             line=self.line + self._text.count("\n", self._at, position or self._at),
         )

@@ -29,7 +29,8 @@ _BANNER_WORDS = re.compile(
     r"|all rights reserved|copyright|subscribe|click here",
     re.IGNORECASE,
 )
-_RULE = re.compile(r"([=*#~_\-—☆★※])\1\1")
+_RULE = re.compile(r"([=*~\-—☆★※])\1\1")
+_CHINESE = re.compile("[一-鿿☆★※]")
 _BATCH_CHARS = 1 << 20
 _BANNER_CHARS = 4 << 20
 _SAMPLED_LINES = 200_000
@@ -121,11 +122,15 @@ class Profiler:
 
 
 def _banners(lines: Counter[str]) -> list[Banner]:
-    """Lines that recur and advertise, long lines that recur often, and rows of decoration."""
+    """Lines that recur and advertise; and of Chinese ones, the decorated and the very frequent.
+
+    Code and markup repeat lines and draw rules as a matter of course, so those alone are no sign.
+    """
     found: Counter[str] = Counter()
     for line, count in lines.items():
-        if rule := _RULE.match(line):
+        is_chinese, rule = bool(_CHINESE.search(line)), _RULE.match(line)
+        if is_chinese and rule and line.endswith(rule[0]):
             found[rule[0]] += count
-        elif (count >= 2 and _BANNER_WORDS.search(line)) or (count >= 10 and len(line) >= 12):
-            found[line] += count
+        elif count >= (2 if _BANNER_WORDS.search(line) else 10) and len(line) >= 10:
+            found[line] += count * (is_chinese or (count >= 3 and bool(_BANNER_WORDS.search(line))))
     return [Banner(text, count) for text, count in found.most_common(6) if count >= 2]

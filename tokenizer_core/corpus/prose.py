@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import fmean
 
 import regex
@@ -24,9 +24,12 @@ _NAME_PARTS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_]+")
 _TEXT_NAMES = re.compile(
     "(text|content|body|sentence|paragraph|passage|article|document|review|comment|message"
     "|instruction|input|output|prompt|response|completion|question|answer|query|context|chosen"
-    "|rejected|summary|abstract|utterance|dialogue|history|value|code)s?"
-    "|.*(文本|内容|內容|正文|句子|评论|評論|问题|問題|回答|答案|摘要|本文)|问|答|내용|본문"
+    "|rejected|summary|abstract|utterance|dialogue|history|value|code|reply|post|tweet|title"
+    "|headline|human|assistant|system)s?|问|答|내용|본문"
+    "|.*(文本|内容|內容|正文|句子|评论|評論|评价|評價|问题|問題|回答|答案|回复|留言|摘要|标题|本文)"
 )
+_ASKERS = re.compile("user|用户|用戶")
+_ANSWERERS = re.compile("assistant|bot|chatbot|gpt|ai|agent|客服|助手")
 _OTHER_NAMES = re.compile(
     "(id|idx|index|uid|uuid|guid|key|hash|url|uri|link|path|file|filename|label|tag|category|class"
     "|type|role|from|speaker|author|user|username|name|email|lang|language|date|time|timestamp|at"
@@ -69,3 +72,9 @@ def names_text(name: str) -> bool:
 
 def names_other(name: str) -> bool:
     return bool(_OTHER_NAMES.fullmatch(_last_word(name)))
+
+
+def names_a_turn(name: str, others: Iterable[str]) -> bool:
+    """A "user" beside an "assistant" holds what the user said, and not who they are."""
+    answered = any(_ANSWERERS.fullmatch(_last_word(other)) for other in others)
+    return answered and bool(_ASKERS.fullmatch(_last_word(name)))

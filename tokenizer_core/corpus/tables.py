@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
+from typing import Any
 
 from tokenizer_core.corpus import prose
 from tokenizer_core.corpus.fields import Record
@@ -34,6 +37,13 @@ def column(rows: Sequence[Sequence[str]], index: int) -> list[str]:
     return [row[index].strip() for row in rows if index < len(row) and row[index].strip()]
 
 
+def usual_width(rows: Sequence[Sequence[str]]) -> int:
+    """Unquoted separators only add cells, so this is the least width that is not a rarity."""
+    widths = Counter(map(len, rows))
+    common = (width for width, count in widths.items() if width > 1 and count >= len(rows) / 5)
+    return min(common, default=widths.most_common(1)[0][0])
+
+
 def find_layout(rows: Sequence[Sequence[str]]) -> Layout:
     """`rows` are the first rows of a table that are not empty."""
     usual = Counter(map(filled, reversed(rows))).most_common(1)[0][0]
@@ -50,25 +60,33 @@ def find_layout(rows: Sequence[Sequence[str]]) -> Layout:
 
 
 def _is_header(row: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
-    """Every cell could be a name, and at least one is unlike the cells below it."""
-    evidence = False
+    """Some cell is unlike those below it, and none is plainly data."""
     body = [other for other in body if other != row]
+    over_numbers = named = wordy = False
     for index, cell in enumerate(cell.strip() for cell in row):
         if not cell:
             continue
         below, words = column(body, index), prose.words_in(cell)
-        if not any(char.isalpha() for char in cell) or cell in below or len(cell) > 80:
+        if not any(char.isalpha() for char in cell) or cell in below:
             return False
-        if prose.is_punctuated(cell) and words > 2:
-            return False
-        words_below = prose.mean_words(below)
-        evidence |= (
+        words_below, is_sentence = prose.mean_words(below), prose.is_punctuated(cell)
+        wordy |= len(cell) > 80 or (is_sentence and words > 2)
+        over_numbers |= bool(below) and words > 0 and words_below == 0
+        named |= not is_sentence and (
             (words < prose.PROSE_WORDS and (prose.names_text(cell) or prose.names_other(cell)))
-            or (bool(below) and words > 0 and words_below == 0)
-            or (filled(row) > 1 and words_below >= max(prose.PROSE_WORDS, 3 * words))
+            or (filled(row) > 1 and words_below >= max(prose.PROSE_WORDS, 3 * words) and words < 3)
             or (cell.isidentifier() and cell.isascii() and words_below >= prose.PROSE_WORDS)
         )
-    return evidence
+    # A survey's header asks whole questions, and stands over a column of times or numbers.
+    return (over_numbers and filled(row) > 1) if wordy else (over_numbers or named)
+
+
+def _value(cell: str) -> Any:
+    """A conversation is often kept as JSON in one cell."""
+    if cell.startswith(('[{"', '{"', '["')):
+        with suppress(ValueError, RecursionError):
+            return json.loads(cell)
+    return cell
 
 
 def records_of(rows: Iterable[Row], report: FileReport, separator: str = "") -> Iterator[Record]:
@@ -82,7 +100,7 @@ def records_of(rows: Iterable[Row], report: FileReport, separator: str = "") -> 
         report.skip(line, say("a title above the table"))
     header = sample[layout.start][1] if layout.has_header else []
     body = sample[layout.start + layout.has_header :]
-    width = len(header) or Counter(len(cells) for _, cells in body).most_common(1)[0][0]
+    width = len(header) or usual_width([cells for _, cells in body])
     names = _column_names(header, width)
     sampled = [cells for _, cells in body if len(cells) == width]
     words = [prose.mean_words(column(sampled, index)) for index in range(width)]
@@ -105,7 +123,7 @@ def records_of(rows: Iterable[Row], report: FileReport, separator: str = "") -> 
                         name=names[longest],
                     )
                 )
-        yield line, dict(zip(names, cells, strict=False))
+        yield line, dict(zip(names, map(_value, cells), strict=False))
 
 
 def _column_names(header: Sequence[str], width: int) -> list[str]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tokenizer_core.compiled import Array, inlined, kernel
+from tokenizer_core.compiled import Array, inlined, int64, kernel
 
 FIRST_HAN, LAST_HAN = 0x4E00, 0x9FD5
 STATES = "BEMS"
@@ -57,7 +57,7 @@ def build_trie(lines: Array, slots: int) -> tuple[Array, Array, int]:
     log_frequency = np.full(_ROOTS + slots, NO_WORD)
     at = total = 0
     while at < len(lines):
-        node = np.int64(lines[at])
+        node = int64(lines[at])
         at += 1
         while lines[at] != ord(" "):
             slot, key = _slot(keys, node, lines[at])
@@ -97,7 +97,7 @@ def _is_in_block(point: int) -> bool:
 
 @kernel
 def _look_up(trie: Trie, text: Array, start: int, end: int) -> float:
-    node = np.int64(text[start])
+    node = int64(text[start])
     for at in range(start + 1, end):
         node = _child(trie.keys, node, text[at])
         if node < 0:
@@ -117,7 +117,7 @@ def _best_route(trie: Trie, log_total: float, text: Array) -> Array:
         if not _is_in_block(text[start]):
             limit = start
             continue
-        node, end, best = np.int64(text[start]), start + 1, -np.inf
+        node, end, best = int64(text[start]), start + 1, -np.inf
         while node >= 0:
             if log_frequency[node] >= 0 and log_frequency[node] - log_total + score[end] >= best:
                 best, route[start] = log_frequency[node] - log_total + score[end], end
