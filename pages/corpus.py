@@ -2,7 +2,15 @@
 
 import streamlit as st
 
-from tokenizer_app.web import corpus_input, corpus_view, job_view, reading_form, session, train_form
+from tokenizer_app.web import (
+    charts,
+    corpus_input,
+    corpus_view,
+    job_view,
+    reading_form,
+    session,
+    train_form,
+)
 from tokenizer_app.web.language import t
 from tokenizer_core.workspace import documents, tasks
 
@@ -57,3 +65,4 @@ if reading:
     if profile.open:
         with profile:
             corpus_view.profile_charts(reading.profile)
+    charts.preload()

@@ -10,10 +10,12 @@ from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy
 from numba.core import event
 
 Array = Any
 """A numpy array. Inside a kernel its items are machine numbers, which numba types itself."""
+int64: Any = numpy.int64
 F = TypeVar("F", bound=Callable[..., Any])
 
 

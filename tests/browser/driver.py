@@ -109,7 +109,7 @@ def type_sentence(page, text):
     return rows
 
 
-def train_sample(page, url, sample="Chinese news"):
+def train_sample(page, url, sample="Chinese"):
     page.goto(url)
     page.get_by_text(sample, exact=True).click()
     button(page, "Train and compare").click()

@@ -1,4 +1,7 @@
+import json
+import time
 import zipfile
+from contextlib import suppress
 
 import psutil
 from playwright.sync_api import expect
@@ -24,15 +27,17 @@ from support import INPUTS, SAMPLES
 def hold_worker(server):
     """Pause the training process, so that a test acts while it is running on any machine."""
     while True:
-        for child in psutil.Process(server.process.pid).children():
-            if "tokenizer_core.workspace.worker" in child.cmdline():
-                child.suspend()
-                return child
+        for path in server.home.glob("local/jobs/[!.]*/job.json"):
+            with suppress(FileNotFoundError, psutil.NoSuchProcess):
+                job = json.loads(path.read_text())
+                if job["request"]["task"] == "train" and job["pid"]:
+                    worker = psutil.Process(job["pid"])
+                    worker.suspend()
+                    return worker
+        time.sleep(0.002)
 
 
 def start_training(page, server):
-    expect(button(page, "Train and compare")).to_be_visible()
-    psutil.wait_procs(psutil.Process(server.process.pid).children(), 30)
     button(page, "Train and compare").click()
     worker = hold_worker(server)
     expect(page.get_by_role("progressbar")).to_have_count(4)
@@ -120,7 +125,7 @@ def test_users_text_stays_text_and_runs_survive_a_restart(browser, tmp_path):
         wait_for_charts(page)
         ticks = page.locator(".st-key-chart-compression .ytick").all_text_contents()
         assert ticks[0].startswith("=<b>粗</b> **x** $a$")
-        assert {"BPE 900", "BPE 2,000"} <= set(ticks)
+        assert {"BPE 900", "BPE 4,000"} <= set(ticks)
         typed = "**粗**$a$->![x](y)<s>"
         assert "".join(rows_without_badges(type_sentence(page, typed))) == typed
         assert f"\n'{name}," in download(page, "CSV").path().read_text("utf-8-sig")
@@ -133,7 +138,7 @@ def rows_without_badges(rows):
 
 def test_cancel_and_a_killed_process(page, server):
     page.goto(server.url)
-    page.get_by_text("Chinese news", exact=True).click()
+    page.get_by_text("Chinese", exact=True).click()
     worker = start_training(page, server)
     button(page, "Cancel").click()
     expect(page.get_by_text("Cancelled.")).to_be_visible()

@@ -8,7 +8,7 @@ import pytest
 from support import KINDS, SAMPLES
 from tokenizer_core import Cleaning, InputError, ReadOptions, TrainOptions, storage
 from tokenizer_core.progress import Stage, silent
-from tokenizer_core.workspace import corpora, documents, jobs, runs, tasks
+from tokenizer_core.workspace import corpora, documents, jobs, launcher, runs, tasks
 from tokenizer_core.workspace.home import Workspace, new_visitor
 from tokenizer_core.workspace.runs import Trial
 
@@ -111,6 +111,21 @@ def test_cancel_stops_the_job_and_its_children(space):
         "Cancelled.",
     )
     assert runs.list_for(space, corpus.id) == []
+
+
+def test_a_spare_worker_takes_the_next_job_unless_it_has_died(space, monkeypatch):
+    monkeypatch.setattr(launcher, "_PAUSE_SECONDS", 3600)
+    corpus = added(space)
+    for kind, killed in (("char", False), ("word", True)):
+        launcher.prepare_spare()
+        spare = launcher._spares[0]
+        if killed:
+            spare.kill()
+            spare.wait()
+        request = tasks.training(space, corpus.id, [kind], TrainOptions())
+        assert not finish(space, request).errors
+        record = storage.load(space.folder("jobs", request.id) / "job.json", jobs.Record)
+        assert (record.pid == spare.pid) != killed
 
 
 def is_alive(process):

@@ -16,7 +16,6 @@ from tokenizer_core.analysis.cost import Model
 from tokenizer_core.analysis.findings import Entry, percent
 
 _NEUTRAL = color(2)
-_INK = "#7d8794"
 _LOST = "#e0483e"
 _LABEL_CHARACTERS = 24
 
@@ -25,6 +24,12 @@ def warm_up() -> None:
     """Plotly loads its validators on first use, which takes longer than drawing."""
     figure = _bars(["a"], [go.Bar(x=[1], y=[0], error_x={"array": [0]})], "", [1], [""])
     figure.add_trace(go.Scatter(x=[0], y=[0])).to_json()
+
+
+def preload() -> None:
+    """An unseen chart, so that the browser fetches Plotly while the user reads the preview."""
+    with st.container(key="preload"):
+        st.plotly_chart(go.Figure(), key="chart-preload", config={"staticPlot": True})
 
 
 def _draw(figure: go.Figure, key: str, title: str, about: str | None = None) -> None:
@@ -51,7 +56,7 @@ def _bars(
         bargap=0.35,
         showlegend=False,
         dragmode=False,
-        xaxis={"title": unit, "range": [0, 1.38 * max(ends) or 1], "showgrid": True},
+        xaxis={"title": unit, "range": [0, 1.45 * max(ends) or 1], "showgrid": True},
         yaxis={
             "tickvals": places,
             "ticktext": [escape(name, quote=False) for name in short],
@@ -60,7 +65,15 @@ def _bars(
             "zeroline": False,
         },
         annotations=[
-            {"x": end, "y": place, "text": text, "showarrow": False, "xanchor": "left", "xshift": 4}
+            {
+                "x": end,
+                "y": place,
+                "text": text,
+                "showarrow": False,
+                "xanchor": "left",
+                "align": "left",
+                "xshift": 4,
+            }
             for place, end, text in zip(places, ends, labels, strict=True)
         ],
     )
@@ -77,7 +90,8 @@ def compression(entries: Sequence[Entry], colors: Sequence[str]) -> None:
         "array": [high - value for value, (_, high) in zip(values, bounds, strict=True)],
         "arrayminus": [value - low for value, (low, _) in zip(values, bounds, strict=True)],
         "visible": any(entry.metrics.chars_per_token_interval for entry in entries),
-        "color": _INK,
+        "color": "#e6e9ef" if st.context.theme.type == "dark" else "#1d2430",
+        "thickness": 1.5,
     }
     marker = {"color": colors, "pattern": {"shape": ["/" * lost for lost in lossy]}}
     labels = [f"{v:.2f}" + f" ({t('lossy')})" * lost for v, lost in zip(values, lossy, strict=True)]
@@ -126,7 +140,7 @@ def embeddings(
 ) -> None:
     millions = [model.embedding_params(entry.vocab_size) / 1e6 for entry in entries]
     memory = [markup.size(model.embedding_bytes(entry.vocab_size, precision)) for entry in entries]
-    labels = [f"{count:,.1f} M · {size}" for count, size in zip(millions, memory, strict=True)]
+    labels = [f"{count:,.1f} M<br>{size}" for count, size in zip(millions, memory, strict=True)]
     bar = go.Bar(x=millions, marker={"color": colors})
     unit = t("million parameters, with memory at {precision}", precision=precision)
     figure = _bars([entry.name for entry in entries], [bar], unit, millions, labels)

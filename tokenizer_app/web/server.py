@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ipaddress
 import os
-import subprocess
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -15,7 +14,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from tokenizer_core.processes import child_environment, python_command
+from tokenizer_core.workspace import launcher
 from tokenizer_core.workspace.home import is_visitor, new_visitor
 
 COOKIE = "toklab_visitor"
@@ -68,15 +67,12 @@ def _cookie(connection: HTTPConnection) -> str:
 
 def _warm_up() -> None:
     """Load what the first results need, while the visitor is still choosing a file."""
-    # In a child, since compiling would hold this process's interpreter lock for many seconds.
-    command = python_command("tokenizer_core.training.warm_up")
-    compiler = subprocess.Popen(command, env=child_environment(), stdin=subprocess.DEVNULL)
     import_module("tokenizer_app.web.charts").warm_up()
-    compiler.wait()
     import_module("tokenizer_core.corpus.words").word_cutter((), True).cut("好")
 
 
 @asynccontextmanager
 async def lifespan(app: Any) -> AsyncIterator[None]:
+    launcher.prepare_spare()
     threading.Thread(target=_warm_up, daemon=True).start()
     yield

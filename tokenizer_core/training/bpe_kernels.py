@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tokenizer_core.compiled import Array, inlined, kernel
+from tokenizer_core.compiled import Array, inlined, int64, kernel
 
 GAP = NO_PAIR = -1
 # The columns of `cells`, `pairs`, `heap` and `neighbours`, and the entries of `sizes`.
@@ -163,7 +163,7 @@ def _add_pairs(state: State, symbol: int, positions: Array, side: int) -> None:
 @kernel
 def add_first_pairs(state: State, positions: Array, bounds: Array) -> None:
     for symbol in range(len(bounds) - 1):
-        _add_pairs(state, symbol, positions[bounds[symbol] : bounds[symbol + 1]], np.int64(1))
+        _add_pairs(state, symbol, positions[bounds[symbol] : bounds[symbol + 1]], int64(1))
 
 
 @inlined

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tokenizer_core.compiled import Array, inlined, kernel
+from tokenizer_core.compiled import Array, inlined, int64, kernel
 
 MAX_CHUNK = 64
 PIECE_SHIFT, END_SHIFT, PLACE_MASK = 14, 7, 127
@@ -44,7 +44,7 @@ def fill_trie(trie: Trie, symbols: Array, starts: Array) -> None:
     """Piece i is `symbols[starts[i]:starts[i + 1]]`."""
     keys, pieces = trie
     for piece in range(len(starts) - 1):
-        node = np.int64(symbols[starts[piece]])
+        node = int64(symbols[starts[piece]])
         for at in range(starts[piece] + 1, starts[piece + 1]):
             key = node << 21 | symbols[at]
             slot = _slot(keys, key)
@@ -60,7 +60,7 @@ def find_edges(trie: Trie, symbols: Array, starts: Array, edges: Array, bounds: 
     for chunk in range(len(starts) - 1):
         first, length = starts[chunk], starts[chunk + 1] - starts[chunk]
         for start in range(length):
-            node = np.int64(symbols[first + start])
+            node = int64(symbols[first + start])
             for end in range(start + 1, length + 1):
                 if pieces[node] != NO_PIECE:
                     if found < len(edges):
@@ -119,7 +119,7 @@ def expected_counts(lattice: Lattice, odds: Array, unit: float) -> Array:
             piece, start, end = _parts(edges[at])
             onward = odds[piece] * after[end]
             after[start] += onward
-            counts[piece] += np.int64(before[start] * onward * scale)
+            counts[piece] += int64(before[start] * onward * scale)
     return counts
 
 
@@ -133,7 +133,7 @@ def removal_losses(lattice: Lattice, chunks: Array, counts: Array, total: float)
     losses = np.full(len(chunks), np.inf)
     best, last_edge = np.zeros(MAX_CHUNK + 1), np.zeros(MAX_CHUNK + 1, np.int64)
     for whole, chunk in enumerate(chunks):
-        place, uses = np.int64(lengths[chunk]), counts[whole]
+        place, uses = int64(lengths[chunk]), counts[whole]
         if place == 1:
             continue
         for end in range(1, place + 1):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import subprocess
 import threading
 import time
 from contextlib import suppress
@@ -13,8 +12,8 @@ import psutil
 
 from tokenizer_core import storage
 from tokenizer_core.errors import InputError, Message, say
-from tokenizer_core.processes import child_environment, python_command
 from tokenizer_core.progress import Stage
+from tokenizer_core.workspace import launcher
 from tokenizer_core.workspace.home import Workspace, load_if_there
 
 _CHANGING = threading.RLock()
@@ -83,21 +82,12 @@ def start(workspace: Workspace, request: Request) -> None:
         storage.remove_folder(folder)
         record = Record(request, time.time())
         storage.save(folder / "job.json", record)
-        (folder / "scratch").mkdir()
-        command = [*python_command("tokenizer_core.workspace.worker"), str(workspace.root)]
-        with (folder / "log.txt").open("wb") as log:
-            child = subprocess.Popen(
-                [*command, request.id, *["shared"] * workspace.shared],
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                # A killed job cannot tidy up, so its temporary files go when its folder does.
-                env=child_environment(TMPDIR=str(folder / "scratch")),
-                start_new_session=True,
-            )
-        started = psutil.Process(child.pid).create_time()
-        storage.save(folder / "job.json", replace(record, pid=child.pid, pid_started=started))
-    threading.Thread(target=child.wait, daemon=True).start()
+        pid = launcher.launch(
+            workspace, request.id, needs_kernels=request.task in ("train", "measure")
+        )
+        with suppress(psutil.Error):
+            started = psutil.Process(pid).create_time()
+            storage.save(folder / "job.json", replace(record, pid=pid, pid_started=started))
 
 
 def _process(record: Record) -> Any:

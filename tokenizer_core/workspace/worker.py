@@ -1,8 +1,11 @@
-"""The child process of a job: python -m tokenizer_core.workspace.worker ROOT JOB [shared]."""
+"""The child process of a job. It waits on standard input to be told which."""
 
 from __future__ import annotations
 
+import json
+import os
 import sys
+import tempfile
 import threading
 import time
 import traceback
@@ -10,7 +13,10 @@ from pathlib import Path
 
 from tokenizer_core import storage
 from tokenizer_core.errors import explain
-from tokenizer_core.progress import Stage
+from tokenizer_core.progress import Stage, silent
+from tokenizer_core.training.kinds import KINDS
+from tokenizer_core.training.options import TrainOptions
+from tokenizer_core.training.trainer import compile_kernels
 from tokenizer_core.workspace.home import Workspace
 from tokenizer_core.workspace.jobs import Record, State, Step
 from tokenizer_core.workspace.tasks import TASKS
@@ -46,6 +52,12 @@ class _StateFile:
 
 def work(workspace: Workspace, job_id: str) -> None:
     folder = workspace.folder("jobs", job_id)
+    with (folder / "log.txt").open("wb") as log:
+        for stream in (1, 2):
+            os.dup2(log.fileno(), stream)
+    # A killed job cannot tidy up, so its temporary files go when its folder does.
+    (folder / "scratch").mkdir(exist_ok=True)
+    tempfile.tempdir = str(folder / "scratch")
     request = storage.load(folder / "job.json", Record).request
     state = _StateFile(folder / "state.json", request.steps)
     try:
@@ -58,4 +70,10 @@ def work(workspace: Workspace, job_id: str) -> None:
 
 
 if __name__ == "__main__":
-    work(Workspace(Path(sys.argv[1]), shared="shared" in sys.argv[3:]), sys.argv[2])
+    if "--spare" in sys.argv:
+        arguments = (list(KINDS.values()), TrainOptions(), silent)
+        threading.Thread(target=compile_kernels, args=arguments, daemon=True).start()
+    if order := sys.stdin.read():
+        root, shared, job_id = json.loads(order)
+        work(Workspace(Path(root), shared), job_id)
+    os._exit(0)  # All is on the disk, and a compile that is still going need not finish.

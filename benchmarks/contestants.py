@@ -1,0 +1,149 @@
+"""One piece of work in this process: python contestants.py NAME '[arguments]'.
+
+Each function imports what it needs and returns the work, which alone is timed.
+"""
+
+from __future__ import annotations
+
+import json
+import sys
+import time
+from collections import Counter, deque
+from collections.abc import Callable
+from pathlib import Path
+
+Work = Callable[[], object]
+
+
+def _loaded(kinds: list[str]) -> None:
+    from tokenizer_core import train
+
+    for kind in kinds:
+        train(["好书 好书"], kind)
+
+
+def ours(corpus: str, kind: str, size: int, out: str, engine: str = "native") -> Work:
+    from tokenizer_core import Corpus, TrainOptions, train
+    from tokenizer_core.formats.folder import save
+
+    _loaded([kind])
+    options = TrainOptions(vocab_size=size, engine=engine)
+    return lambda: save(train(Corpus(corpus), kind, options), Path(out))
+
+
+def sentencepiece(corpus: str, kind: str, size: int, out: str, options: dict | None = None) -> Work:
+    from sentencepiece import SentencePieceTrainer
+
+    settings = {"model_type": kind, "vocab_size": size, "minloglevel": 2, **(options or {})}
+    return lambda: SentencePieceTrainer.train(input=corpus, model_prefix=out, **settings)
+
+
+def tokenizers(corpus: str, kind: str, size: int, out: str) -> Work:
+    from tokenizers import Tokenizer, models, pre_tokenizers, trainers
+
+    def work() -> None:
+        if kind == "unigram":
+            tokenizer, trainer = Tokenizer(models.Unigram()), trainers.UnigramTrainer
+        else:
+            tokenizer, trainer = Tokenizer(models.BPE()), trainers.BpeTrainer
+        split = pre_tokenizers.ByteLevel if kind == "byte-bpe" else pre_tokenizers.Whitespace
+        tokenizer.pre_tokenizer = split()
+        tokenizer.train([corpus], trainer(vocab_size=size, show_progress=False))
+        tokenizer.save(f"{out}.json")
+
+    return work
+
+
+def gigabpe(corpus: str, kind: str, size: int, out: str) -> Work:
+    from gigabpe import train_tokenizer
+
+    split = "bytelevel" if kind == "byte-bpe" else "whitespace"
+    return lambda: train_tokenizer(
+        [corpus], vocab_size=size, output=f"{out}.json", pretokenizer=split
+    )
+
+
+def rustbpe(corpus: str, kind: str, size: int, out: str) -> Work:
+    from rustbpe import Tokenizer
+
+    def work() -> None:
+        with Path(corpus).open(encoding="utf-8") as lines:
+            Tokenizer().train_from_iterator(lines, vocab_size=size)
+
+    return work
+
+
+def our_comparison(corpus: str, size: int) -> Work:
+    from tokenizer_core import Corpus, TrainOptions, compare
+
+    _loaded(["bpe", "unigram"])
+    return lambda: compare(Corpus(corpus), options=TrainOptions(vocab_size=size))
+
+
+def plain_comparison(corpus: str, size: int, out: str) -> Work:
+    """What one would write with jieba and sentencepiece: four vocabularies, tokens and OOV."""
+    import jieba
+    import sentencepiece as spm
+
+    def work() -> list[tuple[int, int]]:
+        lines = Path(corpus).read_text("utf-8").split("\n")
+        test, training = lines[::10], [line for number, line in enumerate(lines) if number % 10]
+        results = []
+        for cut in (list, jieba.lcut):
+            known = dict(Counter(unit for line in training for unit in cut(line)).most_common(size))
+            units = [unit for line in test for unit in cut(line)]
+            results.append((len(units), sum(unit not in known for unit in units)))
+        for kind in ("bpe", "unigram"):
+            settings = {"model_type": kind, "vocab_size": size, "minloglevel": 2}
+            spm.SentencePieceTrainer.train(
+                sentence_iterator=iter(training), model_prefix=out, **settings
+            )
+            rows = spm.SentencePieceProcessor(model_file=f"{out}.model").encode(test)
+            results.append((sum(map(len, rows)), sum(row.count(0) for row in rows)))
+        return results
+
+    return work
+
+
+def our_words(corpus: str) -> Work:
+    from tokenizer_core import Corpus
+    from tokenizer_core.corpus.words import WordCutter
+
+    cutter, documents = WordCutter(), list(Corpus(corpus))
+    cutter.cut("好")
+    return lambda: deque(map(cutter.cut, documents), maxlen=0)
+
+
+def jieba_words(corpus: str) -> Work:
+    from tokenizer_core import Corpus
+    from tokenizer_core.corpus.words import private_jieba
+
+    cutter, documents = private_jieba(), list(Corpus(corpus))
+    return lambda: deque(map(cutter.lcut, documents), maxlen=0)
+
+
+def our_reading(corpus: str) -> Work:
+    from tokenizer_core import Corpus
+
+    return lambda: deque(Corpus(corpus), maxlen=0)
+
+
+def python_reading(corpus: str) -> Work:
+    def work() -> None:
+        with Path(corpus).open(encoding="utf-8") as lines:
+            deque(lines, maxlen=0)
+
+    return work
+
+
+def _peak_megabytes() -> float:
+    """Not ru_maxrss, which starts at the parent's peak."""
+    status = Path("/proc/self/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+
+
+if __name__ == "__main__":
+    work = globals()[sys.argv[1]](*json.loads(sys.argv[2]))
+    began = time.perf_counter()
+    work()
+    print("\n" + json.dumps([time.perf_counter() - began, _peak_megabytes()]))

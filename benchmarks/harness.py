@@ -1,0 +1,68 @@
+"""What the benchmarks share: the data, a process for each contestant, and Markdown tables."""
+
+from __future__ import annotations
+
+import json
+import os
+import platform
+import random
+import subprocess
+import sys
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+DATA = Path(os.environ.get("TOKLAB_DATA", ROOT.parent / "shared" / "data"))
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    """Of the work itself, with libraries imported and kernels loaded."""
+    whole_seconds: float
+    megabytes: float
+
+
+def start() -> None:
+    if not DATA.is_dir():
+        sys.exit(f"No data in {DATA}. Set TOKLAB_DATA; docs/benchmarks.md says what it must hold.")
+    cores = len(os.sched_getaffinity(0))
+    print(f"{platform.machine()}, {cores} cores, Python {platform.python_version()}")
+
+
+def timed(contestant: str, *arguments: object, repeats: int = 1) -> Timing:
+    """The median run of a function of contestants.py, each in a process of its own."""
+    command = [sys.executable, str(ROOT / "benchmarks" / "contestants.py"), contestant]
+    runs = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        output = subprocess.check_output([*command, json.dumps(arguments, default=str)], text=True)
+        seconds, megabytes = json.loads(output.splitlines()[-1])
+        runs.append(Timing(seconds, time.perf_counter() - began, megabytes))
+    return sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
+
+
+def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print(f"\n### {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)
+    for row in rows:
+        cells = (
+            f"{c:,.2f}" if isinstance(c, float) else f"{c:,}" if isinstance(c, int) else c
+            for c in row
+        )
+        print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def chinese() -> str:
+    return "".join(path.read_text("utf-8") for path in sorted((DATA / "zh").iterdir()))
+
+
+def write_spliced(path: Path, text: str, megabytes: float) -> Path:
+    """Synthetic text: short stretches of real text in a seeded order, so chunks keep being new."""
+    generator = random.Random(0)
+    with path.open("wb") as file:
+        while file.tell() < megabytes * 1e6:
+            starts = (generator.randrange(len(text)) for _ in range(10_000))
+            file.write("".join(text[start : start + 12] for start in starts).encode())
+    return path

@@ -1,0 +1,135 @@
+"""Training beside its peers: python benchmarks/training.py [bpe unigram english ...]."""
+
+from __future__ import annotations
+
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import sentencepiece
+
+import harness
+from harness import DATA, table, timed
+from tokenizer_core import Corpus, evaluate, load
+from tokenizer_core.corpus.holdout import Holdout
+
+SIZE = 32_000
+LOSSLESS = {
+    "normalization_rule_name": "identity",
+    "remove_extra_whitespaces": False,
+    "add_dummy_prefix": False,
+    "allow_whitespace_only_pieces": True,
+    "byte_fallback": True,
+}
+
+
+def joined(work: Path, folder: str) -> Path:
+    """One file, since not every peer takes a folder."""
+    path = work / f"{folder}.txt"
+    path.write_bytes(b"".join(file.read_bytes() for file in sorted((DATA / folder).iterdir())))
+    return path
+
+
+def race(work: Path, folder: str, kind: str, size: int, peers: Sequence[str], repeats: int) -> None:
+    corpus = joined(work, folder)
+    results = {
+        name: timed(name, corpus, kind, size, work / name, repeats=3 if name == "ours" else repeats)
+        for name in ("ours", *peers)
+    }
+    ours = results["ours"]
+    table(
+        f"{kind}, {folder}/ ({corpus.stat().st_size / 1e6:.1f} MB), {size:,} tokens",
+        ["Trainer", "s", "Over ours", "Whole command, s", "Peak MB"],
+        (
+            (name, run.seconds, run.seconds / ours.seconds, run.whole_seconds, round(run.megabytes))
+            for name, run in results.items()
+        ),
+    )
+
+
+def bpe(work: Path) -> None:
+    race(work, "zh", "bpe", SIZE, ["sentencepiece", "gigabpe", "rustbpe", "tokenizers"], 1)
+
+
+def unigram(work: Path) -> None:
+    race(work, "zh", "unigram", SIZE, ["sentencepiece"], 1)
+
+
+def english(work: Path) -> None:
+    race(work, "en", "bpe", 16_000, ["sentencepiece", "gigabpe", "rustbpe", "tokenizers"], 3)
+    race(work, "en", "unigram", 8_000, ["sentencepiece", "tokenizers"], 1)
+
+
+def compression(work: Path) -> None:
+    """sentencepiece's defaults rewrite and drop text, so here it runs with lossless settings."""
+    holdout, corpus = Holdout(), work / "training.txt"
+    corpus.write_text("".join(holdout.training(Corpus(DATA / "zh"))), "utf-8")
+    rows = []
+    for kind in ("bpe", "unigram"):
+        tokens = []
+        for engine in ("native", "sentencepiece"):
+            timed("ours", corpus, kind, SIZE, work / engine, engine)
+            tokens.append(evaluate([load(work / engine)], holdout.test).rows[0]["tokens"])
+        timed("sentencepiece", corpus, kind, SIZE, work / "alone", LOSSLESS)
+        alone = sentencepiece.SentencePieceProcessor(model_file=str(work / "alone.model"))
+        tokens.append(sum(map(len, alone.encode(holdout.test))))
+        rows.append(
+            (kind, tokens[0], *(f"{n:,} (ours {tokens[0] / n - 1:+.2%})" for n in tokens[1:]))
+        )
+    header = ["Kind", "Ours", "--engine sentencepiece", "sentencepiece alone"]
+    table(f"Tokens on the held-out tenth of zh/, {SIZE:,} tokens", header, rows)
+
+
+def comparison(work: Path) -> None:
+    corpus = joined(work, "zh")
+    ours = timed("our_comparison", corpus, SIZE, repeats=3)
+    plain = timed("plain_comparison", corpus, SIZE, work / "plain")
+    table(
+        f"Four kinds trained and measured, zh/, {SIZE:,} tokens",
+        ["", "s", "Over ours", "Whole command, s", "Peak MB"],
+        (
+            (name, run.seconds, run.seconds / ours.seconds, run.whole_seconds, round(run.megabytes))
+            for name, run in (("ours", ours), ("jieba and sentencepiece", plain))
+        ),
+    )
+
+
+def words(work: Path) -> None:
+    rows = []
+    for name in ("hongloumeng.txt", "oi_wiki.txt"):
+        ours, jieba = (
+            timed(who, DATA / "zh" / name).seconds for who in ("our_words", "jieba_words")
+        )
+        rows.append((name, ours, jieba, jieba / ours))
+    table("Cutting words, one core", ["File", "Ours, s", "jieba, s", "Over ours"], rows)
+
+
+def scaling(work: Path) -> None:
+    text = harness.chinese()
+    files = [harness.write_spliced(work / f"{size}.txt", text, size) for size in (12, 120)]
+    rows = []
+    for kind in ("bpe", "unigram"):
+        small, large = (timed("ours", file, kind, SIZE, work / "scaled") for file in files)
+        times = (small.seconds, large.seconds, large.seconds / small.seconds)
+        memory = (round(small.megabytes), round(large.megabytes), large.megabytes / small.megabytes)
+        rows.append((kind, *times, *memory))
+    header = [
+        "Kind",
+        "12 MB, s",
+        "120 MB, s",
+        "Ratio",
+        "12 MB, peak MB",
+        "120 MB, peak MB",
+        "Ratio",
+    ]
+    table(f"Ten times the text (synthetic), {SIZE:,} tokens", header, rows)
+
+
+PARTS = {f.__name__: f for f in (bpe, unigram, english, compression, comparison, words, scaling)}
+
+if __name__ == "__main__":
+    harness.start()
+    with tempfile.TemporaryDirectory() as scratch:
+        for part in sys.argv[1:] or PARTS:
+            PARTS[part](Path(scratch))
