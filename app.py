@@ -3,8 +3,8 @@
 import streamlit as st
 from starlette.middleware import Middleware
 
+from tokenizer_app.view.words import t
 from tokenizer_app.web import server, shell
-from tokenizer_app.web.language import t
 
 
 def main() -> None:
@@ -14,6 +14,7 @@ def main() -> None:
         st.Page("pages/corpus.py", title=t("Corpus"), icon=":material/description:", default=True),
         st.Page("pages/train.py", title=t("Train"), icon=":material/tune:"),
         st.Page("pages/compare.py", title=t("Compare"), icon=":material/compare_arrows:"),
+        st.Page("pages/size.py", title=t("Vocabulary size"), icon=":material/show_chart:"),
         st.Page("pages/export.py", title=t("Export"), icon=":material/download:"),
     ]
     shell.run(st.navigation(pages, position="top"))

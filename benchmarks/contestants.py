@@ -76,8 +76,29 @@ def rustbpe(corpus: str, kind: str, size: int, out: str) -> Work:
 def our_comparison(corpus: str, size: int) -> Work:
     from tokenizer_core import Corpus, TrainOptions, compare
 
-    _loaded(["bpe", "unigram"])
+    compare(["好书 好书", "书好"])
     return lambda: compare(Corpus(corpus), options=TrainOptions(vocab_size=size))
+
+
+def our_sweep(corpus: str, kind: str, sizes: list[int], quality: bool) -> Work:
+    from tokenizer_core import Corpus, sweep
+    from tokenizer_core.analysis import curve
+
+    sweep(["好书 好书", "书好"], [kind])
+    if not quality:
+        curve.with_quality = lambda measurement, *_: measurement
+    return lambda: sweep(Corpus(corpus), [kind], sizes=sizes)
+
+
+def our_ngrams(corpus: str) -> Work:
+    """A million tokens to learn from, and a tenth as many to score."""
+    from tokenizer_core import Corpus, train
+    from tokenizer_core.analysis.quality import probabilities
+
+    tokenizer = train(Corpus(corpus))
+    ids = tokenizer._ids_of(list(Corpus(corpus)))
+    probabilities(ids[:9], ids[:9], tokenizer.vocab_size)
+    return lambda: probabilities(ids[:1_000_000], ids[1_000_000:1_100_000], tokenizer.vocab_size)
 
 
 def plain_comparison(corpus: str, size: int, out: str) -> Work:

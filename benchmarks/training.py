@@ -95,6 +95,31 @@ def comparison(work: Path) -> None:
     )
 
 
+def sweep(work: Path) -> None:
+    """A sweep makes one quality estimate whatever its sizes, so the ratio is shown without too."""
+    corpus, sizes, rows = joined(work, "zh"), [500 * 2**step for step in range(8)], []
+    for kind in ("char", "word", "bpe", "unigram"):
+        row: list[object] = [kind]
+        for quality in (True, False):
+            one, eight = (
+                timed("our_sweep", corpus, kind, s, quality).seconds for s in ([SIZE], sizes)
+            )
+            row += [one, eight, eight / one]
+        rows.append(row)
+    header = [
+        "Kind",
+        "One, s",
+        "Eight, s",
+        "Ratio",
+        "One, no quality, s",
+        "Eight, no quality, s",
+        "Ratio",
+    ]
+    table(f"Sweeping zh/: {SIZE:,} tokens, and eight sizes from 500 to 64,000", header, rows)
+    seconds = timed("our_ngrams", corpus).seconds
+    table("The 6-gram model", ["Tokens learned", "Tokens scored", "s"], [(10**6, 10**5, seconds)])
+
+
 def words(work: Path) -> None:
     rows = []
     for name in ("hongloumeng.txt", "oi_wiki.txt"):
@@ -126,7 +151,9 @@ def scaling(work: Path) -> None:
     table(f"Ten times the text (synthetic), {SIZE:,} tokens", header, rows)
 
 
-PARTS = {f.__name__: f for f in (bpe, unigram, english, compression, comparison, words, scaling)}
+PARTS = {
+    f.__name__: f for f in (bpe, unigram, english, compression, comparison, sweep, words, scaling)
+}
 
 if __name__ == "__main__":
     harness.start()

@@ -2,62 +2,57 @@
 
 import streamlit as st
 
+from tokenizer_app.view import tables
+from tokenizer_app.view.words import t
 from tokenizer_app.web import (
     job_view,
-    markup,
     results,
     run_list,
     sentence,
     session,
     shell,
+    show,
     train_form,
     trial,
 )
-from tokenizer_app.web.language import t
-from tokenizer_core.analysis.findings import Entry
 
 corpus, reading = shell.require_corpus()
 with st.container():
-    training = job_view.show_training(corpus.id)
+    training = job_view.show_jobs(corpus.id, "train")
 every = session.runs_of(corpus)
 if not every:
     if not training:
-        markup.callout("info", t("Nothing has been trained on this corpus yet."))
+        show.callout("info", t("Nothing has been trained on this corpus yet."))
         train_form.quick_start(corpus, reading)
     st.stop()
 
 findings = st.container()
 with st.container(horizontal=True, vertical_alignment="center"):
-    compared = run_list.picker(every)
+    chosen = run_list.picker(every)
     trial.chooser(corpus)
-if not compared:
+if not chosen:
     st.stop()
 
 st.header(t("Try a sentence"), anchor=False)
-sentence.show(compared)
+sentence.draw(chosen)
 
 with findings:
-    measured = trial.results(corpus, compared)
+    measured = trial.results(corpus, chosen)
     if measured is None:
         st.stop()
-    colors = [shown.color for shown in compared]
-    entries = [
-        Entry(shown.name, shown.run.kind, shown.run.vocab_size, result.measurement)
-        for shown, result in zip(compared, measured, strict=True)
-    ]
-    results.verdict(entries, measured[0].overlap)
+    compared = results.Compared(corpus, chosen, measured)
+    results.verdict(compared)
 
 st.header(t("Figures"), anchor=False)
-tested = measured[0].measurement.documents > 0
-if tested:
-    markup.caption(trial.describe(corpus, measured[0]))
-results.chart_section(entries, colors)
-results.table_section(entries, colors)
+if compared.is_tested:
+    results.test_charts(compared)
+results.cost_charts(compared, is_chinese=reading.profile.scripts.get("Han", 0) > 0.2)
+results.table_section(compared)
 
-if tested:
+if compared.is_tested:
     st.header(t("Most often out of vocabulary"), anchor=False)
-    results.oov_section(entries, colors)
-if tested and len(compared) > 1:
+    st.html(tables.oov_units(compared.entries, compared.colors))
+if compared.is_tested and len(chosen) > 1:
     st.header(t("Where they disagree most"), anchor=False)
-    results.disagreement_section(corpus.test or corpus.id, compared)
+    results.disagreement_section(compared)
 st.page_link("pages/export.py", label=t("Export a tokenizer"), icon=":material/arrow_forward:")

@@ -2,16 +2,16 @@
 
 import streamlit as st
 
+from tokenizer_app.view.words import t
 from tokenizer_app.web import (
-    charts,
     corpus_input,
     corpus_view,
     job_view,
     reading_form,
     session,
+    show,
     train_form,
 )
-from tokenizer_app.web.language import t
 from tokenizer_core.workspace import documents, tasks
 
 space, corpus = session.workspace(), session.corpus()
@@ -25,7 +25,7 @@ st.write(
 )
 left, right = st.columns([2, 3], gap="large")
 with left:
-    corpus_input.show()
+    corpus_input.draw()
 
 with right, st.container(border=True):
     if corpus is None:
@@ -57,7 +57,7 @@ if reading and reading.report.cleaning:
     corpus_view.cleaning_result(reading.report)
 if report:
     with st.expander(t("Reading options and cleaning"), expanded=reading is None):
-        reading_form.show(corpus, report)
+        reading_form.draw(corpus, report)
 if reading:
     with st.expander(t("Reading report")):
         corpus_view.reading_report(reading.report)
@@ -65,4 +65,4 @@ if reading:
     if profile.open:
         with profile:
             corpus_view.profile_charts(reading.profile)
-    charts.preload()
+    show.preload_charts()

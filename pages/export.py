@@ -3,8 +3,8 @@
 import streamlit as st
 
 from tokenizer_app import downloads
-from tokenizer_app.web import job_view, markup, run_list, session, shell, trial
-from tokenizer_app.web.language import t
+from tokenizer_app.view.words import t
+from tokenizer_app.web import job_view, run_list, session, shell, show, trial
 from tokenizer_core import storage
 from tokenizer_core.formats.card import snippet
 from tokenizer_core.formats.registry import FORMATS
@@ -13,7 +13,7 @@ from tokenizer_core.workspace import runs, tasks
 space = session.workspace()
 corpus, _ = shell.require_corpus()
 with st.container():
-    training = job_view.show_training(corpus.id)
+    training = job_view.show_jobs(corpus.id, "train")
 every = {shown.run.id: shown for shown in session.runs_of(corpus)}
 if not every:
     if training:
@@ -37,7 +37,7 @@ with left:
         key=f"export-run-{storage.fingerprint(names)}",
     )
     shown = every[id_]
-    markup.caption(run_list.describe(shown))
+    show.caption(run_list.describe(shown))
     refusals = {name: entry.refusal(shown.tokenizer) for name, entry in FORMATS.items()}
     usable = [name for name, reason in refusals.items() if reason is None]
     format_name = st.radio(
@@ -48,7 +48,7 @@ with left:
     )
     for name, reason in refusals.items():
         if reason:
-            markup.caption(t("Not as {format}: {reason}.", format=name, reason=reason))
+            show.caption(t("Not as {format}: {reason}.", format=name, reason=reason))
 
 with right:
     title = shown.run.name or f"{shown.run.kind} {shown.run.vocab_size}"
@@ -74,7 +74,7 @@ with right:
                     mark=check.exception,
                 )
             )
-        markup.callout("success", *lines)
+        show.callout("success", *lines)
         path = runs.export_path(space, id_, format_name, trial.of(corpus))
         st.download_button(
             t("Download zip"),

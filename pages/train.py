@@ -2,16 +2,16 @@
 
 import streamlit as st
 
+from tokenizer_app.view.words import t
 from tokenizer_app.web import job_view, run_list, session, shell, train_form
-from tokenizer_app.web.language import t
 
 corpus, reading = shell.require_corpus()
-train_form.show(corpus, reading)
-job_view.show_training(corpus.id)
+train_form.draw(corpus, reading)
+job_view.show_jobs(corpus.id, "train")
 
 st.header(t("Runs"), anchor=False)
 if every := session.runs_of(corpus):
-    run_list.show(every)
+    run_list.draw(every)
     st.page_link(
         "pages/compare.py", label=t("Compare the ticked runs"), icon=":material/arrow_forward:"
     )

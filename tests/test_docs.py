@@ -13,7 +13,11 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if "```sh\ntoklab" in p.read_text("utf-8") or blocks(p, "python")], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page",
+    [p for p in PAGES if "```sh\ntoklab" in p.read_text("utf-8") or blocks(p, "python")],
+    ids=lambda page: page.name,
+)
 def test_the_examples_run(page, toklab, tmp_path, monkeypatch):
     shutil.copytree(SAMPLES, tmp_path / "sample_corpora" / "zh")
     monkeypatch.chdir(tmp_path)

@@ -10,8 +10,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 
-def as_json(rows: Sequence[Mapping[str, Any]]) -> bytes:
-    return json.dumps({"tokenizers": rows}, ensure_ascii=False, indent=2).encode()
+def as_json(key: str, rows: Sequence[Mapping[str, Any]]) -> bytes:
+    return json.dumps({key: rows}, ensure_ascii=False, indent=2).encode()
 
 
 def as_csv(rows: Sequence[Mapping[str, Any]]) -> bytes:

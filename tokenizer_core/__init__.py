@@ -15,7 +15,9 @@ from tokenizer_core.errors import InputError
 from tokenizer_core.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from tokenizer_core.analysis.comparison import Comparison, compare, evaluate
+    from tokenizer_core.analysis.comparison import compare, evaluate
+    from tokenizer_core.analysis.cost import Model
+    from tokenizer_core.analysis.sweeping import sweep
     from tokenizer_core.corpus.cleaning import Cleaning
     from tokenizer_core.corpus.options import ReadOptions
     from tokenizer_core.corpus.reader import Corpus
@@ -27,9 +29,9 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Cleaning",
-    "Comparison",
     "Corpus",
     "InputError",
+    "Model",
     "ReadOptions",
     "Tokenizer",
     "TrainOptions",
@@ -37,14 +39,15 @@ __all__ = [
     "evaluate",
     "export",
     "load",
+    "sweep",
     "train",
 ]
 
 # Imported on first use, so that `toklab --help` loads none of the heavy libraries.
 _HOMES = {
     "Cleaning": "corpus.cleaning",
-    "Comparison": "analysis.comparison",
     "Corpus": "corpus.reader",
+    "Model": "analysis.cost",
     "ReadOptions": "corpus.options",
     "Tokenizer": "tokenizer.base",
     "TrainOptions": "training.options",
@@ -52,6 +55,7 @@ _HOMES = {
     "evaluate": "analysis.comparison",
     "export": "formats.exporting",
     "load": "formats.loading",
+    "sweep": "analysis.sweeping",
     "train": "training.trainer",
 }
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support import KINDS, documents, texts, trained
-from tokenizer_core import InputError, TrainOptions, evaluate, train
+from tokenizer_core import InputError, Model, TrainOptions, evaluate, train
 from tokenizer_core.analysis import bootstrap
 from tokenizer_core.analysis.disagreement import most_disputed
 from tokenizer_core.tokenizer.cuts import Status
@@ -27,10 +27,9 @@ def test_a_run_under_one_unknown_token_counts_each_character(kind):
 
 def test_a_case_worked_by_hand():
     tokenizer = train(["好书"], "char")  # 4 special tokens, 256 bytes, space, newline, 好, 书.
-    figures = row(tokenizer, "好好书龘", "好", hidden_size=10, tied=False)
+    figures = row(tokenizer, "好好书龘", "好", model=Model(hidden_size=10, tied=False))
     entropy = math.log((3 / 7) ** 2.5 + 4 * (1 / 7) ** 2.5) / -1.5
-    del figures["name"], figures["word_f1"]
-    assert figures == {
+    expected = {
         "kind": "char",
         "vocab_size": 264,
         "tokens": 7,
@@ -44,8 +43,10 @@ def test_a_case_worked_by_hand():
         "vocab_used_rate": 5 / 264,
         "renyi_efficiency": pytest.approx(entropy / math.log(264)),
         "word_f1_reference": "jieba",
+        "bits_per_byte": None,
         "embedding_params": 5280,
     }
+    assert {name: figures[name] for name in expected} == expected
 
 
 def test_the_unit_of_word_is_the_word():

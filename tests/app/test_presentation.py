@@ -5,7 +5,8 @@ import pytest
 
 from tokenizer_app import downloads
 from tokenizer_app.samples import samples
-from tokenizer_app.web import markup, server
+from tokenizer_app.view import markup
+from tokenizer_app.web import server
 
 
 def test_a_formula_stays_text_in_a_csv():

@@ -4,7 +4,7 @@ from pathlib import Path
 from string import Formatter
 
 from tokenizer_app.samples import samples
-from tokenizer_app.web.language import catalogue
+from tokenizer_app.view.words import catalogue
 from tokenizer_core.corpus.profile import SCRIPT_NAMES
 
 ROOT = Path(__file__).parents[2]

@@ -15,6 +15,7 @@ Parser = argparse.ArgumentParser
 KINDS = "char, word, bpe, unigram"
 FORMATS = "huggingface, sentencepiece"
 ENGINES = "native, sentencepiece"
+MODELS = "bert-base, gpt2, llama-1b, llama-7b"
 TOKENIZER = "a tokenizer folder, a tokenizer.json or a SentencePiece .model"
 
 
@@ -24,16 +25,21 @@ class _Parser(Parser):
 
 
 def whole_number(text: str) -> int:
-    """Also as people write sizes: 32,000 or 32k."""
+    """Also as people write sizes: 32,000, 32k or 500m."""
     digits = text.lower().replace(",", "")
+    scale = {"k": 10**3, "m": 10**6, "b": 10**9}.get(digits[-1:], 1)
     try:
-        return int(digits.removesuffix("k")) * (1000 if digits.endswith("k") else 1)
+        return int(digits[:-1] if scale > 1 else digits) * scale
     except ValueError:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number") from None
 
 
 def names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def sizes(text: str) -> list[int]:
+    return [whole_number(name) for name in names(text)]
 
 
 def _corpus(parser: Parser) -> None:
@@ -63,8 +69,8 @@ def _reading(parser: Parser) -> None:
     add("--document", metavar="UNIT", help="auto, or line to make each non-empty line a document")
 
 
-def _training(parser: Parser) -> None:
-    add = parser.add_argument_group("training").add_argument
+def _size(parser: Parser) -> None:
+    add = parser.add_argument
     add(
         "--vocab-size",
         type=whole_number,
@@ -72,6 +78,10 @@ def _training(parser: Parser) -> None:
         help="special and byte tokens included (default: suits the corpus)",
     )
     add("--engine", metavar="E", help=f"for bpe and unigram: {ENGINES} (default native)")
+
+
+def _training(parser: Parser) -> None:
+    add = parser.add_argument_group("training").add_argument
     add(
         "--word-guided",
         action="store_true",
@@ -106,12 +116,41 @@ def _training(parser: Parser) -> None:
     add("--no-hmm", action="store_false", dest="hmm", help="stop jieba from guessing new words")
 
 
-def _measuring(parser: Parser, test_help: str, required: bool) -> None:
-    add = parser.add_argument_group("measuring").add_argument
-    add("--test", action="append", required=required, metavar="FILE", help=test_help)
-    add("--gold", metavar="FILE", help="for word F1: a sentence a line, spaces between words")
-    add("--hidden-size", type=whole_number, metavar="D", help="the model's width (default 768)")
-    add("--untied", action="store_false", dest="tied", help="count a separate output layer")
+def _measuring(parser: Parser) -> None:
+    parser.add_argument(
+        "--gold", metavar="FILE", help="for word F1: a sentence a line, spaces between words"
+    )
+    _model(parser)
+
+
+def _model(parser: Parser) -> None:
+    add = parser.add_argument_group("the model, for costs").add_argument
+    add("--model", metavar="M", help=f"{MODELS} (default gpt2); the options below change it")
+    add("--hidden-size", type=whole_number, metavar="D", help="its width")
+    add("--layers", type=whole_number, metavar="N", help="its depth")
+    add("--context", type=whole_number, metavar="N", help="its context, in tokens")
+    add("--untied", action="store_false", dest="tied", default=None, help="a separate output layer")
+    add("--tied", action="store_true", default=None, help="the output layer shares the embeddings")
+
+
+def _trial(parser: Parser) -> None:
+    """What `compare` and `sweep` share."""
+    add = parser.add_argument
+    add("--kinds", type=names, metavar="A,B", help=f"of {KINDS} (default char,word,bpe,unigram)")
+    add(
+        "--test",
+        action="append",
+        metavar="FILE",
+        help="test text (default: a tenth of CORPUS, held out)",
+    )
+    add(
+        "--test-field",
+        action="append",
+        metavar="F",
+        help="its text field (default: as --text-field)",
+    )
+    add("--report", metavar="F.html", help="also write a report that opens offline")
+    _corpus(parser)
 
 
 def _app(parser: Parser) -> None:
@@ -129,14 +168,12 @@ def _train(parser: Parser) -> None:
     parser.add_argument(
         "--out", required=True, metavar="DIR", help="a Hugging Face folder to write"
     )
+    _size(parser)
     _training(parser)
     _corpus(parser)
 
 
 def _compare(parser: Parser) -> None:
-    parser.add_argument(
-        "--kinds", type=names, metavar="A,B", help=f"of {KINDS} (default char,word,bpe,unigram)"
-    )
     parser.add_argument(
         "--with",
         action="append",
@@ -144,20 +181,30 @@ def _compare(parser: Parser) -> None:
         metavar="TOKENIZER",
         help=f"also measure {TOKENIZER}; repeatable",
     )
-    _measuring(parser, "test text (default: a tenth of CORPUS, held out)", required=False)
-    parser.add_argument(
-        "--test-field",
-        action="append",
-        metavar="F",
-        help="the text field of the test file (default: as --text-field)",
-    )
+    _trial(parser)
+    _size(parser)
     _training(parser)
-    _corpus(parser)
+    _measuring(parser)
+
+
+def _sweep(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--sizes", type=sizes, metavar="N,N", help="default: eight, up to what the corpus supports")
+    add(
+        "--training-characters",
+        type=whole_number,
+        metavar="N",
+        help="how much text the model will be trained on (default 1000m)",
+    )
+    _trial(parser)
+    _training(parser)
+    _model(parser)
 
 
 def _evaluate(parser: Parser) -> None:
     parser.add_argument("tokenizers", nargs="+", metavar="TOKENIZER", help=TOKENIZER)
-    _measuring(parser, "test text", required=True)
+    parser.add_argument("--test", action="append", required=True, metavar="FILE", help="test text")
+    _measuring(parser)
     _reading(parser)
 
 
@@ -181,6 +228,7 @@ _COMMANDS: dict[str, tuple[str, Callable[[Parser], None]]] = {
     "read": ("print a corpus's documents, or with --json its reading report", _corpus),
     "train": ("train a tokenizer on all of a corpus", _train),
     "compare": ("train several kinds and measure them on held-out text", _compare),
+    "sweep": ("measure kinds over vocabulary sizes, and recommend one", _sweep),
     "evaluate": ("measure tokenizers on a test file", _evaluate),
     "encode": ("cut a text or a file into tokens", _encode),
     "export": ("write a tokenizer in a format, verified in that format's library", _export),

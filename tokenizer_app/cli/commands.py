@@ -6,20 +6,22 @@ import json
 import sys
 from argparse import Namespace
 from collections import deque
-from collections.abc import Callable
-from dataclasses import asdict, fields
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
-from tokenizer_app.cli import terminal
+from tokenizer_app.cli import reports, terminal
 from tokenizer_core import storage
 from tokenizer_core.analysis.comparison import Comparison, compare_showing, evaluate
-from tokenizer_core.analysis.cost import Model
+from tokenizer_core.analysis.cost import PRESETS, Model
+from tokenizer_core.analysis.recommendation import DEFAULT_TRAINING_CHARACTERS
+from tokenizer_core.analysis.sweeping import sweep_showing
 from tokenizer_core.corpus.cleaning import Cleaning
 from tokenizer_core.corpus.options import LINES, ReadOptions
 from tokenizer_core.corpus.profile import Profiler
-from tokenizer_core.corpus.reader import Corpus
-from tokenizer_core.errors import InputError
+from tokenizer_core.corpus.reader import Corpus, name_of
+from tokenizer_core.errors import InputError, check_choice
 from tokenizer_core.formats import folder, huggingface
 from tokenizer_core.formats.exporting import export
 from tokenizer_core.formats.loading import load
@@ -89,17 +91,29 @@ def _train(arguments: Namespace) -> None:
         )
 
 
-def _compare(arguments: Namespace) -> None:
-    options = _read_options(arguments)
-    corpus, test = Corpus(arguments.corpus, options), None
+def _model(arguments: Namespace) -> Model:
+    check_choice("model", arguments.model or "gpt2", PRESETS)
+    return replace(PRESETS[arguments.model or "gpt2"], **_given(arguments, Model))
+
+
+def _trial(arguments: Namespace) -> tuple[Corpus, Corpus | None, Sequence[str]]:
+    """The corpus, the test text if one is named, and the kinds."""
+    options, test = _read_options(arguments), None
+    corpus = Corpus(arguments.corpus, options)
     if arguments.test:
         test_fields = tuple(arguments.test_field or options.text_fields)
         test = Corpus(
             arguments.test, ReadOptions(text_fields=test_fields, document=options.document)
         )
-    kinds = DEFAULT_KINDS if arguments.kinds is None else arguments.kinds
+    if arguments.report:
+        reports.check_path(Path(arguments.report))
+    return corpus, test, DEFAULT_KINDS if arguments.kinds is None else arguments.kinds
+
+
+def _compare(arguments: Namespace) -> None:
+    corpus, test, kinds = _trial(arguments)
     others = [load(source) for source in arguments.others or ()]
-    model, training = Model(**_given(arguments, Model)), _train_options(arguments)
+    model, training = _model(arguments), _train_options(arguments)
     with terminal.progress_bars() as progress:
         comparison = compare_showing(
             corpus, kinds, training, test, arguments.gold, others, model, progress
@@ -107,7 +121,37 @@ def _compare(arguments: Namespace) -> None:
     for read in filter(None, (corpus, test)):
         terminal.reading_notes(read.report)
     terminal.training_notes([t for t in comparison.tokenizers.values() if t not in others])
+    if arguments.report:
+        reports.write_comparison(Path(arguments.report), comparison, model)
     _show(comparison, arguments.json)
+
+
+def _sweep(arguments: Namespace) -> None:
+    corpus, test, kinds = _trial(arguments)
+    model, training, planned = (
+        _model(arguments),
+        _train_options(arguments),
+        arguments.training_characters,
+    )
+    planned = DEFAULT_TRAINING_CHARACTERS if planned is None else planned
+    with terminal.progress_bars() as progress:
+        swept = sweep_showing(
+            corpus, kinds, training, arguments.sizes, test, model, planned, progress
+        )
+    for read in filter(None, (corpus, test)):
+        terminal.reading_notes(read.report)
+    if arguments.report:
+        reports.write_sweep(
+            Path(arguments.report), swept, model, planned, name_of(corpus), training
+        )
+    if arguments.json:
+        terminal.print_json(
+            {"points": swept.points, "recommended": swept.recommended, "warnings": swept.warnings}
+        )
+    else:
+        terminal.sweep_table(swept)
+    for warning in swept.warnings:
+        terminal.note(f"Warning: {warning}")
 
 
 def _evaluate(arguments: Namespace) -> None:
@@ -115,7 +159,7 @@ def _evaluate(arguments: Namespace) -> None:
     tokenizers = [load(source) for source in arguments.tokenizers]
     with terminal.progress_bars() as progress:
         progress("test text", Stage.MEASURING)
-        comparison = evaluate(tokenizers, test, gold=arguments.gold, **_given(arguments, Model))
+        comparison = evaluate(tokenizers, test, gold=arguments.gold, model=_model(arguments))
     terminal.reading_notes(test.report)
     _show(comparison, arguments.json)
 
@@ -176,6 +220,7 @@ COMMANDS: dict[str, Callable[[Namespace], None]] = {
     "read": _read,
     "train": _train,
     "compare": _compare,
+    "sweep": _sweep,
     "evaluate": _evaluate,
     "encode": _encode,
     "export": _export,

@@ -18,9 +18,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from tokenizer_app.figures import FIGURES, shown
+from tokenizer_app.view.figures import COST_FIELDS, FIGURES, METRIC_FIELDS, POINT_FIELDS, shown
 from tokenizer_app.visible import visible
 from tokenizer_core.analysis.comparison import Comparison
+from tokenizer_core.analysis.sweeping import Sweep
 from tokenizer_core.corpus.reader import ReadingReport
 from tokenizer_core.progress import Progress, Stage
 from tokenizer_core.tokenizer.base import Tokenizer
@@ -125,9 +126,21 @@ def comparison_table(comparison: Comparison) -> None:
         for row in rows:
             name = visible(row["name"]) + (" (lossy)" if row["lost_rate"] else "")
             table.add_column(Text(name), justify="right", overflow="fold")
-        for figure in FIGURES:
-            table.add_row(str(figure.label), *(shown(figure, row) for row in rows))
+        for field in (*METRIC_FIELDS, *COST_FIELDS):
+            table.add_row(str(FIGURES[field].label), *(shown(field, row) for row in rows))
         console.print(table)
+
+
+def sweep_table(swept: Sweep) -> None:
+    console = Console(highlight=False)
+    lossy = "Every point loses text, so none is recommended."
+    console.print(Text(swept.recommended["reason"] if swept.recommended else lossy))
+    table = Table("Kind", box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 0, 0, 0))
+    for field in POINT_FIELDS:
+        table.add_column(str(FIGURES[field].label), justify="right")
+    for row in swept.points:
+        table.add_row(row["kind"], *(shown(field, row) for field in POINT_FIELDS))
+    console.print(table)
 
 
 def encoding_table(encoded: dict[str, Any]) -> None:

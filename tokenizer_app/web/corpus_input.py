@@ -7,15 +7,15 @@ from collections.abc import Sequence
 import streamlit as st
 
 from tokenizer_app.samples import samples
-from tokenizer_app.web import markup, session
-from tokenizer_app.web.language import t
+from tokenizer_app.view.words import t
+from tokenizer_app.web import session, show
 from tokenizer_core.corpus.options import ReadOptions
 from tokenizer_core.errors import InputError
 from tokenizer_core.workspace import corpora, tasks
 from tokenizer_core.workspace.corpora import StoredFile
 
 
-def show() -> None:
+def draw() -> None:
     space = session.workspace()
     titles = [t("Upload"), t("Paste"), *([] if space.shared else [t("Path")])]
     upload, paste, *path = st.tabs(titles)
@@ -53,7 +53,7 @@ def _path_form() -> None:
         try:
             _adopt([corpora.refer_to_path(session.workspace(), text)])
         except InputError as error:
-            markup.callout("error", t(error.message))
+            show.callout("error", t(error.message))
         else:
             st.rerun()
 

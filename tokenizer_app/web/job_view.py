@@ -6,13 +6,12 @@ import time
 
 import streamlit as st
 
-from tokenizer_app.web import markup, session
-from tokenizer_app.web.colors import color
-from tokenizer_app.web.language import t
-from tokenizer_app.web.markup import Html, tag
+from tokenizer_app.view.colors import kind_color
+from tokenizer_app.view.markup import Html, tag
+from tokenizer_app.view.words import t
+from tokenizer_app.web import session, show
 from tokenizer_core.errors import say
 from tokenizer_core.progress import Stage
-from tokenizer_core.training.kinds import KINDS
 from tokenizer_core.workspace import jobs
 from tokenizer_core.workspace.jobs import Job, Request, Step
 
@@ -28,12 +27,17 @@ _STAGES = {
     Stage.DONE: say("Done"),
     Stage.FAILED: say("Failed"),
 }
-_STEPS = {"read": say("Corpus"), "measure": say("Test text"), "export": say("Export")}
+_STEPS = {
+    "read": say("Corpus"),
+    "measure": say("Test text"),
+    "estimate": say("Quality"),
+    "export": say("Export"),
+}
 
 
-def show_training(corpus_id: str) -> bool:
-    """Show the corpus's training jobs, and tell whether one is running."""
-    found = jobs.list_for(session.workspace(), corpus_id, "train")
+def show_jobs(corpus_id: str, task: str) -> bool:
+    """Show the corpus's jobs of that sort, and tell whether one is running."""
+    found = jobs.list_for(session.workspace(), corpus_id, task)
     for job in found:
         _show(job, dismissible=True)
     return any(job.running for job in found)
@@ -84,8 +88,7 @@ def _step_name(name: str) -> str:
 
 def _bar(job: Job, name: str, step: Step) -> Html:
     percent = f"{100 * step.stage.overall(step.fraction):.0f}"
-    slot = list(KINDS).index(name if name in KINDS else "bpe")
-    fill = tag("div", "", style=f"width:{percent}%;--c:{color(slot)}")
+    fill = tag("div", "", style=f"width:{percent}%;--c:{kind_color(name)}")
     bar = tag("div", "tl-bar", fill, role="progressbar", aria_valuenow=percent, aria_label=name)
     seconds = (step.ended or time.time()) - job.started
     status = t("{stage} · {seconds:.1f} s", stage=_STAGES[step.stage], seconds=seconds)
@@ -101,8 +104,8 @@ def _errors(job: Job) -> None:
         steps.setdefault(t(error), []).append(name)
     lines = [
         t("{names}: {reason}", names=", ".join(map(_step_name, names)), reason=reason)
-        if job.request.task == "train"
+        if names[0] not in _STEPS
         else reason
         for reason, names in steps.items()
     ]
-    markup.callout("warning" if job.cancelled else "error", *lines)
+    show.callout("warning" if job.cancelled else "error", *lines)

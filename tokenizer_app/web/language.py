@@ -1,22 +1,10 @@
-"""English or Simplified Chinese. The English text is the key of its translation."""
+"""Each visitor's language: the browser's, unless the switch or the address says otherwise."""
 
 from __future__ import annotations
 
-import tomllib
-from functools import cache
-from importlib.resources import files
-
 import streamlit as st
 
-from tokenizer_core.errors import Message
-
-LANGUAGES = {"en": "English", "zh": "中文"}
-
-
-@cache
-def catalogue(language: str) -> dict[str, str]:
-    file = files("tokenizer_app") / "locales" / f"{language}.toml"
-    return tomllib.loads(file.read_text("utf-8")) if file.is_file() else {}
+from tokenizer_app.view.words import LANGUAGES
 
 
 def _of_browser() -> str:
@@ -28,13 +16,6 @@ def current() -> str:
         asked = st.query_params.get("lang")
         st.session_state["language"] = asked if asked in LANGUAGES else _of_browser()
     return str(st.session_state["language"])
-
-
-def t(text: str | Message, /, **values: str | float | Message) -> str:
-    """`text` in the visitor's language. Put users' text only where it is not Markdown."""
-    words = catalogue(current())
-    message = text if isinstance(text, Message) else Message(text, values)
-    return message.render(lambda template: words.get(template, template))
 
 
 def switch() -> None:

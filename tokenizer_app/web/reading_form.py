@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import streamlit as st
 
-from tokenizer_app.web import markup, session
-from tokenizer_app.web.language import t
-from tokenizer_app.web.markup import tag
+from tokenizer_app.view.markup import tag
+from tokenizer_app.view.words import t
+from tokenizer_app.web import session, show
 from tokenizer_core.corpus.cleaning import Cleaning
 from tokenizer_core.corpus.options import FORMATS, ReadOptions
 from tokenizer_core.corpus.profile import Banner
@@ -37,7 +37,7 @@ def suggest(corpus: StoredCorpus, banners: list[Banner]) -> None:
             )
 
 
-def show(corpus: StoredCorpus, report: ReadingReport | None) -> None:
+def draw(corpus: StoredCorpus, report: ReadingReport | None) -> None:
     """`report` offers the fields to pick from; a reading that failed may have left one."""
     with st.form(f"reading-{corpus.id}", border=False):
         try:
@@ -45,7 +45,7 @@ def show(corpus: StoredCorpus, report: ReadingReport | None) -> None:
             if st.form_submit_button(t("Read again with these options"), type="primary"):
                 _apply(corpus, ReadOptions(**reading, cleaning=Cleaning(**cleaning)))
         except InputError as error:
-            markup.callout("error", t(error.message))
+            show.callout("error", t(error.message))
 
 
 def _reading(corpus: StoredCorpus, report: ReadingReport | None) -> dict:

@@ -1,107 +1,152 @@
-"""The sections of a comparison, below its findings."""
+"""The sections of a comparison."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import streamlit as st
 
-from tokenizer_app import downloads
-from tokenizer_app.figures import FIGURES, shown
-from tokenizer_app.visible import visible
-from tokenizer_app.web import charts, markup, sentence, session
-from tokenizer_app.web.language import t
-from tokenizer_app.web.markup import tag
+from tokenizer_app.view import comparison_charts, report, tables
+from tokenizer_app.view.figures import QUALITY_IS, Row
+from tokenizer_app.view.words import t
+from tokenizer_app.web import job_view, model_form, sentence, session, show, train_form, trial
 from tokenizer_app.web.session import Shown
 from tokenizer_core.analysis import findings
-from tokenizer_core.analysis.cost import BYTES_PER_PARAMETER, MAX_HIDDEN_SIZE, Model
+from tokenizer_core.analysis.cost import BYTES_PER_PARAMETER
 from tokenizer_core.analysis.disagreement import SAMPLED_SENTENCES, most_disputed
 from tokenizer_core.analysis.findings import Entry
 from tokenizer_core.corpus.holdout import first_of
 from tokenizer_core.tokenizer.base import Tokenizer
+from tokenizer_core.training.kinds import KINDS
+from tokenizer_core.training.options import TrainOptions
+from tokenizer_core.workspace import tasks
+from tokenizer_core.workspace.corpora import StoredCorpus
 from tokenizer_core.workspace.documents import StoredDocuments
 from tokenizer_core.workspace.home import Workspace
+from tokenizer_core.workspace.runs import Result
 
 
-def model() -> Model:
-    """As the controls beside the embedding chart have it; the findings above them need it too."""
-    state = st.session_state
-    return Model(state.get("hidden-size", Model.hidden_size), state.get("tied", Model.tied))
+@dataclass(frozen=True)
+class Compared:
+    corpus: StoredCorpus
+    runs: list[Shown]
+    results: list[Result]
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        pairs = zip(self.runs, self.results, strict=True)
+        return [Entry(s.name, s.run.kind, s.run.vocab_size, r.measurement) for s, r in pairs]
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        return [*findings.rows(self.entries, model_form.current())]
+
+    @property
+    def colors(self) -> list[str]:
+        return [shown.color for shown in self.runs]
+
+    @property
+    def warnings(self) -> list[str]:
+        return [t(message) for message in findings.warnings(self.entries, self.results[0].overlap)]
+
+    @property
+    def is_tested(self) -> bool:
+        return self.results[0].measurement.documents > 0
+
+    @property
+    def test_id(self) -> str:
+        return self.corpus.test or self.corpus.id
 
 
-def verdict(entries: list[Entry], overlap: float) -> None:
-    if found := findings.findings(entries, model()):
-        markup.callout("info", *map(t, found))
-    if warned := findings.warnings(entries, overlap):
-        markup.callout("warning", *map(t, warned))
+def verdict(compared: Compared) -> None:
+    show.callout("info", *map(t, findings.findings(compared.entries, model_form.current())))
+    show.callout("warning", *compared.warnings)
 
 
-def chart_section(entries: list[Entry], colors: list[str]) -> None:
-    if entries[0].metrics.tokens is not None:
-        left, right = st.columns(2, border=True)
-        with left:
-            charts.compression(entries, colors)
-        with right:
-            charts.out_of_vocabulary(entries, colors)
-    with st.container(border=True):
-        chart, controls = st.columns([2, 1], gap="large", vertical_alignment="center")
-        with controls:
-            st.number_input(
-                t("Hidden size"),
-                1,
-                MAX_HIDDEN_SIZE,
-                Model.hidden_size,
-                step=128,
-                key="hidden-size",
-                persist_state="session",
-            )
-            precision = st.segmented_control(
-                t("Precision"),
-                list(BYTES_PER_PARAMETER),
-                default="bf16",
-                required=True,
-                key="precision",
-                persist_state="session",
-            )
-            st.toggle(
-                t("Output layer tied to the embeddings"),
-                Model.tied,
-                key="tied",
-                persist_state="session",
-            )
-        with chart:
-            charts.embeddings(entries, colors, model(), precision)
+def test_charts(compared: Compared) -> None:
+    show.caption(trial.describe(compared.corpus, compared.results[0]))
+    left, right = st.columns(2, border=True)
+    with left:
+        dark = st.context.theme.type == "dark"
+        show.chart(comparison_charts.compression(compared.rows, compared.colors, dark))
+    with right:
+        show.chart(comparison_charts.out_of_vocabulary(compared.rows, compared.colors))
 
 
-def table_section(entries: list[Entry], colors: list[str]) -> None:
-    rows = [entry.row(model()) for entry in entries]
-    names = [
-        markup.named(entry.name + f" ({t('lossy')})" * bool(entry.metrics.lost_rate), color)
-        for entry, color in zip(entries, colors, strict=True)
-    ]
-    lines = [
-        (tag("span", "", t(f.label), tag("small", "", t(f.help))), *(shown(f, row) for row in rows))
-        for f in FIGURES
-    ]
-    markup.table(["", *names], lines, "tl-numbers")
-    files = {"CSV": (downloads.as_csv, "text/csv"), "JSON": (downloads.as_json, "application/json")}
-    with st.container(horizontal=True):
-        for label, (write, mime) in files.items():
-            name = f"comparison.{label.lower()}"
-            st.download_button(
-                label, write(rows), name, mime, on_click="ignore", icon=":material/download:"
-            )
-
-
-def oov_section(entries: list[Entry], colors: list[str]) -> None:
-    rows = []
-    for entry, color in zip(entries, colors, strict=True):
-        units = [
-            tag("span", "tl-unit", visible(unit[:40], spaces=True), tag("i", "", f"×{count:,}"))
-            for unit, count in entry.measurement.oov_units[:14]
-        ]
-        rows.append(
-            (markup.named(entry.name, color), tag("div", "", *units) if units else t("None"))
+def cost_charts(compared: Compared, is_chinese: bool) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        model_form.draw()
+        precision = st.segmented_control(
+            t("Precision"),
+            list(BYTES_PER_PARAMETER),
+            default="bf16",
+            required=True,
+            key="precision",
+            persist_state="session",
         )
-    markup.table([t("Tokenizer"), t("Unit and count in the test text")], rows, "tl-oov")
+    columns = st.columns(2 if compared.is_tested else 1, border=True)
+    with columns[0]:
+        show.chart(comparison_charts.embeddings(compared.rows, compared.colors, precision))
+    if compared.is_tested:
+        with columns[1]:
+            _quality(compared)
+        if is_chinese:
+            _offer_word_guided(compared)
+
+
+def _quality(compared: Compared) -> None:
+    pairs = zip(compared.runs, compared.results, strict=True)
+    if waiting := [shown.run.id for shown, result in pairs if not result.estimated]:
+        st.subheader(t("Quality against cost"), anchor=False)
+        job_view.ensure(tasks.estimating(compared.corpus.id, waiting, trial.of(compared.corpus)))
+    elif chart := comparison_charts.quality_against_cost(compared.rows, compared.colors):
+        show.chart(chart)
+    else:
+        st.write(t("None of these keeps the text exactly, so there is no quality estimate."))
+    show.caption(t(QUALITY_IS))
+
+
+def _offer_word_guided(compared: Compared) -> None:
+    """The same sizes and options again, where no run is word-guided yet."""
+    every = [shown.run for shown in session.runs_of(compared.corpus)]
+    plain = [run for run in every if run.kind in KINDS and "word_guided" in KINDS[run.kind].options]
+    if not plain or any(run.origin.options.get("word_guided") for run in plain):
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if st.button(t("Add the word-guided variants"), icon=":material/add:"):
+            settings = {**plain[-1].origin.options, "word_guided": True}
+            train_form.start(
+                compared.corpus, list({run.kind: 0 for run in plain}), TrainOptions(**settings)
+            )
+            st.rerun()
+        st.caption(t(train_form.WORD_GUIDED_IS))
+
+
+def table_section(compared: Compared) -> None:
+    figures, costs = st.tabs([t("Metrics"), t("Cost for your model")])
+    figures.html(tables.metrics(compared.rows, compared.colors))
+    costs.html(tables.costs(compared.rows, compared.colors))
+    tokenizers, warnings = [shown.tokenizer for shown in compared.runs], compared.warnings
+    model, test = (
+        model_form.current(),
+        StoredDocuments(session.workspace(), compared.test_id, "test"),
+    )
+    typed = sentence.latest()
+
+    def build() -> bytes:
+        sentences = [typed[0], *report.SENTENCES]
+        return report.of_comparison(
+            compared.entries,
+            tokenizers,
+            compared.colors,
+            warnings,
+            model,
+            sentences,
+            first_of(test),
+        )
+
+    show.download_buttons("comparison", "tokenizers", compared.rows, build)
 
 
 @st.cache_data(max_entries=64, show_spinner=False)
@@ -111,12 +156,12 @@ def _disputed(
     return most_disputed(_tokenizers, first_of(StoredDocuments(space, test_id, "test")), 3)
 
 
-def disagreement_section(test_id: str, compared: list[Shown]) -> None:
-    ids, tokenizers = [s.run.id for s in compared], [s.tokenizer for s in compared]
-    sentences = _disputed(session.workspace(), test_id, ids, tokenizers)
+def disagreement_section(compared: Compared) -> None:
+    ids, tokenizers = [s.run.id for s in compared.runs], [s.tokenizer for s in compared.runs]
+    sentences = _disputed(session.workspace(), compared.test_id, ids, tokenizers)
     if not sentences:
-        markup.caption(t("No test sentence was found that they cut differently."))
+        show.caption(t("No test sentence was found that they cut differently."))
         return
-    markup.caption(t("From up to {count:,} sentences of the test text.", count=SAMPLED_SENTENCES))
+    show.caption(t("From up to {count:,} sentences of the test text.", count=SAMPLED_SENTENCES))
     for text in sentences:
-        st.html(sentence.rows(text, compared))
+        st.html(sentence.rows(text, compared.runs))

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import streamlit as st
 
-from tokenizer_app.web import markup, session
-from tokenizer_app.web.language import t
-from tokenizer_app.web.markup import tag
+from tokenizer_app.view import markup
+from tokenizer_app.view.markup import tag
+from tokenizer_app.view.words import t
+from tokenizer_app.web import session
 from tokenizer_app.web.session import Shown
 from tokenizer_core import storage
 from tokenizer_core.errors import say
@@ -42,7 +43,7 @@ def describe(shown: Shown) -> str:
     return " · ".join(parts)
 
 
-def show(every: list[Shown]) -> None:
+def draw(every: list[Shown]) -> None:
     space, hidden = session.workspace(), session.hidden_runs()
     for shown in every:
         id_ = shown.run.id

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import streamlit as st
 
-from tokenizer_app.web import markup, token_rows
-from tokenizer_app.web.language import t
-from tokenizer_app.web.markup import Html
+from tokenizer_app.view import token_rows
+from tokenizer_app.view.markup import Html
+from tokenizer_app.view.words import t
+from tokenizer_app.web import show
 from tokenizer_app.web.session import Shown
-from tokenizer_core.analysis.disagreement import is_baseline
 from tokenizer_core.corpus.decoding import SURROGATE
 from tokenizer_core.errors import say
 
@@ -26,11 +26,14 @@ _PRESETS = {
 
 
 def rows(text: str, compared: list[Shown], with_ids: bool = False) -> Html:
-    cut = [
-        token_rows.Row(s.name, s.color, s.tokenizer.spans(text), is_baseline(s.run.kind))
-        for s in compared
-    ]
-    return token_rows.render(text, cut, with_ids)
+    names, colors = [s.name for s in compared], [s.color for s in compared]
+    return token_rows.render(text, names, colors, [s.tokenizer for s in compared], with_ids)
+
+
+def latest() -> list[str]:
+    """The sentence, in a list that typing updates: a download is built after its page has run."""
+    box: list[str] = st.session_state.setdefault("latest-sentence", [""])
+    return box
 
 
 def _use_preset() -> None:
@@ -39,7 +42,7 @@ def _use_preset() -> None:
 
 
 @st.fragment
-def show(compared: list[Shown]) -> None:
+def draw(compared: list[Shown]) -> None:
     st.session_state.setdefault("sentence", next(iter(_PRESETS)))
     with st.container(horizontal=True, vertical_alignment="center"):
         text = st.text_input(
@@ -63,8 +66,9 @@ def show(compared: list[Shown]) -> None:
         label_visibility="collapsed",
     )
     # A browser cuts at the length limit in UTF-16, which can leave half an emoji.
-    if text := SURROGATE.sub("", text or ""):
+    latest()[0] = text = SURROGATE.sub("", text or "")
+    if text:
         with st.container(key="sentence-rows"):
             st.html(rows(text, compared, with_ids) + token_rows.legend())
     else:
-        markup.caption(t("Type a sentence, or pick an example."))
+        show.caption(t("Type a sentence, or pick an example."))

@@ -67,7 +67,7 @@ def _cookie(connection: HTTPConnection) -> str:
 
 def _warm_up() -> None:
     """Load what the first results need, while the visitor is still choosing a file."""
-    import_module("tokenizer_app.web.charts").warm_up()
+    import_module("tokenizer_app.view.charts").warm_up()
     import_module("tokenizer_core.corpus.words").word_cutter((), True).cut("好")
 
 

@@ -8,14 +8,14 @@ from urllib.parse import urlsplit
 import streamlit as st
 
 from tokenizer_app.samples import samples
+from tokenizer_app.view.colors import color
+from tokenizer_app.view.words import t
 from tokenizer_app.web import server
-from tokenizer_app.web.colors import color
-from tokenizer_app.web.language import t
+from tokenizer_core.analysis import findings
 from tokenizer_core.analysis.comparison import distinct
 from tokenizer_core.corpus.cleaning import Cleaning
 from tokenizer_core.errors import InputError
 from tokenizer_core.tokenizer.base import Tokenizer
-from tokenizer_core.training.kinds import KINDS
 from tokenizer_core.workspace import corpora, runs
 from tokenizer_core.workspace.corpora import StoredCorpus
 from tokenizer_core.workspace.home import Workspace, is_visitor
@@ -79,7 +79,7 @@ def _tokenizer(space: Workspace, run_id: str) -> Tokenizer:
 
 
 def kind_label(kind: str) -> str:
-    return t(KINDS[kind].label) if kind in KINDS else kind
+    return t(findings.kind_label(kind))
 
 
 def _automatic_name(run: Run) -> str:

@@ -7,15 +7,17 @@ from typing import Any, NoReturn
 
 import streamlit as st
 
-from tokenizer_app.web import language, markup, session
-from tokenizer_app.web.language import t
+from tokenizer_app.view import words
+from tokenizer_app.view.words import t
+from tokenizer_app.web import language, session, show
 from tokenizer_core.errors import InputError, explain
 from tokenizer_core.workspace import documents
 from tokenizer_core.workspace.corpora import StoredCorpus
 from tokenizer_core.workspace.documents import Reading
 
 _ASSETS = files(__package__)
-_STYLE = _ASSETS.joinpath("style.css").read_text("utf-8")
+_STYLE = files(words.__package__).joinpath("style.css").read_text("utf-8")
+words.follow(language.current)
 
 
 def prepare() -> None:
@@ -24,8 +26,8 @@ def prepare() -> None:
     st.logo(icon)
     # The uploader has no option for its own two texts, so the style sheet replaces them.
     limit = t("Up to {size:,} MB a file", size=st.get_option("server.maxUploadSize"))
-    words = f':root {{ --upload: "{t("Choose files")}"; --upload-limit: "{limit}"; }}'
-    st.html(f"<style>{words}{_STYLE}</style>")
+    texts = f':root {{ --upload: "{t("Choose files")}"; --upload-limit: "{limit}"; }}'
+    st.html(f"<style>{texts}{_STYLE}</style>")
 
 
 def run(page: Any) -> None:
@@ -45,7 +47,7 @@ def run(page: Any) -> None:
 
 
 def show_failure(error: Exception) -> bool:
-    markup.callout("error", t(explain(error)))
+    show.callout("error", t(explain(error)))
     return True
 
 
@@ -69,7 +71,7 @@ def _corpus_switch() -> None:
 
 def next_step(text: str, page: str, label: str) -> NoReturn:
     """All that an empty page shows."""
-    markup.callout("info", text)
+    show.callout("info", text)
     st.page_link(f"pages/{page}.py", label=label, icon=":material/arrow_forward:")
     st.stop()
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import streamlit as st
 
-from tokenizer_app.web import markup, session
-from tokenizer_app.web.language import t
+from tokenizer_app.view.words import t
+from tokenizer_app.web import session, show
 from tokenizer_app.web.reading_form import lines_of
 from tokenizer_core.corpus import decoding
 from tokenizer_core.corpus.chunks import MAX_CHUNK
 from tokenizer_core.corpus.report import FileReport
-from tokenizer_core.errors import InputError
+from tokenizer_core.errors import InputError, say
 from tokenizer_core.training.kinds import DEFAULT_KINDS, KINDS
 from tokenizer_core.training.options import (
     ENGINES,
@@ -26,6 +26,10 @@ from tokenizer_core.workspace.corpora import StoredCorpus
 from tokenizer_core.workspace.documents import Reading
 
 _DEFAULTS = TrainOptions()
+WORD_GUIDED_IS = say(
+    "For Chinese: learn pieces within jieba's words. It takes more tokens and tends to give a "
+    "better model. The export needs no jieba."
+)
 
 
 def start(corpus: StoredCorpus, kinds: list[str], options: TrainOptions) -> bool:
@@ -50,9 +54,8 @@ def _kept(name: str) -> dict[str, Any]:
     return {"key": f"train-{name}", "persist_state": "session"}
 
 
-def show(corpus: StoredCorpus, reading: Reading) -> None:
-    left, right = st.columns([3, 1])
-    kinds = left.pills(
+def kinds_picker(page: str) -> list[str]:
+    return st.pills(
         t("Kinds"),
         list(KINDS),
         selection_mode="multi",
@@ -60,8 +63,20 @@ def show(corpus: StoredCorpus, reading: Reading) -> None:
         default=list(DEFAULT_KINDS),
         format_func={name: session.kind_label(name) for name in KINDS}.__getitem__,
         help="\n\n".join(f"**{t(kind.label)}**: {t(kind.summary)}" for kind in KINDS.values()),
-        **_kept("kinds"),
+        **_kept(f"{page}-kinds"),
     )
+
+
+def guided_switch(page: str) -> bool:
+    return st.toggle(
+        t("Word-guided BPE and Unigram"), help=t(WORD_GUIDED_IS), **_kept(f"{page}-guided")
+    )
+
+
+def draw(corpus: StoredCorpus, reading: Reading) -> None:
+    left, right = st.columns([3, 1])
+    with left:
+        kinds = kinds_picker("train")
     size = right.number_input(
         t("Vocabulary size"),
         1,
@@ -71,14 +86,7 @@ def show(corpus: StoredCorpus, reading: Reading) -> None:
         help=t("Special and byte tokens included."),
         **_kept(f"size-{corpus.id}"),
     )
-    guided = st.toggle(
-        t("Word-guided BPE and Unigram"),
-        help=t(
-            "For Chinese: learn pieces within jieba's words. It takes more tokens and tends to "
-            "give a better model. The export needs no jieba."
-        ),
-        **_kept("guided"),
-    )
+    guided = guided_switch("train")
     with st.expander(t("More options")):
         vocabulary, text, words = st.columns(3, gap="medium")
         with vocabulary:
@@ -92,9 +100,9 @@ def show(corpus: StoredCorpus, reading: Reading) -> None:
             if not start(
                 corpus, kinds, TrainOptions(vocab_size=size, word_guided=guided, **chosen)
             ):
-                markup.callout("info", t("These runs exist already: see the list below."))
+                show.callout("info", t("These runs exist already: see the list below."))
         except InputError as error:
-            markup.callout("error", t(error.message))
+            show.callout("error", t(error.message))
 
 
 def _vocabulary_options() -> dict[str, Any]:
@@ -182,7 +190,7 @@ def _word_options() -> dict[str, Any]:
     )
     name, loaded = st.session_state.get("dictionary-loaded", ("", ()))
     if loaded:
-        markup.caption(t("Using {count:,} words from {file}.", count=len(loaded), file=name))
+        show.caption(t("Using {count:,} words from {file}.", count=len(loaded), file=name))
         st.button(t("Stop using it"), on_click=lambda: st.session_state.pop("dictionary-loaded"))
     hmm = st.toggle(t("Let jieba guess new words (HMM)"), True, **_kept("hmm"))
     return {"dictionary": (*loaded, *lines_of(typed)), "hmm": hmm}

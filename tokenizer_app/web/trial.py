@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import streamlit as st
 
-from tokenizer_app.web import job_view, markup, session
-from tokenizer_app.web.language import t
+from tokenizer_app.view.words import t
+from tokenizer_app.web import job_view, session, show
 from tokenizer_app.web.session import Shown
 from tokenizer_core.corpus.options import LINES, ReadOptions
 from tokenizer_core.workspace import corpora, runs, tasks
@@ -35,7 +35,7 @@ def chooser(corpus: StoredCorpus) -> None:
     with st.popover(t("Test text"), icon=":material/fact_check:", key="test-text"):
         for role, (label, about) in labels.items():
             if name := _name(getattr(corpus, role)):
-                markup.caption(t("{names}: {reason}", names=label, reason=name))
+                show.caption(t("{names}: {reason}", names=label, reason=name))
                 st.button(
                     t("Stop using it"),
                     key=f"drop-{role}",

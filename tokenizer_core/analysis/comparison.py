@@ -5,22 +5,24 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from tokenizer_core.analysis import findings
 from tokenizer_core.analysis.cost import Model
 from tokenizer_core.analysis.findings import Entry
-from tokenizer_core.analysis.metrics import measure
-from tokenizer_core.analysis.word_spans import Batch, batches_of, read_gold
-from tokenizer_core.corpus.holdout import Holdout, SeenLines
-from tokenizer_core.corpus.reader import documents_of, name_of, share_read
-from tokenizer_core.errors import InputError, explain, say
+from tokenizer_core.analysis.metrics import Measurement, measure
+from tokenizer_core.analysis.preparation import kinds_named, prepare, sort_out
+from tokenizer_core.analysis.quality import with_quality
+from tokenizer_core.analysis.word_spans import batches_of, read_gold
+from tokenizer_core.corpus.reader import documents_of, name_of
+from tokenizer_core.errors import Message
+from tokenizer_core.processes import map_on_all_cores
 from tokenizer_core.progress import Progress, Stage, silent
 from tokenizer_core.tokenizer.base import Tokenizer
-from tokenizer_core.training.kinds import DEFAULT_KINDS, Kind, kind_named
+from tokenizer_core.training.kinds import DEFAULT_KINDS, Kind
 from tokenizer_core.training.options import TrainOptions
-from tokenizer_core.training.trainer import count_for, for_each, train_kind
+from tokenizer_core.training.trainer import for_each, train_kind
 
 Path = str | os.PathLike[str]
 
@@ -33,6 +35,8 @@ class Comparison:
     """A row for each, with the fields of docs/metrics.md."""
     findings: list[str]
     warnings: list[str]
+    _entries: list[Entry] = field(repr=False)
+    _test: Sequence[str] = field(repr=False)
 
 
 def compare(
@@ -43,11 +47,10 @@ def compare(
     test: Iterable[str] | None = None,
     gold: Path | None = None,
     others: Sequence[Tokenizer] = (),
-    hidden_size: int = 768,
-    tied: bool = True,
+    model: Model | None = None,
 ) -> Comparison:
     """Train each kind and measure it on `test`, or else on a tenth of `corpus` held out."""
-    model, options = Model(hidden_size, tied), options or TrainOptions()
+    options, model = options or TrainOptions(), model or Model()
     return compare_showing(corpus, kinds, options, test, gold, others, model, silent)
 
 
@@ -56,12 +59,12 @@ def evaluate(
     test: Iterable[str],
     *,
     gold: Path | None = None,
-    hidden_size: int = 768,
-    tied: bool = True,
+    model: Model | None = None,
 ) -> Comparison:
-    """Measure tokenizers on `test`, with no training."""
-    model, gold_words = Model(hidden_size, tied), read_gold(gold) if gold else None
-    return _measured(tokenizers, batches_of(documents_of(test)), gold_words, model, None, [])
+    """Measure tokenizers on `test`. With no training text, there is no quality estimate."""
+    gold_words = read_gold(gold) if gold else None
+    measurements = measure(tokenizers, batches_of(documents_of(test)), gold_words)
+    return _comparison(tokenizers, measurements, model or Model(), (), None, [])
 
 
 def compare_showing(
@@ -74,67 +77,44 @@ def compare_showing(
     model: Model,
     progress: Progress,
 ) -> Comparison:
-    kinds = [kind_named(name) for name in dict.fromkeys(kind_names)]
-    if not kinds:
-        raise InputError("No kind was chosen. Choose at least one.")
-    _raise_if_all_failed(for_each(kinds, lambda kind: kind.budget(options)))
+    kinds = kinds_named(kind_names)
+    sort_out(kinds, for_each(kinds, lambda kind: kind.budget(options)))
     gold_words = read_gold(gold) if gold else None
-    own_test = None if test is None else list(documents_of(test))
-    holdout, seen = Holdout(), SeenLines()
-    documents = documents_of(corpus)
-    if own_test is None:
-        documents = holdout.training(documents)
-    steps = [kind.name for kind in kinds]
-    counts = count_for(kinds, seen.watch(documents), lambda: share_read(corpus), options, progress)
+    prepared = prepare(corpus, kinds, options, test, progress)
+    batches = list(batches_of(prepared.test))
 
-    def trained(kind: Kind) -> Tokenizer:
-        tokenizer = train_kind(kind, counts, options, name_of(corpus), progress)
+    def measured(tokenizer: Tokenizer) -> tuple[Tokenizer, Measurement]:
+        measurement = measure([tokenizer], batches, gold_words)[0]
+        return tokenizer, with_quality(measurement, tokenizer, prepared.sample, prepared.test)
+
+    def trained(kind: Kind) -> tuple[Tokenizer, Measurement]:
+        tokenizer = train_kind(kind, prepared.counts, options, name_of(corpus), progress)
         progress(kind.name, Stage.MEASURING)
-        return tokenizer
+        result = measured(tokenizer)
+        progress(kind.name, Stage.DONE)
+        return result
 
-    results = for_each(kinds, trained)
-    _raise_if_all_failed(results)
-    failures = [
-        str(say("{name} failed. {reason}", name=kind.name, reason=explain(result)))
-        for kind, result in zip(kinds, results, strict=True)
-        if isinstance(result, Exception)
-    ]
-    tokenizers = [result for result in results if isinstance(result, Tokenizer)]
-    tested = holdout.test if own_test is None else own_test
-    overlap = seen.share_of(tested)
-    comparison = _measured(
-        [*tokenizers, *others], batches_of(tested), gold_words, model, overlap, failures
-    )
-    for step, result in zip(steps, results, strict=True):
-        progress(step, Stage.FAILED if isinstance(result, Exception) else Stage.DONE)
-    return comparison
+    results, failures = sort_out(kinds, for_each(kinds, trained))
+    tokenizers, measurements = zip(*results, *map_on_all_cores(measured, others), strict=True)
+    return _comparison(tokenizers, measurements, model, prepared.test, prepared.overlap, failures)
 
 
-def _raise_if_all_failed(results: Sequence[object]) -> None:
-    errors = [result for result in results if isinstance(result, Exception)]
-    if len(errors) == len(results):
-        raise errors[0]
-
-
-def _measured(
+def _comparison(
     tokenizers: Sequence[Tokenizer],
-    test: Iterable[Batch],
-    gold: Batch | None,
+    measurements: Sequence[Measurement],
     model: Model,
+    test: Sequence[str],
     overlap: float | None,
-    failures: list[str],
+    failures: list[Message],
 ) -> Comparison:
     named = dict(zip(distinct([t.name for t in tokenizers]), tokenizers, strict=True))
     entries = [
         Entry(name, named[name].kind, named[name].vocab_size, measurement)
-        for name, measurement in zip(named, measure(tokenizers, test, gold), strict=True)
+        for name, measurement in zip(named, measurements, strict=True)
     ]
-    return Comparison(
-        named,
-        [entry.row(model) for entry in entries],
-        [str(message) for message in findings.findings(entries, model)],
-        [*failures, *map(str, findings.warnings(entries, overlap))],
-    )
+    found = [str(message) for message in findings.findings(entries, model)]
+    warned = [str(message) for message in (*failures, *findings.warnings(entries, overlap))]
+    return Comparison(named, findings.rows(entries, model), found, warned, entries, test)
 
 
 def distinct(names: Sequence[str]) -> list[str]:

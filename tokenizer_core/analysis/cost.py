@@ -1,26 +1,72 @@
-"""What a vocabulary costs a model."""
+"""What a vocabulary costs a transformer. docs/choosing.md has the formulas and their limits."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 from tokenizer_core.errors import check_range
 
 BYTES_PER_PARAMETER = {"fp32": 4.0, "bf16": 2.0, "int8": 1.0, "4-bit": 0.5}
-MAX_HIDDEN_SIZE = 1_000_000
+TRAINING_BYTES_PER_PARAMETER = 16.0
+"""Mixed-precision Adam: weight and gradient in 2 bytes, a master copy and two moments in 4."""
+LIMITS = {"hidden_size": 1_000_000, "layers": 10_000, "context": 100_000_000}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Model:
+    """The model that a tokenizer is for. The defaults are GPT-2's."""
+
     hidden_size: int = 768
+    layers: int = 12
+    context: int = 1024
     tied: bool = True
     """Whether the output layer shares the input embeddings."""
+    layer_size: float = 12.0
+    """A layer's parameters over the square of the hidden size."""
 
     def __post_init__(self) -> None:
-        check_range("hidden-size", self.hidden_size, 1, MAX_HIDDEN_SIZE)
+        for name, most in {**LIMITS, "layer_size": 100_000}.items():
+            check_range(name.replace("_", "-"), getattr(self, name), 1, most)
 
-    def embedding_params(self, vocab_size: int) -> int:
-        return vocab_size * self.hidden_size * (1 if self.tied else 2)
 
-    def embedding_bytes(self, vocab_size: int, precision: str) -> float:
-        return self.embedding_params(vocab_size) * BYTES_PER_PARAMETER[precision]
+PRESETS = {
+    "bert-base": Model(context=512),
+    "gpt2": Model(),
+    "llama-1b": Model(hidden_size=2048, layers=16, context=8192, layer_size=14.5),
+    "llama-7b": Model(hidden_size=4096, layers=32, context=4096, tied=False, layer_size=12.0625),
+}
+
+
+def body_params(model: Model) -> float:
+    """Those that do not depend on the vocabulary."""
+    return model.layers * model.layer_size * model.hidden_size**2
+
+
+def embedding_params(model: Model, vocab_size: int) -> int:
+    return vocab_size * model.hidden_size * (1 if model.tied else 2)
+
+
+def flops_per_token(model: Model, vocab_size: Any) -> Any:
+    """Forward and backward. The output layer is a product, tied or not; a lookup costs nothing."""
+    products = body_params(model) + vocab_size * model.hidden_size
+    return 6 * products + 12 * model.layers * model.hidden_size * model.context
+
+
+def scaling_law_size(model: Model) -> int:
+    """The best size by Tao et al. 2024 (sail-sg/scaling-with-vocab), fitted on English."""
+    return round(3_145_728 * (body_params(model) / 33e6) ** 0.8354 / model.hidden_size)
+
+
+def costs(
+    model: Model, vocab_size: int, chars_per_token: float | None, baseline: float = 1.0
+) -> dict[str, float | None]:
+    """`baseline` is the characters per token of `char`."""
+    params, ratio = embedding_params(model, vocab_size), chars_per_token
+    return {
+        "embedding_params": params,
+        "embedding_share": params / (params + body_params(model)),
+        "context_characters": round(model.context * ratio) if ratio else None,
+        "attention_cost": (baseline / ratio) ** 2 if ratio else None,
+        "flops_per_character": flops_per_token(model, vocab_size) / ratio if ratio else None,
+    }

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from tokenizer_core import storage
 from tokenizer_core.analysis import bootstrap
-from tokenizer_core.analysis.cost import Model
+from tokenizer_core.analysis.cost import Model, costs, embedding_params
 from tokenizer_core.analysis.metrics import Measurement, Metrics
 from tokenizer_core.errors import Message, say
+from tokenizer_core.training.kinds import KINDS
 
 _SMALL_TEST_CHARACTERS = 2_000
 _WORRYING_OVERLAP = 0.05
+NOTHING_HELD_OUT = say(
+    "The corpus is one document, or copies of one, so no text could be held out and nothing was "
+    "measured. Add more text, or bring a test file."
+)
 
 
 @dataclass(frozen=True)
@@ -29,11 +34,30 @@ class Entry:
     def metrics(self) -> Metrics:
         return self.measurement.metrics
 
-    def row(self, model: Model) -> dict[str, Any]:
-        """Its line of the table, as `--json` and the downloads give it."""
-        head = {"name": self.name, "kind": self.kind, "vocab_size": self.vocab_size}
-        cost = {"embedding_params": model.embedding_params(self.vocab_size)}
-        return head | storage.to_plain(self.metrics) | cost
+
+def rows(entries: Sequence[Entry], model: Model) -> list[dict[str, Any]]:
+    """The table, as `--json` and the downloads give it."""
+    by_character = [e.metrics.chars_per_token or 1 for e in entries if e.kind == "char"]
+    baseline = max(by_character, default=1.0)
+    return [
+        {"name": entry.name, "kind": entry.kind, "vocab_size": entry.vocab_size}
+        | storage.to_plain(entry.metrics)
+        | costs(model, entry.vocab_size, entry.metrics.chars_per_token, baseline)
+        for entry in entries
+    ]
+
+
+def unbeaten(table: Sequence[Mapping[str, Any]]) -> list[bool]:
+    """For each row with a quality estimate, whether no other is better in both that and compute."""
+    pairs = [(row["bits_per_byte"], row["flops_per_character"]) for row in table]
+    return [
+        not any(other != pair and other[0] <= pair[0] and other[1] <= pair[1] for other in pairs)
+        for pair in pairs
+    ]
+
+
+def kind_label(kind: str) -> Message | str:
+    return KINDS[kind].label if kind in KINDS else kind
 
 
 def fewest_tokens(entries: Sequence[Entry]) -> list[Entry]:
@@ -67,6 +91,15 @@ def findings(entries: Sequence[Entry], model: Model) -> list[Message]:
         )
     if all(entry.metrics.round_trip_rate == 1 for entry in measured):
         found[-1] = say("{finding} No text is lost.", finding=found[-1])
+    scored = [entry for entry in measured if entry.metrics.bits_per_byte is not None]
+    if len(scored) > 1:
+        best = min(scored, key=lambda entry: entry.metrics.bits_per_byte or 0)
+        said = say(
+            "{name} has the best quality estimate, {bits:.3f} bits per byte.",
+            name=best.name,
+            bits=best.metrics.bits_per_byte or 0,
+        )
+        found[0] = say("{first} {second}", first=found[0], second=said)
     small = min(measured, key=lambda entry: entry.vocab_size)
     large = max(measured, key=lambda entry: entry.vocab_size)
     if small.vocab_size < 0.99 * large.vocab_size:
@@ -75,8 +108,8 @@ def findings(entries: Sequence[Entry], model: Model) -> list[Message]:
                 "{name} has the smallest embeddings: {least:.1f} M parameters at width "
                 "{width:,}, against up to {most:.1f} M.",
                 name=small.name,
-                least=model.embedding_params(small.vocab_size) / 1e6,
-                most=model.embedding_params(large.vocab_size) / 1e6,
+                least=embedding_params(model, small.vocab_size) / 1e6,
+                most=embedding_params(model, large.vocab_size) / 1e6,
                 width=model.hidden_size,
             )
         )
@@ -127,12 +160,7 @@ def warnings(entries: Sequence[Entry], overlap: float | None) -> list[Message]:
         return []
     test = entries[0].measurement
     if not test.documents:
-        return [
-            say(
-                "The corpus is one document, or copies of one, so no text could be held out and "
-                "nothing was measured. Add more text, or bring a test file."
-            )
-        ]
+        return [NOTHING_HELD_OUT]
     found = [warning for entry in entries if (warning := _loss(entry))]
     if poor := [entry for entry in entries if round(entry.metrics.chars_per_token or 1, 2) < 1]:
         found.append(
@@ -142,24 +170,32 @@ def warnings(entries: Sequence[Entry], overlap: float | None) -> list[Message]:
                 names=_names(poor),
             )
         )
-    if test.documents < bootstrap.MIN_DOCUMENTS or sum(test.characters) < _SMALL_TEST_CHARACTERS:
-        found.append(
-            say(
-                "The test text is tiny (characters: {characters:,}; documents: {documents:,}), so "
-                "the figures are rough. Add more text, or bring a test file.",
-                characters=sum(test.characters),
-                documents=test.documents,
-            )
+    return [*found, *small_test(test), *overlapping(overlap)]
+
+
+def small_test(test: Measurement) -> list[Message]:
+    if test.documents >= bootstrap.MIN_DOCUMENTS and sum(test.characters) >= _SMALL_TEST_CHARACTERS:
+        return []
+    return [
+        say(
+            "The test text is tiny (characters: {characters:,}; documents: {documents:,}), so "
+            "the figures are rough. Add more text, or bring a test file.",
+            characters=sum(test.characters),
+            documents=test.documents,
         )
-    if overlap is not None and overlap >= _WORRYING_OVERLAP:
-        found.append(
-            say(
-                "{share:.0%} of the test lines also occur in the training text, which flatters "
-                "large vocabularies. Drop repeated lines, or bring a test file from elsewhere.",
-                share=overlap,
-            )
+    ]
+
+
+def overlapping(overlap: float | None) -> list[Message]:
+    if overlap is None or overlap < _WORRYING_OVERLAP:
+        return []
+    return [
+        say(
+            "{share:.0%} of the test lines also occur in the training text, which flatters "
+            "large vocabularies. Drop repeated lines, or bring a test file from elsewhere.",
+            share=overlap,
         )
-    return found
+    ]
 
 
 def _loss(entry: Entry) -> Message | None:

@@ -34,6 +34,7 @@ class Metrics:
     split_char_rate: float | None = None
     vocab_used_rate: float | None = None
     renyi_efficiency: float | None = None
+    bits_per_byte: float | None = None
     word_f1: float | None = None
     word_f1_reference: str | None = None
 

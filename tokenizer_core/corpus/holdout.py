@@ -13,6 +13,7 @@ from tokenizer_core.corpus.counting import blocks_of
 
 _THRESHOLD = 2**64 // 10
 TEST_BYTES = 2_000_000
+SAMPLE_CHARACTERS = 2_000_000
 _SEED = 0
 _KEPT_LINES = 4_000_000
 _TELLING_LINE = 10
@@ -65,6 +66,30 @@ def _pop_highest(held: list[tuple[int, int, str]]) -> list[str]:
     while held and held[0][0] == highest:
         copies.append(heapq.heappop(held)[2])
     return copies
+
+
+class Sample:
+    """A seeded sample of documents, whole and in their order: all of them in a small corpus."""
+
+    def __init__(self, characters: int = SAMPLE_CHARACTERS) -> None:
+        self._room = characters
+        self._held: list[tuple[int, int, str]] = []
+        self._threshold = 2**64
+
+    def watch(self, documents: Iterable[str]) -> Iterator[str]:
+        for place, document in enumerate(documents):
+            rank = xxh3_64_intdigest(document.encode(), seed=place)
+            if rank < self._threshold:
+                kept = document[: SAMPLE_CHARACTERS // 4]
+                heapq.heappush(self._held, (-rank, place, kept))
+                self._room -= len(kept)
+                while self._room < 0:
+                    highest, _, dropped = heapq.heappop(self._held)
+                    self._threshold, self._room = -highest, self._room + len(dropped)
+            yield document
+
+    def documents(self) -> list[str]:
+        return [document for _, _, document in sorted(self._held, key=lambda entry: entry[1])]
 
 
 def first_of(documents: Iterable[str], characters: int = 1_000_000) -> list[str]:

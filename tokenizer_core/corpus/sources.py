@@ -121,7 +121,7 @@ class Unpacker:
         self._unpacked = self._members = 0
 
     def open(self, stream: IO[bytes], name: str, named: bool, depth: int = 0) -> Iterator[Source]:
-        if depth > 2 * limits.MAX_ARCHIVE_NESTING:
+        if depth > limits.MAX_PACKING_LAYERS:
             raise InputError(
                 "{file} is packed inside too many archives. Unpack it first.", file=name
             )

@@ -75,6 +75,10 @@ class Tokenizer(ABC):
     def __repr__(self) -> str:
         return f"<Tokenizer {self.name!r}: {self.kind}, {self.vocab_size:,} tokens>"
 
+    def _ids_of(self, texts: Sequence[str]) -> np.ndarray:
+        """The ids of all the texts in a row. A back end may have a faster way than with offsets."""
+        return self._cut(texts).ids
+
     def _frame(self) -> tuple[list[int], list[int]]:
         """The ids that go before and after a text when special tokens are asked for."""
         before, after = (self.special_tokens.get(role) for role in ("bos", "eos"))

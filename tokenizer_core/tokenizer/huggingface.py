@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
+import numpy as np
 import tokenizers
 
 from tokenizer_core.tokenizer.base import BYTE_TOKENS, Tokenizer, byte_values
@@ -42,6 +44,10 @@ class HuggingFaceTokenizer(Tokenizer):
         encodings = self._backend.encode_batch(list(texts), add_special_tokens=False)
         ids, offsets = [e.ids for e in encodings], [e.offsets for e in encodings]
         return Cuts.of(texts, ids, offsets, self._byte_values, self._unknown)
+
+    def _ids_of(self, texts: Sequence[str]) -> np.ndarray:
+        encodings = self._backend.encode_batch_fast(list(texts), add_special_tokens=False)
+        return np.fromiter(chain.from_iterable(encoding.ids for encoding in encodings), np.int64)
 
     def _decode(self, rows: Sequence[Sequence[int]]) -> list[str]:
         return self._backend.decode_batch(rows, skip_special_tokens=False)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from functools import cache
+from itertools import chain, groupby
 
 import numpy as np
 import tokenizers
@@ -53,6 +54,16 @@ class WordTokenizer(Tokenizer):
         cuts = Cuts.of(texts, ids, offsets, self._byte_values, self._unknown)
         cuts.status[np.array(spelled, bool)] = Status.SPELLED
         return replace(cuts, units=missing)
+
+    def _ids_of(self, texts: Sequence[str]) -> np.ndarray:
+        @cache
+        def ids_of_word(word: str) -> list[int]:
+            if word in self._text_ids or not self.model.fallback:
+                return [self._text_ids.get(word, self._unknown)]
+            return [id_ for character in word for id_ in self._spell(character)]
+
+        words = chain.from_iterable(map(self._words, map(self.model.rules.normalize, texts)))
+        return np.fromiter(chain.from_iterable(map(ids_of_word, words)), np.int64)
 
     def _encode(
         self, text: str, spelled: list[bool], missing: list[str]

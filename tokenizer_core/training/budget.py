@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,9 +12,18 @@ from tokenizer_core.corpus.chunks import NEVER_TOKENS
 from tokenizer_core.corpus.counting import Counts
 from tokenizer_core.errors import InputError, Message, say
 from tokenizer_core.formats.tokenizer_json import Reserved
+from tokenizer_core.tokenizer.base import Tokenizer
 from tokenizer_core.training.options import TrainOptions, default_vocab_size, reserved_by
 
 _PRINTABLE_ASCII = "".join(map(chr, range(0x21, 0x7F)))
+
+
+class Sized(NamedTuple):
+    """One size of a series."""
+
+    tokenizer: Tokenizer
+    uses: Sequence[float]
+    """How often the training text uses each learned token, as the trainer counted."""
 
 
 @dataclass

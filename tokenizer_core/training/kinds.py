@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
+from itertools import chain, count
 
 from tokenizer_core.corpus.counting import Counts, Unit
 from tokenizer_core.errors import Message, check_choice, say
 from tokenizer_core.tokenizer.base import Tokenizer
 from tokenizer_core.training import char, subword, word
-from tokenizer_core.training.budget import Budget
+from tokenizer_core.training.budget import Budget, Sized
 from tokenizer_core.training.options import TrainOptions
 
 _COMMON = frozenset(
@@ -22,13 +23,22 @@ class Kind:
     name: str
     label: Message
     summary: Message
-    train: Callable[[Counts, Budget], Tokenizer]
+    series: Callable[[Counts, Sequence[Budget]], Iterator[Sized]]
+    """Trains once for budgets that differ only in size, smallest first."""
     options: frozenset[str]
     """The fields of TrainOptions that it reads."""
     units: Callable[[TrainOptions], list[Unit]]
     """The tables that it reads."""
     spells_reserved: bool = False
     """Whether it needs the characters of every reserved token, to keep such text as text."""
+
+    alone: Callable[[Counts, Budget], Tokenizer] | None = None
+    """Trains one size, where some engine of the kind gives no series."""
+
+    def train(self, counts: Counts, budget: Budget) -> Tokenizer:
+        if self.alone:
+            return self.alone(counts, budget)
+        return next(self.series(counts, [budget])).tokenizer
 
     def reads(self, options: TrainOptions) -> frozenset[str]:
         """Its options, and jieba's where it counts words."""
@@ -57,7 +67,7 @@ KINDS = {
             "char",
             say("Character"),
             say("One token a character."),
-            char.train,
+            char.series,
             _COMMON,
             lambda _: [Unit.CHUNKS],
         ),
@@ -65,7 +75,7 @@ KINDS = {
             "word",
             say("jieba word"),
             say("The most frequent jieba words, plus the characters."),
-            word.train,
+            word.series,
             _COMMON | {"max_token_length"},
             lambda _: [Unit.CHUNKS, Unit.WORDS],
         ),
@@ -73,18 +83,20 @@ KINDS = {
             "bpe",
             say("BPE"),
             say("Joins the most frequent pair of tokens, again and again."),
-            subword.train_bpe,
+            subword.bpe_series,
             _COMMON | {"max_token_length", "engine", "word_guided"},
             subword.units,
+            alone=subword.train_bpe,
         ),
         Kind(
             "unigram",
             say("Unigram"),
             say("Keeps the pieces that make the corpus most probable."),
-            subword.train_unigram,
+            subword.unigram_series,
             _COMMON | {"max_token_length", "engine", "word_guided"},
             subword.units,
             spells_reserved=True,
+            alone=subword.train_unigram,
         ),
     )
 }
@@ -94,3 +106,9 @@ DEFAULT_KINDS = ("char", "word", "bpe", "unigram")
 def kind_named(name: str) -> Kind:
     check_choice("kind", name, KINDS)
     return KINDS[name]
+
+
+def color_slot(kind: str, used: Collection[int]) -> int:
+    """A kind's first tokenizer has the kind's own colour; further ones take the spare colours."""
+    own = [list(KINDS).index(kind)] if kind in KINDS else []
+    return next(slot for slot in chain(own, count(len(KINDS))) if slot not in used)

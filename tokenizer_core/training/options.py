@@ -13,7 +13,8 @@ from tokenizer_core.formats.tokenizer_json import Reserved
 from tokenizer_core.tokenizer.base import ROLES
 
 ENGINES = ("native", "sentencepiece")
-"""Each is a module <name>_engine with the functions `bpe` and `unigram`."""
+"""Each is a module <name>_engine with the functions `bpe` and `unigram`; the first also
+has `bpe_series` and `unigram_series`."""
 MAX_VOCAB_SIZE = 4_000_000
 DEFAULT_SPECIAL_TOKENS = ("<unk>", "<s>", "</s>", "<pad>")
 

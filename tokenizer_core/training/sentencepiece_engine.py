@@ -70,6 +70,7 @@ def _train(model: str, table: ChunkTable, alphabet: list[str], budget: Budget) -
         chr(point) for point in range(sys.maxunicode - 2, 0, -1) if chr(point) not in characters
     )
     swap = dict(zip(_SWAPPED, spare, strict=False))
+    filler = next(spare)
     # A character that has no slot ends its chunk: no piece may hold it.
     mapping = str.maketrans({**swap, **{char: "\0" for char in characters if char not in kept}})
     chunks: Counter[str] = Counter()
@@ -79,9 +80,9 @@ def _train(model: str, table: ChunkTable, alphabet: list[str], budget: Budget) -
     longer = min(budget.room - len(alphabet), sum(len(chunk) ** 2 - 1 for chunk in chunks))
     if not longer or budget.options.max_token_length == 1:
         return {}
-    size = len(kept & characters.keys()) + longer + 1  # And the trainer's own unknown token.
+    size = len(kept & characters.keys()) + longer + 2  # And the filler, and its <unk>.
     with tempfile.TemporaryDirectory() as scratch:
-        rows = "".join(f"{chunk}\t{count}\n" for chunk, count in _rows(chunks, model))
+        rows = "".join(f"{chunk}\t{count}\n" for chunk, count in _rows(chunks, model, filler))
         Path(scratch, "chunks.tsv").write_bytes(rows.encode())
         arguments = {
             **_LOSSLESS,
@@ -92,6 +93,7 @@ def _train(model: str, table: ChunkTable, alphabet: list[str], budget: Budget) -
             "max_sentencepiece_length": budget.options.max_token_length,
         }
         scores = dict(ask_child("tokenizer_core.training.sentencepiece_child", arguments))
+    scores.pop(filler, None)
     if (least := budget.options.min_frequency) > 1:
         seen = _occurrences(scores, chunks)
         scores = {piece: score for piece, score in scores.items() if seen[piece] >= least}
@@ -99,12 +101,12 @@ def _train(model: str, table: ChunkTable, alphabet: list[str], budget: Budget) -
     return {piece.translate(back): score for piece, score in scores.items()}
 
 
-def _rows(chunks: Counter[str], model: str) -> list[tuple[str, int]]:
-    """Unigram seeds only what it meets before two different neighbours, whatever the counts."""
+def _rows(chunks: Counter[str], model: str, filler: str) -> list[tuple[str, int]]:
+    """Unigram seeds a chunk only if it meets it before two different rows, whatever its count."""
     if model != "unigram":
-        return list(chunks.items())
-    again = [(chunk, count // 2) for chunk, count in reversed(chunks.items()) if count > 1]
-    return [*((chunk, count - count // 2) for chunk, count in chunks.items()), *again]
+        return [*chunks.items(), (filler, 1)]
+    again = [row for chunk, n in chunks.items() if n > 1 for row in ((chunk, n // 2), (filler, 1))]
+    return [*((chunk, n - n // 2) for chunk, n in chunks.items()), (filler, 1), *again]
 
 
 def _occurrences(pieces: Collection[str], chunks: Counter[str]) -> Counter[str]:

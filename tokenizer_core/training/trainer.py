@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -74,7 +75,8 @@ def compile_kernels(kinds: Sequence[Kind], options: TrainOptions, progress: Prog
     with when_compiling(show):
         counts = _count(kinds, [" ".join(map(str, range(60))) * 2], tiny)
         for kind in kinds if options.engine == tiny.engine else ():
-            kind.train(counts, kind.budget(tiny, counts))
+            with suppress(Exception):  # The real training reports it, for this kind alone.
+                kind.train(counts, kind.budget(tiny, counts))
 
 
 def train_kind(

@@ -14,7 +14,7 @@ from tokenizer_core.formats import folder as tokenizer_folder
 from tokenizer_core.formats.loading import load
 from tokenizer_core.formats.verify import Verification
 from tokenizer_core.tokenizer.base import Origin, Tokenizer
-from tokenizer_core.training.kinds import KINDS, Kind
+from tokenizer_core.training.kinds import KINDS, Kind, color_slot
 from tokenizer_core.training.options import TrainOptions
 from tokenizer_core.version import __version__
 from tokenizer_core.workspace.home import Workspace, load_if_there
@@ -54,6 +54,8 @@ class Result:
     measurement: Measurement
     overlap: float
     """The share of the test lines that the run was trained on."""
+    estimated: bool = False
+    """Whether the quality estimate, which comes later, has been attempted."""
 
 
 def id_for(corpus_id: str, kind: Kind, options: TrainOptions) -> str:
@@ -85,10 +87,7 @@ def add(
 ) -> None:
     assert tokenizer._origin is not None
     with _ADDING, storage.new_folder(workspace.folder("runs", id_)) as folder:
-        used = {run.color for run in list_for(workspace, corpus_id)}
-        # A kind's first run has the kind's own colour; further runs take the spare ones.
-        own = list(KINDS).index(tokenizer.kind)
-        color = next(c for c in (own, *range(len(KINDS), len(KINDS) + len(used))) if c not in used)
+        color = color_slot(tokenizer.kind, {run.color for run in list_for(workspace, corpus_id)})
         size, origin = tokenizer.vocab_size, tokenizer._origin
         run = Run(id_, corpus_id, tokenizer.kind, size, time.time(), seconds, color, origin)
         tokenizer_folder.save(tokenizer, folder / "tokenizer")

@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Protocol
 
 from tokenizer_core import storage
+from tokenizer_core.analysis.curve import budgets_for, curve_of, default_sizes
 from tokenizer_core.analysis.metrics import measure
+from tokenizer_core.analysis.quality import with_quality
+from tokenizer_core.analysis.sweeping import require_test
 from tokenizer_core.analysis.word_spans import batches_of, gold_batch
-from tokenizer_core.corpus.holdout import first_of
+from tokenizer_core.corpus.holdout import TEST_BYTES, Sample, first_of
 from tokenizer_core.errors import InputError
 from tokenizer_core.formats.exporting import export_zip
+from tokenizer_core.processes import map_on_all_cores
 from tokenizer_core.progress import Progress, Stage
 from tokenizer_core.training.kinds import Kind, kind_named
 from tokenizer_core.training.options import TrainOptions
 from tokenizer_core.training.trainer import count_for, for_each, train_kind
-from tokenizer_core.workspace import corpora, documents, jobs, runs
+from tokenizer_core.workspace import corpora, curves, documents, jobs, runs
 from tokenizer_core.workspace.corpora import StoredCorpus
 from tokenizer_core.workspace.documents import StoredDocuments
 from tokenizer_core.workspace.home import Workspace
@@ -63,19 +69,15 @@ def _train(workspace: Workspace, request: Request, report: Reporter) -> None:
     overlap = documents.seen_lines(workspace, corpus.id).share_of(test)
 
     def finish(kind: Kind) -> None:
-        try:
-            tokenizer = train_kind(kind, counts, options, corpus.name, report)
-            report(kind.name, Stage.MEASURING)
-            result = Result(measure([tokenizer], batches)[0], overlap)
-            report(kind.name, Stage.WRITING)
-            id_ = runs.id_for(corpus.id, kind, options)
-            runs.remove(workspace, id_)  # A damaged run of this name would be in the way.
-            runs.add(workspace, id_, corpus.id, tokenizer, result, time.monotonic() - started)
-            report(kind.name, Stage.DONE)
-        except Exception as error:
-            report.fail(kind.name, error)
+        tokenizer = train_kind(kind, counts, options, corpus.name, report)
+        report(kind.name, Stage.MEASURING)
+        result = Result(measure([tokenizer], batches)[0], overlap)
+        report(kind.name, Stage.WRITING)
+        id_ = runs.id_for(corpus.id, kind, options)
+        runs.remove(workspace, id_)  # A damaged run of this name would be in the way.
+        runs.add(workspace, id_, corpus.id, tokenizer, result, time.monotonic() - started)
 
-    for_each(kinds, finish)
+    _each_step(kinds, finish, report)
 
 
 def measuring(corpus_id: str, run_ids: Sequence[str], trial: Trial) -> Request:
@@ -106,6 +108,68 @@ def _measure_missing(
         storage.save(runs.result_path(workspace, id_, trial), Result(measurement, overlap))
 
 
+def estimating(corpus_id: str, run_ids: Sequence[str], trial: Trial) -> Request:
+    return replace(measuring(corpus_id, run_ids, trial), task="estimate", steps=("estimate",))
+
+
+def _estimate(workspace: Workspace, request: Request, report: Reporter) -> None:
+    trial, sample = Trial(**request.arguments["trial"]), Sample()
+    report("estimate", Stage.MEASURING)
+    deque(sample.watch(StoredDocuments(workspace, request.corpus, "train")), maxlen=0)
+
+    def estimate(id_: str) -> None:
+        if result := runs.result_of(workspace, id_, trial):
+            test = StoredDocuments(workspace, trial.test or request.corpus, "test")
+            tokenizer = runs.tokenizer_of(workspace, id_)
+            measurement = with_quality(result.measurement, tokenizer, sample.documents(), test)
+            storage.save(
+                runs.result_path(workspace, id_, trial), Result(measurement, result.overlap, True)
+            )
+
+    deque(map_on_all_cores(estimate, request.arguments["runs"]), maxlen=0)
+
+
+def sweeping(
+    corpus_id: str, kind_names: Sequence[str], options: TrainOptions, test: str | None
+) -> Request:
+    arguments = {"options": storage.to_plain(options), "test": test}
+    return Request("sweep", corpus_id, tuple(kind_names), arguments)
+
+
+def _sweep(workspace: Workspace, request: Request, report: Reporter) -> None:
+    options, test_id = TrainOptions(**request.arguments["options"]), request.arguments["test"]
+    if test_id:
+        documents.read(workspace, _corpus(workspace, test_id), request.steps[0], report)
+    test = first_of(StoredDocuments(workspace, test_id or request.corpus, "test"), TEST_BYTES)
+    require_test(test)
+    kinds, sample = [kind_named(name) for name in request.steps], Sample()
+    source = StoredDocuments(workspace, request.corpus, "train")
+    counts = count_for(kinds, sample.watch(source), lambda: source.share_read, options, report)
+    sizes, batches = default_sizes(counts, options), list(batches_of(test))
+    overlap = documents.seen_lines(workspace, request.corpus).share_of(test)
+
+    def finish(kind: Kind) -> None:
+        budgets = budgets_for(kind, sizes, options, counts)
+        curve = curve_of(kind, counts, budgets, batches, sample.documents(), report)
+        path = curves.path_of(workspace, request.corpus, kind, options, test_id)
+        storage.save(path, curves.StoredCurve(curve, overlap))
+
+    _each_step(kinds, finish, report)
+
+
+def _each_step(kinds: Sequence[Kind], work: Callable[[Kind], None], report: Reporter) -> None:
+    """Each kind is shown as done, or as failed, the moment that it is."""
+
+    def step(kind: Kind) -> None:
+        try:
+            work(kind)
+            report(kind.name, Stage.DONE)
+        except Exception as error:
+            report.fail(kind.name, error)
+
+    for_each(kinds, step)
+
+
 def exporting(corpus_id: str, run_id: str, format_name: str, trial: Trial) -> Request:
     arguments = {"run": run_id, "format": format_name, "trial": storage.to_plain(trial)}
     return Request("export", corpus_id, ("export",), arguments)
@@ -121,7 +185,7 @@ def _export(workspace: Workspace, request: Request, report: Reporter) -> None:
     figures = {
         "test_text": _corpus(workspace, trial.test).name if trial.test else "held out",
         "test_characters": sum(result.measurement.characters),
-        **storage.to_plain(result.measurement.metrics),
+        **{k: v for k, v in storage.to_plain(result.measurement.metrics).items() if v is not None},
     }
     test = StoredDocuments(workspace, trial.test or request.corpus, "test")
     data, check = export_zip(runs.tokenizer_of(workspace, id_), format_name, test, figures)
@@ -134,6 +198,8 @@ TASKS: dict[str, Callable[[Workspace, Request, Reporter], None]] = {
     "read": _read,
     "train": _train,
     "measure": _measure,
+    "estimate": _estimate,
+    "sweep": _sweep,
     "export": _export,
 }
 

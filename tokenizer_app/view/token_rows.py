@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from tokenizer_app.view import markup
+from tokenizer_app.view.markup import Html, tag
+from tokenizer_app.view.words import t
 from tokenizer_app.visible import visible
-from tokenizer_app.web import markup
-from tokenizer_app.web.language import t
-from tokenizer_app.web.markup import Html, tag
+from tokenizer_core.analysis.disagreement import is_baseline
+from tokenizer_core.tokenizer.base import Tokenizer
 from tokenizer_core.tokenizer.cuts import Span, Status
 
 _CLASSES = {Status.KNOWN: "", Status.SPELLED: " tl-spelled", Status.LOST: " tl-lost"}
@@ -24,7 +26,17 @@ class Row:
     """Cuts at every character, so that differing from it is no news."""
 
 
-def render(text: str, rows: Sequence[Row], with_ids: bool = False) -> Html:
+def render(
+    text: str,
+    names: Sequence[str],
+    colors: Sequence[str],
+    tokenizers: Sequence[Tokenizer],
+    with_ids: bool = False,
+) -> Html:
+    rows = [
+        Row(name, color, tokenizer.spans(text), is_baseline(tokenizer.kind))
+        for name, color, tokenizer in zip(names, colors, tokenizers, strict=True)
+    ]
     cuts = [{0, *(span.end for span in row.spans)} for row in rows]
     shared = sorted(set.intersection(*cuts))
     stretches = [_stretch(text, rows, start, end, with_ids) for start, end in pairwise(shared)]

@@ -1,5 +1,7 @@
 """A tokenizer's one colour."""
 
+from tokenizer_core.training.kinds import KINDS
+
 # Okabe and Ito's palette, then some of Paul Tol's: apart for colour-blind readers, and visible
 # on both themes.
 _PALETTE = (
@@ -16,7 +18,13 @@ _PALETTE = (
     "#44AA99",
     "#A6761D",
 )
+NEUTRAL = _PALETTE[2]
 
 
 def color(slot: int) -> str:
     return _PALETTE[slot % len(_PALETTE)]
+
+
+def kind_color(kind: str) -> str:
+    """That of the kind's first run."""
+    return color(list(KINDS).index(kind)) if kind in KINDS else NEUTRAL

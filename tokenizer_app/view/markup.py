@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from typing import Literal
 
-import streamlit as st
-
 from tokenizer_app.visible import visible
+
+Tone = Literal["info", "success", "warning", "error"]
 
 
 class Html(str):
@@ -29,28 +29,29 @@ def tag(name: str, css: str, *content: str, **attributes: str) -> Html:
     return Html(f"<{name}{written}>{''.join(map(safe, content))}</{name}>")
 
 
-def callout(tone: Literal["info", "success", "warning", "error"], *lines: str) -> None:
+def callout(tone: Tone, *lines: str) -> Html:
     role = "alert" if tone == "error" else "status"
-    st.html(tag("div", f"tl-callout tl-{tone}", *(tag("p", "", line) for line in lines), role=role))
+    paragraphs = [tag("p", "", line) for line in lines]
+    return tag("div", f"tl-callout tl-{tone}", *paragraphs, role=role) if lines else Html()
 
 
-def caption(*content: str) -> None:
-    st.html(tag("p", "tl-caption", *content))
+def caption(text: str) -> Html:
+    return tag("p", "tl-caption", text)
 
 
 def named(name: str, color: str) -> Html:
     return tag("span", "tl-name", name, style=f"--c:{color}", title=name)
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[str]], css: str = "") -> None:
+def table(header: Sequence[str], rows: Iterable[Sequence[str]], css: str = "") -> Html:
     head = tag("thead", "", tag("tr", "", *(tag("th", "", cell) for cell in header)))
     body = tag("tbody", "", *(tag("tr", "", *(tag("td", "", c) for c in row)) for row in rows))
-    st.html(tag("div", "tl-scroll", tag("table", f"tl-table {css}", head, body), tabindex="0"))
+    return tag("div", "tl-scroll", tag("table", f"tl-table {css}", head, body), tabindex="0")
 
 
-def statistics(values: dict[str, str]) -> None:
+def statistics(values: dict[str, str]) -> Html:
     items = (tag("div", "", tag("dt", "", k), tag("dd", "", v)) for k, v in values.items())
-    st.html(tag("dl", "tl-stats", *items))
+    return tag("dl", "tl-stats", *items)
 
 
 def size(count: float) -> str:

@@ -9,6 +9,8 @@ from typing import Any
 from tokenizer_core.analysis.findings import percent
 from tokenizer_core.errors import Message, say
 
+Row = Mapping[str, Any]
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -19,7 +21,7 @@ class Figure:
 
 
 _COUNT, _RATIO = "{:,}".format, "{:.3f}".format
-FIGURES = (
+_ALL = (
     Figure("vocab_size", say("Vocabulary size"), say("Special and byte tokens included."), _COUNT),
     Figure("tokens", say("Tokens"), say("Tokens in the whole test text."), _COUNT),
     Figure(
@@ -75,6 +77,12 @@ FIGURES = (
         _RATIO,
     ),
     Figure(
+        "bits_per_byte",
+        say("Bits per byte"),
+        say("The quality estimate: lower is better. Only for those that keep the text exactly."),
+        _RATIO,
+    ),
+    Figure(
         "word_f1",
         say("Word F1"),
         say("How well tokens match words: those of your gold file, or else jieba's."),
@@ -86,12 +94,53 @@ FIGURES = (
         say("Vocabulary size times hidden size; twice that with an untied output layer."),
         _COUNT,
     ),
+    Figure(
+        "embedding_share",
+        say("Share of the model"),
+        say("Embedding parameters over all parameters."),
+        percent,
+    ),
+    Figure(
+        "context_characters",
+        say("Characters in the context"),
+        say("How much text fits the model's context."),
+        _COUNT,
+    ),
+    Figure(
+        "attention_cost",
+        say("Attention cost"),
+        say("For the same text, relative to one token a character. It is quadratic in length."),
+        "{:.2f}×".format,
+    ),
+    Figure(
+        "flops_per_character",
+        say("Compute per character"),
+        say("Training FLOPs for each character, the output layer included."),
+        lambda flops: f"{flops / 1e6:,.1f} M",
+    ),
+    Figure(
+        "rare_token_rate",
+        say("Rarely seen tokens"),
+        say("Learned tokens that the planned training text would use under 100 times."),
+        percent,
+    ),
+)
+FIGURES = {figure.field: figure for figure in _ALL}
+_FIRST_COST = list(FIGURES).index("embedding_params")
+METRIC_FIELDS, COST_FIELDS = list(FIGURES)[:_FIRST_COST], list(FIGURES)[_FIRST_COST:-1]
+POINT_FIELDS = (
+    *("vocab_size", "chars_per_token", "oov_rate", "vocab_used_rate"),
+    *("rare_token_rate", "flops_per_character", "bits_per_byte"),
+)
+QUALITY_IS = say(
+    "Bits per byte of a 6-gram model estimate how tokenizers rank for a small model, not what "
+    "your model will score. Large models favour larger vocabularies."
 )
 NOT_MEASURED = "–"
 
 
-def shown(figure: Figure, row: Mapping[str, Any]) -> str:
-    if (value := row[figure.field]) is None:
+def shown(field: str, row: Row) -> str:
+    if (value := row[field]) is None:
         return NOT_MEASURED
-    reference = row.get(f"{figure.field}_reference")
-    return figure.write(value) + (f" {reference}" if reference else "")
+    reference = row.get(f"{field}_reference")
+    return FIGURES[field].write(value) + (f" {reference}" if reference else "")

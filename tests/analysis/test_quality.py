@@ -1,0 +1,99 @@
+import math
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from support import KINDS, documents, texts, trained
+from tokenizer_core import TrainOptions, compare, evaluate
+from tokenizer_core.analysis.findings import unbeaten
+from tokenizer_core.analysis.quality import probabilities
+from tokenizer_core.corpus.holdout import Sample
+
+SIZE = 4
+streams = st.lists(st.sampled_from([0, 0, 1, 1, 2]), max_size=60)
+
+
+def ours(training, test, order=6):
+    return probabilities(np.array(training, np.int64), np.array(test, np.int64), SIZE, order)
+
+
+def obvious(training, history, token, order):
+    """Interpolated Kneser-Ney, from its definition."""
+
+    def grams(length):
+        return [tuple(training[at : at + length]) for at in range(len(training) - length + 1)]
+
+    probability = 1 / SIZE
+    for length in range(1, min(order, len(history) + 1) + 1):
+        counts = Counter(
+            grams(length) if length == order else (g[1:] for g in set(grams(length + 1)))
+        )
+        times = Counter(counts.values())
+        discount = times[1] / (times[1] + 2 * times[2]) if times[1] else 0.5
+        context = tuple(history[len(history) - length + 1 :])
+        following = {gram[-1]: count for gram, count in counts.items() if gram[:-1] == context}
+        if following:
+            own = max(following.get(token, 0) - discount, 0)
+            probability = (own + discount * len(following) * probability) / sum(following.values())
+    return probability
+
+
+@settings(max_examples=300)
+@given(streams, st.lists(st.integers(0, SIZE - 1), max_size=12) | streams, st.integers(1, 6))
+def test_equals_the_definition(training, test, order):
+    expected = [obvious(training, test[:at], token, order) for at, token in enumerate(test)]
+    assert ours(training, test, order) == pytest.approx(expected)
+
+
+@given(streams, streams)
+def test_probabilities_sum_to_one(training, history):
+    every = [ours(training, [*history, token])[-1] for token in range(SIZE)]
+    assert sum(every) == pytest.approx(1)
+    assert min(every) > 0
+
+
+def test_bits_per_byte_of_a_comparison():
+    training, test = documents()[:100], documents()[100:120]
+    comparison = compare(training, ["char"], test=test)
+    tokenizer = comparison.tokenizers["char"]
+    ids = [
+        np.array([i for text in part for i in tokenizer.encode(text).ids])
+        for part in (training, test)
+    ]
+    bits = -sum(map(math.log2, probabilities(*ids, tokenizer.vocab_size)))
+    assert comparison.rows[0]["bits_per_byte"] == pytest.approx(bits / len("".join(test).encode()))
+
+
+@pytest.mark.parametrize("options", [{"fallback": False}, {"nfkc": True}])
+def test_no_estimate_where_text_is_lost_or_rewritten(options):
+    assert compare(documents(), ["bpe"], TrainOptions(**options)).rows[0]["bits_per_byte"] is None
+
+
+def test_no_estimate_without_training_text():
+    assert evaluate([trained("bpe")], ["好"]).rows[0]["bits_per_byte"] is None
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@given(st.lists(texts, max_size=3))
+def test_the_fast_way_to_ids_gives_the_same(kind, some):
+    for tokenizer in (trained(kind), trained(kind, fallback=False)):
+        assert tokenizer._ids_of(some).tolist() == [
+            i for text in some for i in tokenizer.encode(text).ids
+        ]
+
+
+def test_the_sample_is_capped_in_order_and_spread_over_the_corpus():
+    sample, corpus = Sample(5000), [f"{number:05}" for number in range(20_000)]
+    assert list(sample.watch(corpus)) == corpus
+    taken = sample.documents()
+    assert (len(taken), taken) == (1000, sorted(taken))
+    assert 430 < sum(document < "10000" for document in taken) < 570
+
+
+def test_only_those_that_none_beats_on_both_are_marked():
+    pairs = [(1, 9), (2, 5), (3, 5), (2, 5), (9, 1), (9, 9)]
+    table = [{"bits_per_byte": bits, "flops_per_character": flops} for bits, flops in pairs]
+    assert unbeaten(table) == [True, True, False, True, True, False]

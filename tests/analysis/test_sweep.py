@@ -1,0 +1,135 @@
+from collections import Counter
+
+import pytest
+
+from support import KINDS, SAMPLES, documents
+from tokenizer_core import InputError, Model, TrainOptions, compare, sweep
+from tokenizer_core.analysis.curve import Curve, Point
+from tokenizer_core.analysis.findings import Entry
+from tokenizer_core.analysis.metrics import Measurement, Metrics
+from tokenizer_core.analysis.recommendation import recommend
+from tokenizer_core.progress import silent
+from tokenizer_core.training.kinds import kind_named
+from tokenizer_core.training.trainer import count_for
+
+SIZES = [600, 2000, 5000]
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"word_guided": True}, {"fallback": False}, {"character_coverage": 0.9}]
+)
+def test_a_point_is_what_training_that_size_alone_gives(options):
+    swept = sweep(documents(), KINDS, TrainOptions(**options), sizes=SIZES)
+    points = {(row["kind"], row["vocab_size"]): row for row in swept.points}
+    for size in SIZES:
+        for alone in compare(documents(), KINDS, TrainOptions(vocab_size=size, **options)).rows:
+            point = points[alone["kind"], alone["vocab_size"]]
+            for field in ("tokens", "oov_rate", "vocab_used_rate", "flops_per_character"):
+                assert point[field] == alone[field]
+    assert (swept.recommended is None) == ("fallback" in options)
+
+
+def test_default_sizes_run_from_small_to_what_the_corpus_supports():
+    swept = sweep(documents())
+    sizes = {
+        kind: [row["vocab_size"] for row in swept.points if row["kind"] == kind] for kind in KINDS
+    }
+    assert len(sizes["bpe"]) == 8
+    assert sizes["bpe"][0] == 512
+    assert sizes["char"][-1] < 3000 < sizes["bpe"][-1]
+    assert [row["kind"] for row in swept.points if row["bits_per_byte"]] == KINDS
+    assert swept.recommended["vocab_size"] % 128 == 0
+    assert "too small to tell" in swept.recommended["reason"]
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_the_trainers_use_counts_match_encoding_the_training_text(name):
+    kind, options = kind_named(name), TrainOptions(vocab_size=3500)
+    counts = count_for([kind], documents(), lambda: None, options, silent)
+    tokenizer, uses = next(kind.series(counts, [kind.budget(options, counts)]))
+    encoded = Counter(tokenizer._ids_of(documents()).tolist())
+    real = [encoded[id_] for id_ in range(260, tokenizer.vocab_size)]
+    assert sum(uses) == pytest.approx(sum(real), rel=0.01)
+    assert sum(n < 9.5 for n in uses) == pytest.approx(sum(n < 9.5 for n in real), rel=0.03)
+
+
+def curve(kind, *points, bits=None):
+    """Points of (size, characters per token, uses of every token), on a million characters."""
+    made = []
+    for size, ratio, uses in points:
+        metrics = Metrics(tokens=1, chars_per_token=ratio, lost_rate=0, bits_per_byte=bits)
+        made.append(
+            Point(Entry(kind, kind, size, Measurement(metrics, 99, [10**5])), [(uses, size)])
+        )
+    return Curve(kind, 10**6, made)
+
+
+# A token costs 6 (12,000 + size) for each unit of width, but for a trifle of attention.
+MODEL = Model(hidden_size=1000, layers=1, context=1)
+BPE = curve("bpe", (1024, 1.0, 900), (4096, 1.6, 200), (16_384, 2.0, 20), bits=2.0)
+
+
+def test_the_smallest_size_within_one_percent_of_the_lowest_compute():
+    # Compute is lowest at the point 4,096: 10,060. It is 10,150 at 3,328 and 10,180 at 3,200.
+    advice = recommend([BPE], MODEL, 10**9)
+    assert (advice.kind, advice.vocab_size, advice.cautions) == ("bpe", 3328, [])
+
+
+def test_little_training_text_holds_the_size_down():
+    # A fifth of the corpus uses the tokens of 4,096 forty times, so 5% are rare by 1,097.
+    advice = recommend([BPE], MODEL, 200_000)
+    assert advice.vocab_size == 1024
+    assert "would favour 3,328" in str(advice.reason[1])
+
+
+def test_the_cheapest_kind_and_the_best_in_quality_are_both_named():
+    word = curve("word", (1024, 0.9, 900), (4096, 1.2, 200), bits=1.9)
+    advice = recommend([word, BPE], MODEL, 10**9)
+    assert advice.kind == "bpe"
+    assert "but jieba word has the best quality estimate: 1.900" in str(advice.reason[2])
+
+
+def test_a_curve_that_still_falls_is_said_to():
+    advice = recommend([BPE], Model(hidden_size=4096, layers=32), 10**9)
+    assert 15_000 < advice.vocab_size <= 16_384
+    assert "still falling" in str(advice.cautions[0])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"sizes": [10]}, "leaves no room"),
+        ({"sizes": []}, "number of sizes"),
+        ({"sizes": [10**9]}, "4,000,000"),
+        ({"training_characters": 0}, "training-characters"),
+        ({"options": TrainOptions(engine="sentencepiece")}, "native engine"),
+        ({}, "one document"),
+    ],
+)
+def test_what_cannot_be_swept_is_explained(arguments, message):
+    with pytest.raises(InputError, match=message):
+        sweep(["只有一篇。"], **arguments)
+
+
+def test_the_command(toklab, tmp_path):
+    arguments = [
+        "sweep",
+        SAMPLES,
+        "--kinds",
+        "bpe,word",
+        "--sizes",
+        "1000,4k",
+        "--model",
+        "llama-7b",
+    ]
+    answer = toklab(*arguments, "--tied", "--json", "--report", tmp_path / "r.html")
+    assert [(row["kind"], row["vocab_size"]) for row in answer["points"]] == [
+        (k, n) for k in ("bpe", "word") for n in (1000, 4000)
+    ]
+    assert answer["points"][0]["embedding_params"] == 4_096_000
+    assert list(answer["recommended"]) == ["kind", "vocab_size", "reason"]
+    assert f"{answer['recommended']['vocab_size']:,} tokens" in (tmp_path / "r.html").read_text(
+        "utf-8"
+    )
+    assert toklab(*arguments).startswith("Choose BPE with")
+    assert "no report" in toklab(*arguments, "--report", SAMPLES / "news.txt", fails=True)

@@ -1,0 +1,85 @@
+import json
+import re
+import zipfile
+
+from playwright.sync_api import expect
+
+from driver import button, choose, download, go_to, new_page, settle, train_sample, type_sentence
+from support import SAMPLES
+
+
+def open_offline(browser, path):
+    page = new_page(browser, offline=True)
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(path.as_uri())
+    expect(page.locator(".js-plotly-plot .main-svg").first).to_be_visible()
+    assert requests == [path.as_uri()]
+    return page
+
+
+def test_sweep_take_the_recommended_size_and_export_it(browser, page, server, tmp_path):
+    page.goto(server.url)
+    page.get_by_text("Chinese", exact=True).click()
+    expect(button(page, "Train and compare")).to_be_visible()
+    go_to(page, "Vocabulary size")
+    button(page, "Draw the curves").click()
+    verdict = page.locator(".tl-info")
+    expect(verdict).to_contain_text("Choose BPE with")
+    expect(page.locator(".st-key-chart-rare_token_rate .scatterlayer .trace")).to_have_count(4)
+    settle(page)
+
+    before, curves = (
+        verdict.text_content(),
+        {p: p.stat().st_mtime_ns for p in server.home.rglob("curves/*")},
+    )
+    choose(page, "Model", "Llama 2 7B")
+    expect(verdict).not_to_have_text(before)
+    settle(page)
+    assert {path: path.stat().st_mtime_ns for path in server.home.rglob("curves/*")} == curves
+    size = int(re.search(r"with ([\d,]+) tokens", verdict.text_content())[1].replace(",", ""))
+    download(page, "Report").save_as(tmp_path / "sweep.html")
+    expect(open_offline(browser, tmp_path / "sweep.html").locator(".tl-info")).to_have_text(
+        verdict.text_content()
+    )
+
+    button(page, "Make it a run").click()
+    button(page, "Export it").click()
+    expect(page.locator(".tl-success")).to_contain_text("Verified")
+    archive = zipfile.ZipFile(download(page, "Download zip").path())
+    assert len(json.loads(archive.read("tokenizer.json"))["model"]["vocab"]) == size
+
+
+def test_quality_arrives_and_the_word_guided_variants_join(browser, page, server, tmp_path):
+    train_sample(page, server.url)
+    points = page.locator(".st-key-chart-quality .scatterlayer .point")
+    expect(points).to_have_count(4)
+    expect(page.locator(".tl-info")).to_contain_text("best quality estimate")
+    settle(page)
+    button(page, "Add the word-guided variants").click()
+    expect(points).to_have_count(6)
+    settle(page)
+    type_sentence(page, "</script><b>我的句子")
+    download(page, "Report").save_as(tmp_path / "report.html")
+    report = open_offline(browser, tmp_path / "report.html")
+    expect(report.locator(".tl-rows").first).to_have_attribute("data-text", "</script><b>我的句子")
+    expect(report.locator(".js-plotly-plot")).to_have_count(4)
+    expect(report.get_by_text("word_guided = True")).to_have_count(2)
+
+
+def test_a_report_from_the_command_line_keeps_names_as_text(browser, toklab, tmp_path):
+    name = "<img src=x onerror=a()>"
+    toklab("train", SAMPLES, "--kind", "char", "--out", tmp_path / name)
+    toklab(
+        "compare",
+        SAMPLES,
+        "--kinds",
+        "bpe",
+        "--with",
+        tmp_path / name,
+        "--report",
+        tmp_path / "r.html",
+    )
+    report = open_offline(browser, tmp_path / "r.html")
+    assert report.locator("#chart-compression .ytick").all_text_contents() == ["bpe", name]
+    expect(report.locator("img")).to_have_count(0)

@@ -1,0 +1,1 @@
+"""Words, HTML and charts that the pages and the report share. Nothing here imports Streamlit."""

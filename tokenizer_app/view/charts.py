@@ -1,0 +1,64 @@
+"""What the Plotly charts share. Plotly reads tags in labels, so every name goes through `label`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+import plotly.graph_objects as go
+
+_LABEL_CHARACTERS = 24
+FRAME = {"margin": {"l": 0, "r": 0, "t": 4, "b": 0}, "dragmode": False}
+GUIDE = {"color": "#8C96A3", "width": 1, "dash": "dot"}
+
+
+@dataclass(frozen=True)
+class Chart:
+    key: str
+    title: str
+    about: str | None
+    figure: Any
+
+
+def warm_up() -> None:
+    """Plotly loads its validators on first use, which takes longer than drawing."""
+    figure = bars(["a"], [go.Bar(x=[1], y=[0], error_x={"array": [0]})], "", [1], [""])
+    figure.add_trace(go.Scatter(x=[0], y=[0])).to_json()
+
+
+def label(name: str) -> str:
+    short = name if len(name) <= _LABEL_CHARACTERS else f"{name[: _LABEL_CHARACTERS - 1]}…"
+    return escape(short, quote=False)
+
+
+def bars(
+    names: Sequence[str], traces: list[Any], unit: str, ends: Sequence[float], values: Sequence[str]
+) -> Any:
+    """Horizontal bars, each with its value written after `ends`."""
+    places = list(range(len(names)))
+    written = {"showarrow": False, "xanchor": "left", "align": "left", "xshift": 4}
+    return (
+        go.Figure(traces)
+        .update_traces(orientation="h", y=places, hoverinfo="skip")
+        .update_layout(
+            **FRAME,
+            height=90 + 38 * len(names),
+            barmode="stack",
+            bargap=0.35,
+            showlegend=False,
+            xaxis={"title": unit, "range": [0, 1.45 * max(ends) or 1], "showgrid": True},
+            yaxis={
+                "tickvals": places,
+                "ticktext": list(map(label, names)),
+                "range": [len(names) - 0.5, -0.5],
+                "showgrid": False,
+                "zeroline": False,
+            },
+            annotations=[
+                {"x": end, "y": place, "text": text, **written}
+                for place, end, text in zip(places, ends, values, strict=True)
+            ],
+        )
+    )

@@ -1,0 +1,117 @@
+"""Charts of tokenizers side by side. Each takes the table's rows, and a colour for each."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import plotly.graph_objects as go
+
+from tokenizer_app.view import markup
+from tokenizer_app.view.charts import FRAME, GUIDE, Chart, bars, label
+from tokenizer_app.view.figures import FIGURES, Row
+from tokenizer_app.view.words import t
+from tokenizer_core.analysis.cost import BYTES_PER_PARAMETER
+from tokenizer_core.analysis.findings import percent, unbeaten
+
+_LOST = "#e0483e"
+
+
+def _chart(key: str, field: str, figure: object) -> Chart:
+    return Chart(key, t(FIGURES[field].label), t(FIGURES[field].help), figure)
+
+
+def _names(rows: Sequence[Row]) -> list[str]:
+    return [row["name"] for row in rows]
+
+
+def compression(rows: Sequence[Row], colors: Sequence[str], dark: bool = False) -> Chart:
+    values = [row["chars_per_token"] or 0 for row in rows]
+    bounds = [
+        row["chars_per_token_interval"] or (v, v) for row, v in zip(rows, values, strict=True)
+    ]
+    lossy = [bool(row["lost_rate"]) for row in rows]
+    has_intervals = any(row["chars_per_token_interval"] for row in rows)
+    whiskers = {
+        "array": [high - value for value, (_, high) in zip(values, bounds, strict=True)],
+        "arrayminus": [value - low for value, (low, _) in zip(values, bounds, strict=True)],
+        "visible": has_intervals,
+        "color": "#e6e9ef" if dark else "#1d2430",
+        "thickness": 1.5,
+    }
+    marker = {"color": colors, "pattern": {"shape": ["/" * lost for lost in lossy]}}
+    written = [
+        f"{v:.2f}" + f" ({t('lossy')})" * lost for v, lost in zip(values, lossy, strict=True)
+    ]
+    unit = (
+        t("characters per token, with 95% interval") if has_intervals else t("characters per token")
+    )
+    bar, ends = go.Bar(x=values, marker=marker, error_x=whiskers), [high for _, high in bounds]
+    return _chart("compression", "chars_per_token", bars(_names(rows), [bar], unit, ends, written))
+
+
+def out_of_vocabulary(rows: Sequence[Row], colors: Sequence[str]) -> Chart:
+    lost = [row["lost_rate"] or 0 for row in rows]
+    pairs = [(max(row["oov_rate"] or 0, rate), rate) for row, rate in zip(rows, lost, strict=True)]
+    traces = [
+        go.Bar(x=[100 * rate for rate in lost], marker={"color": _LOST, "pattern": {"shape": "/"}}),
+        go.Bar(x=[100 * (total - rate) for total, rate in pairs], marker={"color": colors}),
+    ]
+    written = [
+        t("{share} lost", share=percent(rate)) if rate else percent(total) for total, rate in pairs
+    ]
+    unit = (
+        t("% of characters: lost (hatched) or spelled out")
+        if any(lost)
+        else t("% of characters, all spelled out")
+    )
+    ends = [100 * total for total, _ in pairs]
+    return _chart("oov", "oov_rate", bars(_names(rows), traces, unit, ends, written))
+
+
+def embeddings(rows: Sequence[Row], colors: Sequence[str], precision: str) -> Chart:
+    millions = [row["embedding_params"] / 1e6 for row in rows]
+    written = [
+        f"{n:,.1f} M<br>{markup.size(1e6 * n * BYTES_PER_PARAMETER[precision])}" for n in millions
+    ]
+    unit = t("million parameters, with memory at {precision}", precision=precision)
+    bar = go.Bar(x=millions, marker={"color": colors})
+    return _chart(
+        "embeddings", "embedding_params", bars(_names(rows), [bar], unit, millions, written)
+    )
+
+
+def quality_against_cost(rows: Sequence[Row], colors: Sequence[str]) -> Chart | None:
+    scored = [
+        (row, c) for row, c in zip(rows, colors, strict=True) if row["bits_per_byte"] is not None
+    ]
+    if not scored:
+        return None
+    figure, front = go.Figure(), []
+    for (row, color), best in zip(scored, unbeaten([row for row, _ in scored]), strict=True):
+        x, y = row["flops_per_character"] / 1e6, row["bits_per_byte"]
+        front += [(x, y)] * best
+        figure.add_scatter(
+            x=[x],
+            y=[y],
+            mode="markers",
+            name=label(row["name"]),
+            marker={
+                "color": color,
+                "size": 19 if best else 11,
+                "symbol": "star" if best else "circle",
+            },
+            hovertemplate="%{x:,.0f} · %{y:.3f}",
+            cliponaxis=False,
+        )
+    xs, ys = zip(*sorted(front), strict=True)
+    figure.add_scatter(x=xs, y=ys, mode="lines", line=GUIDE, showlegend=False, hoverinfo="skip")
+    figure.update_layout(
+        **FRAME,
+        height=320,
+        showlegend=True,
+        legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"},
+        xaxis={"title": t("training MFLOPs for each character"), "showgrid": True},
+        yaxis={"title": t("bits per byte")},
+    )
+    about = t("Lower is better on both axes. A star is one that no other beats on both.")
+    return Chart("quality", t("Quality against cost"), about, figure)

@@ -1,0 +1,85 @@
+"""Charts of figures over vocabulary sizes: a line for each kind."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
+
+import plotly.graph_objects as go
+
+from tokenizer_app.view.charts import FRAME, GUIDE, Chart
+from tokenizer_app.view.colors import kind_color
+from tokenizer_app.view.figures import FIGURES, Row
+from tokenizer_app.view.words import t
+from tokenizer_core.analysis.cost import Model, scaling_law_size
+from tokenizer_core.analysis.findings import kind_label
+from tokenizer_core.analysis.recommendation import Recommendation
+
+_SYMBOLS = ("square", "diamond", "circle", "triangle-up", "cross", "x", "pentagon")
+
+
+def _lines(rows: Sequence[Row], field: str, scale: float, unit: str) -> Any:
+    figure = go.Figure()
+    for place, (kind, group) in enumerate(groupby(rows, lambda row: row["kind"])):
+        points = [row for row in group if row[field] is not None]
+        figure.add_scatter(
+            x=[row["vocab_size"] for row in points],
+            y=[row[field] * scale for row in points],
+            mode="lines+markers",
+            name=t(kind_label(kind)),
+            line={"color": kind_color(kind)},
+            marker={"symbol": _SYMBOLS[place % len(_SYMBOLS)], "size": 7},
+            hovertemplate="%{x:,}: %{y:,.3~f}",
+        )
+    ticks = [size * 10**power for power in range(2, 7) for size in (1, 2, 5)]
+    return figure.update_layout(
+        **FRAME,
+        height=300,
+        showlegend=True,
+        legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"},
+        xaxis={
+            "title": t("vocabulary size (tokens)"),
+            "type": "log",
+            "tickvals": ticks,
+            "tickformat": "~s",
+        },
+        yaxis={"title": unit},
+    )
+
+
+def _chart(rows: Sequence[Row], field: str, scale: float, unit: str) -> Chart:
+    about = FIGURES[field]
+    return Chart(field, t(about.label), t(about.help), _lines(rows, field, scale, unit))
+
+
+def compute(rows: Sequence[Row], model: Model, advice: Recommendation | None) -> Chart:
+    chart = _chart(rows, "flops_per_character", 1e-6, t("MFLOPs"))
+    marks = [(scaling_law_size(model), t("scaling law, fitted on English"), GUIDE, 0.8)]
+    if advice:
+        line = {"color": kind_color(advice.kind), "width": 2}
+        marks.append((advice.vocab_size, t("recommended"), line, 1.0))
+    for size, text, line, height in marks:
+        size = max(size, 1)
+        chart.figure.add_shape(type="line", x0=size, x1=size, y0=0, y1=1, yref="paper", line=line)
+        # On a log axis an annotation, unlike a shape, is placed by the logarithm.
+        place = {"x": math.log10(size), "y": height, "yref": "paper", "yanchor": "top"}
+        words = f"{text}<br>{size:,}"
+        chart.figure.add_annotation(
+            **place, text=words, showarrow=False, xanchor="right", align="right"
+        )
+    chart.figure.update_layout(height=360)
+    return chart
+
+
+def others(rows: Sequence[Row]) -> list[Chart]:
+    charts = [
+        _chart(rows, "chars_per_token", 1, t("characters per token")),
+        _chart(rows, "oov_rate", 100, t("% of characters")),
+        _chart(rows, "vocab_used_rate", 100, t("% of the vocabulary")),
+        _chart(rows, "rare_token_rate", 100, t("% of the learned tokens")),
+    ]
+    for chart in charts[2:]:
+        chart.figure.update_yaxes(range=[-3, 103])
+    return charts

@@ -1,0 +1,139 @@
+"""A report in one HTML file, which opens offline: Plotly and the styles are inside it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from importlib.resources import files
+
+import plotly.io
+from plotly.offline import get_plotlyjs
+
+from tokenizer_app.view import comparison_charts, curve_charts, markup, tables, token_rows
+from tokenizer_app.view.charts import Chart
+from tokenizer_app.view.figures import QUALITY_IS
+from tokenizer_app.view.markup import Html, tag
+from tokenizer_app.view.words import language, t
+from tokenizer_core.analysis import findings
+from tokenizer_core.analysis.cost import Model
+from tokenizer_core.analysis.curve import Curve
+from tokenizer_core.analysis.disagreement import most_disputed
+from tokenizer_core.analysis.findings import Entry
+from tokenizer_core.analysis.recommendation import recommend
+from tokenizer_core.analysis.sweeping import point_rows
+from tokenizer_core.tokenizer.base import Tokenizer
+from tokenizer_core.version import __version__
+
+SENTENCES = ("我爱北京天安门", "南京市长江大桥", "研究生命科学")
+_PAGE_STYLE = """
+body { font: 16px/1.5 system-ui, "PingFang SC", "Microsoft YaHei", sans-serif; color: #1d2430; }
+main { max-width: 72rem; margin: 2rem auto; padding: 0 1rem; display: grid; gap: 1rem; }
+main > *, figure { min-width: 0; } h1, h2, h3, figure { margin: 0; } h2 { margin-top: 1rem; }
+.tl-charts { display: grid; gap: 1.5rem;
+  grid-template-columns: repeat(auto-fit, minmax(min(28rem, 100%), 1fr)); }
+*, ::before { box-sizing: border-box; }
+"""
+
+
+def of_comparison(
+    entries: Sequence[Entry],
+    tokenizers: Sequence[Tokenizer],
+    colors: Sequence[str],
+    warnings: Sequence[str],
+    model: Model,
+    sentences: Sequence[str],
+    test: Sequence[str],
+) -> bytes:
+    """Shows how `sentences` are cut, and the sentences of `test` that are most disputed."""
+    rows, names = findings.rows(entries, model), [entry.name for entry in entries]
+    shown = dict.fromkeys(filter(None, [*sentences, *most_disputed(tokenizers, test, 3)]))
+    charts = [comparison_charts.embeddings(rows, colors, "bf16")]
+    if rows[0]["tokens"] is not None:
+        charts[:0] = [
+            comparison_charts.compression(rows, colors),
+            comparison_charts.out_of_vocabulary(rows, colors),
+        ]
+        charts += filter(None, [comparison_charts.quality_against_cost(rows, colors)])
+    settings = {t("Model"): asdict(model)}
+    for name, origin in zip(names, (tokenizer._origin for tokenizer in tokenizers), strict=True):
+        if origin:
+            settings[name] = {
+                "corpus": origin.corpus,
+                "characters": origin.characters,
+                **origin.options,
+            }
+    return _page(
+        t("Tokenizer comparison"),
+        markup.callout("info", *map(t, findings.findings(entries, model))),
+        markup.callout("warning", *warnings),
+        tag("h2", "", t("Segmentation")),
+        *(token_rows.render(text, names, colors, tokenizers) for text in shown),
+        token_rows.legend(),
+        tag("h2", "", t("Figures")),
+        markup.caption(
+            t(
+                "Measured on {count:,} characters of test text.",
+                count=sum(entries[0].measurement.characters),
+            )
+        ),
+        _charts(charts),
+        markup.caption(t(QUALITY_IS)),
+        tables.metrics(rows, colors),
+        tables.costs(rows, colors),
+        _settings(settings),
+    )
+
+
+def of_sweep(
+    curves: Sequence[Curve],
+    warnings: Sequence[str],
+    model: Model,
+    training_characters: int,
+    training: Mapping[str, object],
+) -> bytes:
+    rows, advice = (
+        point_rows(curves, model, training_characters),
+        recommend(curves, model, training_characters),
+    )
+    planned = {**asdict(model), "training_characters": training_characters}
+    return _page(
+        t("Vocabulary size"),
+        markup.callout("info", *map(t, advice.reason if advice else ())),
+        markup.callout("warning", *map(t, advice.cautions if advice else ()), *warnings),
+        _charts([curve_charts.compute(rows, model, advice)]),
+        _charts(curve_charts.others(rows)),
+        tables.points(rows),
+        markup.caption(t(QUALITY_IS)),
+        _settings({t("Model"): planned, t("Training"): training}),
+    )
+
+
+def _charts(charts: Sequence[Chart]) -> Html:
+    def drawn(chart: Chart) -> Html:
+        figure = chart.figure.update_layout(template="plotly_white")
+        options = {"config": {"displayModeBar": False}, "div_id": f"chart-{chart.key}"}
+        body = Html(plotly.io.to_html(figure, include_plotlyjs=False, full_html=False, **options))
+        return tag(
+            "figure", "", tag("h3", "", chart.title), markup.caption(chart.about or ""), body
+        )
+
+    return tag("div", "tl-charts", *map(drawn, charts))
+
+
+def _settings(groups: Mapping[str, Mapping[str, object]]) -> Html:
+    lines = [
+        (name, " · ".join(f"{k} = {v}" for k, v in values.items()))
+        for name, values in groups.items()
+    ]
+    return Html(tag("h2", "", t("Settings")) + markup.table(["", ""], lines))
+
+
+def _page(title: str, *sections: Html) -> bytes:
+    style = files(__package__).joinpath("style.css").read_text("utf-8") + _PAGE_STYLE
+    footer = markup.caption(f"Tokenizer Lab {__version__}")
+    return (
+        f'<!doctype html><html lang="{language()}"><head><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f"{tag('title', '', title)}<style>{style}</style><script>{get_plotlyjs()}</script></head>"
+        f"<body>{tag('main', 'stApp', tag('h1', '', title), *sections, footer)}</body></html>"
+    ).encode()

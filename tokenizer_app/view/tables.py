@@ -1,0 +1,75 @@
+"""Tables of figures."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tokenizer_app.view import markup
+from tokenizer_app.view.colors import kind_color
+from tokenizer_app.view.figures import COST_FIELDS, FIGURES, METRIC_FIELDS, POINT_FIELDS, Row, shown
+from tokenizer_app.view.markup import Html, tag
+from tokenizer_app.view.words import t
+from tokenizer_app.visible import visible
+from tokenizer_core.analysis.cost import BYTES_PER_PARAMETER, TRAINING_BYTES_PER_PARAMETER
+from tokenizer_core.analysis.findings import Entry, kind_label
+
+
+def _lines(rows: Sequence[Row], fields: Sequence[str]) -> list[Sequence[str]]:
+    return [
+        [
+            tag("span", "", t(FIGURES[field].label), tag("small", "", t(FIGURES[field].help))),
+            *(shown(field, row) for row in rows),
+        ]
+        for field in fields
+    ]
+
+
+def _across(rows: Sequence[Row], colors: Sequence[str], lines: list[Sequence[str]]) -> Html:
+    names = [
+        markup.named(row["name"] + f" ({t('lossy')})" * bool(row["lost_rate"]), color)
+        for row, color in zip(rows, colors, strict=True)
+    ]
+    return markup.table(["", *names], lines, "tl-numbers")
+
+
+def metrics(rows: Sequence[Row], colors: Sequence[str]) -> Html:
+    return _across(rows, colors, _lines(rows, METRIC_FIELDS))
+
+
+def costs(rows: Sequence[Row], colors: Sequence[str]) -> Html:
+    sizes = {
+        t("Embedding memory, {precision}", precision=p): n for p, n in BYTES_PER_PARAMETER.items()
+    }
+    sizes[t("Embedding memory in training, with Adam's state")] = TRAINING_BYTES_PER_PARAMETER
+    memory = [
+        [name, *(markup.size(row["embedding_params"] * each) for row in rows)]
+        for name, each in sizes.items()
+    ]
+    lines = _lines(rows, COST_FIELDS)
+    return _across(rows, colors, [*lines[:2], *memory, *lines[2:]])
+
+
+def points(rows: Sequence[Row]) -> Html:
+    lines = [
+        [
+            markup.named(t(kind_label(row["kind"])), kind_color(row["kind"])),
+            *(shown(field, row) for field in POINT_FIELDS),
+        ]
+        for row in rows
+    ]
+    return markup.table(
+        ["", *(t(FIGURES[field].label) for field in POINT_FIELDS)], lines, "tl-numbers"
+    )
+
+
+def oov_units(entries: Sequence[Entry], colors: Sequence[str]) -> Html:
+    lines = []
+    for entry, color in zip(entries, colors, strict=True):
+        units = [
+            tag("span", "tl-unit", visible(unit[:40], spaces=True), tag("i", "", f"×{count:,}"))
+            for unit, count in entry.measurement.oov_units[:14]
+        ]
+        lines.append(
+            (markup.named(entry.name, color), tag("div", "", *units) if units else t("None"))
+        )
+    return markup.table([t("Tokenizer"), t("Unit and count in the test text")], lines, "tl-oov")

@@ -1,0 +1,55 @@
+"""Putting the pieces of `view` on a page."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from tokenizer_app import downloads
+from tokenizer_app.view import markup, words
+from tokenizer_app.view.charts import Chart
+from tokenizer_app.view.figures import Row
+from tokenizer_app.view.words import t
+
+
+def callout(tone: markup.Tone, *lines: str) -> None:
+    if lines:
+        st.html(markup.callout(tone, *lines))
+
+
+def caption(text: str) -> None:
+    st.html(markup.caption(text))
+
+
+def chart(drawn: Chart) -> None:
+    st.subheader(drawn.title, anchor=False, help=drawn.about)
+    config = {"displayModeBar": False}
+    st.plotly_chart(drawn.figure, key=f"chart-{drawn.key}", alt=drawn.title, config=config)
+
+
+def preload_charts() -> None:
+    """An unseen chart, so that the browser fetches Plotly while the user reads the preview."""
+    with st.container(key="preload"):
+        st.plotly_chart(go.Figure(), key="chart-preload", config={"staticPlot": True})
+
+
+def download_buttons(stem: str, key: str, rows: Sequence[Row], report: Callable[[], bytes]) -> None:
+    """`report` runs on a click, away from the session, so it may read nothing from there."""
+    language = words.language()
+
+    def translated() -> bytes:
+        with words.speaking(language):
+            return report()
+
+    files: list[tuple[str, bytes | Callable[[], bytes], str, str]] = [
+        (t("Report"), translated, "html", "text/html"),
+        ("CSV", downloads.as_csv(rows), "csv", "text/csv"),
+        ("JSON", downloads.as_json(key, rows), "json", "application/json"),
+    ]
+    with st.container(horizontal=True):
+        for label, data, suffix, mime in files:
+            st.download_button(
+                label, data, f"{stem}.{suffix}", mime, on_click="ignore", icon=":material/download:"
+            )

@@ -1,0 +1,145 @@
+"""Which kind, and how large: read off the curves, for one model and one amount of text."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tokenizer_core.analysis import findings
+from tokenizer_core.analysis.cost import Model, flops_per_token
+from tokenizer_core.analysis.curve import MULTIPLE, Curve, Point
+from tokenizer_core.errors import Message, say
+
+DEFAULT_TRAINING_CHARACTERS = 1_000_000_000
+# Gowda and May 2020: the largest vocabulary of which 95% is seen 100 times.
+RARE_BELOW, MANY_RARE = 100, 0.05
+_NEAR_ENOUGH = 1.01
+_THIN_BELOW = 10
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    kind: str
+    vocab_size: int
+    reason: list[Message]
+    cautions: list[Message]
+
+
+@dataclass(frozen=True)
+class _Choice:
+    curve: Curve
+    size: int
+    chars_per_token: float
+    flops: float
+    cheapest_size: int
+    """The smallest within 1% of the lowest compute: `size`, unless that was held down."""
+    still_falling: bool
+
+
+def rare_share(curve: Curve, point: Point, training_characters: float) -> float:
+    """Of the learned tokens, those that so much text like the corpus would use under 100 times."""
+    return point.rare_share(RARE_BELOW * curve.characters / training_characters)
+
+
+def _between(points: Sequence[Point], values: Sequence[float], sizes: np.ndarray) -> np.ndarray:
+    return np.interp(np.log(sizes), np.log([point.entry.vocab_size for point in points]), values)
+
+
+def _choose(curve: Curve, model: Model, training_characters: float) -> _Choice | None:
+    points = [p for p in curve.points if p.entry.metrics.tokens and not p.entry.metrics.lost_rate]
+    if not points:
+        return None
+    smallest, largest = points[0].entry.vocab_size, points[-1].entry.vocab_size
+    sizes = np.arange(-(-smallest // MULTIPLE), largest // MULTIPLE + 1) * MULTIPLE
+    sizes = sizes if len(sizes) else np.array([-(-smallest // MULTIPLE) * MULTIPLE])
+    ratios = _between(points, [p.entry.metrics.chars_per_token or 0 for p in points], sizes)
+    rare = _between(points, [rare_share(curve, p, training_characters) for p in points], sizes)
+    flops = flops_per_token(model, sizes) / ratios
+    cheapest = int(np.argmax(flops <= _NEAR_ENOUGH * flops.min()))
+    index = int(max(np.flatnonzero(rare[: cheapest + 1] <= MANY_RARE), default=0))
+    falling = len(points) > 1 and int(np.argmin(flops)) == len(sizes) - 1 and index == cheapest
+    return _Choice(
+        curve, int(sizes[index]), ratios[index], flops[index], int(sizes[cheapest]), falling
+    )
+
+
+def recommend(
+    curves: Sequence[Curve], model: Model, training_characters: float
+) -> Recommendation | None:
+    """None if every point loses text."""
+    choices = [c for curve in curves if (c := _choose(curve, model, training_characters))]
+    if not choices:
+        return None
+    best = min(choices, key=lambda choice: choice.flops)
+    reason = [
+        say(
+            "Choose {kind} with {size:,} tokens: about {ratio:.2f} characters a token, and "
+            "{flops:,.0f} MFLOPs of training for each character.",
+            kind=findings.kind_label(best.curve.kind),
+            size=best.size,
+            ratio=float(best.chars_per_token),
+            flops=float(best.flops) / 1e6,
+        )
+    ]
+    if best.size == best.cheapest_size:
+        reason.append(
+            say("It is the smallest size within 1% of the lowest compute for this model.")
+        )
+    else:
+        reason.append(
+            say(
+                "Compute alone would favour {size:,}, but {millions:,g} million characters of "
+                "training text would leave over 5% of that vocabulary seen under 100 times.",
+                size=best.cheapest_size,
+                millions=training_characters / 1e6,
+            )
+        )
+    reason += _quality(curves, best.curve)
+    return Recommendation(best.curve.kind, best.size, reason, _cautions(best))
+
+
+def _quality(curves: Sequence[Curve], cheapest: Curve) -> list[Message]:
+    scored = {
+        point.entry.kind: (bits, point.entry.vocab_size)
+        for curve in curves
+        for point in curve.points
+        if (bits := point.entry.metrics.bits_per_byte) is not None
+    }
+    if len(scored) < 2 or cheapest.kind not in scored:
+        return []
+    best = min(scored, key=scored.__getitem__)
+    if best == cheapest.kind:
+        return [say("Of these kinds it is the cheapest, and has the best quality estimate.")]
+    return [
+        say(
+            "It is the cheapest kind, but {kind} has the best quality estimate: {bits:.3f} bits "
+            "per byte at {size:,} tokens, against {other:.3f} at {other_size:,}.",
+            kind=findings.kind_label(best),
+            bits=scored[best][0],
+            size=scored[best][1],
+            other=scored[cheapest.kind][0],
+            other_size=scored[cheapest.kind][1],
+        )
+    ]
+
+
+def _cautions(choice: _Choice) -> list[Message]:
+    points = choice.curve.points
+    found = findings.small_test(points[0].entry.measurement)
+    shares = [point.rare_share(_THIN_BELOW) for point in points]
+    thin = float(_between(points, shares, np.array([choice.size]))[0])
+    if thin > 0.5:
+        found.append(
+            say(
+                "The corpus is too small to tell: it uses {share:.0%} of these tokens under 10 "
+                "times. More text would probably favour a larger size.",
+                share=thin,
+            )
+        )
+    elif choice.still_falling:
+        found.append(
+            say("Compute is still falling at the largest size measured, so the best may be larger.")
+        )
+    return found

@@ -1,0 +1,108 @@
+"""Every kind over many sizes, and the recommendation that follows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from tokenizer_core.analysis import findings
+from tokenizer_core.analysis.cost import Model
+from tokenizer_core.analysis.curve import Curve, budgets_for, curve_of, default_sizes
+from tokenizer_core.analysis.preparation import kinds_named, prepare, sort_out
+from tokenizer_core.analysis.recommendation import (
+    DEFAULT_TRAINING_CHARACTERS,
+    rare_share,
+    recommend,
+)
+from tokenizer_core.analysis.word_spans import batches_of
+from tokenizer_core.errors import InputError, check_range
+from tokenizer_core.progress import Progress, Stage, silent
+from tokenizer_core.training.kinds import DEFAULT_KINDS, Kind
+from tokenizer_core.training.options import ENGINES, TrainOptions
+from tokenizer_core.training.trainer import for_each
+
+MAX_SIZES = 64
+
+
+@dataclass(frozen=True)
+class Sweep:
+    points: list[dict[str, Any]]
+    """Rows as in a comparison, with `rare_token_rate`."""
+    recommended: dict[str, Any] | None
+    """`kind`, `vocab_size` and `reason`; None if every point loses text."""
+    warnings: list[str]
+    _curves: list[Curve] = field(repr=False)
+
+
+def sweep(
+    corpus: Iterable[str],
+    kinds: Sequence[str] = DEFAULT_KINDS,
+    options: TrainOptions | None = None,
+    *,
+    sizes: Sequence[int] | None = None,
+    test: Iterable[str] | None = None,
+    model: Model | None = None,
+    training_characters: int = DEFAULT_TRAINING_CHARACTERS,
+) -> Sweep:
+    """Measure each kind at each size, and recommend one for `model` and that much training text."""
+    options, model = options or TrainOptions(), model or Model()
+    return sweep_showing(corpus, kinds, options, sizes, test, model, training_characters, silent)
+
+
+def sweep_showing(
+    corpus: Iterable[str],
+    kind_names: Sequence[str],
+    options: TrainOptions,
+    sizes: Sequence[int] | None,
+    test: Iterable[str] | None,
+    model: Model,
+    training_characters: int,
+    progress: Progress,
+) -> Sweep:
+    kinds = kinds_named(kind_names)
+    check_range("training-characters", training_characters, 1, 10**18)
+    if options.engine != ENGINES[0]:
+        raise InputError("Only the native engine gives many sizes from one training. Use that.")
+    if (asked := sizes) is not None:
+        check_range("the number of sizes", len(asked), 1, MAX_SIZES)
+        sort_out(kinds, for_each(kinds, lambda kind: budgets_for(kind, asked, options, None)))
+    prepared = prepare(corpus, kinds, options, test, progress)
+    require_test(prepared.test)
+    chosen, batches = (
+        sizes or default_sizes(prepared.counts, options),
+        list(batches_of(prepared.test)),
+    )
+
+    def drawn(kind: Kind) -> Curve:
+        budgets = budgets_for(kind, chosen, options, prepared.counts)
+        curve = curve_of(kind, prepared.counts, budgets, batches, prepared.sample, progress)
+        progress(kind.name, Stage.DONE)
+        return curve
+
+    curves, failures = sort_out(kinds, for_each(kinds, drawn))
+    advice = recommend(curves, model, training_characters)
+    recommended = advice and {
+        "kind": advice.kind,
+        "vocab_size": advice.vocab_size,
+        "reason": " ".join(map(str, [*advice.reason, *advice.cautions])),
+    }
+    warnings = [*failures, *findings.overlapping(prepared.overlap)]
+    points = point_rows(curves, model, training_characters)
+    return Sweep(points, recommended or None, list(map(str, warnings)), curves)
+
+
+def require_test(documents: Sequence[object]) -> None:
+    if not documents:
+        raise InputError(findings.NOTHING_HELD_OUT)
+
+
+def point_rows(
+    curves: Sequence[Curve], model: Model, training_characters: float
+) -> list[dict[str, Any]]:
+    pairs = [(curve, point) for curve in curves for point in curve.points]
+    rows = findings.rows([point.entry for _, point in pairs], model)
+    return [
+        row | {"rare_token_rate": rare_share(curve, point, training_characters)}
+        for row, (curve, point) in zip(rows, pairs, strict=True)
+    ]
