@@ -113,12 +113,13 @@ def test_cancel_stops_the_job_and_its_children(space):
     assert runs.list_for(space, corpus.id) == []
 
 
-def test_a_spare_worker_takes_the_next_job_unless_it_has_died(space, monkeypatch):
-    monkeypatch.setattr(launcher, "_PAUSE_SECONDS", 3600)
+def test_a_spare_worker_takes_job_after_job_unless_it_has_died(space, monkeypatch):
+    monkeypatch.setattr(launcher, "_spares", [])
     corpus = added(space)
-    for kind, killed in (("char", False), ("word", True)):
-        launcher.prepare_spare()
-        spare = launcher._spares[0]
+    launcher.prepare_spare()
+    spare = launcher._spares[0]
+    for kind, killed in (("char", False), ("bpe", False), ("word", True)):
+        assert wait(lambda: launcher._spares) == [spare]
         if killed:
             spare.kill()
             spare.wait()
@@ -126,6 +127,8 @@ def test_a_spare_worker_takes_the_next_job_unless_it_has_died(space, monkeypatch
         assert not finish(space, request).errors
         record = storage.load(space.folder("jobs", request.id) / "job.json", jobs.Record)
         assert (record.pid == spare.pid) != killed
+        jobs.cancel(space, request.id)  # Too late, so it must not touch the worker.
+    wait(lambda: launcher._spares).pop().communicate()
 
 
 def is_alive(process):

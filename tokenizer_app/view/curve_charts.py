@@ -80,6 +80,10 @@ def others(rows: Sequence[Row]) -> list[Chart]:
         _chart(rows, "vocab_used_rate", 100, t("% of the vocabulary")),
         _chart(rows, "rare_token_rate", 100, t("% of the learned tokens")),
     ]
+    alone = _lines(rows, "rare_in_corpus_rate", 100, "")
+    alone.update_traces(mode="lines", line_dash="dot", showlegend=False)
+    title = t("vocabulary size (tokens); dotted: trained on this corpus alone")
+    charts[-1].figure.add_traces(alone.data).update_xaxes(title=title)
     for chart in charts[2:]:
         chart.figure.update_yaxes(range=[-3, 103])
     return charts

@@ -103,6 +103,10 @@ def point_rows(
     pairs = [(curve, point) for curve in curves for point in curve.points]
     rows = findings.rows([point.entry for _, point in pairs], model)
     return [
-        row | {"rare_token_rate": rare_share(curve, point, training_characters)}
+        row
+        | {
+            "rare_token_rate": rare_share(curve, point, training_characters),
+            "rare_in_corpus_rate": rare_share(curve, point, curve.characters),
+        }
         for row, (curve, point) in zip(rows, pairs, strict=True)
     ]

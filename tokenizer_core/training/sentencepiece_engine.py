@@ -28,7 +28,6 @@ _LOSSLESS = {
     # Chunks already keep these apart.
     "split_by_unicode_script": False,
     "split_by_number": False,
-    "split_by_whitespace": False,
     "bos_id": -1,
     "eos_id": -1,
     "minloglevel": 2,
@@ -70,7 +69,6 @@ def _train(model: str, table: ChunkTable, alphabet: list[str], budget: Budget) -
         chr(point) for point in range(sys.maxunicode - 2, 0, -1) if chr(point) not in characters
     )
     swap = dict(zip(_SWAPPED, spare, strict=False))
-    filler = next(spare)
     # A character that has no slot ends its chunk: no piece may hold it.
     mapping = str.maketrans({**swap, **{char: "\0" for char in characters if char not in kept}})
     chunks: Counter[str] = Counter()
@@ -80,9 +78,9 @@ def _train(model: str, table: ChunkTable, alphabet: list[str], budget: Budget) -
     longer = min(budget.room - len(alphabet), sum(len(chunk) ** 2 - 1 for chunk in chunks))
     if not longer or budget.options.max_token_length == 1:
         return {}
-    size = len(kept & characters.keys()) + longer + 2  # And the filler, and its <unk>.
+    size = len(kept & characters.keys()) + longer + 3  # And <unk>, and what _rows adds.
     with tempfile.TemporaryDirectory() as scratch:
-        rows = "".join(f"{chunk}\t{count}\n" for chunk, count in _rows(chunks, model, filler))
+        rows = "".join(f"{chunk}\t{count}\n" for chunk, count in _rows(chunks, model))
         Path(scratch, "chunks.tsv").write_bytes(rows.encode())
         arguments = {
             **_LOSSLESS,
@@ -93,7 +91,11 @@ def _train(model: str, table: ChunkTable, alphabet: list[str], budget: Budget) -
             "max_sentencepiece_length": budget.options.max_token_length,
         }
         scores = dict(ask_child("tokenizer_core.training.sentencepiece_child", arguments))
-    scores.pop(filler, None)
+    joined = [piece for piece in scores if len(piece) > 1 and "▁" not in piece][:longer]
+    scores = {
+        piece: scores[piece]
+        for piece in (*filter(lambda p: len(p) == 1 and p != "▁", scores), *joined)
+    }
     if (least := budget.options.min_frequency) > 1:
         seen = _occurrences(scores, chunks)
         scores = {piece: score for piece, score in scores.items() if seen[piece] >= least}
@@ -101,12 +103,14 @@ def _train(model: str, table: ChunkTable, alphabet: list[str], budget: Budget) -
     return {piece.translate(back): score for piece, score in scores.items()}
 
 
-def _rows(chunks: Counter[str], model: str, filler: str) -> list[tuple[str, int]]:
-    """Unigram seeds a chunk only if it meets it before two different rows, whatever its count."""
-    if model != "unigram":
-        return [*chunks.items(), (filler, 1)]
-    again = [row for chunk, n in chunks.items() if n > 1 for row in ((chunk, n // 2), (filler, 1))]
-    return [*((chunk, n - n // 2) for chunk, n in chunks.items()), (filler, 1), *again]
+def _rows(chunks: Counter[str], model: str) -> list[tuple[str, int]]:
+    """Unigram seeds a chunk only if it also meets it with something after it, whatever its count.
+
+    Without these rows, whole English words are missing, at a cost of a fifth more tokens.
+    """
+    first = next(iter(chunks))[0]
+    again = [(f"{chunk} {first}", 1) for chunk, n in chunks.items() if n > 1]
+    return [*chunks.items(), *(again if model == "unigram" else ())]
 
 
 def _occurrences(pieces: Collection[str], chunks: Counter[str]) -> Counter[str]:

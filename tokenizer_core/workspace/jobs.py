@@ -143,8 +143,9 @@ def cancel(workspace: Workspace, id_: str) -> None:
     """Stop the job and every process that it started. Runs that it finished stay."""
     path = workspace.folder("jobs", id_) / "job.json"
     with _CHANGING:
-        record = load_if_there(path, Record)
-        if record is None or (process := _process(record)) is None:
+        record, job = load_if_there(path, Record), get(workspace, id_)
+        # The worker of a finished job may be at another by now.
+        if not (record and job and job.running) or (process := _process(record)) is None:
             return
         with suppress(psutil.NoSuchProcess):
             process.suspend()  # Or it could start another child while these are killed.

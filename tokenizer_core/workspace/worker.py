@@ -1,4 +1,4 @@
-"""The child process of a job. It waits on standard input to be told which."""
+"""The child process that does jobs."""
 
 from __future__ import annotations
 
@@ -9,7 +9,10 @@ import tempfile
 import threading
 import time
 import traceback
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 from tokenizer_core import storage
 from tokenizer_core.errors import explain
@@ -22,6 +25,7 @@ from tokenizer_core.workspace.jobs import Record, State, Step
 from tokenizer_core.workspace.tasks import TASKS
 
 _WRITE_EVERY_SECONDS = 0.2
+_RETIRE_BYTES = 700 << 20
 
 
 class _StateFile:
@@ -69,11 +73,21 @@ def work(workspace: Workspace, job_id: str) -> None:
         state(step, Stage.DONE)
 
 
-if __name__ == "__main__":
-    if "--spare" in sys.argv:
+def serve(is_spare: bool) -> None:
+    """Do the jobs named on standard input, and answer each with a line when ready for more."""
+    ready = os.dup(1)
+    if is_spare:
         arguments = (list(KINDS.values()), TrainOptions(), silent)
         threading.Thread(target=compile_kernels, args=arguments, daemon=True).start()
-    if order := sys.stdin.read():
-        root, shared, job_id = json.loads(order)
-        work(Workspace(Path(root), shared), job_id)
+    with suppress(OSError):  # The server has gone, or the job was dismissed before it began.
+        while order := sys.stdin.readline():
+            root, shared, job_id = json.loads(order)
+            work(Workspace(Path(root), shared), job_id)
+            if psutil.Process().memory_info().rss > _RETIRE_BYTES:
+                break
+            os.write(ready, b"\n")
+
+
+if __name__ == "__main__":
+    serve("--spare" in sys.argv)
     os._exit(0)  # All is on the disk, and a compile that is still going need not finish.
