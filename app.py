@@ -15,6 +15,13 @@ def main() -> None:
         st.Page("pages/train.py", title=t("Train"), icon=":material/tune:"),
         st.Page("pages/compare.py", title=t("Compare"), icon=":material/compare_arrows:"),
         st.Page("pages/size.py", title=t("Vocabulary size"), icon=":material/show_chart:"),
+        # Not inspect.py, which would hide the standard library's from a script in that folder.
+        st.Page(
+            "pages/inspect_tokenizer.py",
+            title=t("Inspect"),
+            icon=":material/search:",
+            url_path="inspect",
+        ),
         st.Page("pages/export.py", title=t("Export"), icon=":material/download:"),
     ]
     shell.run(st.navigation(pages, position="top"))

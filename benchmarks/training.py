@@ -52,6 +52,10 @@ def bpe(work: Path) -> None:
     race(work, "zh", "bpe", SIZE, ["sentencepiece", "gigabpe", "rustbpe", "tokenizers"], 1)
 
 
+def byte_bpe(work: Path) -> None:
+    race(work, "zh", "byte-bpe", SIZE, ["gigabpe", "rustbpe", "tokenizers"], 1)
+
+
 def unigram(work: Path) -> None:
     race(work, "zh", "unigram", SIZE, ["sentencepiece"], 1)
 
@@ -152,7 +156,8 @@ def scaling(work: Path) -> None:
 
 
 PARTS = {
-    f.__name__: f for f in (bpe, unigram, english, compression, comparison, sweep, words, scaling)
+    f.__name__: f
+    for f in (bpe, byte_bpe, unigram, english, compression, comparison, sweep, words, scaling)
 }
 
 if __name__ == "__main__":

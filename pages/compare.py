@@ -5,6 +5,7 @@ import streamlit as st
 from tokenizer_app.view import tables
 from tokenizer_app.view.words import t
 from tokenizer_app.web import (
+    bring,
     job_view,
     results,
     run_list,
@@ -16,25 +17,30 @@ from tokenizer_app.web import (
     trial,
 )
 
-corpus, reading = shell.require_corpus()
-with st.container():
-    training = job_view.show_jobs(corpus.id, "train")
+corpus, reading = shell.corpus_if_read()
 every = session.runs_of(corpus)
-if not every:
-    if not training:
+with st.container():
+    training = corpus and job_view.show_jobs(corpus.id, "train")
+    if corpus and reading and not training and all(shown.is_brought for shown in every):
         show.callout("info", t("Nothing has been trained on this corpus yet."))
         train_form.quick_start(corpus, reading)
+if training and not every:
     st.stop()
 
 findings = st.container()
 with st.container(horizontal=True, vertical_alignment="center"):
-    chosen = run_list.picker(every)
-    trial.chooser(corpus)
-if not chosen:
+    chosen = run_list.picker(every) if every else []
+    bring.button()
+    if corpus:
+        trial.chooser(corpus)
+bring.progress()
+if chosen:
+    st.header(t("Try a sentence"), anchor=False)
+    sentence.draw(chosen)
+if not corpus or not reading:
+    shell.require_corpus()
+if not (corpus and reading and chosen):
     st.stop()
-
-st.header(t("Try a sentence"), anchor=False)
-sentence.draw(chosen)
 
 with findings:
     measured = trial.results(corpus, chosen)

@@ -5,17 +5,17 @@ import streamlit as st
 from tokenizer_app import downloads
 from tokenizer_app.view.words import t
 from tokenizer_app.web import job_view, run_list, session, shell, show, trial
-from tokenizer_core import storage
 from tokenizer_core.formats.card import snippet
 from tokenizer_core.formats.registry import FORMATS
 from tokenizer_core.workspace import runs, tasks
 
 space = session.workspace()
-corpus, _ = shell.require_corpus()
+corpus, _ = shell.corpus_if_read()
 with st.container():
-    training = job_view.show_jobs(corpus.id, "train")
-every = {shown.run.id: shown for shown in session.runs_of(corpus)}
+    training = corpus and job_view.show_jobs(corpus.id, "train")
+every, measured_on = session.runs_of(corpus), trial.of(corpus) if corpus else None
 if not every:
+    shell.require_corpus()
     if training:
         st.stop()
     shell.next_step(
@@ -24,19 +24,8 @@ if not every:
 
 left, right = st.columns([2, 3], gap="large")
 with left:
-    names = {id_: shown.name for id_, shown in every.items()}
-    usual = next(
-        (id_ for id_, shown in every.items() if shown.run.kind == "bpe"), next(iter(every))
-    )
-    last = st.session_state.get("exported")
-    st.session_state["exported"] = id_ = st.selectbox(
-        t("Tokenizer"),
-        list(names),
-        list(names).index(last if last in names else usual),
-        format_func=names.__getitem__,
-        key=f"export-run-{storage.fingerprint(names)}",
-    )
-    shown = every[id_]
+    shown = run_list.one_of(every, t("Tokenizer"), "chosen")
+    id_ = shown.run.id
     show.caption(run_list.describe(shown))
     refusals = {name: entry.refusal(shown.tokenizer) for name, entry in FORMATS.items()}
     usable = [name for name, reason in refusals.items() if reason is None]
@@ -53,9 +42,9 @@ with left:
 with right:
     title = shown.run.name or f"{shown.run.kind} {shown.run.vocab_size}"
     stem = f"{downloads.file_stem(title)}-{format_name}"
-    check = runs.export_check(space, id_, format_name, trial.of(corpus))
+    check = runs.export_check(space, id_, format_name, measured_on)
     if check is None:
-        job_view.ensure(tasks.exporting(corpus.id, id_, format_name, trial.of(corpus)))
+        job_view.ensure(tasks.exporting(id_, format_name, measured_on))
     else:
         lines = [
             t(
@@ -75,7 +64,7 @@ with right:
                 )
             )
         show.callout("success", *lines)
-        path = runs.export_path(space, id_, format_name, trial.of(corpus))
+        path = runs.export_path(space, id_, format_name, measured_on)
         st.download_button(
             t("Download zip"),
             path.read_bytes,

@@ -3,13 +3,16 @@
 import streamlit as st
 
 from tokenizer_app.view.words import t
-from tokenizer_app.web import job_view, run_list, session, shell, train_form
+from tokenizer_app.web import bring, job_view, run_list, session, shell, train_form
 
 corpus, reading = shell.require_corpus()
 train_form.draw(corpus, reading)
 job_view.show_jobs(corpus.id, "train")
 
-st.header(t("Runs"), anchor=False)
+with st.container(horizontal=True, vertical_alignment="center"):
+    st.header(t("Runs"), anchor=False)
+    bring.button()
+bring.progress()
 if every := session.runs_of(corpus):
     run_list.draw(every)
     st.page_link(

@@ -6,13 +6,14 @@ from pathlib import Path
 import pytest
 from hypothesis import strategies as st
 
-from tokenizer_core import Corpus, TrainOptions, train
+from tokenizer_core import Corpus, InputError, TrainOptions, load, train
 
 ROOT = Path(__file__).parents[1]
 INPUTS = ROOT / "tests" / "inputs"
 SAMPLES = ROOT / "sample_corpora" / "zh"
 DATA = ROOT.parent / "shared" / "data"
 KINDS = ["char", "word", "bpe", "unigram"]
+MORE_KINDS = ["byte-bpe", "wordpiece", "byte"]
 
 needs_data = pytest.mark.skipif(
     not DATA.is_dir(), reason="the real text in ../shared/data is absent"
@@ -42,3 +43,21 @@ def trained(kind, **options):
 
 def vocabulary(tokenizer):
     return [tokenizer._token(id_) for id_ in range(tokenizer.vocab_size)]
+
+
+@cache
+def _hub_is_reachable():
+    try:
+        load("openai-community/gpt2")
+    except InputError as error:
+        if "cannot be reached" not in str(error):
+            raise
+        return False
+    return True
+
+
+@cache
+def pretrained(name):
+    if not _hub_is_reachable():
+        pytest.skip("the Hugging Face Hub cannot be reached")
+    return load(name)

@@ -29,6 +29,10 @@ def to_plain(record: object) -> Any:
     return _adapter(type(record)).dump_python(record, mode="json")
 
 
+def from_plain(cls: type[T], data: Any) -> T:
+    return _adapter(cls).validate_python(data)
+
+
 def fingerprint(*parts: object) -> str:
     """A short, stable name for JSON values."""
     return xxhash.xxh3_64_hexdigest(json.dumps(parts, sort_keys=True).encode())
@@ -102,7 +106,7 @@ def load(path: Path, cls: type[T]) -> T:
             raise InputError(
                 "{file} was written by a newer Tokenizer Lab. Upgrade to open it.", file=path.name
             )
-        return _adapter(cls).validate_python(data)
+        return from_plain(cls, data)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(
             "{file} is damaged. Delete what it belongs to and make that again.", file=path.name

@@ -5,6 +5,7 @@ from string import Formatter
 
 from tokenizer_app.samples import samples
 from tokenizer_app.view.words import catalogue
+from tokenizer_core.analysis.inspection.vocabulary import PARTIAL, SPECIAL
 from tokenizer_core.corpus.profile import SCRIPT_NAMES
 
 ROOT = Path(__file__).parents[2]
@@ -24,7 +25,7 @@ def english_texts():
             if name in SPEAKERS and call.args and isinstance(call.args[0], ast.Constant):
                 texts.append(call.args[0].value)
     texts += [text for sample in samples().values() for text in (sample.title, sample.note)]
-    return list(dict.fromkeys([*texts, *SCRIPT_NAMES]))
+    return list(dict.fromkeys([*texts, *SCRIPT_NAMES, SPECIAL, PARTIAL]))
 
 
 def placeholders(template):

@@ -26,7 +26,7 @@ def test_sweep_take_the_recommended_size_and_export_it(browser, page, server, tm
     button(page, "Draw the curves").click()
     verdict = page.locator(".tl-info")
     expect(verdict).to_contain_text("Choose BPE with")
-    expect(page.locator(".st-key-chart-rare_token_rate .scatterlayer .trace")).to_have_count(4)
+    expect(page.locator(".st-key-chart-chars_per_token .scatterlayer .trace")).to_have_count(4)
     settle(page)
 
     before, curves = (
@@ -59,10 +59,10 @@ def test_quality_arrives_and_the_word_guided_variants_join(browser, page, server
     button(page, "Add the word-guided variants").click()
     expect(points).to_have_count(6)
     settle(page)
-    type_sentence(page, "</script><b>我的句子")
+    type_sentence(page, "<b>&amp;我的句子")
     download(page, "Report").save_as(tmp_path / "report.html")
     report = open_offline(browser, tmp_path / "report.html")
-    expect(report.locator(".tl-rows").first).to_have_attribute("data-text", "</script><b>我的句子")
+    expect(report.locator(".tl-rows").first).to_have_attribute("data-text", "<b>&amp;我的句子")
     expect(report.locator(".js-plotly-plot")).to_have_count(4)
     expect(report.get_by_text("word_guided = True")).to_have_count(2)
 

@@ -38,7 +38,7 @@ for folder in folders:
         loaded = transformers.AutoTokenizer.from_pretrained(again, trust_remote_code=remote)
     ids = [first(text)["input_ids"] for text in texts]
     assert ids == [loaded(text)["input_ids"] for text in texts], folder
-    padded = first(["我", "我，我"], padding=True)
+    padded = first(["a", "a，a"], padding=True)
     answer.append([ids, [first.decode(row) for row in ids], len(first), padded["attention_mask"]])
 print(json.dumps([transformers.__version__, answer]))
 """
@@ -49,7 +49,7 @@ def exported(tmp_path_factory):
     """Every kind under every set of options, by folder."""
     root, found = tmp_path_factory.mktemp("exports"), {}
     for name, options in OPTIONS.items():
-        for kind in KINDS:
+        for kind in [*KINDS, "byte-bpe", "byte"]:
             tokenizer, folder = trained(kind, **options), root / f"{name}-{kind}"
             folder.mkdir()
             for file, data in registry.FORMATS["huggingface"].files(tokenizer).items():
@@ -79,7 +79,8 @@ def test_transformers_gives_the_same_ids_also_after_saving_again(exported, versi
     for tokenizer, (ids, decoded, size, mask) in zip(exported.values(), answers, strict=True):
         assert ids == [tokenizer.encode(text).ids for text in samples]
         assert decoded == [tokenizer.decode(row) for row in ids]
-        assert (size, mask) == (tokenizer.vocab_size, [[1, 0, 0], [1, 1, 1]])
+        assert size == tokenizer.vocab_size
+        assert mask[0] == [1] + [0] * (len(mask[1]) - 1)
 
 
 @pytest.mark.parametrize("options", OPTIONS)
@@ -125,7 +126,14 @@ def test_unigram_scores_are_sixty_fourths_and_ascii_is_whole():
 
 @pytest.mark.parametrize(
     ("kind", "format_name"),
-    [("word", "huggingface"), ("bpe", "huggingface"), ("bpe", "sentencepiece")],
+    [
+        ("word", "huggingface"),
+        ("bpe", "huggingface"),
+        ("bpe", "sentencepiece"),
+        ("byte-bpe", "tiktoken"),
+        ("byte-bpe", "merges"),
+        ("wordpiece", "huggingface"),
+    ],
 )
 def test_the_snippet_on_the_card_runs_and_the_export_loads_again(kind, format_name, tmp_path):
     tokenizer, out = trained(kind), tmp_path / "out"

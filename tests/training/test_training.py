@@ -7,7 +7,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from support import DATA, KINDS, ROOT, SAMPLES, documents, needs_data, texts, trained, vocabulary
+from support import (
+    DATA,
+    KINDS,
+    MORE_KINDS,
+    ROOT,
+    SAMPLES,
+    documents,
+    needs_data,
+    texts,
+    trained,
+    vocabulary,
+)
 from tokenizer_core import Corpus, InputError, TrainOptions, evaluate, train
 
 SUBWORD = ["bpe", "unigram"]
@@ -92,7 +103,7 @@ def test_one_core_and_another_hash_seed_give_the_same_bytes(tmp_path):
         "if sys.argv[2] == '1' and hasattr(os, 'sched_setaffinity'):\n"
         "    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])\n"
         "from tokenizer_app.cli.main import main\n"
-        f"for kind in {KINDS}:\n"
+        f"for kind in {KINDS + MORE_KINDS}:\n"
         "    out = f'{sys.argv[1]}/{kind}'\n"
         f"    assert not main(['train', {str(SAMPLES)!r}, '--kind', kind, '--out', out])\n"
     )
@@ -102,7 +113,7 @@ def test_one_core_and_another_hash_seed_give_the_same_bytes(tmp_path):
         command = [sys.executable, "-c", script, tmp_path / seed, seed]
         subprocess.run(command, env=environment, cwd=ROOT, check=True)
         written.append([path.read_bytes() for path in sorted((tmp_path / seed).glob("*/*"))])
-    assert len(written[0]) == 13
+    assert len(written[0]) == 23
     assert written[0] == written[1]
 
 

@@ -60,10 +60,10 @@ def test_runs_are_trained_measured_renamed_exported_and_deleted(space):
     run = found[3]
     runs.rename(space, run.id, "../我的\n=1")
     assert runs.get(space, run.id).name == "../我的 =1"
-    trial = Trial(test=added(space, NEWS[:3000], "test.txt", role="test").id)
-    assert not finish(space, tasks.exporting(corpus.id, run.id, "sentencepiece", trial)).errors
+    trial = Trial(corpus.id, test=added(space, NEWS[:3000], "test.txt", role="test").id)
+    assert not finish(space, tasks.exporting(run.id, "sentencepiece", trial)).errors
     assert runs.result_of(space, run.id, trial).overlap > 0.5
-    assert runs.result_of(space, run.id, Trial()).overlap == 0
+    assert runs.result_of(space, run.id, Trial(corpus.id)).overlap == 0
     archive = zipfile.ZipFile(
         io.BytesIO(runs.export_path(space, run.id, "sentencepiece", trial).read_bytes())
     )

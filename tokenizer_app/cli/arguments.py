@@ -12,11 +12,11 @@ from tokenizer_core.version import __version__
 Parser = argparse.ArgumentParser
 
 # Written out because the registries import heavy libraries; a test holds them to it.
-KINDS = "char, word, bpe, unigram"
-FORMATS = "huggingface, sentencepiece"
+KINDS = "char, word, bpe, unigram, byte-bpe, wordpiece, byte"
+FORMATS = "huggingface, sentencepiece, tiktoken, merges"
 ENGINES = "native, sentencepiece"
 MODELS = "bert-base, gpt2, llama-1b, llama-7b"
-TOKENIZER = "a tokenizer folder, a tokenizer.json or a SentencePiece .model"
+TOKENIZER = "a tokenizer's folder, file or zip, or a Hugging Face name"
 
 
 class _Parser(Parser):
@@ -111,6 +111,12 @@ def _training(parser: Parser) -> None:
         action="store_false",
         dest="fallback",
         help="write what the vocabulary lacks as the unknown token; loses text",
+    )
+    add(
+        "--digit-group",
+        type=whole_number,
+        metavar="N",
+        help="byte-bpe: most digits a token (default 3)",
     )
     add("--user-dict", metavar="FILE", help="a jieba user dictionary")
     add("--no-hmm", action="store_false", dest="hmm", help="stop jieba from guessing new words")
@@ -242,6 +248,10 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     for name, (summary, add_options) in _COMMANDS.items():
         parser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         add_options(parser)
+        if name in ("compare", "evaluate", "encode", "export"):
+            parser.add_argument(
+                "--pattern", metavar="REGEX", help="how a .tiktoken file splits text"
+            )
         if name != "app":
             parser.add_argument("--json", action="store_true", help="print one JSON value")
     if not argv or argv[0] not in _COMMANDS:

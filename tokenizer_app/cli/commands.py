@@ -112,7 +112,7 @@ def _trial(arguments: Namespace) -> tuple[Corpus, Corpus | None, Sequence[str]]:
 
 def _compare(arguments: Namespace) -> None:
     corpus, test, kinds = _trial(arguments)
-    others = [load(source) for source in arguments.others or ()]
+    others = [load(source, pattern=arguments.pattern) for source in arguments.others or ()]
     model, training = _model(arguments), _train_options(arguments)
     with terminal.progress_bars() as progress:
         comparison = compare_showing(
@@ -156,7 +156,7 @@ def _sweep(arguments: Namespace) -> None:
 
 def _evaluate(arguments: Namespace) -> None:
     test = Corpus(arguments.test, _read_options(arguments))
-    tokenizers = [load(source) for source in arguments.tokenizers]
+    tokenizers = [load(source, pattern=arguments.pattern) for source in arguments.tokenizers]
     with terminal.progress_bars() as progress:
         progress("test text", Stage.MEASURING)
         comparison = evaluate(tokenizers, test, gold=arguments.gold, model=_model(arguments))
@@ -177,7 +177,7 @@ def _show(comparison: Comparison, as_json: bool) -> None:
 def _encode(arguments: Namespace) -> None:
     if (arguments.text is None) == (arguments.input is None):
         raise InputError("Give either a TEXT to encode or --input FILE.")
-    tokenizer = load(arguments.tokenizer)
+    tokenizer = load(arguments.tokenizer, pattern=arguments.pattern)
 
     def encoded(text: str) -> dict[str, Any]:
         encoding = tokenizer.encode(text, arguments.add_special_tokens)
@@ -198,7 +198,7 @@ def _encode(arguments: Namespace) -> None:
 
 
 def _export(arguments: Namespace) -> None:
-    tokenizer = load(arguments.tokenizer)
+    tokenizer = load(arguments.tokenizer, pattern=arguments.pattern)
     test = Corpus(arguments.test) if arguments.test else ()
     with terminal.progress_bars() as progress:
         progress(arguments.format, Stage.VERIFYING)

@@ -17,6 +17,9 @@ _PALETTE = (
     "#CC6677",
     "#44AA99",
     "#A6761D",
+    "#B0548F",
+    "#6C7FD8",
+    "#7FA83C",
 )
 NEUTRAL = _PALETTE[2]
 

@@ -52,9 +52,12 @@ def render(
     )
 
 
+def token_count(count: int) -> str:
+    return t("1 token") if count == 1 else t("{count:,} tokens", count=count)
+
+
 def _label(row: Row) -> Html:
-    count = sum(len(span.ids) for span in row.spans)
-    words = t("1 token") if count == 1 else t("{count:,} tokens", count=count)
+    words = token_count(sum(len(span.ids) for span in row.spans))
     return tag("div", "tl-label", markup.named(row.name, row.color), tag("span", "tl-count", words))
 
 

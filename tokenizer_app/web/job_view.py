@@ -31,6 +31,7 @@ _STEPS = {
     "read": say("Corpus"),
     "measure": say("Test text"),
     "estimate": say("Quality"),
+    "bring": say("Tokenizer"),
     "export": say("Export"),
 }
 

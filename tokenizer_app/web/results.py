@@ -18,7 +18,6 @@ from tokenizer_core.analysis.disagreement import SAMPLED_SENTENCES, most_dispute
 from tokenizer_core.analysis.findings import Entry
 from tokenizer_core.corpus.holdout import first_of
 from tokenizer_core.tokenizer.base import Tokenizer
-from tokenizer_core.training.kinds import KINDS
 from tokenizer_core.training.options import TrainOptions
 from tokenizer_core.workspace import tasks
 from tokenizer_core.workspace.corpora import StoredCorpus
@@ -109,16 +108,18 @@ def _quality(compared: Compared) -> None:
 
 def _offer_word_guided(compared: Compared) -> None:
     """The same sizes and options again, where no run is word-guided yet."""
-    every = [shown.run for shown in session.runs_of(compared.corpus)]
-    plain = [run for run in every if run.kind in KINDS and "word_guided" in KINDS[run.kind].options]
-    if not plain or any(run.origin.options.get("word_guided") for run in plain):
+    trained = [shown.run for shown in session.runs_of(compared.corpus) if not shown.is_brought]
+    plain = {
+        run.kind: run.origin.options
+        for run in trained
+        if run.origin and "word_guided" in run.origin.options
+    }
+    if not plain or any(run.origin and run.origin.options.get("word_guided") for run in trained):
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         if st.button(t("Add the word-guided variants"), icon=":material/add:"):
-            settings = {**plain[-1].origin.options, "word_guided": True}
-            train_form.start(
-                compared.corpus, list({run.kind: 0 for run in plain}), TrainOptions(**settings)
-            )
+            settings = {**list(plain.values())[-1], "word_guided": True}
+            train_form.start(compared.corpus, list(plain), TrainOptions(**settings))
             st.rerun()
         st.caption(t(train_form.WORD_GUIDED_IS))
 

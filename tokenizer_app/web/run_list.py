@@ -27,6 +27,7 @@ _CHANGED = {
     "dictionary": say("dictionary of {value} words"),
     "hmm": say("no HMM"),
     "word_guided": say("word-guided"),
+    "digit_group": say("digit groups of {value}"),
     "engine": say("engine {value}"),
 }
 
@@ -36,7 +37,7 @@ def describe(shown: Shown) -> str:
     run = shown.run
     parts = [session.kind_label(run.kind)] if run.name else []
     parts.append(t("{count:,} tokens", count=run.vocab_size))
-    for name, value in run.origin.options.items():
+    for name, value in run.origin.options.items() if run.origin else ():
         if name in _CHANGED and value != _DEFAULTS[name]:
             written = " ".join(value)[:80] if isinstance(value, list) else str(value)
             parts.append(t(_CHANGED[name].template, value=written))
@@ -51,7 +52,10 @@ def draw(every: list[Shown]) -> None:
             border=True, horizontal=True, vertical_alignment="center", key=f"run-{id_}"
         ):
             details = [describe(shown), t("{seconds:.1f} s", seconds=shown.run.seconds)]
-            lines = [" · ".join(details), *map(t, shown.run.origin.notes)]
+            lines = [
+                " · ".join(details),
+                *map(t, shown.run.origin.notes if shown.run.origin else ()),
+            ]
             captions = (tag("p", "tl-caption", line) for line in lines)
             st.html(tag("div", "tl-run", markup.named(shown.name, shown.color), *captions))
             st.checkbox(
@@ -96,3 +100,28 @@ def picker(every: list[Shown]) -> list[Shown]:
         placeholder=t("Choose tokenizers"),
     )
     return [shown for shown in every if shown.run.id in chosen]
+
+
+def one_of(every: list[Shown], label: str, memory: str) -> Shown:
+    """A choice that is remembered across pages. It starts on the first BPE."""
+    by_id = {shown.run.id: shown for shown in every}
+    names = {id_: shown.name for id_, shown in by_id.items()}
+    usual = next((s.run.id for s in every if s.run.kind == "bpe"), every[0].run.id)
+    key = f"{memory}-{storage.fingerprint(names)}"
+    st.session_state[key] = (
+        st.session_state.get(memory) if st.session_state.get(memory) in names else usual
+    )
+
+    def remember() -> None:
+        st.session_state[memory] = st.session_state[key]
+
+    return by_id[
+        st.selectbox(
+            label,
+            list(names),
+            format_func=names.__getitem__,
+            key=key,
+            on_change=remember,
+            width=380,
+        )
+    ]

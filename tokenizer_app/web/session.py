@@ -69,6 +69,10 @@ class Shown:
     color: str
 
     @property
+    def is_brought(self) -> bool:
+        return self.run.corpus == runs.BROUGHT
+
+    @property
     def tokenizer(self) -> Tokenizer:
         return _tokenizer(workspace(), self.run.id)
 
@@ -84,11 +88,17 @@ def kind_label(kind: str) -> str:
 
 def _automatic_name(run: Run) -> str:
     name = f"{kind_label(run.kind)} {run.vocab_size:,}"
-    return t("{name} guided", name=name) if run.origin.options.get("word_guided") else name
+    return (
+        t("{name} guided", name=name)
+        if run.origin and run.origin.options.get("word_guided")
+        else name
+    )
 
 
-def runs_of(corpus: StoredCorpus) -> list[Shown]:
-    found = runs.list_for(workspace(), corpus.id)
+def runs_of(corpus: StoredCorpus | None) -> list[Shown]:
+    """The corpus's own, and then those that were brought."""
+    found = runs.list_for(workspace(), corpus.id) if corpus else []
+    found += sorted(runs.list_for(workspace(), runs.BROUGHT), key=lambda run: run.created)
     by_age = sorted(found, key=lambda run: run.created)  # So that a new twin takes the "(2)".
     names = distinct([run.name or _automatic_name(run) for run in by_age])
     named = dict(zip((run.id for run in by_age), names, strict=True))

@@ -76,10 +76,16 @@ def next_step(text: str, page: str, label: str) -> NoReturn:
     st.stop()
 
 
-def require_corpus() -> tuple[StoredCorpus, Reading]:
+def corpus_if_read() -> tuple[StoredCorpus, Reading] | tuple[None, None]:
     corpus = session.corpus()
     reading = corpus and documents.reading_of(session.workspace(), corpus.id)
+    return (corpus, reading) if corpus and reading else (None, None)
+
+
+def require_corpus() -> tuple[StoredCorpus, Reading]:
+    corpus, reading = corpus_if_read()
     if not corpus or not reading:
-        text = t("This corpus has not been read yet.") if corpus else t("There is no corpus yet.")
+        unread = session.corpus() is not None
+        text = t("This corpus has not been read yet.") if unread else t("There is no corpus yet.")
         next_step(text, "corpus", t("Go to the Corpus page"))
     return corpus, reading

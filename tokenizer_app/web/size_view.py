@@ -95,7 +95,7 @@ def take_a_point(
                 train_form.start(corpus, [kind], sized)
         else:
             if st.button(t("Export it"), type="primary", icon=":material/download:"):
-                st.session_state["exported"] = id_
+                st.session_state["chosen"] = id_
                 st.switch_page("pages/export.py")
             st.page_link("pages/compare.py", label=t("Compare it"), icon=":material/arrow_forward:")
     with st.container():

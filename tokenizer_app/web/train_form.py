@@ -17,6 +17,7 @@ from tokenizer_core.errors import InputError, say
 from tokenizer_core.training.kinds import DEFAULT_KINDS, KINDS
 from tokenizer_core.training.options import (
     ENGINES,
+    MAX_DIGIT_GROUP,
     MAX_VOCAB_SIZE,
     TrainOptions,
     default_vocab_size,
@@ -135,6 +136,13 @@ def _vocabulary_options() -> dict[str, Any]:
             MAX_CHUNK,
             _DEFAULTS.max_token_length,
             **_kept("length"),
+        ),
+        "digit_group": st.number_input(
+            t("Byte BPE: most digits in a token"),
+            1,
+            MAX_DIGIT_GROUP,
+            _DEFAULTS.digit_group,
+            **_kept("digits"),
         ),
         "engine": st.selectbox(t("Engine for BPE and Unigram"), ENGINES, **_kept("engine")),
     }

@@ -16,7 +16,7 @@ from tokenizer_core.workspace.runs import Result, Trial
 
 
 def of(corpus: StoredCorpus) -> Trial:
-    return Trial(corpus.test, corpus.gold)
+    return Trial(corpus.id, corpus.test, corpus.gold)
 
 
 def _name(corpus_id: str | None) -> str | None:

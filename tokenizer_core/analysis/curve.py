@@ -12,6 +12,7 @@ from tokenizer_core.analysis.findings import Entry
 from tokenizer_core.analysis.metrics import measure
 from tokenizer_core.analysis.quality import with_quality
 from tokenizer_core.analysis.word_spans import Batch
+from tokenizer_core.corpus.chunks import ChunkTable
 from tokenizer_core.corpus.counting import Counts
 from tokenizer_core.errors import InputError
 from tokenizer_core.processes import map_on_all_cores
@@ -50,7 +51,8 @@ def default_sizes(counts: Counts, options: TrainOptions) -> list[int]:
     """Eight, evenly spread in ratio, up to the size at which new tokens no longer recur."""
     from tokenizer_core.training.native_engine import recurring_size
 
-    table = max(counts.tables.values(), key=lambda table: len(table.points))
+    tables = [*counts.tables.values(), ChunkTable.from_counts({})]
+    table = max(tables, key=lambda table: len(table.points))
     largest = min(max(recurring_size(table, options, _LARGEST), 4 * _SMALLEST), _LARGEST)
     sizes = np.geomspace(_SMALLEST, largest, _POINTS)
     return sorted({MULTIPLE * round(size / MULTIPLE) for size in sizes.tolist()})
@@ -60,11 +62,12 @@ def budgets_for(
     kind: Kind, sizes: Sequence[int], options: TrainOptions, counts: Counts | None
 ) -> list[Budget]:
     """A size with no room for this kind is left out, unless that leaves none."""
-    budgets, refusal = [], InputError("No size was chosen. Choose at least one.")
+    budgets, refusal = list[Budget](), InputError("No size was chosen. Choose at least one.")
     for size in sorted(set(sizes)):
         sized = replace(options, vocab_size=size)
         try:
-            budgets.append(kind.budget(sized, counts))
+            budget = kind.budget(sized, counts)
+            budgets += [budget] * (not budgets or budget.size > budgets[-1].size)
         except InputError as error:
             refusal = error
     if not budgets:

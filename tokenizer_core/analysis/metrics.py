@@ -88,10 +88,10 @@ class _Tally:
         decoded = self._tokenizer._decode(cuts.rows())
         exact = [back == sent for back, sent in zip(decoded, batch.documents, strict=True)]
         cover = _cover(cuts, slice(None), len(text))
-        # Offsets may skip a character that decoding restores; only the rest were dropped.
+        # Offsets may skip a character that decoding restores. Whitespace still parts the words.
         dropped = (cover == 0) & ~np.repeat(exact, lengths)
         for place in np.flatnonzero(dropped).tolist():
-            dropped[place] = not joins_previous(text[place])
+            dropped[place] = not (text[place].isspace() or joins_previous(text[place]))
         unknown = _cover(cuts, cuts.status == Status.LOST, len(text)) > 0
         missing = _cover(cuts, cuts.status != Status.KNOWN, len(text)) > 0
         self._sums.update(

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 import regex
 from numpy.typing import NDArray
+from tokenizers import Regex, normalizers
 
 from tokenizer_core.corpus import chunk_kernels as kernels
 from tokenizer_core.corpus.chunks import NEVER_TOKENS, ChunkTable
+from tokenizer_core.corpus.code_points import code_points, text_of
 
 _CLASS_PATTERNS = {
     kernels.SEPARATOR: f"[{NEVER_TOKENS}]",
@@ -22,6 +26,14 @@ _CLASS = regex.compile("|".join(f"({pattern})" for pattern in _CLASS_PATTERNS.va
 _CLASS_OF_GROUP = [kernels.UNSEEN, *_CLASS_PATTERNS]
 # Filled as characters turn up: classifying all of Unicode takes longer than counting a novel.
 _CLASSES = np.full(0x110000, kernels.UNSEEN, np.uint8)
+_PATTERN_PARTS = {
+    kernels.LETTER: r"\p{L}",
+    kernels.MARK: r"\p{M}",
+    kernels.DIGIT: r"\p{N}",
+    kernels.SPACE: r"\s",
+}
+_PATTERN_CLASSES = _CLASSES.copy()
+_PATTERN_CLASSES[0] = kernels.SEPARATOR
 
 
 def _classes_for(text: NDArray[np.int32]) -> NDArray[np.uint8]:
@@ -32,7 +44,30 @@ def _classes_for(text: NDArray[np.int32]) -> NDArray[np.uint8]:
 
 def chunks_of(text: NDArray[np.int32]) -> ChunkTable:
     """我爱 BPE！ has the chunks "我爱", " BPE" and "！"."""
-    return _table(text, kernels.chunk_spans(text, _classes_for(text)))
+    return _table(text, kernels.chunk_spans(text, _classes_for(text), 0))
+
+
+def pattern_pieces_of(text: NDArray[np.int32], digit_group: int) -> ChunkTable:
+    """The pieces of chunks.byte_pattern, with the classes that the tokenizers library gives.
+
+    Its Unicode is not that of `regex`: the two disagree on thousands of code points.
+    """
+    if unseen := text_of(np.flatnonzero(kernels.unseen_points(text, _PATTERN_CLASSES))):
+        found = np.full(len(unseen), kernels.OTHER, np.uint8)
+        for name, pattern in _PATTERN_PARTS.items():
+            marked = normalizers.Replace(Regex(pattern), "\0").normalize_str(unseen)
+            found[code_points(marked) == 0] = name
+        _PATTERN_CLASSES[code_points(unseen)] = found
+    return _table(text, kernels.chunk_spans(text, _PATTERN_CLASSES, digit_group))
+
+
+def word_classes(characters: Sequence[str]) -> dict[str, int]:
+    """Of those that make words, not spaces or punctuation, the class of the runs that they join."""
+    points = code_points("".join(characters))
+    found = zip(characters, _classes_for(points)[points].tolist(), strict=True)
+    wordy = {name: name for name in (kernels.HAN, kernels.LETTER, kernels.DIGIT)}
+    wordy[kernels.MARK] = kernels.LETTER
+    return {character: wordy[name] for character, name in found if name in wordy}
 
 
 def words_of(text: NDArray[np.int32], ends: NDArray[np.bool_], as_chunks: bool) -> ChunkTable:

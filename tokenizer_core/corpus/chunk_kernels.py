@@ -43,17 +43,19 @@ def _is_lone_space(text: Array, classes: Array, at: int) -> bool:
 
 
 @kernel
-def chunk_spans(text: Array, classes: Array) -> Array:
-    """A row [start, end) for each chunk."""
+def chunk_spans(text: Array, classes: Array, digit_group: int) -> Array:
+    """A row [start, end) for each chunk. With a `digit_group`, the pieces of byte_pattern."""
+    longest = len(text) if digit_group else MAX_CHUNK
     spans = np.empty((len(text), 2), np.int32)
     found = start = 0
     while start < len(text):
         first = start + 1 if _is_lone_space(text, classes, start) else start
+        first = start if digit_group and classes[text[first]] == DIGIT else first
         run, end = classes[text[first]], first + 1
         if run != SEPARATOR:
-            run = LETTER if run == MARK else run
-            also = run if run == SPACE else MARK
-            limit = min(len(text), start + MAX_CHUNK)
+            run, grouped = LETTER if run == MARK else run, digit_group > 0 and run == DIGIT
+            also = run if run == SPACE or grouped else MARK
+            limit = min(len(text), start + (digit_group if grouped else longest))
             while end < limit and (classes[text[end]] == run or classes[text[end]] == also):
                 end += 1
             spans[found, 0], spans[found, 1] = start, end

@@ -42,3 +42,13 @@ class ChunkTable:
         totals = character_totals(self.points, self.starts, self.counts)
         present = np.flatnonzero(totals)
         return dict(zip(map(chr, present.tolist()), totals[present].tolist(), strict=True))
+
+
+def byte_pattern(digit_group: int) -> str:
+    """How byte-bpe splits text. Marks stay with their letters, and nothing is missed.
+
+    It has no possessive repeat, which tokenizers and tiktoken read differently, and no long
+    counted one, which tiktoken cannot compile.
+    """
+    digits = rf"\p{{N}}{{1,{digit_group}}}"
+    return r" ?[\p{L}\p{M}]+|" + digits + r"| ?[^\s\p{L}\p{M}\p{N}][^\s\p{L}\p{N}]*|\s+"

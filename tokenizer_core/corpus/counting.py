@@ -21,6 +21,11 @@ class Unit(Enum):
     CHUNKS = auto()
     WORDS = auto()
     WORDS_AS_CHUNKS = auto()
+    PATTERN = auto()
+    """The pieces of chunks.byte_pattern."""
+
+
+WORD_UNITS = frozenset({Unit.WORDS, Unit.WORDS_AS_CHUNKS})
 
 
 @dataclass(frozen=True)
@@ -30,18 +35,29 @@ class Counts:
 
 
 def count(
-    documents: Iterable[str], units: Collection[Unit], rules: TextRules, cutter: WordCutter | None
+    documents: Iterable[str],
+    units: Collection[Unit],
+    rules: TextRules,
+    cutter: WordCutter | None,
+    digit_group: int = 3,
 ) -> Counts:
     """Blocks are cut on all cores and added up in order, so the cores change nothing."""
-    from tokenizer_core.corpus.chunk_counter import ChunkCounter, chunks_of, words_of
+    from tokenizer_core.corpus.chunk_counter import (
+        ChunkCounter,
+        chunks_of,
+        pattern_pieces_of,
+        words_of,
+    )
 
     def count_block(block: list[str]) -> Counts:
         # NUL is in no chunk and no word, so it keeps documents apart and stands in for symbols.
         text = code_points("\0".join(rules.split(rules.normalize("\0".join(block)))[::2]))
         tables = {Unit.CHUNKS: chunks_of(text)} if Unit.CHUNKS in units else {}
+        if Unit.PATTERN in units:
+            tables[Unit.PATTERN] = pattern_pieces_of(text, digit_group)
         if cutter:
             ends = cutter.ends(text)
-            for unit in set(units) - {Unit.CHUNKS}:
+            for unit in WORD_UNITS.intersection(units):
                 tables[unit] = words_of(text, ends, unit is Unit.WORDS_AS_CHUNKS)
         return Counts(sum(map(len, block)), tables)
 

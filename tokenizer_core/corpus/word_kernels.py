@@ -96,7 +96,7 @@ def _is_in_block(point: int) -> bool:
 
 
 @kernel
-def _look_up(trie: Trie, text: Array, start: int, end: int) -> float:
+def look_up(trie: Trie, text: Array, start: int, end: int) -> float:
     node = int64(text[start])
     for at in range(start + 1, end):
         node = _child(trie.keys, node, text[at])
@@ -183,7 +183,7 @@ def _guess_words(
             _viterbi(hmm, text, start, end, back, ends)
             for at in range(start, end):
                 if ends[at]:
-                    if at > start and _look_up(trie, text, start, at + 1) == REMOVED:
+                    if at > start and look_up(trie, text, start, at + 1) == REMOVED:
                         for inside in range(start, at):
                             ends[inside] = True
                     start = at + 1
@@ -210,7 +210,7 @@ def word_ends(trie: Trie, log_total: float, hmm: Hmm, use_hmm: bool, text: Array
         elif not use_hmm:
             for at in range(start, end - 1):
                 ends[at] = not (_is_alphanumeric(text[at]) and _is_alphanumeric(text[at + 1]))
-        elif end - start > 1 and _look_up(trie, text, start, end) < 0:
+        elif end - start > 1 and look_up(trie, text, start, end) < 0:
             _guess_words(trie, hmm, text, start, end, back, ends)
         start = end
     return ends

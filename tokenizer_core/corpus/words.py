@@ -112,11 +112,19 @@ class WordCutter:
         keys, log_frequency, total = word_kernels.build_trie(code_points(lines), slots)
         log_total = math.log(reference.total if dictionary else total)
         self._model = (word_kernels.Trie(keys, log_frequency), log_total, _hmm(), hmm)
-        self._word_ends = word_kernels.word_ends
+        self._word_ends, self._look_up = word_kernels.word_ends, word_kernels.look_up
 
     def ends(self, points: NDArray[np.int32]) -> NDArray[np.bool_]:
         """For each character, whether a word ends with it."""
         return self._word_ends(*self._model, points)
+
+    def knows(self, word: str) -> bool:
+        """Whether the dictionary has it."""
+        points = code_points(word)
+        return (
+            bool(_CAN_MATCH.fullmatch(word))
+            and self._look_up(self._model[0], points, 0, len(points)) >= 0
+        )
 
     def cut(self, text: str) -> list[str]:
         bounds = (np.flatnonzero(self.ends(code_points(text))) + 1).tolist()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from tokenizer_core.errors import Message
 from tokenizer_core.tokenizer.base import Tokenizer
@@ -34,3 +35,10 @@ class Format:
     """Runs in a child process."""
     exception: str = ""
     """A character that the format is known to encode differently."""
+
+
+def run_snippet(snippet: str, folder: Path) -> Any:
+    """The `tokenizer` that a format's own snippet loads: the check then covers the snippet too."""
+    names: dict[str, Any] = {"path": str(folder), "text": ""}
+    exec(snippet, names)
+    return names["tokenizer"]

@@ -35,7 +35,6 @@ def card(
     if check.exception:
         parts.append(f"This format reads a literal {check.exception} as a space.")
     parts += ["## Special tokens and their ids", _table(specials)]
-    parts.append('Text that spells a special token, such as "&lt;s&gt;", is encoded as plain text.')
     if origin := tokenizer._origin:
         made = {"corpus": origin.corpus, "characters": origin.characters, **origin.options}
         parts += ["## Training", _table({**made, "version": origin.version})]

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import xxhash
 
 from tokenizer_core import storage
 from tokenizer_core.errors import InputError
-from tokenizer_core.formats import huggingface
 from tokenizer_core.formats.base import Files
-from tokenizer_core.formats.registry import FORMATS, formats_for
+from tokenizer_core.formats.registry import own_format
 from tokenizer_core.tokenizer.base import Origin, Tokenizer
 
 MANIFEST_FILE = "tokenizer_lab.json"
@@ -26,6 +25,7 @@ class Manifest:
     files: dict[str, str]
     """The hash of each file that we wrote."""
     origin: Origin | None
+    merge_counts: list[int] = field(default_factory=list)
 
     def vouches_for(self, path: Path) -> bool:
         return self.files.get(path.name) == _digest(path.read_bytes())
@@ -45,10 +45,12 @@ def with_manifest(tokenizer: Tokenizer, files: Files) -> Files:
 
 
 def _manifest(tokenizer: Tokenizer, files: Files) -> Manifest:
-    own = FORMATS[formats_for(tokenizer)[0]].files(tokenizer)
+    own = own_format(tokenizer).files(tokenizer)
     identity = _digest(b"".join(own.values()))
     digests = {name: _digest(data) for name, data in files.items()}
-    return Manifest(tokenizer.kind, identity, digests, tokenizer._origin)
+    return Manifest(
+        tokenizer.kind, identity, digests, tokenizer._origin, list(tokenizer._merge_counts)
+    )
 
 
 def check_folder(folder: Path, names: list[str]) -> None:
@@ -86,5 +88,5 @@ def write_folder(tokenizer: Tokenizer, files: Files, folder: Path) -> None:
 
 
 def save(tokenizer: Tokenizer, folder: Path) -> None:
-    """The Hugging Face folder of a tokenizer that we trained, with no card and no check."""
-    write_folder(tokenizer, huggingface.FORMAT.files(tokenizer), folder)
+    """The tokenizer as it is, with no card and no check."""
+    write_folder(tokenizer, own_format(tokenizer).files(tokenizer), folder)

@@ -10,51 +10,68 @@ from typing import Any
 from tokenizer_core import storage
 from tokenizer_core.errors import Message, say
 from tokenizer_core.formats.base import Files, Format, Reloaded
-from tokenizer_core.tokenizer.base import ROLES, Tokenizer
+from tokenizer_core.formats.from_sentencepiece import convert
+from tokenizer_core.tokenizer.base import Tokenizer
 from tokenizer_core.tokenizer.huggingface import HuggingFaceTokenizer
+from tokenizer_core.tokenizer.roles import ROLES
+from tokenizer_core.tokenizer.sentencepiece import SentencePieceTokenizer
 from tokenizer_core.tokenizer.word import WordModel, WordTokenizer
 
 TOKENIZER_FILE = "tokenizer.json"
 WORD_FILE = "word_vocab.json"
 _CONFIG_FILE = "tokenizer_config.json"
 _WORD_CODE = "tokenization_jieba.py"
-FILES = [TOKENIZER_FILE, WORD_FILE, _CONFIG_FILE, _WORD_CODE]
+FILES = [TOKENIZER_FILE, WORD_FILE, _CONFIG_FILE, _WORD_CODE, "vocab.txt"]
+_KEPT_SETTINGS = ("chat_template", "model_max_length", "padding_side", "split_special_tokens")
 
 
-def load_json(path: Path) -> Tokenizer:
-    return HuggingFaceTokenizer(path.read_text("utf-8-sig"), _roles_beside(path))
+def load_json(path: Path, pattern: str | None = None) -> Tokenizer:
+    config, roles = config_beside(path), {}
+    for role in ROLES:
+        token = config.get(f"{role}_token")
+        if token := token.get("content") if isinstance(token, dict) else token:
+            roles[role] = token
+    tokenizer = HuggingFaceTokenizer(path.read_text("utf-8-sig"), roles)
+    tokenizer._config = {name: config[name] for name in _KEPT_SETTINGS if name in config}
+    return tokenizer
 
 
-def load_words(path: Path) -> Tokenizer:
+def load_words(path: Path, pattern: str | None = None) -> Tokenizer:
     """The class that comes in the folder is for transformers; it is never run here."""
     return WordTokenizer(storage.load(path, WordModel))
 
 
-def _roles_beside(path: Path) -> dict[str, str]:
-    roles = {}
+def config_beside(path: Path) -> dict[str, Any]:
+    config: dict[str, Any] = {}
     for name in ("special_tokens_map.json", _CONFIG_FILE):
         if (file := path.with_name(name)).is_file():
-            config = json.loads(file.read_text("utf-8-sig"))
-            for role in ROLES:
-                token = config.get(f"{role}_token")
-                if token := token.get("content") if isinstance(token, dict) else token:
-                    roles[role] = token
-    return roles
+            config |= json.loads(file.read_text("utf-8-sig"))
+    if (file := path.with_name("chat_template.jinja")).is_file():
+        config["chat_template"] = file.read_text("utf-8")
+    return config
+
+
+def as_json_backed(tokenizer: Tokenizer) -> Tokenizer:
+    """A SentencePiece model converted; any other as it is."""
+    return convert(tokenizer) if isinstance(tokenizer, SentencePieceTokenizer) else tokenizer
 
 
 def _refusal(tokenizer: Tokenizer) -> Message | None:
-    if isinstance(tokenizer, HuggingFaceTokenizer | WordTokenizer):
-        return None
-    return say("a SentencePiece model is not converted; export from its tokenizer.json")
+    if isinstance(tokenizer, SentencePieceTokenizer) and tokenizer.kind == "wordlevel":
+        return say("a SentencePiece model of whole words has no counterpart there")
+    return None
 
 
 def _files(tokenizer: Tokenizer) -> Files:
+    ours, tokenizer = tokenizer._origin is not None, as_json_backed(tokenizer)
+    typed = ["token_type_ids"] * (tokenizer.kind == "wordpiece")
     config: dict[str, Any] = {
         # Any other class lets transformers 5 rebuild the pipeline, and change the ids.
         "tokenizer_class": "PreTrainedTokenizerFast",
         "clean_up_tokenization_spaces": False,
-        "split_special_tokens": True,
-        "model_input_names": ["input_ids", "attention_mask"],
+        "split_special_tokens": ours,
+        "model_input_names": ["input_ids", *typed, "attention_mask"],
+        **tokenizer._config,
         **{f"{role}_token": token for role, token in sorted(tokenizer.special_tokens.items())},
     }
     if isinstance(tokenizer, WordTokenizer):
@@ -65,6 +82,9 @@ def _files(tokenizer: Tokenizer) -> Files:
     else:
         assert isinstance(tokenizer, HuggingFaceTokenizer)
         files = {TOKENIZER_FILE: tokenizer.source.encode()}
+        if tokenizer.kind == "wordpiece":
+            tokens = map(tokenizer._token, range(tokenizer.vocab_size))
+            files["vocab.txt"] = "".join(f"{token}\n" for token in tokens).encode()
     return {**files, _CONFIG_FILE: json.dumps(config, ensure_ascii=False, indent=2).encode()}
 
 
@@ -84,7 +104,9 @@ def _reload(folder: Path, texts: list[str]) -> Reloaded:
     # The only code that the folder can hold is our own class, written a moment ago.
     has_code = (folder / _WORD_CODE).exists()
     loaded = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=has_code)
-    ids = [loaded.encode(text, add_special_tokens=False) for text in texts]
+    loaded.model_max_length = 10**9
+    plain = {"add_special_tokens": False, "split_special_tokens": True}
+    ids = [loaded.encode(text, **plain) for text in texts]
     decoded = [loaded.decode(row) for row in ids]
     return Reloaded(f"transformers {transformers.__version__}", ids, decoded)
 

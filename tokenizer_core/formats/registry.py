@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from tokenizer_core.errors import InputError, check_choice
-from tokenizer_core.formats import huggingface, sentencepiece
+from tokenizer_core.formats import huggingface, merges, sentencepiece, tiktoken
 from tokenizer_core.formats.base import Format
 from tokenizer_core.tokenizer.base import Tokenizer
+from tokenizer_core.tokenizer.sentencepiece import SentencePieceTokenizer
 
-FORMATS = {entry.name: entry for entry in (huggingface.FORMAT, sentencepiece.FORMAT)}
+FORMATS = {
+    entry.name: entry
+    for entry in (huggingface.FORMAT, sentencepiece.FORMAT, tiktoken.FORMAT, merges.FORMAT)
+}
 
 
 def formats_for(tokenizer: Tokenizer) -> list[str]:
@@ -25,3 +29,9 @@ def usable_format(tokenizer: Tokenizer, name: str) -> Format:
             formats=", ".join(formats_for(tokenizer)),
         )
     return FORMATS[name]
+
+
+def own_format(tokenizer: Tokenizer) -> Format:
+    """The one that holds it as it is."""
+    is_model = isinstance(tokenizer, SentencePieceTokenizer)
+    return sentencepiece.FORMAT if is_model else huggingface.FORMAT

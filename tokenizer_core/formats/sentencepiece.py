@@ -24,7 +24,7 @@ _Piece = proto.ModelProto.SentencePiece
 _ESCAPES = str.maketrans({"\n": "\\n", "\r": "\\r", "\t": "\\t"})
 
 
-def load_model(path: Path) -> Tokenizer:
+def load_model(path: Path, pattern: str | None = None) -> Tokenizer:
     return SentencePieceTokenizer(path.read_bytes())
 
 
@@ -38,10 +38,11 @@ def _refusal(tokenizer: Tokenizer) -> Message | None:
         return None
     if not isinstance(tokenizer, HuggingFaceTokenizer):
         return say("a SentencePiece model cannot run jieba")
-    definition = json.loads(tokenizer.source)
-    if definition.get("pre_tokenizer") or tokenizer.kind not in ("char", "bpe", "unigram"):
+    definition = tokenizer.settings
+    if definition.get("pre_tokenizer"):
         return say("it splits text before encoding, which a SentencePiece model cannot do")
-    if _rules_of(definition) is None or "unk" not in tokenizer.special_tokens:
+    known = tokenizer.kind in ("char", "bpe", "unigram") and "unk" in tokenizer.special_tokens
+    if _rules_of(definition) is None or not known:
         return say("a SentencePiece model has no way to hold its settings")
     symbols = (token["content"] for token in definition["added_tokens"] if not token["special"])
     if any(" " in symbol or "▁" in symbol for symbol in symbols):

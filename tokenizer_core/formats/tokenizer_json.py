@@ -1,7 +1,7 @@
-"""Building the tokenizer.json of a `char`, `bpe` or `unigram` vocabulary.
+"""Building a tokenizer.json.
 
-It has real spaces and no pre-tokenizer, because a SentencePiece model has none: that is what
-lets the two files give the same ids.
+That of a `char`, `bpe` or `unigram` vocabulary has real spaces and no pre-tokenizer, because a
+SentencePiece model has none: that is what lets the two files give the same ids.
 """
 
 from __future__ import annotations
@@ -80,27 +80,41 @@ def normalizer_of(rules: TextRules) -> dict[str, Any] | None:
 
 
 def _tokenizer(reserved: Reserved, model: dict[str, Any]) -> HuggingFaceTokenizer:
+    decoder = {"type": "Sequence", "decoders": [{"type": "ByteFallback"}, {"type": "Fuse"}]}
+    specials = {token: id_ for id_, token in enumerate(reserved.specials)}
+    return assemble(model, specials, reserved.roles, reserved.rules, decoder=decoder)
+
+
+def assemble(
+    model: dict[str, Any],
+    specials: dict[str, int],
+    roles: dict[str, str],
+    rules: TextRules,
+    **parts: Any,
+) -> HuggingFaceTokenizer:
+    """Any tokenizer.json. `parts` are its pre_tokenizer, decoder and the like."""
+    ids = model["vocab"]
+    if rules.symbols and isinstance(ids, list):
+        ids = {entry[0]: id_ for id_, entry in enumerate(ids)}
+    plain = {"single_word": False, "lstrip": False, "rstrip": False}
     added = [
         {
             "id": id_,
             "content": token,
-            "single_word": False,
-            "lstrip": False,
-            "rstrip": False,
-            "normalized": token not in reserved.specials,
-            "special": token in reserved.specials,
+            **plain,
+            "normalized": token not in specials,
+            "special": token in specials,
         }
-        for id_, token in enumerate([*reserved.specials, *reserved.rules.symbols])
+        for token, id_ in (specials | {symbol: ids[symbol] for symbol in rules.symbols}).items()
     ]
     definition = {
         "version": "1.0",
         "truncation": None,
         "padding": None,
-        "added_tokens": added,
-        "normalizer": normalizer_of(reserved.rules),
-        "pre_tokenizer": None,
-        "post_processor": None,
-        "decoder": {"type": "Sequence", "decoders": [{"type": "ByteFallback"}, {"type": "Fuse"}]},
+        "added_tokens": sorted(added, key=lambda token: token["id"]),
+        "normalizer": normalizer_of(rules),
+        **dict.fromkeys(("pre_tokenizer", "post_processor", "decoder")),
+        **parts,
         "model": model,
     }
-    return HuggingFaceTokenizer(json.dumps(definition, ensure_ascii=False), reserved.roles)
+    return HuggingFaceTokenizer(json.dumps(definition, ensure_ascii=False), roles)

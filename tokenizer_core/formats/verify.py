@@ -16,6 +16,7 @@ from tokenizer_core.formats.base import Files, Format, Reloaded
 from tokenizer_core.formats.registry import FORMATS
 from tokenizer_core.processes import ask_child
 from tokenizer_core.tokenizer.base import Tokenizer
+from tokenizer_core.tokenizer.huggingface import HuggingFaceTokenizer
 
 AWKWARD = (
     "",
@@ -54,7 +55,8 @@ class Verification:
 def verify(tokenizer: Tokenizer, target: Format, files: Files, test: Iterable[str]) -> Verification:
     """Raises InputError, with the failing text, on the first difference."""
     every = [*AWKWARD, *_from_vocabulary(tokenizer), *first_of(test)]
-    texts = [text for text in every if not (target.exception and target.exception in text)]
+    exception = target.exception if isinstance(tokenizer, HuggingFaceTokenizer) else ""
+    texts = [text for text in every if not (exception and exception in text)]
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "export")
         folder.mkdir()
@@ -80,9 +82,7 @@ def verify(tokenizer: Tokenizer, target: Format, files: Files, test: Iterable[st
                 decoded=repr(theirs.decoded[index][:200]),
             )
     tokens = sum(map(len, ours))
-    return Verification(
-        theirs.library, len(texts), tokens, len(every) - len(texts), target.exception
-    )
+    return Verification(theirs.library, len(texts), tokens, len(every) - len(texts), exception)
 
 
 def _from_vocabulary(tokenizer: Tokenizer) -> list[str]:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,6 @@ from tokenizer_core.errors import InputError, Message
 from tokenizer_core.tokenizer.cuts import Cuts, Span, spans_of
 
 BYTE_TOKENS = tuple(f"<0x{value:02X}>" for value in range(256))
-ROLES = ("unk", "bos", "eos", "pad", "mask", "cls", "sep")
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,10 @@ class Tokenizer(ABC):
     special_tokens: dict[str, str]
     """From a role, such as "bos", to its token."""
     _origin: Origin | None = None
+    _config: Mapping[str, Any] = MappingProxyType({})
+    """What a pretrained tokenizer's config holds besides its special tokens."""
+    _merge_counts: Sequence[int] = ()
+    """By id, how often its pair stood in the corpus when our own BPE merged it."""
 
     def encode(self, text: str, add_special_tokens: bool = False) -> Encoding:
         """A `word` tokenizer gives 我爱北京天安门 the tokens 我, 爱, 北京 and 天安门."""
@@ -81,7 +85,10 @@ class Tokenizer(ABC):
 
     def _frame(self) -> tuple[list[int], list[int]]:
         """The ids that go before and after a text when special tokens are asked for."""
-        before, after = (self.special_tokens.get(role) for role in ("bos", "eos"))
+        before, after = (
+            self.special_tokens.get(role) or self.special_tokens.get(other)
+            for role, other in (("bos", "cls"), ("eos", "sep"))
+        )
         return [self._id(before)] if before else [], [self._id(after)] if after else []
 
     @abstractmethod

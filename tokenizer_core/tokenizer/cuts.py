@@ -108,7 +108,10 @@ def spans_of(cuts: Cuts, text: str) -> list[Span]:
         while spans and reached < position and joins_previous(text[reached]):
             reached += 1
             spans[-1] = Span(spans[-1].start, reached, spans[-1].ids, spans[-1].status)
-        if reached < position:
+        if reached < position and text[reached:position].isspace():
+            # Some tokenizers keep only that there was whitespace, or leave it out of their offsets.
+            spans.append(Span(reached, position, (), Status.KNOWN))
+        elif reached < position:
             spans.append(Span(reached, position, (), Status.LOST))
 
     columns = (cuts.ids, cuts.starts, cuts.ends, cuts.status)

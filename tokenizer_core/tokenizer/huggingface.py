@@ -11,7 +11,8 @@ import numpy as np
 import tokenizers
 
 from tokenizer_core.tokenizer.base import BYTE_TOKENS, Tokenizer, byte_values
-from tokenizer_core.tokenizer.cuts import Cuts
+from tokenizer_core.tokenizer.cuts import Cuts, Status
+from tokenizer_core.tokenizer.roles import guess_roles
 
 
 class HuggingFaceTokenizer(Tokenizer):
@@ -26,6 +27,14 @@ class HuggingFaceTokenizer(Tokenizer):
         self._backend.no_truncation()
         self._backend.no_padding()
         model = definition["model"]
+        self.settings: dict[str, Any] = {
+            "added_tokens": [],
+            **definition,
+            "model": {k: v for k, v in model.items() if k not in ("vocab", "merges")},
+        }
+        """All of the file but its vocabulary and merges."""
+        added = (token["content"] for token in self.settings["added_tokens"] if token["special"])
+        special_tokens = special_tokens or guess_roles(added)
         self.name = self.kind = _kind_of(definition, type(self._backend.model).__name__)
         self.vocab_size = max(self._backend.get_vocab().values()) + 1
         unknown = model.get("unk_token")
@@ -43,7 +52,16 @@ class HuggingFaceTokenizer(Tokenizer):
     def _cut(self, texts: Sequence[str]) -> Cuts:
         encodings = self._backend.encode_batch(list(texts), add_special_tokens=False)
         ids, offsets = [e.ids for e in encodings], [e.offsets for e in encodings]
-        return Cuts.of(texts, ids, offsets, self._byte_values, self._unknown)
+        cuts = Cuts.of(texts, ids, offsets, self._byte_values, self._unknown)
+        if self.kind == "byte":
+            cuts.status[:] = Status.KNOWN  # Bytes are its vocabulary, and no fallback.
+        if (marker := self._backend.token_to_id("▁")) is not None:
+            # A ▁ that was put before a word is given the word's first character; it has none.
+            text = "".join(texts)
+            for at in np.flatnonzero(cuts.ids == marker).tolist():
+                if text[cuts.starts[at] : cuts.ends[at]].strip().strip("▁"):
+                    cuts.ends[at] = cuts.starts[at]
+        return cuts
 
     def _ids_of(self, texts: Sequence[str]) -> np.ndarray:
         encodings = self._backend.encode_batch_fast(list(texts), add_special_tokens=False)
@@ -71,4 +89,7 @@ def _kind_of(definition: dict[str, Any], model_class: str) -> str:
         return model_class.lower()
     if '"ByteLevel"' in json.dumps(definition.get("pre_tokenizer")):
         return "byte-bpe"
-    return "bpe" if definition["model"].get("merges") else "char"
+    model, added = definition["model"], len(definition.get("added_tokens", ()))
+    if model.get("byte_fallback") and len(model["vocab"]) == 256 + added:
+        return "byte"
+    return "bpe" if model.get("merges") else "char"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,14 +29,16 @@ class Sequences:
 def learn_merges(
     sequences: Sequences,
     wanted: int,
-    max_span: int,
+    max_length: int,
     min_count: int = 1,
     progress: Callable[[float], None] = lambda share: None,
+    lengths: NDArray[np.int32] | None = None,
 ) -> NDArray[np.int64]:
     """Rows of (left, right, count). Row i makes the symbol `alphabet_size + i`.
 
     The most frequent pair is merged first, and of equals the one with the lowest symbols. In
-    "aaa" the pair counts twice, and is merged on the left.
+    "aaa" the pair counts twice, and is merged on the left. `lengths` tells how far each first
+    symbol counts towards `max_length`; by default, one.
     """
     if len(sequences.symbols) + len(sequences.starts) > _MAX_POSITIONS:
         raise InputError("The corpus has too much distinct text to train on. Use a part of it.")
@@ -44,13 +47,26 @@ def learn_merges(
     # most of the memory. The floor is a guess; a wrong one costs a second try, and no accuracy.
     floor = max(min_count, len(sequences.symbols) // (30 * wanted + 1))
     while True:
-        merges = _merge(_start(sequences, wanted, max_span, floor), wanted, progress)
+        merges = _merge(_start(sequences, wanted, max_length, floor, lengths), wanted, progress)
         if len(merges) == wanted or floor == min_count:
             return merges
         floor = max(min_count, floor // 4)
 
 
-def _start(sequences: Sequences, wanted: int, max_span: int, floor: int) -> kernels.State:
+def uses_after(first_counts: NDArray[Any], merges: NDArray[np.int64]) -> list[int]:
+    """By symbol, how often it is left standing: what was made of it, less what merges took."""
+    made = np.concatenate([first_counts, merges[:, 2]])
+    spent = np.bincount(merges[:, :2].ravel(), np.repeat(merges[:, 2], 2), len(made))
+    return (made - spent).clip(0).astype(np.int64).tolist()
+
+
+def _start(
+    sequences: Sequences,
+    wanted: int,
+    max_length: int,
+    floor: int,
+    lengths: NDArray[np.int32] | None,
+) -> kernels.State:
     weights = np.unique(sequences.weights)
     indices = np.searchsorted(weights, sequences.weights)
     cells = kernels.lay_out(sequences.symbols, sequences.starts, indices)
@@ -65,6 +81,7 @@ def _start(sequences: Sequences, wanted: int, max_span: int, floor: int) -> kern
         cells=cells,
         weights=weights,
         span=np.ones(symbols, np.int32),
+        length=np.ones(symbols, np.int32),
         pairs=np.empty((most_pairs, 4), np.int64),
         arena=np.empty(occurrences, np.int32),
         heap=np.empty((most_pairs, 3), np.int64),
@@ -72,8 +89,10 @@ def _start(sequences: Sequences, wanted: int, max_span: int, floor: int) -> kern
         touched=np.empty(symbols + 1, np.int64),
         sizes=np.array([0, 0, 0, sequences.alphabet_size], np.int64),
         floor=floor,
-        max_span=max_span,
+        max_length=max_length,
     )
+    if lengths is not None:
+        state.length[: len(lengths)] = lengths
     kernels.add_first_pairs(state, positions, bounds)
     return state
 

@@ -29,6 +29,8 @@ class State(NamedTuple):
     """The distinct weights, which cells name by index."""
     span: Array
     """By symbol, how many positions it covers."""
+    length: Array
+    """By symbol, how far it counts towards `max_length`."""
     pairs: Array
     """A row a pair: its count, left << 32 | right, and its slice of the arena."""
     arena: Array
@@ -40,7 +42,7 @@ class State(NamedTuple):
     sizes: Array
     floor: int
     """A pair rarer than this is never merged, so it is not kept."""
-    max_span: int
+    max_length: int
 
 
 @kernel
@@ -126,7 +128,8 @@ def _best_pair(heap: Array, pairs: Array, sizes: Array, floor: int) -> int:
 @kernel
 def _add_pairs(state: State, symbol: int, positions: Array, side: int) -> None:
     """Record the pairs of `symbol`, at `positions`, with its neighbours on one side (-1 or 1)."""
-    cells, weights, span, pairs, arena, heap, neighbours, touched, sizes, floor, max_span = state
+    cells, weights, span, length, pairs, arena, heap, neighbours, touched, sizes = state[:10]
+    floor, max_length = state.floor, state.max_length
     reach, distinct = span[symbol] if side > 0 else -1, 0
     for at in positions:
         other = cells[at + reach, SYMBOL]
@@ -139,7 +142,7 @@ def _add_pairs(state: State, symbol: int, positions: Array, side: int) -> None:
 
     for other in touched[:distinct]:
         total, pair = neighbours[other, _TOTAL], sizes[PAIRS]
-        if total >= floor and span[symbol] + span[other] <= max_span:
+        if total >= floor and length[symbol] + length[other] <= max_length:
             key = symbol << 32 | other if side > 0 else other << 32 | symbol
             pairs[pair, COUNT], pairs[pair, KEY] = total, key
             pairs[pair, FIRST] = pairs[pair, END] = sizes[ARENA]
@@ -206,6 +209,7 @@ def merge(state: State, merges: Array) -> int:
         symbol = state.sizes[SYMBOLS]
         state.sizes[SYMBOLS] += 1
         state.span[symbol] = state.span[left] + state.span[right]
+        state.length[symbol] = state.length[left] + state.length[right]
         positions = _join(state, pair, symbol)
         for side in range(-1, 2, 2):
             _add_pairs(state, symbol, positions, side)

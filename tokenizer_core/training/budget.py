@@ -13,9 +13,7 @@ from tokenizer_core.corpus.counting import Counts
 from tokenizer_core.errors import InputError, Message, say
 from tokenizer_core.formats.tokenizer_json import Reserved
 from tokenizer_core.tokenizer.base import Tokenizer
-from tokenizer_core.training.options import TrainOptions, default_vocab_size, reserved_by
-
-_PRINTABLE_ASCII = "".join(map(chr, range(0x21, 0x7F)))
+from tokenizer_core.training.options import TrainOptions, default_vocab_size
 
 
 class Sized(NamedTuple):
@@ -36,13 +34,21 @@ class Budget:
     required: list[str]
     """Characters that are tokens whatever the corpus holds."""
     notes: list[Message] = field(default_factory=list)
+    merge_counts: dict[str, int] = field(default_factory=dict)
     progress: Callable[[float], None] = lambda share: None
 
     @classmethod
-    def of(cls, options: TrainOptions, counts: Counts | None, spells_reserved: bool) -> Budget:
-        reserved = reserved_by(options)
+    def of(
+        cls,
+        options: TrainOptions,
+        counts: Counts | None,
+        reserved: Reserved,
+        always: str,
+        learns: bool,
+    ) -> Budget:
         size = options.vocab_size or default_vocab_size(counts.characters if counts else 10**12)
-        always = " \n" + (_PRINTABLE_ASCII + "".join(reserved.specials) if spells_reserved else "")
+        if not learns and size >= len(reserved.tokens):
+            return cls(options, reserved, len(reserved.tokens), [])
         barred = {*NEVER_TOKENS, *reserved.rules.symbols}
         required = [char for char in dict.fromkeys(always) if char not in barred]
         budget = cls(options, reserved, size, required)

@@ -6,12 +6,15 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from itertools import chain, count
 
-from tokenizer_core.corpus.counting import Counts, Unit
+from tokenizer_core.corpus.counting import WORD_UNITS, Counts, Unit
 from tokenizer_core.errors import Message, check_choice, say
+from tokenizer_core.formats.tokenizer_json import Reserved
 from tokenizer_core.tokenizer.base import Tokenizer
-from tokenizer_core.training import char, subword, word
+from tokenizer_core.training import byte, byte_bpe, char, subword, word, wordpiece
 from tokenizer_core.training.budget import Budget, Sized
-from tokenizer_core.training.options import TrainOptions
+from tokenizer_core.training.options import TrainOptions, reserved_by
+
+_PRINTABLE_ASCII = "".join(map(chr, range(0x21, 0x7F)))
 
 _COMMON = frozenset(
     {"vocab_size", "character_coverage", "min_frequency", "special_tokens", "symbols"}
@@ -29,9 +32,10 @@ class Kind:
     """The fields of TrainOptions that it reads."""
     units: Callable[[TrainOptions], list[Unit]]
     """The tables that it reads."""
-    spells_reserved: bool = False
-    """Whether it needs the characters of every reserved token, to keep such text as text."""
-
+    always: Callable[[Reserved], str] = lambda _: " \n"
+    """Characters that are tokens whatever the corpus holds."""
+    reserve: Callable[[TrainOptions], Reserved] = reserved_by
+    learns: bool = True
     alone: Callable[[Counts, Budget], Tokenizer] | None = None
     """Trains one size, where some engine of the kind gives no series."""
 
@@ -42,7 +46,7 @@ class Kind:
 
     def reads(self, options: TrainOptions) -> frozenset[str]:
         """Its options, and jieba's where it counts words."""
-        counts_words = self.units(options) != [Unit.CHUNKS]
+        counts_words = WORD_UNITS.intersection(self.units(options))
         return self.options | ({"dictionary", "hmm"} if counts_words else set())
 
     @property
@@ -57,7 +61,9 @@ class Kind:
 
     def budget(self, options: TrainOptions, counts: Counts | None = None) -> Budget:
         """Without counts, this only refuses a size that is too small, before any reading."""
-        return Budget.of(self.relevant(options), counts, self.spells_reserved)
+        options = self.relevant(options)
+        reserved = self.reserve(options)
+        return Budget.of(options, counts, reserved, self.always(reserved), self.learns)
 
 
 KINDS = {
@@ -95,8 +101,40 @@ KINDS = {
             subword.unigram_series,
             _COMMON | {"max_token_length", "engine", "word_guided"},
             subword.units,
-            spells_reserved=True,
+            # So that text which spells a reserved token has another way to be written.
+            always=lambda reserved: " \n" + _PRINTABLE_ASCII + "".join(reserved.specials),
             alone=subword.train_unigram,
+        ),
+        Kind(
+            "byte-bpe",
+            say("Byte BPE"),
+            say("BPE over UTF-8 bytes, as in GPT-2 and Llama 3."),
+            byte_bpe.series,
+            _COMMON - {"character_coverage", "fallback"} | {"max_token_length", "digit_group"},
+            lambda _: [Unit.PATTERN],
+            always=lambda _: "",
+        ),
+        Kind(
+            "wordpiece",
+            say("WordPiece"),
+            say(
+                "BERT's ## pieces. It keeps no whitespace, and loses the characters that it lacks."
+            ),
+            wordpiece.series,
+            _COMMON - {"fallback"} | {"max_token_length"},
+            lambda _: [Unit.CHUNKS],
+            always=lambda _: "",
+            reserve=wordpiece.reserve,
+        ),
+        Kind(
+            "byte",
+            say("Byte"),
+            say("One token a byte, as in ByT5."),
+            byte.series,
+            _COMMON - {"character_coverage", "fallback", "min_frequency"},
+            lambda _: [],
+            always=lambda _: "",
+            learns=False,
         ),
     )
 }
@@ -108,7 +146,7 @@ def kind_named(name: str) -> Kind:
     return KINDS[name]
 
 
-def color_slot(kind: str, used: Collection[int]) -> int:
+def color_slot(kind: str | None, used: Collection[int]) -> int:
     """A kind's first tokenizer has the kind's own colour; further ones take the spare colours."""
     own = [list(KINDS).index(kind)] if kind in KINDS else []
     return next(slot for slot in chain(own, count(len(KINDS))) if slot not in used)

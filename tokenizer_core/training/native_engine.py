@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from tokenizer_core.corpus.chunks import ChunkTable
 from tokenizer_core.corpus.code_points import code_points
-from tokenizer_core.training.bpe import Sequences, learn_merges
+from tokenizer_core.training.bpe import Sequences, learn_merges, uses_after
 from tokenizer_core.training.budget import Budget
 from tokenizer_core.training.options import MAX_VOCAB_SIZE, TrainOptions
 from tokenizer_core.training.unigram import Model
@@ -47,19 +47,16 @@ def bpe_series(table: ChunkTable, budgets: Sequence[Budget]) -> Iterator[dict[st
     """For each budget, smallest first: its pieces, and how often the corpus uses each."""
     largest = budgets[-1]
     merged = _merge(table, largest, largest.room, largest.progress)
-    gains = list(merged.counts.values())
+    gains, largest.merge_counts = list(merged.counts.values()), merged.counts
     first = len(merged.pieces) - len(merged.merges)
-    made = np.array(
-        [*(table.characters.get(c, 0) for c in merged.pieces[:first]), *merged.merges[:, 2]]
-    )
+    made = np.array([table.characters.get(c, 0) for c in merged.pieces[:first]])
     symbol_of = {piece: symbol for symbol, piece in enumerate(merged.pieces)}
     for budget in budgets:
         # No kept piece holds a dropped character: a character saves at least what its merges do.
         alphabet = budget.alphabet(table.characters, gains)
         pieces = [*alphabet, *islice(merged.counts, budget.room - len(alphabet))]
-        done = merged.merges[: len(pieces) - len(alphabet)]
-        spent = np.bincount(done[:, :2].ravel(), np.repeat(done[:, 2], 2), len(made))
-        uses = (made - spent).clip(0).astype(np.int64).tolist()
+        uses = uses_after(made, merged.merges[: len(pieces) - len(alphabet)])
+        uses += [0] * (len(merged.pieces) - len(uses))
         yield {piece: uses[symbol_of[piece]] for piece in pieces}
 
 

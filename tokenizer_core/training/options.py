@@ -10,21 +10,15 @@ from tokenizer_core.corpus.text_rules import TextRules
 from tokenizer_core.corpus.words import UserWord, parse_dictionary
 from tokenizer_core.errors import InputError, check_choice, check_range
 from tokenizer_core.formats.tokenizer_json import Reserved
-from tokenizer_core.tokenizer.base import ROLES
+from tokenizer_core.tokenizer.roles import ROLES, guess_roles
 
 ENGINES = ("native", "sentencepiece")
 """Each is a module <name>_engine with the functions `bpe` and `unigram`; the first also
 has `bpe_series` and `unigram_series`."""
+MAX_DIGIT_GROUP = 16
 MAX_VOCAB_SIZE = 4_000_000
 DEFAULT_SPECIAL_TOKENS = ("<unk>", "<s>", "</s>", "<pad>")
 
-_USUAL_NAMES = {
-    "unk": r"unk(nown)?",
-    "bos": r"s|bos|cls|(begin|start).?of.?(text|sentence)",
-    "eos": r"/s|eos|sep|end.?of.?(text|sentence)",
-    "pad": r"pad(ding)?",
-    "mask": r"mask",
-}
 _BYTE_LIKE = re.compile(r"<0x[0-9a-f]{2}>", re.IGNORECASE)
 # Characters of corpus, and a size whose last merges that much text still repeats.
 _DEFAULT_SIZES = ((10_000_000, 32_000), (2_000_000, 16_000), (300_000, 8_000), (5_000, 4_000))
@@ -53,6 +47,8 @@ class TrainOptions:
     hmm: bool = True
     word_guided: bool = False
     """Learn pieces within jieba's words. The result still encodes without jieba."""
+    digit_group: int = 3
+    """For byte-bpe: the most digits in a token. Llama 3 has 3, and Qwen 1."""
     engine: str = ENGINES[0]
 
     def __post_init__(self) -> None:
@@ -61,6 +57,7 @@ class TrainOptions:
         check_range("character-coverage", self.character_coverage, 0.01, 1)
         check_range("min-frequency", self.min_frequency, 1, 10**12)
         check_range("max-token-length", self.max_token_length, 1, MAX_CHUNK)
+        check_range("digit-group", self.digit_group, 1, MAX_DIGIT_GROUP)
         for name in ("special_tokens", "symbols", "dictionary"):
             value = getattr(self, name)
             object.__setattr__(self, name, (value,) if isinstance(value, str) else tuple(value))
@@ -99,16 +96,14 @@ def reserved_by(options: TrainOptions) -> Reserved:
 
 def _parse_specials(entries: tuple[str, ...]) -> tuple[tuple[str, ...], dict[str, str]]:
     """("[PAD]", "eos=<end>") gives [PAD], <end> and <unk>: every format needs an unknown token."""
-    names, assigned, guessed = [], {}, {}
+    names, assigned, guessed = list[str](), dict[str, str](), dict[str, str]()
     for entry in entries:
         role, equals, name = entry.partition("=")
         if equals and role in ROLES:
             assigned[role] = name
         else:
             name = entry
-            for role, pattern in _USUAL_NAMES.items():
-                if role not in guessed and re.fullmatch(pattern, name.strip("<>[]|｜_").lower()):
-                    guessed[role] = name
+            guessed = guess_roles([name]) | guessed
         # One token may serve two roles, as GPT-2's does.
         if not (name != entry and name in names):
             names.append(name)

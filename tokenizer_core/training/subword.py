@@ -26,7 +26,11 @@ def _engine_and_table(counts: Counts, budget: Budget) -> tuple[Any, ChunkTable]:
 
 def train_bpe(counts: Counts, budget: Budget) -> Tokenizer:
     engine, table = _engine_and_table(counts, budget)
-    return _bpe(engine.bpe(table, budget), budget)
+    tokenizer = _bpe(engine.bpe(table, budget), budget)
+    if budget.merge_counts:
+        tokens = map(tokenizer._token, range(tokenizer.vocab_size))
+        tokenizer._merge_counts = [budget.merge_counts.get(token, 0) for token in tokens]
+    return tokenizer
 
 
 def train_unigram(counts: Counts, budget: Budget) -> Tokenizer:

@@ -9,7 +9,7 @@ from itertools import chain, islice
 from typing import TypeVar
 
 from tokenizer_core import storage
-from tokenizer_core.corpus.counting import Counts, Unit, count
+from tokenizer_core.corpus.counting import WORD_UNITS, Counts, count
 from tokenizer_core.corpus.reader import documents_of, name_of, share_read
 from tokenizer_core.corpus.words import word_cutter
 from tokenizer_core.errors import InputError, say
@@ -59,8 +59,8 @@ def count_for(
 
 def _count(kinds: Sequence[Kind], documents: Iterable[str], options: TrainOptions) -> Counts:
     units = {unit for kind in kinds for unit in kind.units(options)}
-    cutter = word_cutter(user_words(options), options.hmm) if units - {Unit.CHUNKS} else None
-    return count(documents, units, reserved_by(options).rules, cutter)
+    cutter = word_cutter(user_words(options), options.hmm) if units & WORD_UNITS else None
+    return count(documents, units, reserved_by(options).rules, cutter, options.digit_group)
 
 
 def compile_kernels(kinds: Sequence[Kind], options: TrainOptions, progress: Progress) -> None:
@@ -96,7 +96,7 @@ def train_kind(
             )
         )
     used = {k: v for k, v in storage.to_plain(options).items() if k in kind.reads(options)}
-    used["vocab_size"] = budget.size
+    used |= {"vocab_size": budget.size}
     if "dictionary" in used:
         used["dictionary"] = len(user_words(options))
     tokenizer.name = tokenizer.kind = kind.name

@@ -118,10 +118,13 @@ def remove(workspace: Workspace, id_: str) -> None:
     chosen = {name for corpus in left for name in (corpus.test, corpus.gold)}
     for corpus in [corpus for corpus in left if corpus.role != "train" and corpus.id not in chosen]:
         storage.remove_folder(workspace.folder("corpora", corpus.id))
-        left.remove(corpus)
         gone.append(corpus)
-    released = {file.upload for corpus in gone if corpus for file in corpus.files}
-    for name in released - {file.upload for corpus in left for file in corpus.files}:
+    release_uploads(workspace, {file.upload for corpus in gone if corpus for file in corpus.files})
+
+
+def release_uploads(workspace: Workspace, released: set[str | None]) -> None:
+    """Delete these uploads, but for those that a corpus holds."""
+    for name in released - {file.upload for corpus in list_all(workspace) for file in corpus.files}:
         if name:
             workspace.folder("uploads", name).unlink(missing_ok=True)
 

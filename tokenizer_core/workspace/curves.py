@@ -21,7 +21,7 @@ class StoredCurve:
 def path_of(
     workspace: Workspace, corpus_id: str, kind: Kind, options: TrainOptions, test: str | None
 ) -> Path:
-    name = f"{runs.id_for(corpus_id, kind, options)}-{runs.Trial(test).key}.json"
+    name = f"{runs.id_for(corpus_id, kind, options)}-{runs.Trial(corpus_id, test).key}.json"
     return workspace.folder("corpora", corpus_id) / "curves" / name
 
 

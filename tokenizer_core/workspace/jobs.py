@@ -83,7 +83,7 @@ def start(workspace: Workspace, request: Request) -> None:
         record = Record(request, time.time())
         storage.save(folder / "job.json", record)
         pid = launcher.launch(
-            workspace, request.id, needs_kernels=request.task not in ("read", "export")
+            workspace, request.id, needs_kernels=request.task not in ("read", "export", "bring")
         )
         with suppress(psutil.Error):
             started = psutil.Process(pid).create_time()

@@ -20,6 +20,8 @@ from tokenizer_core.version import __version__
 from tokenizer_core.workspace.home import Workspace, load_if_there
 
 MAX_NAME = 60
+BROUGHT = ""
+"""The corpus of a tokenizer that was brought and not trained. It joins those of every corpus."""
 _ADDING = threading.Lock()
 
 
@@ -32,21 +34,22 @@ class Run:
     created: float
     seconds: float
     color: int
-    origin: Origin
+    origin: Origin | None
     name: str | None = None
     """None until the user renames it, so that a page can name it in its own language."""
 
 
 @dataclass(frozen=True)
 class Trial:
-    """What a run is measured on: ids of corpora. With no `test`, its own held-out text."""
+    """What a run is measured on: ids of corpora. With no `test`, the text held out of `corpus`."""
 
+    corpus: str
     test: str | None = None
     gold: str | None = None
 
     @property
     def key(self) -> str:
-        return storage.fingerprint(self.test, self.gold)
+        return storage.fingerprint(self.corpus, self.test, self.gold)
 
 
 @dataclass(frozen=True)
@@ -82,16 +85,24 @@ def add(
     id_: str,
     corpus_id: str,
     tokenizer: Tokenizer,
-    result: Result,
+    result: Result | None,
     seconds: float,
 ) -> None:
-    assert tokenizer._origin is not None
+    """In place of any run of that id, which may be a damaged one."""
+    remove(workspace, id_)
     with _ADDING, storage.new_folder(workspace.folder("runs", id_)) as folder:
-        color = color_slot(tokenizer.kind, {run.color for run in list_for(workspace, corpus_id)})
-        size, origin = tokenizer.vocab_size, tokenizer._origin
-        run = Run(id_, corpus_id, tokenizer.kind, size, time.time(), seconds, color, origin)
+        brought, every = corpus_id == BROUGHT, workspace.records("runs", "run.json", Run)
+        used = {run.color for run in every if brought or run.corpus in (corpus_id, BROUGHT)}
+        color = color_slot(None if brought else tokenizer.kind, used)
+        size, origin, name = (
+            tokenizer.vocab_size,
+            tokenizer._origin,
+            tokenizer.name[-MAX_NAME:] if brought else None,
+        )
+        run = Run(id_, corpus_id, tokenizer.kind, size, time.time(), seconds, color, origin, name)
         tokenizer_folder.save(tokenizer, folder / "tokenizer")
-        storage.save(folder / "measurements" / f"{Trial().key}.json", result)
+        if result:
+            storage.save(folder / "measurements" / f"{Trial(corpus_id).key}.json", result)
         storage.save(folder / "run.json", run)
 
 
@@ -117,14 +128,14 @@ def result_of(workspace: Workspace, id_: str, trial: Trial) -> Result | None:
     return load_if_there(result_path(workspace, id_, trial), Result)
 
 
-def export_path(workspace: Workspace, id_: str, format_name: str, trial: Trial) -> Path:
+def export_path(workspace: Workspace, id_: str, format_name: str, trial: Trial | None) -> Path:
     """The zip. Its check is the .json beside it, and is written last."""
-    name = storage.fingerprint(format_name, trial.key, __version__)
+    name = storage.fingerprint(format_name, trial and trial.key, __version__)
     return workspace.folder("runs", id_) / "exports" / f"{name}.zip"
 
 
 def export_check(
-    workspace: Workspace, id_: str, format_name: str, trial: Trial
+    workspace: Workspace, id_: str, format_name: str, trial: Trial | None
 ) -> Verification | None:
     path = export_path(workspace, id_, format_name, trial)
     return load_if_there(path.with_suffix(".json"), Verification)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import Protocol
 
@@ -15,15 +16,18 @@ from tokenizer_core.analysis.quality import with_quality
 from tokenizer_core.analysis.sweeping import require_test
 from tokenizer_core.analysis.word_spans import batches_of, gold_batch
 from tokenizer_core.corpus.holdout import TEST_BYTES, Sample, first_of
+from tokenizer_core.corpus.sources import joined_names
 from tokenizer_core.errors import InputError
+from tokenizer_core.formats import hub
 from tokenizer_core.formats.exporting import export_zip
+from tokenizer_core.formats.loading import load_file, load_streams
 from tokenizer_core.processes import map_on_all_cores
 from tokenizer_core.progress import Progress, Stage
 from tokenizer_core.training.kinds import Kind, kind_named
 from tokenizer_core.training.options import TrainOptions
 from tokenizer_core.training.trainer import count_for, for_each, train_kind
 from tokenizer_core.workspace import corpora, curves, documents, jobs, runs
-from tokenizer_core.workspace.corpora import StoredCorpus
+from tokenizer_core.workspace.corpora import StoredCorpus, StoredFile
 from tokenizer_core.workspace.documents import StoredDocuments
 from tokenizer_core.workspace.home import Workspace
 from tokenizer_core.workspace.jobs import Request
@@ -74,7 +78,6 @@ def _train(workspace: Workspace, request: Request, report: Reporter) -> None:
         result = Result(measure([tokenizer], batches)[0], overlap)
         report(kind.name, Stage.WRITING)
         id_ = runs.id_for(corpus.id, kind, options)
-        runs.remove(workspace, id_)  # A damaged run of this name would be in the way.
         runs.add(workspace, id_, corpus.id, tokenizer, result, time.monotonic() - started)
 
     _each_step(kinds, finish, report)
@@ -102,7 +105,7 @@ def _measure_missing(
     report(step, Stage.MEASURING)
     test = StoredDocuments(workspace, trial.test or request.corpus, "test")
     gold = gold_batch(StoredDocuments(workspace, trial.gold, "test")) if trial.gold else None
-    overlap = documents.seen_lines(workspace, request.corpus).share_of(first_of(test))
+    overlap = documents.seen_lines(workspace, trial.corpus).share_of(first_of(test))
     tokenizers = [runs.tokenizer_of(workspace, id_) for id_ in run_ids]
     for id_, measurement in zip(run_ids, measure(tokenizers, batches_of(test), gold), strict=True):
         storage.save(runs.result_path(workspace, id_, trial), Result(measurement, overlap))
@@ -170,24 +173,55 @@ def _each_step(kinds: Sequence[Kind], work: Callable[[Kind], None], report: Repo
     for_each(kinds, step)
 
 
-def exporting(corpus_id: str, run_id: str, format_name: str, trial: Trial) -> Request:
-    arguments = {"run": run_id, "format": format_name, "trial": storage.to_plain(trial)}
-    return Request("export", corpus_id, ("export",), arguments)
+def bringing(name: str | None, files: Sequence[StoredFile], pattern: str | None) -> Request:
+    arguments = {"name": name, "files": [[f.name, f.upload] for f in files], "pattern": pattern}
+    return Request("bring", runs.BROUGHT, ("bring",), arguments)
+
+
+def _bring(workspace: Workspace, request: Request, report: Reporter) -> None:
+    started, (name, files, pattern) = (
+        time.monotonic(),
+        map(request.arguments.get, ("name", "files", "pattern")),
+    )
+    report("bring", Stage.READING, 0.5)
+    if name:
+        # A visitor must not borrow the server's sign-in to the Hub.
+        tokenizer = load_file(hub.download(name.strip(), use_token=not workspace.shared), pattern)
+    else:
+        paths = {file: workspace.folder("uploads", upload) for file, upload in files or ()}
+        with ExitStack() as stack:
+            streams = [(file, stack.enter_context(path.open("rb"))) for file, path in paths.items()]
+            tokenizer = load_streams(streams, pattern)
+        name = joined_names(list(paths))
+    tokenizer.name = name
+    report("bring", Stage.WRITING)
+    runs.add(workspace, request.id, runs.BROUGHT, tokenizer, None, time.monotonic() - started)
+    corpora.release_uploads(workspace, {upload for _, upload in files or ()})
+
+
+def exporting(run_id: str, format_name: str, trial: Trial | None) -> Request:
+    """A tokenizer that was brought can be converted with no corpus, and so with no trial."""
+    arguments = {"run": run_id, "format": format_name, "trial": trial and storage.to_plain(trial)}
+    return Request("export", trial.corpus if trial else runs.BROUGHT, ("export",), arguments)
 
 
 def _export(workspace: Workspace, request: Request, report: Reporter) -> None:
     id_, format_name = request.arguments["run"], request.arguments["format"]
-    trial = Trial(**request.arguments["trial"])
-    _measure_missing(workspace, request, [id_], trial, report)
+    trial = Trial(**request.arguments["trial"]) if request.arguments["trial"] else None
+    test: Iterable[str] = ()
+    figures: dict[str, object] = {}
+    if trial:
+        _measure_missing(workspace, request, [id_], trial, report)
+        result = runs.result_of(workspace, id_, trial)
+        assert result is not None
+        metrics = storage.to_plain(result.measurement.metrics)
+        figures = {
+            "test_text": _corpus(workspace, trial.test).name if trial.test else "held out",
+            "test_characters": sum(result.measurement.characters),
+            **{name: value for name, value in metrics.items() if value is not None},
+        }
+        test = StoredDocuments(workspace, trial.test or trial.corpus, "test")
     report("export", Stage.VERIFYING)
-    result = runs.result_of(workspace, id_, trial)
-    assert result is not None
-    figures = {
-        "test_text": _corpus(workspace, trial.test).name if trial.test else "held out",
-        "test_characters": sum(result.measurement.characters),
-        **{k: v for k, v in storage.to_plain(result.measurement.metrics).items() if v is not None},
-    }
-    test = StoredDocuments(workspace, trial.test or request.corpus, "test")
     data, check = export_zip(runs.tokenizer_of(workspace, id_), format_name, test, figures)
     path = runs.export_path(workspace, id_, format_name, trial)
     storage.write_bytes(path, data)
@@ -200,6 +234,7 @@ TASKS: dict[str, Callable[[Workspace, Request, Reporter], None]] = {
     "measure": _measure,
     "estimate": _estimate,
     "sweep": _sweep,
+    "bring": _bring,
     "export": _export,
 }
 

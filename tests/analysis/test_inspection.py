@@ -1,0 +1,158 @@
+import json
+
+import numpy as np
+import pytest
+import sentencepiece
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from transformers import AutoTokenizer
+
+from support import KINDS, MORE_KINDS, documents, pretrained, trained
+from tokenizer_app.view.inspection import FILES
+from tokenizer_core import InputError, load, train
+from tokenizer_core.analysis.inspection.derivation import Merges, Paths, classic_tokenizer
+from tokenizer_core.analysis.inspection.model_input import Settings, model_input, stages
+from tokenizer_core.analysis.inspection.vocabulary import Vocabulary
+from tokenizer_core.formats import tokenizer_json
+from tokenizer_core.formats.folder import save
+from tokenizer_core.formats.registry import FORMATS, formats_for
+from tokenizer_core.training.options import TrainOptions, reserved_by
+
+BERT = "distilbert/distilbert-base-uncased"
+sentences = st.lists(
+    st.sampled_from([*"我爱高食香，", " the", " tokenizer", "[MASK]", "</s>", "<s>"]),
+    min_size=1,
+    max_size=12,
+).map("".join)
+
+
+@pytest.mark.parametrize(
+    "name", [BERT, "FacebookAI/roberta-base", "google-t5/t5-small", "wordpiece", "bpe"]
+)
+def test_model_input_equals_that_of_transformers(name, tmp_path):
+    ours = "/" not in name
+    tokenizer = trained(name) if ours else pretrained(name)
+    save(tokenizer, tmp_path)
+    theirs = AutoTokenizer.from_pretrained(tmp_path if ours else name)
+
+    @settings(max_examples=150)
+    @given(
+        st.lists(st.tuples(sentences, sentences), min_size=1, max_size=3),
+        st.booleans(),
+        st.booleans(),
+        st.none() | st.integers(6, 14),
+        st.booleans(),
+    )
+    def check(batch, pairs, special, most, to_max):
+        batch = [texts if pairs else texts[:1] for texts in batch]
+        expected = theirs(
+            *map(list, zip(*batch, strict=True)),
+            add_special_tokens=special,
+            padding="max_length" if to_max and most else True,
+            truncation=most is not None,
+            max_length=most,
+            return_token_type_ids=True,
+        )
+        rows = model_input(
+            tokenizer, batch, Settings(special, True, most, to_max, split_special_tokens=ours)
+        )
+        for field in ("input_ids", "attention_mask", "token_type_ids"):
+            assert [getattr(row, field) for row in rows] == expected[field]
+
+    check()
+
+
+def test_a_length_with_no_room_is_explained():
+    with pytest.raises(InputError, match="take 3"):
+        model_input(trained("wordpiece"), [("我", "爱")], Settings(max_length=3))
+
+
+def test_stages():
+    found = stages(pretrained(BERT), "Héllo 高,tokenizer")
+    assert (found.normalized.split(), found.pre_split) == (
+        ["hello", "高", ",tokenizer"],
+        ["hello", "高", ",", "tokenizer"],
+    )
+    assert found.tokens[-2:] == ["token", "##izer"]
+    assert stages(trained("word"), "我爱北京").pre_split == ["我", "爱", "北京"]
+
+
+def test_the_classic_example():
+    first, steps = Merges(classic_tokenizer()).of("lowest")
+    assert first == list("lowest")
+    assert [(s.left, s.right, s.rank, s.count) for s in steps] == [
+        ("e", "s", 1, 9),
+        ("es", "t", 2, 9),
+        ("l", "o", 3, 7),
+        ("lo", "w", 4, 7),
+    ]
+    assert steps[-1].symbols == ["low", "est"]
+
+
+@pytest.mark.parametrize("kind", ["bpe", "byte-bpe"])
+def test_replayed_merges_end_in_the_tokens_and_keep_their_counts_on_disk(kind, tmp_path):
+    save(trained(kind, character_coverage=1), tmp_path)
+    tokenizer = load(tmp_path)
+    merges = Merges(tokenizer)
+    for text in documents()[::9]:
+        first, steps = merges.of(text[:30])
+        assert (steps[-1].symbols if steps else first) == tokenizer.encode(text[:30]).tokens
+        assert all(step.count for step in steps)
+
+
+def test_best_paths_equal_those_of_sentencepiece():
+    tokenizer = trained("unigram", character_coverage=1)
+    model = sentencepiece.SentencePieceProcessor(
+        model_proto=FORMATS["sentencepiece"].files(tokenizer)["tokenizer.model"]
+    )
+    for word in ("人工智能", "南京市长江大桥", "研究生命科学"):
+        expected = [
+            sum(map(model.get_score, ids)) for ids in model.nbest_encode(word, nbest_size=5)
+        ]
+        paths = Paths(tokenizer).of(word)
+        assert [sum(path.scores) for path in paths] == expected
+        assert paths[0].pieces == tokenizer.encode(word).tokens
+
+
+def flagged(vocabulary, column):
+    return {vocabulary.tokens[id_] for id_ in np.flatnonzero(getattr(vocabulary, column))}
+
+
+def test_tokens_that_cut_across_words_or_can_never_be_produced():
+    pieces = [*"人工智能的我甲乙丙", "工智", "我的", "甲乙丙"]
+    vocabulary = Vocabulary(
+        tokenizer_json.bpe(reserved_by(TrainOptions()), pieces), ["我的人工智能"]
+    )
+    assert flagged(vocabulary, "crosses_words") == {"工智"}
+    assert flagged(vocabulary, "unreachable") == {"甲乙丙"}
+    assert len(flagged(vocabulary, "partial")) == 128
+    assert vocabulary.frequencies[vocabulary.tokens.index("工智")] == 1
+    assert vocabulary.by_script()["Han"] == 12
+
+
+def test_berts_continuations_of_han_can_never_be_produced():
+    unreachable = flagged(Vocabulary(pretrained(BERT)), "unreachable")
+    assert {"##高", "[unused0]"} <= unreachable
+    assert not {"高", "##ing", "the"} & unreachable
+
+
+@pytest.mark.parametrize("kind", KINDS + MORE_KINDS)
+def test_no_token_in_use_is_called_unreachable_and_every_file_is_explained(kind):
+    tokenizer = trained(kind)
+    vocabulary = Vocabulary(tokenizer, documents())
+    assert not vocabulary.frequencies[vocabulary.unreachable].any()
+    assert {
+        file for name in formats_for(tokenizer) for file in FORMATS[name].files(tokenizer)
+    } <= FILES.keys()
+
+
+def test_search_and_overlap_go_by_text_and_not_by_spelling():
+    bytes_, characters = (Vocabulary(train(["the 好书"] * 5, kind)) for kind in ("byte-bpe", "bpe"))
+    assert " 好书" in [bytes_.texts[id_] for id_ in np.flatnonzero(bytes_.matching("好书"))]
+    assert bytes_.matching("7")[7]
+    overlap = characters.overlap(bytes_)
+    assert not {"the", " 好书"} & {*overlap.only_here, *overlap.only_there}
+    assert (
+        overlap.shared + len(overlap.only_there)
+        == len(json.loads(bytes_._tokenizer.source)["model"]["vocab"]) - 4
+    )

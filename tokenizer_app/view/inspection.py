@@ -1,0 +1,103 @@
+"""The HTML and charts of the Inspect page."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+import plotly.graph_objects as go
+
+from tokenizer_app.view import markup
+from tokenizer_app.view.charts import FRAME, Chart, bars
+from tokenizer_app.view.markup import Html, tag
+from tokenizer_app.view.words import t
+from tokenizer_app.visible import visible
+from tokenizer_core.analysis.inspection.model_input import InputRow
+from tokenizer_core.errors import say
+
+_LONGEST_SHOWN = 12
+FILES = {
+    "tokenizer.json": say(
+        "The whole tokenizer: normaliser, pre-splitter, vocabulary, merges or scores, and decoder."
+    ),
+    "tokenizer_config.json": say(
+        "Tells transformers which class to load, and the special tokens' roles."
+    ),
+    "vocab.txt": say(
+        "BERT's vocabulary, a token a line in the order of their ids. It does not say how text is "
+        "split."
+    ),
+    "word_vocab.json": say("The words, the user dictionary and the options of a jieba tokenizer."),
+    "tokenization_jieba.py": say("The class through which transformers runs jieba."),
+    "tokenizer.model": say(
+        "The SentencePiece model: pieces, scores and normaliser, in one binary file."
+    ),
+    "tokenizer.vocab": say("The pieces and their scores, for people to read. No library needs it."),
+    "tokenizer.tiktoken": say("Each token's bytes in base64, with its rank, which is its id."),
+    "vocab.json": say("From each token to its id."),
+    "merges.txt": say("The pairs that BPE joins, in order, under a version line."),
+    "pattern.json": say(
+        "The pattern that splits text, and the special tokens: the files beside it hold neither."
+    ),
+    "README.md": say("The card: how it was made, how it was checked, and how to load it."),
+    "tokenizer_lab.json": say(
+        "Tokenizer Lab's record of the options and of the files that it wrote."
+    ),
+}
+
+
+def chips(tokens: Iterable[object], marked: str | None = None, notes: Sequence[str] = ()) -> Html:
+    def chip(place: int, token: str) -> Html:
+        note = [tag("i", "", notes[place])] if notes else []
+        return tag(
+            "span", "tl-unit" + " tl-marked" * (token == marked), visible(token, spaces=True), *note
+        )
+
+    return tag("div", "tl-chips", *(chip(place, str(token)) for place, token in enumerate(tokens)))
+
+
+def batch_row(row: InputRow) -> Html:
+    """A column a token, with the padding dimmed."""
+
+    def line(name: str, values: Sequence[object]) -> list[str]:
+        pairs = zip(values, row.attention_mask, strict=True)
+        return [
+            name,
+            *(
+                tag("span", "tl-padding" * (not real), visible(str(v), spaces=True))
+                for v, real in pairs
+            ),
+        ]
+
+    lines = [
+        line(name, getattr(row, name)) for name in ("input_ids", "attention_mask", "token_type_ids")
+    ]
+    return markup.table(line(t("tokens"), row.tokens), lines, "tl-input")
+
+
+def by_script(counts: Mapping[str, int], color: str) -> Chart:
+    largest = dict(list(counts.items())[:9])
+    values = list(largest.values())
+    bar = go.Bar(x=values, marker={"color": color})
+    figure = bars(
+        [t(name) for name in largest], [bar], t("tokens"), values, [f"{n:,}" for n in values]
+    )
+    return Chart("by-script", t("Tokens by script"), None, figure.update_layout(height=280))
+
+
+def by_length(lengths: np.ndarray, color: str) -> Chart:
+    counts = np.bincount(lengths.clip(1, _LONGEST_SHOWN), minlength=_LONGEST_SHOWN + 1)[1:]
+    names = [*map(str, range(1, _LONGEST_SHOWN)), f"{_LONGEST_SHOWN}+"]
+    bar = go.Bar(
+        x=names, y=counts.tolist(), marker={"color": color}, hovertemplate="%{y:,}<extra></extra>"
+    )
+    axes = {
+        "xaxis": {"title": t("characters"), "type": "category"},
+        "yaxis": {"title": t("tokens")},
+    }
+    return Chart(
+        "by-length",
+        t("Tokens by length"),
+        None,
+        go.Figure(bar).update_layout(**FRAME, **axes, height=280),
+    )

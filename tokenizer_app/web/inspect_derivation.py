@@ -1,0 +1,131 @@
+"""Inspect: how a word comes to be cut, and what the files are for."""
+
+from __future__ import annotations
+
+import streamlit as st
+
+from tokenizer_app.view import inspection, markup
+from tokenizer_app.view.words import t
+from tokenizer_app.web import session, show
+from tokenizer_app.web.session import Shown
+from tokenizer_core.analysis.inspection.derivation import (
+    CLASSIC_WORDS,
+    Merges,
+    Paths,
+    classic_tokenizer,
+)
+from tokenizer_core.formats.card import CARD_FILE
+from tokenizer_core.formats.folder import MANIFEST_FILE
+from tokenizer_core.formats.registry import FORMATS, formats_for
+from tokenizer_core.tokenizer.base import Tokenizer
+from tokenizer_core.workspace.home import Workspace
+
+_DERIVERS = {"bpe": Merges, "byte-bpe": Merges, "unigram": Paths}
+
+
+@st.cache_resource(max_entries=4, ttl="30m", show_spinner=False)
+def _deriver(space: Workspace, run_id: str, _tokenizer: Tokenizer) -> Merges | Paths:
+    return _DERIVERS[_tokenizer.kind](_tokenizer)  # type: ignore[return-value]
+
+
+@st.cache_resource(max_entries=1, show_spinner=False)
+def _classic() -> Merges:
+    return Merges(classic_tokenizer())
+
+
+def draw(shown: Shown) -> None:
+    if shown.run.kind not in _DERIVERS:
+        show.callout(
+            "info",
+            t("This kind has no merges or scores to step through. Choose a BPE or a Unigram."),
+        )
+    elif word := st.text_input(
+        t("A word"), "人工智能", max_chars=40, key="word", live=True, width=400
+    ):
+        deriver = _deriver(session.workspace(), shown.run.id, shown.tokenizer)
+        if isinstance(deriver, Merges):
+            _merges(deriver, word, "own")
+        else:
+            _paths(deriver, word)
+    classic = st.expander(
+        t("The classic example: low, lower, newest, widest"), key="classic", on_change="rerun"
+    )
+    if classic.open:
+        with classic:
+            st.html(
+                inspection.chips(
+                    CLASSIC_WORDS, notes=[f"×{count}" for count in CLASSIC_WORDS.values()]
+                )
+            )
+            st.caption(
+                t(
+                    "BPE trained on these words joins e and s first: that pair occurs 9 times, "
+                    "and none more often."
+                )
+            )
+            _merges(
+                _classic(),
+                st.text_input(t("A word"), "lowest", max_chars=40, key="classic-word", width=400)
+                or "",
+                "classic",
+            )
+
+
+def _merges(merges: Merges, word: str, key: str) -> None:
+    first, steps = merges.of(word)
+    done = len(steps)
+    if steps:
+        done = st.slider(
+            t("Merges applied"),
+            0,
+            len(steps),
+            len(steps),
+            key=f"step-{key}-{word}-{len(steps)}",
+            width=400,
+        )
+    lines = [("", "", "", inspection.chips(first))]
+    for step in steps[:done]:
+        count = "–" if step.count is None else f"{step.count:,}"
+        now = inspection.chips(step.symbols, marked=step.left + step.right)
+        lines.append((f"{step.rank:,}", inspection.chips([step.left, step.right]), count, now))
+    st.html(
+        markup.table(
+            [t("Merge no."), t("Pair"), t("Count in training"), t("The word")], lines, "tl-merges"
+        )
+    )
+    if not steps:
+        show.caption(t("No merge applies to this word."))
+
+
+def _paths(paths: Paths, word: str) -> None:
+    lines = [
+        (
+            f"{sum(path.scores):.2f}",
+            inspection.chips(path.pieces, notes=[f"{s:.1f}" for s in path.scores]),
+        )
+        for path in paths.of(word)
+    ]
+    st.html(markup.table([t("Log probability"), t("Segmentation")], lines, "tl-paths"))
+    show.caption(t("The highest wins. Beside each piece is its own log probability."))
+
+
+@st.cache_data(max_entries=32, show_spinner=False)
+def _file_sizes(space: Workspace, run_id: str, _tokenizer: Tokenizer) -> dict[str, dict[str, int]]:
+    written = {name: FORMATS[name].files(_tokenizer) for name in formats_for(_tokenizer)}
+    return {
+        name: {file: len(data) for file, data in files.items()} for name, files in written.items()
+    }
+
+
+def files(shown: Shown) -> None:
+    lines = [
+        (format_name, file, markup.size(size), t(inspection.FILES[file]))
+        for format_name, sizes in _file_sizes(
+            session.workspace(), shown.run.id, shown.tokenizer
+        ).items()
+        for file, size in sizes.items()
+    ]
+    lines += [
+        (t("Any"), file, "", t(inspection.FILES[file])) for file in (CARD_FILE, MANIFEST_FILE)
+    ]
+    st.html(markup.table([t("Format"), t("File"), t("Size"), t("What it is for")], lines))

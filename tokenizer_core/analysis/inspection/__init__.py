@@ -1,0 +1,1 @@
+"""Looking inside one tokenizer: what a model receives, what the vocabulary holds, and why."""

@@ -1,0 +1,79 @@
+"""Fetching a model's tokenizer files, and nothing else of it, from the Hugging Face Hub."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from tokenizer_core.errors import InputError
+
+SUGGESTIONS = (
+    "google-bert/bert-base-chinese",
+    "Qwen/Qwen2.5-0.5B",
+    "deepseek-ai/DeepSeek-V3",
+    "FacebookAI/xlm-roberta-base",
+    "google-bert/bert-base-multilingual-cased",
+    "openai-community/gpt2",
+    "google-t5/t5-small",
+)
+_NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,95}(/[A-Za-z0-9][\w.-]{0,95})?", re.ASCII)
+_MAIN_FILES = (
+    "tokenizer.json",
+    "tokenizer.model",
+    "spiece.model",
+    "sentencepiece.bpe.model",
+    "merges.txt",
+    "vocab.txt",
+)
+_CONFIG_FILES = ("tokenizer_config.json", "special_tokens_map.json", "chat_template.jinja")
+
+
+def is_name(text: str) -> bool:
+    return bool(_NAME.fullmatch(text)) and not text.endswith(
+        (".json", ".model", ".txt", ".zip", ".tiktoken")
+    )
+
+
+def download(name: str, use_token: bool = True) -> Path:
+    """The tokenizer's main file, in the Hub's cache, with the others beside it."""
+    import huggingface_hub
+    from huggingface_hub import errors, utils
+
+    if not is_name(name):
+        raise InputError(
+            "{name} is not a Hugging Face name, such as openai-community/gpt2.", name=repr(name)
+        )
+    utils.disable_progress_bars()
+    utils.logging.set_verbosity_error()
+
+    def fetch(file: str) -> Path | None:
+        try:
+            return Path(
+                huggingface_hub.hf_hub_download(name, file, token=None if use_token else False)
+            )
+        except errors.GatedRepoError as error:
+            raise InputError(
+                "{name} is gated. Accept its terms on huggingface.co and run `hf auth login`, or "
+                "download its tokenizer.json and use that file.",
+                name=name,
+            ) from error
+        except Exception as error:  # Its HTTP library, and so these errors, vary by version.
+            answered = any(hasattr(fault, "response") for fault in (error, error.__cause__))
+            if answered or isinstance(error, errors.HFValidationError) or file in _CONFIG_FILES:
+                return None
+            raise InputError(
+                "{name} is no file here, and Hugging Face cannot be reached. Check the path or the "
+                "network, or download its tokenizer.json and use that file.",
+                name=name,
+            ) from error
+
+    main = next(filter(None, map(fetch, _MAIN_FILES)), None)
+    if main is None:
+        raise InputError(
+            "There is no tokenizer called {name}, here or open to you on Hugging Face. Check the "
+            "spelling, and that the model is not private.",
+            name=name,
+        )
+    for file in (*_CONFIG_FILES, *["vocab.json"] * (main.name == "merges.txt")):
+        fetch(file)
+    return main
