@@ -22,6 +22,7 @@ def main() -> None:
             icon=":material/search:",
             url_path="inspect",
         ),
+        st.Page("pages/extend.py", title=t("Extend"), icon=":material/library_add:"),
         st.Page("pages/export.py", title=t("Export"), icon=":material/download:"),
     ]
     shell.run(st.navigation(pages, position="top"))

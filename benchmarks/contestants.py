@@ -9,7 +9,7 @@ import json
 import sys
 import time
 from collections import Counter, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 Work = Callable[[], object]
@@ -88,6 +88,28 @@ def our_sweep(corpus: str, kind: str, sizes: list[int], quality: bool) -> Work:
     if not quality:
         curve.with_quality = lambda measurement, *_: measurement
     return lambda: sweep(Corpus(corpus), [kind], sizes=sizes)
+
+
+def our_extension(corpus: str, source: str, add: int, whole: bool, out: str) -> Work:
+    """From file to extended tokenizer; if `whole`, with the audit and the checks too."""
+    from tokenizer_core import Corpus, TrainOptions, extend, load
+    from tokenizer_core.extension.base import Base
+    from tokenizer_core.extension.extending import learn
+    from tokenizer_core.progress import silent
+    from tokenizer_core.training.kinds import KINDS
+    from tokenizer_core.training.trainer import count_for
+
+    tokenizer = load(source)
+
+    def learned(documents: Iterable[str], count: int) -> object:
+        base = Base(tokenizer)
+        counts = count_for([KINDS["bpe"]], documents, lambda: None, TrainOptions(), silent)
+        return base.extended(learn(base, counts, "continue", count, (), None, silent)[0], False)
+
+    learned(["好书好书"], 1)
+    if whole:
+        return lambda: extend(tokenizer, Corpus(corpus), add, out)
+    return lambda: learned(Corpus(corpus), add)
 
 
 def our_ngrams(corpus: str) -> Work:

@@ -124,6 +124,25 @@ def sweep(work: Path) -> None:
     table("The 6-gram model", ["Tokens learned", "Tokens scored", "s"], [(10**6, 10**5, seconds)])
 
 
+def extension(work: Path) -> None:
+    corpus, rows = joined(work, "zh"), []
+    training = timed("ours", corpus, "bpe", SIZE, work / "ours", repeats=3).seconds
+    for base in (DATA / "mistral.model", "openai-community/gpt2"):
+        alone, whole = (
+            timed("our_extension", corpus, base, 8000, w, work / "more").seconds
+            for w in (False, True)
+        )
+        rows.append((Path(base).name, alone, training, alone / training, whole))
+    header = [
+        "Base",
+        "Extending, s",
+        f"Training a {SIZE:,} BPE, s",
+        "Ratio",
+        "With audit and checks, s",
+    ]
+    table("Adding 8,000 tokens from zh/", header, rows)
+
+
 def words(work: Path) -> None:
     rows = []
     for name in ("hongloumeng.txt", "oi_wiki.txt"):
@@ -157,7 +176,18 @@ def scaling(work: Path) -> None:
 
 PARTS = {
     f.__name__: f
-    for f in (bpe, byte_bpe, unigram, english, compression, comparison, sweep, words, scaling)
+    for f in (
+        bpe,
+        byte_bpe,
+        unigram,
+        english,
+        compression,
+        comparison,
+        sweep,
+        extension,
+        words,
+        scaling,
+    )
 }
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from tokenizer_core.corpus.cleaning import Cleaning
     from tokenizer_core.corpus.options import ReadOptions
     from tokenizer_core.corpus.reader import Corpus
+    from tokenizer_core.extension.extending import extend
     from tokenizer_core.formats.exporting import export
     from tokenizer_core.formats.loading import load
     from tokenizer_core.tokenizer.base import Tokenizer
@@ -38,6 +39,7 @@ __all__ = [
     "compare",
     "evaluate",
     "export",
+    "extend",
     "load",
     "sweep",
     "train",
@@ -54,6 +56,7 @@ _HOMES = {
     "compare": "analysis.comparison",
     "evaluate": "analysis.comparison",
     "export": "formats.exporting",
+    "extend": "extension.extending",
     "load": "formats.loading",
     "sweep": "analysis.sweeping",
     "train": "training.trainer",

@@ -60,3 +60,8 @@ def reporting(
             for step in steps:
                 progress(step, Stage.READING, share())
         yield document
+
+
+def as_step(name: str, progress: Progress) -> Progress:
+    """Report whatever is done as the one step `name`."""
+    return lambda step, stage, fraction=None: progress(name, stage, fraction)

@@ -126,3 +126,14 @@ def download(page, name):
     with page.expect_download() as started:
         button(page, name).click()
     return started.value
+
+
+def bring_files(page, *paths):
+    settle(page)
+    button(page, "Bring a tokenizer").click()
+    page.get_by_test_id("stPopoverBody").locator("input[type=file]").set_input_files(paths)
+    expect(
+        page.get_by_test_id("stPopoverBody").get_by_text(paths[0].name, exact=True)
+    ).to_be_visible()
+    page.wait_for_load_state("networkidle")
+    button(page, "Add it").click()

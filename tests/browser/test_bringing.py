@@ -1,20 +1,11 @@
+import json
+
 from playwright.sync_api import expect
 
-from driver import button, go_to, row_texts, settle, type_sentence, wait_for_charts
+from driver import bring_files, button, go_to, row_texts, type_sentence, wait_for_charts
 from support import pretrained, trained
 
 BERT = "distilbert/distilbert-base-uncased"
-
-
-def bring_files(page, *paths):
-    settle(page)
-    button(page, "Bring a tokenizer").click()
-    page.get_by_test_id("stPopoverBody").locator("input[type=file]").set_input_files(paths)
-    expect(
-        page.get_by_test_id("stPopoverBody").get_by_text(paths[0].name, exact=True)
-    ).to_be_visible()
-    page.wait_for_load_state("networkidle")
-    button(page, "Add it").click()
 
 
 def test_a_pretrained_tokenizer_is_inspected_and_compared_with_trained_ones(page, server):
@@ -60,7 +51,8 @@ def test_a_pretrained_tokenizer_is_inspected_and_compared_with_trained_ones(page
 
 def test_a_broken_file_is_explained_and_a_good_one_converts(page, server, write):
     page.goto(f"{server.url}/inspect")
-    panics = '{"model": {"type": "BPE", "vocab": {"好": 0, "书": 1, "好书": 2}, "merges": ["好 书"], "continuing_subword_prefix": "##"}}'
+    model = {"vocab": {"好": 0, "书": 1, "好书": 2}, "merges": ["好 书"]}
+    panics = json.dumps({"model": {"type": "BPE", "continuing_subword_prefix": "##", **model}})
     bring_files(page, write("broken.json", panics))
     expect(page.get_by_role("alert")).to_contain_text("broken.json is not a usable tokenizer")
     bring_files(page, write("mine.json", trained("byte-bpe").source))

@@ -229,6 +229,35 @@ def _export(parser: Parser) -> None:
     parser.add_argument("--test", action="append", metavar="FILE", help="also check on this text")
 
 
+def _extend(parser: Parser) -> None:
+    add = parser.add_argument
+    add("tokenizer", metavar="TOKENIZER", help=f"the base: {TOKENIZER}")
+    add("--add", type=whole_number, required=True, metavar="N", help="how many tokens to add")
+    add("--out", required=True, metavar="DIR", help="the folder to write")
+    add("--method", default="continue", metavar="M", help="continue (the default) or append")
+    add("--scripts", type=names, metavar="A,B", help="such as Han or Thai (default: the corpus's)")
+    add("--from", dest="donor", metavar="TOKENIZER", help="for append: whose pieces to take")
+    add(
+        "--test", action="append", metavar="FILE", help="for the audit (default: a tenth, held out)"
+    )
+    _corpus(parser)
+    _model(parser)
+
+
+def _resize(parser: Parser) -> None:
+    add = parser.add_argument
+    add("source", metavar="MODEL", help="a model's folder or Hugging Face name")
+    add("--tokenizer", required=True, metavar="DIR", help="what `toklab extend` wrote")
+    add("--out", required=True, metavar="DIR", help="a new folder")
+    add(
+        "--init",
+        default="pieces",
+        metavar="I",
+        help="pieces (the default), mean, gaussian or reinit",
+    )
+    add("--test", action="append", metavar="FILE", help="print bits per byte before and after")
+
+
 _COMMANDS: dict[str, tuple[str, Callable[[Parser], None]]] = {
     "app": ("open the web app", _app),
     "read": ("print a corpus's documents, or with --json its reading report", _corpus),
@@ -238,6 +267,8 @@ _COMMANDS: dict[str, tuple[str, Callable[[Parser], None]]] = {
     "evaluate": ("measure tokenizers on a test file", _evaluate),
     "encode": ("cut a text or a file into tokens", _encode),
     "export": ("write a tokenizer in a format, verified in that format's library", _export),
+    "extend": ("add a corpus's tokens to a pretrained tokenizer, and audit them", _extend),
+    "resize": ("give a model rows for an extended tokenizer", _resize),
 }
 
 
@@ -248,7 +279,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     for name, (summary, add_options) in _COMMANDS.items():
         parser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         add_options(parser)
-        if name in ("compare", "evaluate", "encode", "export"):
+        if name in ("compare", "evaluate", "encode", "export", "extend"):
             parser.add_argument(
                 "--pattern", metavar="REGEX", help="how a .tiktoken file splits text"
             )

@@ -7,49 +7,31 @@ import sys
 from argparse import Namespace
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from tokenizer_app.cli import reports, terminal
+from tokenizer_app.cli.extension_commands import extend_command, resize_command
+from tokenizer_app.cli.options import model_from, read_options, train_options
 from tokenizer_core import storage
 from tokenizer_core.analysis.comparison import Comparison, compare_showing, evaluate
-from tokenizer_core.analysis.cost import PRESETS, Model
 from tokenizer_core.analysis.recommendation import DEFAULT_TRAINING_CHARACTERS
 from tokenizer_core.analysis.sweeping import sweep_showing
-from tokenizer_core.corpus.cleaning import Cleaning
-from tokenizer_core.corpus.options import LINES, ReadOptions
+from tokenizer_core.corpus.options import ReadOptions
 from tokenizer_core.corpus.profile import Profiler
 from tokenizer_core.corpus.reader import Corpus, name_of
-from tokenizer_core.errors import InputError, check_choice
+from tokenizer_core.errors import InputError
 from tokenizer_core.formats import folder, huggingface
 from tokenizer_core.formats.exporting import export
 from tokenizer_core.formats.loading import load
 from tokenizer_core.progress import Stage
 from tokenizer_core.training.kinds import DEFAULT_KINDS
-from tokenizer_core.training.options import TrainOptions
 from tokenizer_core.training.trainer import train_showing
 
 
-def _given(arguments: Namespace, cls: type) -> dict[str, Any]:
-    """The options that were given and that share a name with a field of `cls`."""
-    values = {field.name: getattr(arguments, field.name, None) for field in fields(cls)}
-    return {k: tuple(v) if isinstance(v, list) else v for k, v in values.items() if v is not None}
-
-
-def _read_options(arguments: Namespace) -> ReadOptions:
-    cleaning = Cleaning(**_given(arguments, Cleaning))
-    given = _given(arguments, ReadOptions)
-    return ReadOptions(**given, format=arguments.input_format, cleaning=cleaning)
-
-
-def _train_options(arguments: Namespace) -> TrainOptions:
-    dictionary = tuple(Corpus(arguments.user_dict, LINES)) if arguments.user_dict else ()
-    return TrainOptions(**_given(arguments, TrainOptions), dictionary=dictionary)
-
-
 def _read(arguments: Namespace) -> None:
-    corpus = Corpus(arguments.corpus, _read_options(arguments))
+    corpus = Corpus(arguments.corpus, read_options(arguments))
     if not arguments.json:
         for document in corpus:
             sys.stdout.write(f'{{"text": {terminal.json_line(document)}}}\n')
@@ -73,10 +55,10 @@ def _read(arguments: Namespace) -> None:
 
 
 def _train(arguments: Namespace) -> None:
-    corpus, out = Corpus(arguments.corpus, _read_options(arguments)), Path(arguments.out)
+    corpus, out = Corpus(arguments.corpus, read_options(arguments)), Path(arguments.out)
     folder.check_folder(out, huggingface.FILES)  # Before the work, not after it.
     with terminal.progress_bars() as progress:
-        tokenizer = train_showing(corpus, arguments.kind, _train_options(arguments), progress)
+        tokenizer = train_showing(corpus, arguments.kind, train_options(arguments), progress)
         folder.save(tokenizer, out)
         progress(tokenizer.kind, Stage.DONE)
     terminal.reading_notes(corpus.report)
@@ -91,14 +73,9 @@ def _train(arguments: Namespace) -> None:
         )
 
 
-def _model(arguments: Namespace) -> Model:
-    check_choice("model", arguments.model or "gpt2", PRESETS)
-    return replace(PRESETS[arguments.model or "gpt2"], **_given(arguments, Model))
-
-
 def _trial(arguments: Namespace) -> tuple[Corpus, Corpus | None, Sequence[str]]:
     """The corpus, the test text if one is named, and the kinds."""
-    options, test = _read_options(arguments), None
+    options, test = read_options(arguments), None
     corpus = Corpus(arguments.corpus, options)
     if arguments.test:
         test_fields = tuple(arguments.test_field or options.text_fields)
@@ -113,7 +90,7 @@ def _trial(arguments: Namespace) -> tuple[Corpus, Corpus | None, Sequence[str]]:
 def _compare(arguments: Namespace) -> None:
     corpus, test, kinds = _trial(arguments)
     others = [load(source, pattern=arguments.pattern) for source in arguments.others or ()]
-    model, training = _model(arguments), _train_options(arguments)
+    model, training = model_from(arguments), train_options(arguments)
     with terminal.progress_bars() as progress:
         comparison = compare_showing(
             corpus, kinds, training, test, arguments.gold, others, model, progress
@@ -129,8 +106,8 @@ def _compare(arguments: Namespace) -> None:
 def _sweep(arguments: Namespace) -> None:
     corpus, test, kinds = _trial(arguments)
     model, training, planned = (
-        _model(arguments),
-        _train_options(arguments),
+        model_from(arguments),
+        train_options(arguments),
         arguments.training_characters,
     )
     planned = DEFAULT_TRAINING_CHARACTERS if planned is None else planned
@@ -155,11 +132,11 @@ def _sweep(arguments: Namespace) -> None:
 
 
 def _evaluate(arguments: Namespace) -> None:
-    test = Corpus(arguments.test, _read_options(arguments))
+    test = Corpus(arguments.test, read_options(arguments))
     tokenizers = [load(source, pattern=arguments.pattern) for source in arguments.tokenizers]
     with terminal.progress_bars() as progress:
         progress("test text", Stage.MEASURING)
-        comparison = evaluate(tokenizers, test, gold=arguments.gold, model=_model(arguments))
+        comparison = evaluate(tokenizers, test, gold=arguments.gold, model=model_from(arguments))
     terminal.reading_notes(test.report)
     _show(comparison, arguments.json)
 
@@ -188,7 +165,7 @@ def _encode(arguments: Namespace) -> None:
             encoded(arguments.text)
         )
         return
-    corpus = Corpus(arguments.input, _read_options(arguments))
+    corpus = Corpus(arguments.input, read_options(arguments))
     if arguments.json:
         terminal.print_json_list(map(encoded, corpus))
     else:
@@ -224,4 +201,6 @@ COMMANDS: dict[str, Callable[[Namespace], None]] = {
     "evaluate": _evaluate,
     "encode": _encode,
     "export": _export,
+    "extend": extend_command,
+    "resize": resize_command,
 }

@@ -7,7 +7,7 @@ import shutil
 import sys
 import tempfile
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -141,6 +141,15 @@ def sweep_table(swept: Sweep) -> None:
     for row in swept.points:
         table.add_row(row["kind"], *(shown(field, row) for field in POINT_FIELDS))
     console.print(table)
+
+
+def plain_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    table = Table(header[0], box=box.SIMPLE_HEAD, pad_edge=False)
+    for name in header[1:]:
+        table.add_column(name, justify="right")
+    for row in rows:
+        table.add_row(*map(Text, row))
+    Console(highlight=False).print(table)
 
 
 def encoding_table(encoded: dict[str, Any]) -> None:

@@ -6,6 +6,7 @@ import time
 
 import streamlit as st
 
+from tokenizer_app.view.audit import METHOD_NAMES
 from tokenizer_app.view.colors import kind_color
 from tokenizer_app.view.markup import Html, tag
 from tokenizer_app.view.words import t
@@ -84,6 +85,8 @@ def _watch(job_id: str) -> None:
 
 
 def _step_name(name: str) -> str:
+    if name in METHOD_NAMES:
+        return t(METHOD_NAMES[name])
     return t(_STEPS[name]) if name in _STEPS else session.kind_label(name)
 
 

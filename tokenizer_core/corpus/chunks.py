@@ -35,6 +35,11 @@ class ChunkTable:
         for start, end, count in zip(starts, starts[1:], self.counts.tolist(), strict=False):
             yield text[start:end], count
 
+    def as_bytes(self) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
+        """The chunks in UTF-8, and where each starts."""
+        data = np.frombuffer(text_of(self.points).encode(), np.uint8)
+        return data, np.flatnonzero(np.append(data & 0xC0 != 0x80, True))[self.starts]
+
     @cached_property
     def characters(self) -> dict[str, int]:
         from tokenizer_core.corpus.chunk_kernels import character_totals

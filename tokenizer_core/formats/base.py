@@ -35,6 +35,8 @@ class Format:
     """Runs in a child process."""
     exception: str = ""
     """A character that the format is known to encode differently."""
+    skips: Callable[[str], bool] = lambda text: False
+    """Texts that the check leaves out for another known reason."""
 
 
 def run_snippet(snippet: str, folder: Path) -> Any:

@@ -36,13 +36,17 @@ def export_zip(
     tokenizer: Tokenizer, format_name: str, test: Iterable[str], figures: Mapping[str, object]
 ) -> tuple[bytes, Verification]:
     files, check = _verified_files(tokenizer, format_name, test, figures)
+    return zipped(tokenizer, files), check
+
+
+def zipped(tokenizer: Tokenizer, files: Files) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, data in with_manifest(tokenizer, files).items():
             member = zipfile.ZipInfo(name)  # Undated, so that the same export is the same bytes.
             member.external_attr = 0o100644 << 16
             archive.writestr(member, data, zipfile.ZIP_DEFLATED)
-    return buffer.getvalue(), check
+    return buffer.getvalue()
 
 
 def _verified_files(

@@ -22,7 +22,15 @@ WORD_FILE = "word_vocab.json"
 _CONFIG_FILE = "tokenizer_config.json"
 _WORD_CODE = "tokenization_jieba.py"
 FILES = [TOKENIZER_FILE, WORD_FILE, _CONFIG_FILE, _WORD_CODE, "vocab.txt"]
-_KEPT_SETTINGS = ("chat_template", "model_max_length", "padding_side", "split_special_tokens")
+BASE_SIZE = "base_vocab_size"
+"""In the config of an extended tokenizer: the first new id."""
+_KEPT_SETTINGS = (
+    BASE_SIZE,
+    "chat_template",
+    "model_max_length",
+    "padding_side",
+    "split_special_tokens",
+)
 
 
 def load_json(path: Path, pattern: str | None = None) -> Tokenizer:
@@ -32,8 +40,13 @@ def load_json(path: Path, pattern: str | None = None) -> Tokenizer:
         if token := token.get("content") if isinstance(token, dict) else token:
             roles[role] = token
     tokenizer = HuggingFaceTokenizer(path.read_text("utf-8-sig"), roles)
-    tokenizer._config = {name: config[name] for name in _KEPT_SETTINGS if name in config}
+    tokenizer._config = kept_settings(path)
     return tokenizer
+
+
+def kept_settings(path: Path) -> dict[str, Any]:
+    """What an export carries over from the config beside a tokenizer's file."""
+    return {name: value for name, value in config_beside(path).items() if name in _KEPT_SETTINGS}
 
 
 def load_words(path: Path, pattern: str | None = None) -> Tokenizer:

@@ -14,6 +14,7 @@ from sentencepiece import sentencepiece_model_pb2 as proto
 from tokenizer_core.corpus.text_rules import TextRules
 from tokenizer_core.errors import Message, say
 from tokenizer_core.formats.base import Files, Format, Reloaded
+from tokenizer_core.formats.huggingface import kept_settings
 from tokenizer_core.formats.tokenizer_json import normalizer_of
 from tokenizer_core.tokenizer.base import BYTE_TOKENS, Tokenizer
 from tokenizer_core.tokenizer.huggingface import HuggingFaceTokenizer
@@ -25,7 +26,9 @@ _ESCAPES = str.maketrans({"\n": "\\n", "\r": "\\r", "\t": "\\t"})
 
 
 def load_model(path: Path, pattern: str | None = None) -> Tokenizer:
-    return SentencePieceTokenizer(path.read_bytes())
+    tokenizer = SentencePieceTokenizer(path.read_bytes())
+    tokenizer._config = kept_settings(path)
+    return tokenizer
 
 
 def _rules_of(definition: dict[str, Any]) -> TextRules | None:

@@ -7,7 +7,7 @@ SentencePiece model has none: that is what lets the two files give the same ids.
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,12 +37,13 @@ class Reserved:
 
 def merges_of(pieces: Sequence[str]) -> list[list[str]]:
     """Every split of a piece into two pieces, as SentencePiece would join them, best first."""
-    rank = {piece: index for index, piece in enumerate(pieces)}
-    merges = []
-    for piece in pieces:
-        splits = [[piece[:cut], piece[cut:]] for cut in range(1, len(piece))]
-        merges += [pair for pair in splits if pair[0] in rank and pair[1] in rank]
-    return merges
+    known = set(pieces)
+    return [split for piece in pieces for split in splits_of(piece, known)]
+
+
+def splits_of(piece: str, known: Set[str]) -> list[list[str]]:
+    cuts = range(1, len(piece))
+    return [[piece[:at], piece[at:]] for at in cuts if piece[:at] in known and piece[at:] in known]
 
 
 def bpe(reserved: Reserved, pieces: Sequence[str]) -> HuggingFaceTokenizer:

@@ -56,7 +56,9 @@ def verify(tokenizer: Tokenizer, target: Format, files: Files, test: Iterable[st
     """Raises InputError, with the failing text, on the first difference."""
     every = [*AWKWARD, *_from_vocabulary(tokenizer), *first_of(test)]
     exception = target.exception if isinstance(tokenizer, HuggingFaceTokenizer) else ""
-    texts = [text for text in every if not (exception and exception in text)]
+    texts = [
+        text for text in every if not (exception and exception in text) and not target.skips(text)
+    ]
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "export")
         folder.mkdir()

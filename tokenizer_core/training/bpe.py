@@ -33,12 +33,14 @@ def learn_merges(
     min_count: int = 1,
     progress: Callable[[float], None] = lambda share: None,
     lengths: NDArray[np.int32] | None = None,
+    admits: Callable[[int, int], bool] | None = None,
 ) -> NDArray[np.int64]:
     """Rows of (left, right, count). Row i makes the symbol `alphabet_size + i`.
 
     The most frequent pair is merged first, and of equals the one with the lowest symbols. In
     "aaa" the pair counts twice, and is merged on the left. `lengths` tells how far each first
-    symbol counts towards `max_length`; by default, one.
+    symbol counts towards `max_length`; by default, one. `admits` can bar a pair of first symbols;
+    a pair with a merged symbol in it is always admitted.
     """
     if len(sequences.symbols) + len(sequences.starts) > _MAX_POSITIONS:
         raise InputError("The corpus has too much distinct text to train on. Use a part of it.")
@@ -47,7 +49,13 @@ def learn_merges(
     # most of the memory. The floor is a guess; a wrong one costs a second try, and no accuracy.
     floor = max(min_count, len(sequences.symbols) // (30 * wanted + 1))
     while True:
-        merges = _merge(_start(sequences, wanted, max_length, floor, lengths), wanted, progress)
+        state = _start(sequences, wanted, max_length, floor, lengths)
+        if admits:
+            pairs = state.pairs[: state.sizes[kernels.PAIRS]]
+            keys = pairs[:, kernels.KEY].tolist()
+            pairs[[not admits(key >> 32, key & 0xFFFFFFFF) for key in keys], kernels.COUNT] = 0
+        merges = _merge(state, wanted, progress)
+        del state
         if len(merges) == wanted or floor == min_count:
             return merges
         floor = max(min_count, floor // 4)

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from tokenizer_core.corpus.chunks import byte_pattern
-from tokenizer_core.corpus.code_points import text_of
 from tokenizer_core.corpus.counting import Counts, Unit
 from tokenizer_core.errors import InputError
 from tokenizer_core.formats import byte_level_json
@@ -28,10 +27,8 @@ def series(counts: Counts, budgets: Sequence[Budget]) -> Iterator[Sized]:
                 "{token}. Leave it out, or use another kind.",
                 token=repr(token),
             )
-    data = np.frombuffer(text_of(table.points).encode(), np.uint8)
-    character_starts = np.flatnonzero(np.append(data & 0xC0 != 0x80, True))
-    sequences = Sequences(data.astype(np.int32), character_starts[table.starts], table.counts, 256)
-    del character_starts
+    data, starts = table.as_bytes()
+    sequences = Sequences(data.astype(np.int32), starts, table.counts, 256)
     lengths = (np.arange(256) & 0xC0 != 0x80).astype(np.int32)  # Each character has one first byte.
     merges = learn_merges(
         sequences,

@@ -19,6 +19,7 @@ from tokenizer_core.training.kinds import Kind, kind_named
 from tokenizer_core.training.options import TrainOptions, reserved_by, user_words
 from tokenizer_core.version import __version__
 
+K = TypeVar("K")
 T = TypeVar("T")
 
 
@@ -104,10 +105,10 @@ def train_kind(
     return tokenizer
 
 
-def for_each(kinds: Sequence[Kind], work: Callable[[Kind], T]) -> list[T | Exception]:
+def for_each(kinds: Sequence[K], work: Callable[[K], T]) -> list[T | Exception]:
     """Work on all kinds at once. One that fails leaves its error in its place."""
 
-    def guarded(kind: Kind) -> T | Exception:
+    def guarded(kind: K) -> T | Exception:
         try:
             return work(kind)
         except Exception as error:

@@ -26,9 +26,10 @@ from tokenizer_core.progress import Progress, Stage
 from tokenizer_core.training.kinds import Kind, kind_named
 from tokenizer_core.training.options import TrainOptions
 from tokenizer_core.training.trainer import count_for, for_each, train_kind
-from tokenizer_core.workspace import corpora, curves, documents, jobs, runs
+from tokenizer_core.workspace import corpora, curves, documents, extensions, jobs, runs
 from tokenizer_core.workspace.corpora import StoredCorpus, StoredFile
 from tokenizer_core.workspace.documents import StoredDocuments
+from tokenizer_core.workspace.extensions import Wish
 from tokenizer_core.workspace.home import Workspace
 from tokenizer_core.workspace.jobs import Request
 from tokenizer_core.workspace.runs import Result, Trial
@@ -80,7 +81,7 @@ def _train(workspace: Workspace, request: Request, report: Reporter) -> None:
         id_ = runs.id_for(corpus.id, kind, options)
         runs.add(workspace, id_, corpus.id, tokenizer, result, time.monotonic() - started)
 
-    _each_step(kinds, finish, report)
+    _each_step(request, lambda name: finish(kind_named(name)), report)
 
 
 def measuring(corpus_id: str, run_ids: Sequence[str], trial: Trial) -> Request:
@@ -157,20 +158,29 @@ def _sweep(workspace: Workspace, request: Request, report: Reporter) -> None:
         path = curves.path_of(workspace, request.corpus, kind, options, test_id)
         storage.save(path, curves.StoredCurve(curve, overlap))
 
-    _each_step(kinds, finish, report)
+    _each_step(request, lambda name: finish(kind_named(name)), report)
 
 
-def _each_step(kinds: Sequence[Kind], work: Callable[[Kind], None], report: Reporter) -> None:
-    """Each kind is shown as done, or as failed, the moment that it is."""
+def extending(wish: Wish, methods: Sequence[str]) -> Request:
+    return Request("extend", wish.corpus, tuple(methods), storage.to_plain(wish))
 
-    def step(kind: Kind) -> None:
+
+def _extend(workspace: Workspace, request: Request, report: Reporter) -> None:
+    wish = storage.from_plain(Wish, request.arguments)
+    _each_step(request, lambda method: extensions.make(workspace, wish, method, report), report)
+
+
+def _each_step(request: Request, work: Callable[[str], None], report: Reporter) -> None:
+    """All at once. Each is shown as done, or as failed, the moment that it is."""
+
+    def step(name: str) -> None:
         try:
-            work(kind)
-            report(kind.name, Stage.DONE)
+            work(name)
+            report(name, Stage.DONE)
         except Exception as error:
-            report.fail(kind.name, error)
+            report.fail(name, error)
 
-    for_each(kinds, step)
+    for_each(request.steps, step)
 
 
 def bringing(name: str | None, files: Sequence[StoredFile], pattern: str | None) -> Request:
@@ -235,6 +245,7 @@ TASKS: dict[str, Callable[[Workspace, Request, Reporter], None]] = {
     "estimate": _estimate,
     "sweep": _sweep,
     "bring": _bring,
+    "extend": _extend,
     "export": _export,
 }
 

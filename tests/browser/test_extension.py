@@ -1,0 +1,36 @@
+import zipfile
+
+from playwright.sync_api import expect
+from transformers import AutoTokenizer
+
+from driver import bring_files, button, download, go_to, settle, upload
+from support import SAMPLES
+from tokenizer_core import TrainOptions, train
+from tokenizer_core.extension.other_text import other_lines
+
+
+def test_from_upload_to_an_extended_tokenizer(page, server, write, tmp_path):
+    base = train(other_lines()["english"], "byte-bpe", TrainOptions(vocab_size=1000))
+    page.goto(server.url)
+    upload(page, SAMPLES / "news.txt", SAMPLES / "science.txt")
+    expect(button(page, "Train and compare")).to_be_visible()
+    go_to(page, "Extend")
+    expect(page.get_by_text("Bring the tokenizer of the model")).to_be_visible()
+    bring_files(page, write("english.json", base.source))
+    page.get_by_role("spinbutton", name="Tokens to add").fill("1500")
+    page.keyboard.press("Tab")
+    settle(page)
+    page.get_by_test_id("stBaseButton-primary").click()
+    expect(page.locator(".tl-info")).to_contain_text("Continued: 1,500 new tokens")
+    expect(
+        page.get_by_role("row", name="English lines changed").locator("td").nth(2)
+    ).to_contain_text("0.00%")
+    expect(page.locator(".st-key-chart-gain .scatterlayer .trace")).to_have_count(2)
+    expect(page.get_by_test_id("stCode")).to_contain_text(
+        "toklab resize YOUR_MODEL --tokenizer english"
+    )
+    zipfile.ZipFile(download(page, "Download zip").path()).extractall(tmp_path / "out")
+    loaded = AutoTokenizer.from_pretrained(tmp_path / "out")
+    assert len(loaded) == 2500
+    assert len(loaded.encode("北京")) == 1
+    assert loaded.encode("Hello, world") == base.encode("Hello, world").ids

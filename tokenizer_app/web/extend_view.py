@@ -1,0 +1,203 @@
+"""The parts of the Extend page."""
+
+from __future__ import annotations
+
+import shlex
+from pathlib import Path
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from tokenizer_app import downloads
+from tokenizer_app.view import audit, markup, token_rows
+from tokenizer_app.view.charts import FRAME, Chart
+from tokenizer_app.view.colors import color
+from tokenizer_app.view.words import language, t
+from tokenizer_app.web import model_form, session, show
+from tokenizer_app.web.session import Shown
+from tokenizer_core.corpus.decoding import SURROGATE
+from tokenizer_core.extension.extending import Outcome
+from tokenizer_core.extension.scripts import SCRIPTS, scripts_in
+from tokenizer_core.formats import hub
+from tokenizer_core.formats.loading import load
+from tokenizer_core.tokenizer.base import Tokenizer
+from tokenizer_core.workspace import extensions
+from tokenizer_core.workspace.corpora import StoredCorpus
+from tokenizer_core.workspace.documents import Reading
+from tokenizer_core.workspace.extensions import Wish
+
+_COLORS = {"continue": color(2), "append": color(1)}
+_PRESETS = (
+    "白日依山尽，黄河入海流。欲穷千里目，更上一层楼。",
+    "The primary use of a tokenizer is to turn text into ids.",
+)
+
+
+def wish_for(corpus: StoredCorpus, reading: Reading, base: Shown, every: list[Shown]) -> Wish:
+    """Draws into the caller's horizontal container."""
+    add = st.number_input(
+        t("Tokens to add"),
+        1,
+        1_000_000,
+        8000,
+        step=1000,
+        key="add",
+        persist_state="session",
+        width=170,
+    )
+    donors = {shown.run.id: shown.name for shown in every if shown is not base}
+    with st.popover(t("More options")):
+        names = {name: t(name) for name in SCRIPTS}
+        scripts = st.multiselect(
+            t("Scripts"),
+            SCRIPTS,
+            format_func=names.__getitem__,
+            placeholder=t("Automatic"),
+            key=f"extend-scripts-{language()}",
+            help=t("Every new token holds a character of these. Text without one keeps its ids."),
+        )
+        donor = st.selectbox(
+            t("Append the pieces of"),
+            list(donors),
+            None,
+            donors.__getitem__,
+            key=f"donor-{base.run.id}",
+            placeholder=t("A BPE trained on this corpus"),
+        )
+    return Wish(
+        corpus.id, base.run.id, add, tuple(scripts) or scripts_in(reading.profile.scripts), donor
+    )
+
+
+def verdict(outcomes: dict[str, Outcome]) -> None:
+    lines = []
+    for method, outcome in outcomes.items():
+        found = outcome.audit
+        changed = sum(round((each.rate or 0) * each.lines) for each in found.changed.values())
+        if found.chars_per_token and found.chars_per_token_before:
+            lines.append(
+                t(
+                    "{method}: {added:,} new tokens take held-out text from {before:.2f} to "
+                    "{after:.2f} characters a token. Lines of other text that changed: "
+                    "{changed:,} of {lines:,}.",
+                    method=audit.METHOD_NAMES[method],
+                    added=found.added,
+                    before=found.chars_per_token_before,
+                    after=found.chars_per_token,
+                    changed=changed,
+                    lines=sum(each.lines for each in found.changed.values()),
+                )
+            )
+    show.callout("info", *lines)
+    notes = [(method, note) for method, outcome in outcomes.items() for note in outcome.notes]
+    show.callout(
+        "warning",
+        *(t("{names}: {reason}", names=audit.METHOD_NAMES[m], reason=n) for m, n in notes),
+    )
+
+
+@st.cache_resource(max_entries=4, ttl="30m", show_spinner=False)
+def _extended(folder: Path) -> Tokenizer:
+    return load(folder / extensions.TOKENIZER_FOLDER)
+
+
+def sentences(wish: Wish, base: Shown, outcomes: dict[str, Outcome]) -> None:
+    folders = [extensions.folder_of(session.workspace(), wish, method) for method in outcomes]
+    names = [base.name, *(t(audit.METHOD_NAMES[method]) for method in outcomes)]
+    shown = (
+        names,
+        [base.color, *map(_COLORS.__getitem__, outcomes)],
+        [base.tokenizer, *map(_extended, folders)],
+    )
+    typed = st.text_input(
+        t("Test sentence"),
+        _PRESETS[0],
+        max_chars=300,
+        key="extend-sentence",
+        label_visibility="collapsed",
+    )
+    for text in filter(None, (SURROGATE.sub("", typed or ""), _PRESETS[1])):
+        st.html(token_rows.render(text, *shown))
+    examples = [
+        line
+        for o in outcomes.values()
+        for each in o.audit.changed.values()
+        for line in each.examples[:2]
+    ]
+    if examples:
+        with st.expander(t("Lines whose ids changed")):
+            for line in examples:
+                st.html(token_rows.render(line.strip()[:120], *shown))
+
+
+def figures(base: Shown, outcomes: dict[str, Outcome]) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        model_form.draw()
+    left, right = st.columns([3, 2], gap="large")
+    header = [
+        "",
+        t("Base"),
+        *(markup.named(t(audit.METHOD_NAMES[m]), _COLORS[m]) for m in outcomes),
+    ]
+    left.html(
+        markup.table(
+            header,
+            audit.lines([o.audit for o in outcomes.values()], model_form.current()),
+            "tl-numbers",
+        )
+    )
+    figure = go.Figure()
+    for method, outcome in outcomes.items():
+        line = {"color": _COLORS[method], "dash": "dash" if method == "append" else "solid"}
+        added, ratios = (
+            [point[0] for point in outcome.audit.curve],
+            [point[1] for point in outcome.audit.curve],
+        )
+        figure.add_scatter(
+            x=added, y=ratios, name=t(audit.METHOD_NAMES[method]), line=line, mode="lines+markers"
+        )
+    axes = {"xaxis": {"title": t("tokens added")}, "yaxis": {"title": t("characters per token")}}
+    figure.update_layout(
+        **FRAME, **axes, height=380, legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"}
+    )
+    with right:
+        show.chart(Chart("gain", t("Gain against tokens added"), None, figure))
+
+
+def download(wish: Wish, base: Shown, outcomes: dict[str, Outcome]) -> None:
+    names = {method: t(audit.METHOD_NAMES[method]) for method in outcomes}
+    method = st.radio(
+        t("Method"),
+        list(names),
+        format_func=names.__getitem__,
+        horizontal=True,
+        label_visibility="collapsed",
+    )
+    libraries = ", ".join(check.library for check in outcomes[method].checks)
+    show.callout(
+        "success", t("Verified. The files give the same ids in: {libraries}.", libraries=libraries)
+    )
+    short = downloads.file_stem(base.name.rpartition("/")[2])
+    stem = f"{short}-{method}-{outcomes[method].audit.added}"
+    path = extensions.folder_of(session.workspace(), wish, method) / extensions.ZIP_FILE
+    st.download_button(
+        t("Download zip"),
+        path.read_bytes,
+        f"{stem}.zip",
+        "application/zip",
+        on_click="ignore",
+        type="primary",
+        icon=":material/download:",
+    )
+    st.caption(
+        t(
+            "Unzip it into a folder of the same name, and give the model rows for the new tokens. "
+            "It then needs further training."
+        )
+    )
+    model = base.name if "/" in base.name and hub.is_name(base.name) else "YOUR_MODEL"
+    st.code(
+        shlex.join(["toklab", "resize", model, "--tokenizer", stem, "--out", f"{stem}-model"]),
+        language="bash",
+        wrap_lines=True,
+    )

@@ -1,0 +1,181 @@
+"""From a base and a corpus to an audited, verified folder."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from tokenizer_core import storage
+from tokenizer_core.analysis.preparation import prepare
+from tokenizer_core.corpus.counting import Counts, Unit
+from tokenizer_core.errors import InputError, Message, check_choice, check_range, say
+from tokenizer_core.extension import appending, continuing
+from tokenizer_core.extension.audit import Audit, audit
+from tokenizer_core.extension.base import Addition, Base, can_continue
+from tokenizer_core.extension.scripts import Targets, scripts_in, shares_of
+from tokenizer_core.formats import huggingface, sentencepiece
+from tokenizer_core.formats.base import Files
+from tokenizer_core.formats.card import CARD_FILE, card
+from tokenizer_core.formats.folder import check_folder, write_folder
+from tokenizer_core.formats.verify import Verification, verify
+from tokenizer_core.progress import Progress, Stage, as_step, silent
+from tokenizer_core.tokenizer.base import Tokenizer
+from tokenizer_core.tokenizer.sentencepiece import SentencePieceTokenizer
+from tokenizer_core.training.kinds import KINDS
+from tokenizer_core.training.options import MAX_VOCAB_SIZE, TrainOptions
+
+METHODS = ("continue", "append")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    audit: Audit
+    checks: list[Verification]
+    notes: list[Message]
+
+    def summary(self) -> dict[str, Any]:
+        checks = [storage.to_plain(check) for check in self.checks]
+        return storage.to_plain(self.audit) | {
+            "checks": checks,
+            "notes": list(map(str, self.notes)),
+        }
+
+
+def extend(
+    base: Tokenizer,
+    corpus: Iterable[str],
+    add: int,
+    out: str | os.PathLike[str],
+    *,
+    method: str = "continue",
+    scripts: Sequence[str] = (),
+    donor: Tokenizer | None = None,
+    test: Iterable[str] | None = None,
+) -> dict[str, Any]:
+    """Add tokens learned from `corpus` to `base`, write the folder `out`, and return the audit."""
+    folder = Path(out).expanduser()
+    return extend_showing(base, corpus, add, folder, method, scripts, donor, test, silent).summary()
+
+
+def extend_showing(
+    tokenizer: Tokenizer,
+    corpus: Iterable[str],
+    add: int,
+    out: Path,
+    method: str,
+    scripts: Sequence[str],
+    donor: Tokenizer | None,
+    test: Iterable[str] | None,
+    progress: Progress,
+) -> Outcome:
+    base = Base(tokenizer)
+    check_request(base, method, add)
+    if donor and method != "append":
+        raise InputError("Pieces come from another tokenizer only with --method append.")
+    check_folder(out, [*huggingface.FILES, sentencepiece.MODEL_FILE, CARD_FILE])
+    prepared = prepare(corpus, [KINDS["bpe"]], TrainOptions(), test, as_step(method, progress))
+    extended, files, outcome = build(
+        base, prepared.counts, prepared.test, method, add, scripts, donor, progress
+    )
+    write_folder(extended, files, out)
+    return outcome
+
+
+def check_request(base: Base, method: str, add: int) -> None:
+    check_choice("method", method, METHODS)
+    check_range("add", add, 1, MAX_VOCAB_SIZE - base.backed.vocab_size)
+    if method == "continue" and not can_continue(base.backed):
+        raise InputError(
+            "This {kind} tokenizer has no BPE merges to go on from. Use --method append.",
+            kind=base.backed.kind,
+        )
+
+
+def learn(
+    base: Base,
+    counts: Counts,
+    method: str,
+    add: int,
+    scripts: Sequence[str],
+    donor: Tokenizer | None,
+    progress: Progress,
+) -> tuple[list[Addition], Targets]:
+    table = counts.tables[Unit.CHUNKS]
+    targets = Targets(scripts or scripts_in(shares_of(table.characters)))
+    progress(method, Stage.TRAINING)
+    if method == "append":
+        additions = appending.additions(base, counts, donor, add)
+    else:
+        additions = continuing.additions(
+            base, table, targets, add, lambda share: progress(method, Stage.TRAINING, share)
+        )
+    if not additions:
+        raise InputError(
+            "There is nothing in {scripts} for this base to learn. Check the scripts and the "
+            "corpus.",
+            scripts=", ".join(targets.names),
+        )
+    return additions, targets
+
+
+def build(
+    base: Base,
+    counts: Counts,
+    test: Sequence[str],
+    method: str,
+    add: int,
+    scripts: Sequence[str],
+    donor: Tokenizer | None,
+    progress: Progress,
+) -> tuple[Tokenizer, Files, Outcome]:
+    additions, targets = learn(base, counts, method, add, scripts, donor, progress)
+    extended, notes = base.extended(additions, ahead=method == "append"), []
+    progress(method, Stage.MEASURING)
+    audited = audit(method, base, additions, extended, targets, test)
+    if audited.added < add:
+        notes.append(
+            say(
+                "Only {added:,} of the {asked:,} tokens could be found.",
+                added=audited.added,
+                asked=add,
+            )
+        )
+    if "Latin" in targets.names:
+        notes.append(say("Latin is a target script, so English can be cut differently."))
+
+    progress(method, Stage.WRITING)
+    files = huggingface.FORMAT.files(extended)
+    checks = [verify(extended, huggingface.FORMAT, files, test)]
+    if model := base.sentencepiece_model(additions, ahead=method == "append"):
+        try:
+            checks.append(_verify_model(base, extended, model, test))
+            files[sentencepiece.MODEL_FILE] = model
+        except InputError as error:
+            if method == "continue" and isinstance(base.tokenizer, SentencePieceTokenizer):
+                raise
+            notes.append(
+                say(
+                    "tokenizer.model was left out, since it gives other ids. {reason}",
+                    reason=error.message,
+                )
+            )
+    figures = {"base": base.tokenizer.name} | {
+        k: v
+        for k, v in storage.to_plain(audited).items()
+        if not isinstance(v, dict) and k != "curve"
+    }
+    files[CARD_FILE] = card(extended, huggingface.FORMAT, checks[0], figures)
+    return extended, files, Outcome(audited, checks, notes)
+
+
+def _verify_model(
+    base: Base, extended: Tokenizer, model: bytes, test: Sequence[str]
+) -> Verification:
+    # A Metaspace base adds no dummy prefix before a space, and sentencepiece does: the two differ
+    # there before any token is added.
+    differs = "Metaspace" in str(base.backed.settings.get("pre_tokenizer"))
+    target = replace(sentencepiece.FORMAT, skips=lambda text: differs and text.startswith(" "))
+    return verify(extended, target, {sentencepiece.MODEL_FILE: model}, test)
