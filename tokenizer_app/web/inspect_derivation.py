@@ -33,6 +33,12 @@ def _classic() -> Merges:
     return Merges(classic_tokenizer())
 
 
+def _example(tokenizer: Tokenizer) -> str:
+    """An early token that took several merges, since a fixed word might take none."""
+    texts = (tokenizer.decode([id_]).strip() for id_ in range(min(tokenizer.vocab_size, 20_000)))
+    return next((text for text in texts if len(text) >= 4 and text.isalpha()), "人工智能")
+
+
 def draw(shown: Shown) -> None:
     if shown.run.kind not in _DERIVERS:
         show.callout(
@@ -40,7 +46,12 @@ def draw(shown: Shown) -> None:
             t("This kind has no merges or scores to step through. Choose a BPE or a Unigram."),
         )
     elif word := st.text_input(
-        t("A word"), "人工智能", max_chars=40, key="word", live=True, width=400
+        t("A word"),
+        _example(shown.tokenizer),
+        max_chars=40,
+        key=f"word-{shown.run.id}",
+        live=True,
+        width=400,
     ):
         deriver = _deriver(session.workspace(), shown.run.id, shown.tokenizer)
         if isinstance(deriver, Merges):

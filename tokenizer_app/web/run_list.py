@@ -98,6 +98,7 @@ def picker(every: list[Shown]) -> list[Shown]:
         on_change=changed,
         label_visibility="collapsed",
         placeholder=t("Choose tokenizers"),
+        wrap=True,
     )
     return [shown for shown in every if shown.run.id in chosen]
 

@@ -107,7 +107,7 @@ class Base:
         return {**self._definition, "added_tokens": added, "model": model}
 
     def sentencepiece_model(self, additions: Sequence[Addition], ahead: bool) -> bytes | None:
-        """For a base that is a SentencePiece model, or the tokenizer.json of a SentencePiece BPE."""
+        """For a SentencePiece model, or the tokenizer.json of a SentencePiece BPE."""
         if isinstance(self.tokenizer, SentencePieceTokenizer):
             model = proto.ModelProto.FromString(self.tokenizer.source)
         elif (

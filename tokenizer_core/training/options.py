@@ -21,7 +21,7 @@ DEFAULT_SPECIAL_TOKENS = ("<unk>", "<s>", "</s>", "<pad>")
 
 _BYTE_LIKE = re.compile(r"<0x[0-9a-f]{2}>", re.IGNORECASE)
 # Characters of corpus, and a size whose last merges that much text still repeats.
-_DEFAULT_SIZES = ((10_000_000, 32_000), (2_000_000, 16_000), (300_000, 8_000), (5_000, 4_000))
+_DEFAULT_SIZES = ((10_000_000, 32_000), (2_000_000, 16_000), (100_000, 8_000), (5_000, 4_000))
 
 
 def default_vocab_size(characters: int) -> int:
