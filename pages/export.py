@@ -65,15 +65,7 @@ with right:
             )
         show.callout("success", *lines)
         path = runs.export_path(space, id_, format_name, measured_on)
-        st.download_button(
-            t("Download zip"),
-            path.read_bytes,
-            f"{stem}.zip",
-            "application/zip",
-            on_click="ignore",
-            type="primary",
-            icon=":material/download:",
-        )
+        show.zip_button(path, stem)
     st.caption(t("Unzip it into a folder of the same name, then:"))
     st.code(
         snippet(shown.tokenizer, FORMATS[format_name], stem), language="python", wrap_lines=True

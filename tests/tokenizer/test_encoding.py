@@ -1,5 +1,6 @@
 import pytest
 from hypothesis import given
+from hypothesis import strategies as st
 
 from support import DATA, KINDS, needs_data, texts, trained
 from tokenizer_core import InputError, TrainOptions, load, train
@@ -79,3 +80,22 @@ def test_bad_input_is_explained():
         trained("bpe").encode("好\ud83d")
     with pytest.raises(InputError, match="from 0 to 4999"):
         trained("bpe").decode([5000])
+
+
+@pytest.mark.parametrize("kind", ["char", "bpe", "unigram", "byte"])
+@given(st.lists(texts, max_size=3))
+def test_offsets_from_token_widths_equal_the_librarys(kind, some):
+    tokenizer = trained(kind)
+    fast, slow = tokenizer._cut(some), tokenizer._cut_with_offsets(some)
+    for column in ("ids", "starts", "ends", "status", "lengths"):
+        assert getattr(fast, column).tolist() == getattr(slow, column).tolist()
+
+
+@given(st.lists(texts, max_size=4))
+def test_a_batch_of_normalised_words_has_the_offsets_of_each_text_alone(some):
+    tokenizer, expected, shift = trained("word", nfkc=True, lowercase=True), [], 0
+    for text in some:
+        expected += [(start + shift, end + shift) for start, end in tokenizer.encode(text).offsets]
+        shift += len(text)
+    cuts = tokenizer._cut(some)
+    assert list(zip(cuts.starts.tolist(), cuts.ends.tolist(), strict=True)) == expected

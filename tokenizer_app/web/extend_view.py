@@ -180,15 +180,7 @@ def download(wish: Wish, base: Shown, outcomes: dict[str, Outcome]) -> None:
     short = downloads.file_stem(base.name.rpartition("/")[2])
     stem = f"{short}-{method}-{outcomes[method].audit.added}"
     path = extensions.folder_of(session.workspace(), wish, method) / extensions.ZIP_FILE
-    st.download_button(
-        t("Download zip"),
-        path.read_bytes,
-        f"{stem}.zip",
-        "application/zip",
-        on_click="ignore",
-        type="primary",
-        icon=":material/download:",
-    )
+    show.zip_button(path, stem)
     st.caption(
         t(
             "Unzip it into a folder of the same name, and give the model rows for the new tokens. "

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import plotly.graph_objects as go
 import streamlit as st
@@ -53,3 +54,15 @@ def download_buttons(stem: str, key: str, rows: Sequence[Row], report: Callable[
             st.download_button(
                 label, data, f"{stem}.{suffix}", mime, on_click="ignore", icon=":material/download:"
             )
+
+
+def zip_button(path: Path, stem: str) -> None:
+    st.download_button(
+        t("Download zip"),
+        path.read_bytes,
+        f"{stem}.zip",
+        "application/zip",
+        on_click="ignore",
+        type="primary",
+        icon=":material/download:",
+    )

@@ -13,7 +13,7 @@ from tokenizer_core.analysis.curve import MULTIPLE, Curve, Point
 from tokenizer_core.errors import Message, say
 
 DEFAULT_TRAINING_CHARACTERS = 1_000_000_000
-# Gowda and May 2020: the largest vocabulary of which 95% is seen 100 times.
+# A rule of thumb: 95% of a vocabulary should be seen 100 times.
 RARE_BELOW, MANY_RARE = 100, 0.05
 _NEAR_ENOUGH = 1.01
 _THIN_BELOW = 10

@@ -61,6 +61,18 @@ class Cuts:
         status[flat == unknown] = Status.LOST
         return cls(flat, starts, ends, status, lengths)
 
+    @classmethod
+    def tiling(
+        cls,
+        ids: NDArray[np.int64],
+        widths: NDArray[np.int64],
+        status: NDArray[np.int8],
+        lengths: Sequence[int],
+    ) -> Cuts:
+        """For tokens that cover their texts end to end. A character's later bytes have width 0."""
+        ends = np.cumsum(widths)
+        return cls(ids, ends - widths.clip(1), ends, status, np.array(lengths, np.int64))
+
     def rows(self) -> list[list[int]]:
         """The ids of each text."""
         ids, bounds = self.ids.tolist(), [0, *np.cumsum(self.lengths).tolist()]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -49,12 +50,43 @@ class HuggingFaceTokenizer(Tokenizer):
         byte_ids = map(self._backend.token_to_id, BYTE_TOKENS if model.get("byte_fallback") else ())
         self._byte_values = byte_values(self.vocab_size, list(byte_ids))
 
+    @cached_property
+    def _widths(self) -> np.ndarray | None:
+        """By id, the characters that a token starts, if tokens are simply the text in pieces."""
+        added, values = self.settings["added_tokens"], self._byte_values
+        changes_text = self.settings.get("normalizer") or self.settings.get("pre_tokenizer")
+        strips = any(token.get("lstrip") or token.get("rstrip") for token in added)
+        marks = any(
+            map(self.settings["model"].get, ("continuing_subword_prefix", "end_of_word_suffix"))
+        )
+        if changes_text or strips or marks or np.count_nonzero(values >= 0) < 256:
+            return None
+        lengths = [len(self._token(id_)) for id_ in range(self.vocab_size)]
+        return np.where(values >= 0, values & 0xC0 != 0x80, lengths)
+
     def _cut(self, texts: Sequence[str]) -> Cuts:
+        if self._widths is None:
+            return self._cut_with_offsets(texts)
+        # The library's own offsets cost as much again as its ids.
+        rows = self._rows(texts)
+        ids = np.fromiter(chain.from_iterable(rows), np.int64)
+        # Bytes are the whole vocabulary of `byte`, and no fallback.
+        spelled = (self._byte_values[ids] >= 0) & (self.kind != "byte")
+        cuts = Cuts.tiling(ids, self._widths[ids], spelled.astype(np.int8), [*map(len, rows)])
+        # A foreign Unigram can take the text <0x41> for a byte, and so not cover it.
+        covered = cuts.ends[-1] if len(ids) else 0
+        return cuts if covered == sum(map(len, texts)) else self._cut_with_offsets(texts)
+
+    def _rows(self, texts: Sequence[str]) -> list[list[int]]:
+        encodings = self._backend.encode_batch_fast(list(texts), add_special_tokens=False)
+        return [encoding.ids for encoding in encodings]
+
+    def _cut_with_offsets(self, texts: Sequence[str]) -> Cuts:
         encodings = self._backend.encode_batch(list(texts), add_special_tokens=False)
         ids, offsets = [e.ids for e in encodings], [e.offsets for e in encodings]
         cuts = Cuts.of(texts, ids, offsets, self._byte_values, self._unknown)
         if self.kind == "byte":
-            cuts.status[:] = Status.KNOWN  # Bytes are its vocabulary, and no fallback.
+            cuts.status[:] = Status.KNOWN
         if (marker := self._backend.token_to_id("▁")) is not None:
             # A ▁ that was put before a word is given the word's first character; it has none.
             text = "".join(texts)
@@ -64,8 +96,7 @@ class HuggingFaceTokenizer(Tokenizer):
         return cuts
 
     def _ids_of(self, texts: Sequence[str]) -> np.ndarray:
-        encodings = self._backend.encode_batch_fast(list(texts), add_special_tokens=False)
-        return np.fromiter(chain.from_iterable(encoding.ids for encoding in encodings), np.int64)
+        return np.fromiter(chain.from_iterable(self._rows(texts)), np.int64)
 
     def _decode(self, rows: Sequence[Sequence[int]]) -> list[str]:
         return self._backend.decode_batch(rows, skip_special_tokens=False)

@@ -12,8 +12,11 @@ import tokenizers
 
 from tokenizer_core.corpus.text_rules import TextRules
 from tokenizer_core.corpus.words import UserWord, word_cutter
-from tokenizer_core.tokenizer.base import BYTE_TOKENS, Tokenizer, byte_values
+from tokenizer_core.tokenizer.base import BYTE_TOKENS, Tokenizer
 from tokenizer_core.tokenizer.cuts import Cuts, Status
+
+_STATUS_SHIFT, _WIDTH_SHIFT = 24, 26
+_ID_MASK = (1 << _STATUS_SHIFT) - 1
 
 
 @dataclass(frozen=True)
@@ -40,54 +43,40 @@ class WordTokenizer(Tokenizer):
         self._ids = {token: id_ for id_, token in enumerate(self._tokens)}
         self._text_ids = {word: self._ids[word] for word in (*model.rules.symbols, *model.words)}
         self._byte_ids = [self._ids[token] for token in bytes_]
-        self._byte_values = byte_values(self.vocab_size, self._byte_ids)
         self._unknown = self._ids[model.roles["unk"]]
         # One token a normalised character: its offsets lead back to the original text.
         self._aligner = tokenizers.Tokenizer(tokenizers.models.BPE({"?": 0}, [], unk_token="?"))
         self._aligner.normalizer = model.rules.normalizer
 
     def _cut(self, texts: Sequence[str]) -> Cuts:
-        missing: list[str] = []
-        spelled: list[bool] = []
-        encoded = [self._encode(text, spelled, missing) for text in texts]
-        ids, offsets = [ids for ids, _ in encoded], [offsets for _, offsets in encoded]
-        cuts = Cuts.of(texts, ids, offsets, self._byte_values, self._unknown)
-        cuts.status[np.array(spelled, bool)] = Status.SPELLED
+        normalized = [self.model.rules.normalize(text) for text in texts]
+        tokens_of, words = cache(self._tokens_of), [self._words(text) for text in normalized]
+        rows = [list(chain.from_iterable(map(tokens_of, each))) for each in words]
+        packed = np.fromiter(chain.from_iterable(rows), np.int64)
+        ids, status = packed & _ID_MASK, (packed >> _STATUS_SHIFT & 3).astype(np.int8)
+        cuts = Cuts.tiling(ids, packed >> _WIDTH_SHIFT, status, [*map(len, rows)])
+        if normalized != list(texts):
+            # NUL keeps the texts apart, is left alone by normalising, and is then taken out again.
+            places = np.array(self._aligner.encode("\0".join(texts)).offsets, np.int64)
+            joints = np.cumsum([len(text) + 1 for text in normalized[:-1]], dtype=np.int64) - 1
+            shift = np.repeat(np.arange(len(texts)), [*map(len, normalized)])
+            places = np.delete(places, joints, axis=0) - shift[:, None]
+            cuts = replace(cuts, starts=places[cuts.starts, 0], ends=places[cuts.ends - 1, 1])
+        missing = [word for each in words for word in each if word not in self._text_ids]
         return replace(cuts, units=missing)
 
-    def _ids_of(self, texts: Sequence[str]) -> np.ndarray:
-        @cache
-        def ids_of_word(word: str) -> list[int]:
-            if word in self._text_ids or not self.model.fallback:
-                return [self._text_ids.get(word, self._unknown)]
-            return [id_ for character in word for id_ in self._spell(character)]
+    def _tokens_of(self, word: str) -> list[int]:
+        """Each as one number: its width in characters, its status and its id."""
 
-        words = chain.from_iterable(map(self._words, map(self.model.rules.normalize, texts)))
-        return np.fromiter(chain.from_iterable(map(ids_of_word, words)), np.int64)
+        def packed(width: int, status: Status, id_: int) -> int:
+            return width << _WIDTH_SHIFT | status << _STATUS_SHIFT | id_
 
-    def _encode(
-        self, text: str, spelled: list[bool], missing: list[str]
-    ) -> tuple[list[int], list[tuple[int, int]]]:
-        normalized = self.model.rules.normalize(text)
-        ids, offsets, start = [], [], 0
-        for word in self._words(normalized):
-            id_ = self._text_ids.get(word)
-            if id_ is None:
-                missing.append(word)
-            if id_ is not None or not self.model.fallback:
-                ids.append(self._unknown if id_ is None else id_)
-                offsets.append((start, start := start + len(word)))
-                spelled.append(False)
-                continue
-            for character in word:
-                spelling = self._spell(character)
-                ids += spelling
-                offsets += [(start, start := start + 1)] * len(spelling)
-                spelled += [True] * len(spelling)
-        if normalized != text:
-            places = self._aligner.encode(text).offsets
-            offsets = [(places[start][0], places[end - 1][1]) for start, end in offsets]
-        return ids, offsets
+        if word in self._text_ids:
+            return [packed(len(word), Status.KNOWN, self._text_ids[word])]
+        if not self.model.fallback:
+            return [packed(len(word), Status.LOST, self._unknown)]
+        spellings = (enumerate(self._spell(character)) for character in word)
+        return [packed(not place, Status.SPELLED, id_) for each in spellings for place, id_ in each]
 
     def _words(self, text: str) -> list[str]:
         cutter = word_cutter(self.model.dictionary, self.model.hmm)

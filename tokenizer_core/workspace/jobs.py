@@ -22,7 +22,7 @@ _CHANGING = threading.RLock()
 @dataclass(frozen=True)
 class Request:
     task: str
-    """A name in tasks.TASKS."""
+    """A name in work.TASKS."""
     corpus: str
     steps: tuple[str, ...]
     arguments: dict[str, Any] = field(default_factory=dict)

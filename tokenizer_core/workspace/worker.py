@@ -22,7 +22,7 @@ from tokenizer_core.training.options import TrainOptions
 from tokenizer_core.training.trainer import compile_kernels
 from tokenizer_core.workspace.home import Workspace
 from tokenizer_core.workspace.jobs import Record, State, Step
-from tokenizer_core.workspace.tasks import TASKS
+from tokenizer_core.workspace.work import TASKS
 
 _WRITE_EVERY_SECONDS = 0.2
 _RETIRE_BYTES = 700 << 20

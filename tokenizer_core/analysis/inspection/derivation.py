@@ -16,7 +16,6 @@ from tokenizer_core.training.options import TrainOptions
 from tokenizer_core.training.trainer import train
 
 CLASSIC_WORDS = {"low": 5, "lower": 2, "newest": 6, "widest": 3}
-"""The example of Sennrich, Haddow and Birch (2016)."""
 
 
 def classic_tokenizer() -> Tokenizer:
