@@ -133,3 +133,9 @@ def test_the_command(toklab, tmp_path):
     )
     assert toklab(*arguments).startswith("Choose BPE with")
     assert "no report" in toklab(*arguments, "--report", SAMPLES / "news.txt", fails=True)
+
+
+def test_a_lossy_curve_is_named_and_not_recommended():
+    advice = sweep(documents(), ["bpe", "wordpiece"], sizes=[600, 4000]).recommended
+    assert advice["kind"] == "bpe"
+    assert "WordPiece loses up to" in advice["reason"]

@@ -13,7 +13,7 @@ import sentencepiece
 import tiktoken
 from transformers import AutoTokenizer
 
-from support import DATA, ROOT, documents, needs_data, pretrained, trained, vocabulary
+from support import DATA, ROOT, SAMPLES, documents, needs_data, pretrained, trained, vocabulary
 from tokenizer_core import InputError, evaluate, export, load
 from tokenizer_core.formats.verify import AWKWARD
 
@@ -69,6 +69,11 @@ def test_mistral_gives_its_own_ids_and_converts(tmp_path):
     assert load(model)._cut(lines).rows() == expected
     export(load(model), tmp_path, "huggingface", test=lines)
     assert load(tmp_path / "tokenizer.json")._cut(lines).rows() == expected
+    assert (
+        AutoTokenizer.from_pretrained(tmp_path).encode("Hi")
+        == load(model).encode("Hi", True).ids
+        == [1, 15359]
+    )
 
 
 @pytest.mark.parametrize("format_name", ["huggingface", "tiktoken", "merges"])
@@ -76,6 +81,7 @@ def test_gpt2_converts_and_opens_again(format_name, tmp_path):
     export(pretrained(GPT2), tmp_path, format_name)
     (tmp_path / "tokenizer_lab.json").unlink()
     again = load(tmp_path)
+    assert again.encode("Hi", add_special_tokens=True).ids == [17250]
     assert again._cut(AWKWARD).rows() == pretrained(GPT2)._cut(AWKWARD).rows()
     assert (again.vocab_size, again.special_tokens["eos"]) == (50_257, "<|endoftext|>")
 
@@ -170,3 +176,16 @@ def test_a_hub_that_refuses_or_is_away(name, message, tmp_path):
         server.shutdown()
     assert (child.returncode, child.stderr.count("\n")) == (2, 1), child.stderr
     assert message in child.stderr
+
+
+def test_a_default_sentencepiece_unigram_converts(tmp_path):
+    settings = {"model_prefix": tmp_path / "m", "vocab_size": 2000, "minloglevel": 2}
+    sentencepiece.SentencePieceTrainer.train(input=SAMPLES / "news.txt", **settings)
+    export(load(tmp_path / "m.model"), tmp_path / "out")
+    expected = load(tmp_path / "m.model").encode(" 我爱  北京，ＡＢ ").ids
+    assert AutoTokenizer.from_pretrained(tmp_path / "out").encode(" 我爱  北京，ＡＢ ") == expected
+
+
+def test_further_special_tokens_stay_special(tmp_path):
+    export(pretrained(T5), tmp_path)
+    assert len(AutoTokenizer.from_pretrained(tmp_path).all_special_tokens) == 103

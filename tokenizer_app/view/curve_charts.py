@@ -28,7 +28,7 @@ def _lines(rows: Sequence[Row], field: str, scale: float, unit: str) -> Any:
             x=[row["vocab_size"] for row in points],
             y=[row[field] * scale for row in points],
             mode="lines+markers",
-            name=t(kind_label(kind)),
+            name=t(kind_label(kind)) + f" ({t('lossy')})" * any(row["lost_rate"] for row in points),
             line={"color": kind_color(kind)},
             marker={"symbol": _SYMBOLS[place % len(_SYMBOLS)], "size": 7},
             hovertemplate="%{x:,}: %{y:,.3~f}",

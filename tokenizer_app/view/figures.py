@@ -129,7 +129,7 @@ FIGURES = {figure.field: figure for figure in _ALL}
 _FIRST_COST = list(FIGURES).index("embedding_params")
 METRIC_FIELDS, COST_FIELDS = list(FIGURES)[:_FIRST_COST], list(FIGURES)[_FIRST_COST:-1]
 POINT_FIELDS = (
-    *("vocab_size", "chars_per_token", "oov_rate", "vocab_used_rate"),
+    *("vocab_size", "chars_per_token", "oov_rate", "lost_rate", "vocab_used_rate"),
     *("rare_token_rate", "flops_per_character", "bits_per_byte"),
 )
 QUALITY_IS = say(

@@ -72,6 +72,10 @@ def recommend(
     choices = [c for curve in curves if (c := _choose(curve, model, training_characters))]
     if not choices:
         return None
+    # One that drops whitespace or rewrites text is cheaper for it, and wins only among its like.
+    choices = [
+        c for c in choices if c.curve.points[-1].entry.metrics.round_trip_rate == 1
+    ] or choices
     best = min(choices, key=lambda choice: choice.flops)
     reason = [
         say(
@@ -85,7 +89,11 @@ def recommend(
     ]
     if best.size == best.cheapest_size:
         reason.append(
-            say("It is the smallest size within 1% of the lowest compute for this model.")
+            say(
+                "It is the smallest size within 1% of the lowest compute for this model, given "
+                "{millions:,g} million characters of training text.",
+                millions=training_characters / 1e6,
+            )
         )
     else:
         reason.append(
@@ -97,7 +105,7 @@ def recommend(
             )
         )
     reason += _quality(curves, best.curve)
-    return Recommendation(best.curve.kind, best.size, reason, _cautions(best))
+    return Recommendation(best.curve.kind, best.size, reason, [*_cautions(best), *_losses(curves)])
 
 
 def _quality(curves: Sequence[Curve], cheapest: Curve) -> list[Message]:
@@ -143,3 +151,16 @@ def _cautions(choice: _Choice) -> list[Message]:
             say("Compute is still falling at the largest size measured, so the best may be larger.")
         )
     return found
+
+
+def _losses(curves: Sequence[Curve]) -> list[Message]:
+    worst = {c.kind: max(p.entry.metrics.lost_rate or 0 for p in c.points) for c in curves}
+    return [
+        say(
+            "{kind} loses up to {share} of the text, which makes its curve look better than it is.",
+            kind=findings.kind_label(kind),
+            share=findings.percent(rate),
+        )
+        for kind, rate in worst.items()
+        if rate
+    ]

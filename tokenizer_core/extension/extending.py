@@ -153,15 +153,10 @@ def build(
         try:
             checks.append(_verify_model(base, extended, model, test))
             files[sentencepiece.MODEL_FILE] = model
-        except InputError as error:
+        except InputError:
             if method == "continue" and isinstance(base.tokenizer, SentencePieceTokenizer):
                 raise
-            notes.append(
-                say(
-                    "tokenizer.model was left out, since it gives other ids. {reason}",
-                    reason=error.message,
-                )
-            )
+            notes.append(say("tokenizer.model was left out: sentencepiece gave other ids with it."))
     figures = {"base": base.tokenizer.name} | {
         k: v
         for k, v in storage.to_plain(audited).items()

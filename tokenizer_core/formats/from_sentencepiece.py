@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import base64
+import json
 from typing import Any
 
 from sentencepiece import sentencepiece_model_pb2 as proto
+from tokenizers import processors
 
 from tokenizer_core.corpus.text_rules import TextRules
 from tokenizer_core.formats import tokenizer_json
@@ -47,6 +49,15 @@ def convert(tokenizer: SentencePieceTokenizer) -> HuggingFaceTokenizer:
     decoders = [_replace({"String": "▁"}, " "), {"type": "ByteFallback"}, {"type": "Fuse"}]
     decoders += [{"type": "Strip", "content": " ", "start": 1, "stop": 0}] * spec.add_dummy_prefix
 
+    template = None
+    if tokenizer.is_llama_style and (bos := tokenizer.special_tokens.get("bos")):
+        frame = processors.TemplateProcessing(
+            single=[bos, "$A"],
+            pair=[bos, "$A", f"{bos}:1", "$B:1"],
+            special_tokens=[(bos, tokenizer._id(bos))],
+        )
+        template = json.loads(frame.__getstate__())
+
     named = (_Piece.CONTROL, _Piece.UNKNOWN)
     converted = tokenizer_json.assemble(
         model,
@@ -59,6 +70,7 @@ def convert(tokenizer: SentencePieceTokenizer) -> HuggingFaceTokenizer:
             else tuple(p.piece for p in pieces if p.type == _Piece.USER_DEFINED)
         ),
         normalizer={"type": "Sequence", "normalizers": steps},
+        post_processor=template,
         decoder={"type": "Sequence", "decoders": decoders},
     )
     converted.name, converted._config = tokenizer.name, tokenizer._config

@@ -46,7 +46,15 @@ def load_json(path: Path, pattern: str | None = None) -> Tokenizer:
 
 def kept_settings(path: Path) -> dict[str, Any]:
     """What an export carries over from the config beside a tokenizer's file."""
-    return {name: value for name, value in config_beside(path).items() if name in _KEPT_SETTINGS}
+    config = config_beside(path)
+    kept = {name: value for name, value in config.items() if name in _KEPT_SETTINGS}
+    # transformers 5 renamed the list; both versions read it under its old name.
+    more = config.get("additional_special_tokens") or config.get("extra_special_tokens")
+    if isinstance(more, list) and more:
+        kept["additional_special_tokens"] = [
+            t["content"] if isinstance(t, dict) else t for t in more
+        ]
+    return kept
 
 
 def load_words(path: Path, pattern: str | None = None) -> Tokenizer:

@@ -59,6 +59,10 @@ def verify(tokenizer: Tokenizer, target: Format, files: Files, test: Iterable[st
     texts = [
         text for text in every if not (exception and exception in text) and not target.skips(text)
     ]
+    if tokenizer.kind == "unigram" and tokenizer._origin is None:
+        # Where a foreign Unigram lacks < or >, tokenizers has no way to write <s> as text.
+        names = tokenizer.special_tokens.values()
+        texts = [text for text in texts if not any(name in text for name in names)]
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "export")
         folder.mkdir()

@@ -109,7 +109,7 @@ class HuggingFaceTokenizer(Tokenizer):
 
     def _frame(self) -> tuple[list[int], list[int]]:
         if self._backend.post_processor is None:
-            return super()._frame()
+            return super()._frame() if self._origin else ([], [])  # Those of others add none.
         framed = self._backend.encode("a")
         first = framed.sequence_ids.index(0) if 0 in framed.sequence_ids else len(framed)
         return framed.ids[:first], framed.ids[first + framed.sequence_ids.count(0) :]

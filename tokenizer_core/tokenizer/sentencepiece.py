@@ -17,7 +17,14 @@ class SentencePieceTokenizer(Tokenizer):
         self.source = source
         self._backend = backend = sentencepiece.SentencePieceProcessor(model_proto=source)
         self.vocab_size = len(backend)
-        spec = proto.ModelProto.FromString(source).trainer_spec
+        model = proto.ModelProto.FromString(source)
+        spec = model.trainer_spec
+        self.is_llama_style = (
+            spec.byte_fallback
+            and spec.model_type == spec.BPE
+            and model.normalizer_spec.add_dummy_prefix
+        )
+        """Such a model expects <s> before a text, and nothing after it."""
         kind = proto.TrainerSpec.ModelType.Name(spec.model_type).lower()
         self.name = self.kind = "wordlevel" if kind == "word" else kind
         roles = {role: getattr(backend, f"{role}_id")() for role in ("unk", "bos", "eos", "pad")}
@@ -40,6 +47,10 @@ class SentencePieceTokenizer(Tokenizer):
             )
             for row in rows
         ]
+
+    def _frame(self) -> tuple[list[int], list[int]]:
+        before, after = super()._frame()
+        return before, [] if self.is_llama_style else after
 
     def _token(self, id_: int) -> str:
         return self._backend.IdToPiece(id_)
