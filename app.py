@@ -23,6 +23,7 @@ def main() -> None:
             url_path="inspect",
         ),
         st.Page("pages/extend.py", title=t("Extend"), icon=":material/library_add:"),
+        st.Page("pages/languages.py", title=t("Languages"), icon=":material/language:"),
         st.Page("pages/export.py", title=t("Export"), icon=":material/download:"),
     ]
     shell.run(st.navigation(pages, position="top"))

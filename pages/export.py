@@ -39,7 +39,8 @@ with left:
         if reason:
             show.caption(t("Not as {format}: {reason}.", format=name, reason=reason))
 
-with right:
+# In a container of its own, so that the snippet below keeps its place.
+with right, st.container():
     title = shown.run.name or f"{shown.run.kind} {shown.run.vocab_size}"
     stem = f"{downloads.file_stem(title)}-{format_name}"
     check = runs.export_check(space, id_, format_name, measured_on)
@@ -66,6 +67,7 @@ with right:
         show.callout("success", *lines)
         path = runs.export_path(space, id_, format_name, measured_on)
         show.zip_button(path, stem)
+with right:
     st.caption(t("Unzip it into a folder of the same name, then:"))
     st.code(
         snippet(shown.tokenizer, FORMATS[format_name], stem), language="python", wrap_lines=True

@@ -19,7 +19,7 @@ def blocks(page, language):
     ids=lambda page: page.name,
 )
 def test_the_examples_run(page, toklab, tmp_path, monkeypatch):
-    shutil.copytree(SAMPLES, tmp_path / "sample_corpora" / "zh")
+    shutil.copytree(SAMPLES.parent, tmp_path / "sample_corpora")
     monkeypatch.chdir(tmp_path)
     for line in "".join(blocks(page, "sh")).split("\n"):
         if line.startswith("toklab "):

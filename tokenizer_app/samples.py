@@ -11,6 +11,8 @@ from importlib import import_module
 from tokenizer_app.site_files import SITE
 
 _FOLDER = SITE / "sample_corpora"
+PARALLEL_SAMPLE = _FOLDER / "parallel.csv"
+"""Model-written."""
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Sample:
     files: list[str] = field(default_factory=list)
     modules: list[str] = field(default_factory=list)
     topics: str | None = None
+    by_language: bool = False
 
     def contents(self) -> dict[str, bytes]:
         """File names and their bytes."""

@@ -17,6 +17,7 @@ from tokenizer_core.version import __version__ as __version__
 if TYPE_CHECKING:
     from tokenizer_core.analysis.comparison import compare, evaluate
     from tokenizer_core.analysis.cost import Model
+    from tokenizer_core.analysis.fairness import languages
     from tokenizer_core.analysis.sweeping import sweep
     from tokenizer_core.corpus.cleaning import Cleaning
     from tokenizer_core.corpus.options import ReadOptions
@@ -40,6 +41,7 @@ __all__ = [
     "evaluate",
     "export",
     "extend",
+    "languages",
     "load",
     "sweep",
     "train",
@@ -57,6 +59,7 @@ _HOMES = {
     "evaluate": "analysis.comparison",
     "export": "formats.exporting",
     "extend": "extension.extending",
+    "languages": "analysis.fairness",
     "load": "formats.loading",
     "sweep": "analysis.sweeping",
     "train": "training.trainer",

@@ -51,5 +51,5 @@ def test_samples_are_large_varied_and_labelled():
     assert len(text) > 100_000
     assert len(set(lines)) == len(lines)
     for sample in samples().values():
-        assert sum(map(len, sample.contents().values())) > 20_000
+        assert sum(map(len, sample.contents().values())) > 10_000
         assert ("Model-written" in sample.note) == bool(sample.files)

@@ -83,6 +83,8 @@ def go_to(page, title):
 
 
 def upload(page, *paths):
+    page.locator("input[type=file]").first.wait_for(state="attached")
+    settle(page)
     page.locator("input[type=file]").first.set_input_files([str(path) for path in paths])
 
 
@@ -131,9 +133,9 @@ def download(page, name):
 def bring_files(page, *paths):
     settle(page)
     button(page, "Bring a tokenizer").click()
-    page.get_by_test_id("stPopoverBody").locator("input[type=file]").set_input_files(paths)
-    expect(
-        page.get_by_test_id("stPopoverBody").get_by_text(paths[0].name, exact=True)
-    ).to_be_visible()
-    page.wait_for_load_state("networkidle")
+    form = page.get_by_test_id("stPopoverBody")
+    with page.expect_response(lambda response: "upload_file" in response.url):
+        form.locator("input[type=file]").set_input_files(paths)
+    expect(form.get_by_role("button", name=f"Remove {paths[-1].name}")).to_be_visible()
+    time.sleep(0.5)  # The form learns of the finished upload a frame after the list does.
     button(page, "Add it").click()

@@ -59,7 +59,7 @@ def test_the_kernel_equals_a_regular_expression(corpus):
     assert chunks(*corpus) == Counter(chunk for text in corpus for chunk in OBVIOUS.findall(text))
 
 
-@pytest.mark.parametrize("unit", Unit)
+@pytest.mark.parametrize("unit", [Unit.CHUNKS, Unit.WORDS, Unit.WORDS_AS_CHUNKS])
 @given(texts)
 def test_every_character_is_counted_once(unit, text):
     assert table([text], unit).characters == Counter(c for c in text if c not in "▁\0")

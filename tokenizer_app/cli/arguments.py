@@ -42,9 +42,32 @@ def sizes(text: str) -> list[int]:
     return [whole_number(name) for name in names(text)]
 
 
+def pair(text: str) -> tuple[str, str]:
+    name, equals, value = text.rpartition("=")
+    if not (name and equals and value):
+        raise argparse.ArgumentTypeError(f"{text!r} is not of the form NAME=VALUE")
+    return name, value
+
+
+def weight(text: str) -> tuple[str, float]:
+    name, value = pair(text)
+    return name, float(value)
+
+
 def _corpus(parser: Parser) -> None:
     parser.add_argument("corpus", nargs="+", metavar="CORPUS", help="files or folders")
     _reading(parser)
+    add = parser.add_argument_group("languages").add_argument
+    add("--by-language", action="store_true", help="tell languages apart by file, folder or field")
+    add("--language-field", metavar="F", help="the records' language (default: lang or language)")
+    add(
+        "--language-name",
+        type=pair,
+        action="append",
+        dest="language_names",
+        metavar="OLD=NEW",
+        help="rename a language; repeatable",
+    )
     add = parser.add_argument_group("cleaning (nothing is removed unless asked)").add_argument
     add("--drop-empty", action="store_true", help="drop empty lines")
     add("--drop-containing", action="append", metavar="TEXT", help="drop lines that contain TEXT")
@@ -117,6 +140,18 @@ def _training(parser: Parser) -> None:
         type=whole_number,
         metavar="N",
         help="byte-bpe: most digits a token (default 3)",
+    )
+    add("--temperature", type=float, metavar="T", help="weigh languages by share to the power 1/T")
+    add(
+        "--language-weight",
+        type=weight,
+        action="append",
+        dest="language_weights",
+        metavar="L=W",
+        help="multiply a language's weight; repeatable",
+    )
+    add(
+        "--parity", metavar="FILE", help="a parallel text that steers the merges of bpe or byte-bpe"
     )
     add("--user-dict", metavar="FILE", help="a jieba user dictionary")
     add("--no-hmm", action="store_false", dest="hmm", help="stop jieba from guessing new words")
@@ -258,6 +293,18 @@ def _resize(parser: Parser) -> None:
     add("--test", action="append", metavar="FILE", help="print bits per byte before and after")
 
 
+def _languages(parser: Parser) -> None:
+    add = parser.add_argument
+    add("tokenizers", nargs="+", metavar="TOKENIZER", help=TOKENIZER)
+    add(
+        "--parallel",
+        required=True,
+        metavar="FILE",
+        help="a table with a column a language, or a folder of line-aligned files",
+    )
+    add("--reference", metavar="L", help="the language that premiums are against (default English)")
+
+
 _COMMANDS: dict[str, tuple[str, Callable[[Parser], None]]] = {
     "app": ("open the web app", _app),
     "read": ("print a corpus's documents, or with --json its reading report", _corpus),
@@ -269,6 +316,7 @@ _COMMANDS: dict[str, tuple[str, Callable[[Parser], None]]] = {
     "export": ("write a tokenizer in a format, verified in that format's library", _export),
     "extend": ("add a corpus's tokens to a pretrained tokenizer, and audit them", _extend),
     "resize": ("give a model rows for an extended tokenizer", _resize),
+    "languages": ("measure what each language pays for the same text", _languages),
 }
 
 
@@ -279,7 +327,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     for name, (summary, add_options) in _COMMANDS.items():
         parser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         add_options(parser)
-        if name in ("compare", "evaluate", "encode", "export", "extend"):
+        if name in ("compare", "evaluate", "encode", "export", "extend", "languages"):
             parser.add_argument(
                 "--pattern", metavar="REGEX", help="how a .tiktoken file splits text"
             )

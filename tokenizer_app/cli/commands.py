@@ -16,6 +16,7 @@ from tokenizer_app.cli.extension_commands import extend_command, resize_command
 from tokenizer_app.cli.options import model_from, read_options, train_options
 from tokenizer_core import storage
 from tokenizer_core.analysis.comparison import Comparison, compare_showing, evaluate
+from tokenizer_core.analysis.fairness import languages
 from tokenizer_core.analysis.recommendation import DEFAULT_TRAINING_CHARACTERS
 from tokenizer_core.analysis.sweeping import sweep_showing
 from tokenizer_core.corpus.options import ReadOptions
@@ -193,6 +194,21 @@ def _export(arguments: Namespace) -> None:
         terminal.note(f"Note: this format reads a literal {check.exception} as a space.")
 
 
+def _languages(arguments: Namespace) -> None:
+    tokenizers = [load(source, pattern=arguments.pattern) for source in arguments.tokenizers]
+    found = languages(tokenizers, arguments.parallel, reference=arguments.reference)
+    (terminal.print_json if arguments.json else terminal.languages_table)(found)
+    if left_out := found["lines_left_out"]:
+        terminal.note(
+            f"Lines left out, which steered a tokenizer or lack a language: {left_out:,}."
+        )
+    for row in found["tokenizers"]:
+        if lost := ", ".join(row["mostly_lost"]):
+            terminal.note(
+                f"Warning: {row['name']} loses most of the text in {lost}; that is no saving."
+            )
+
+
 COMMANDS: dict[str, Callable[[Namespace], None]] = {
     "read": _read,
     "train": _train,
@@ -201,6 +217,7 @@ COMMANDS: dict[str, Callable[[Namespace], None]] = {
     "evaluate": _evaluate,
     "encode": _encode,
     "export": _export,
+    "languages": _languages,
     "extend": extend_command,
     "resize": resize_command,
 }

@@ -18,7 +18,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from tokenizer_app.view.figures import COST_FIELDS, FIGURES, METRIC_FIELDS, POINT_FIELDS, shown
+from tokenizer_app.view.figures import COST_FIELDS, FIGURES, METRIC_FIELDS, POINT_FIELDS, Row, shown
 from tokenizer_app.visible import visible
 from tokenizer_core.analysis.comparison import Comparison
 from tokenizer_core.analysis.sweeping import Sweep
@@ -129,6 +129,9 @@ def comparison_table(comparison: Comparison) -> None:
         for field in (*METRIC_FIELDS, *COST_FIELDS):
             table.add_row(str(FIGURES[field].label), *(shown(field, row) for row in rows))
         console.print(table)
+        if "languages" in rows[0]:
+            header = ["Characters per token", *(row["name"] for row in rows)]
+            plain_table(header, _by_language(rows, "chars_per_token"))
 
 
 def sweep_table(swept: Sweep) -> None:
@@ -143,10 +146,30 @@ def sweep_table(swept: Sweep) -> None:
     console.print(table)
 
 
+def _by_language(rows: Sequence[Row], field: str) -> list[list[str]]:
+    return [
+        [
+            visible(cells[0]["language"]),
+            *("lost" if c["mostly_lost"] else shown(field, c) for c in cells),
+        ]
+        for cells in zip(*(row["languages"] for row in rows), strict=True)
+    ]
+
+
+def languages_table(found: dict[str, Any]) -> None:
+    rows = found["tokenizers"]
+    ginis = ["Gini", *("–" if row["gini"] is None else f"{row['gini']:.3f}" for row in rows)]
+    plain_table(
+        [f"Premium over {found['reference']}", *(row["name"] for row in rows)],
+        [ginis, *_by_language(rows, "premium")],
+    )
+    say(f"Measured on {found['lines']:,} lines. This is cost, not model quality.")
+
+
 def plain_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    table = Table(header[0], box=box.SIMPLE_HEAD, pad_edge=False)
-    for name in header[1:]:
-        table.add_column(name, justify="right")
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    for place, name in enumerate(header):
+        table.add_column(Text(visible(name)), justify="right" if place else "left", overflow="fold")
     for row in rows:
         table.add_row(*map(Text, row))
     Console(highlight=False).print(table)

@@ -65,6 +65,12 @@ _ALL = (
         percent,
     ),
     Figure(
+        "single_char_token_rate",
+        say("Tokens of one character or less"),
+        say("Their share of the tokens. It is high where text is cut to bits."),
+        percent,
+    ),
+    Figure(
         "vocab_used_rate",
         say("Vocabulary used"),
         say("Share of the vocabulary seen in the test text. It grows with that text."),
@@ -124,10 +130,16 @@ _ALL = (
         say("Learned tokens that the planned training text would use under 100 times."),
         percent,
     ),
+    Figure(
+        "premium",
+        say("Premium"),
+        say("A language's tokens over the reference language's, for the same lines."),
+        "{:.2f}×".format,
+    ),
 )
 FIGURES = {figure.field: figure for figure in _ALL}
 _FIRST_COST = list(FIGURES).index("embedding_params")
-METRIC_FIELDS, COST_FIELDS = list(FIGURES)[:_FIRST_COST], list(FIGURES)[_FIRST_COST:-1]
+METRIC_FIELDS, COST_FIELDS = list(FIGURES)[:_FIRST_COST], list(FIGURES)[_FIRST_COST:-2]
 POINT_FIELDS = (
     *("vocab_size", "chars_per_token", "oov_rate", "lost_rate", "vocab_used_rate"),
     *("rare_token_rate", "flops_per_character", "bits_per_byte"),

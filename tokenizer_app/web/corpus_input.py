@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from tokenizer_app.samples import samples
 from tokenizer_app.view.words import t
@@ -20,14 +21,20 @@ def draw() -> None:
     titles = [t("Upload"), t("Paste"), *([] if space.shared else [t("Path")])]
     upload, paste, *path = st.tabs(titles)
     with upload:
-        st.file_uploader(
+        uploads = st.file_uploader(
             t("Corpus files"),
             accept_multiple_files=True,
             key="uploads",
-            on_change=_uploaded,
             label_visibility="collapsed",
         )
         st.caption(t("Text, CSV, Excel, JSON, Parquet or archives of them, in any usual encoding."))
+    # Compared here and not in a callback, which is lost if its run is overtaken by another.
+    if (
+        uploads
+        and {file.file_id for file in uploads} != st.session_state.get("uploaded", (None, None))[1]
+    ):
+        _uploaded(uploads)
+        st.rerun()
     with paste, st.form("paste", border=False):
         text = st.text_area(t("Your text"), height=140, key="pasted", label_visibility="collapsed")
         if st.form_submit_button(t("Use this text")):
@@ -66,11 +73,9 @@ def _adopt(
     return corpus.id
 
 
-def _uploaded() -> None:
+def _uploaded(uploads: Sequence[UploadedFile]) -> None:
     """The files in the uploader are one corpus, so adding a file replaces the one before."""
-    space, uploads = session.workspace(), st.session_state["uploads"]
-    if not uploads:
-        return
+    space = session.workspace()
     known = session.corpus_names()
     id_ = _adopt([corpora.store_upload(space, file.name, file.getvalue()) for file in uploads])
     held = {file.file_id for file in uploads}
@@ -83,6 +88,10 @@ def _uploaded() -> None:
 def _sampled() -> None:
     name, st.session_state["sample"] = st.session_state["sample"], None
     if name:
-        space, contents = session.workspace(), samples()[name].contents()
-        files = [corpora.store_upload(space, file, data) for file, data in contents.items()]
-        _adopt(files, sample=name)
+        adopt_sample(name)
+
+
+def adopt_sample(name: str) -> None:
+    space, sample = session.workspace(), samples()[name]
+    files = [corpora.store_upload(space, file, data) for file, data in sample.contents().items()]
+    _adopt(files, ReadOptions(by_language=sample.by_language), name)

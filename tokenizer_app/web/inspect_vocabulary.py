@@ -23,7 +23,7 @@ _COUNTED_CHARACTERS = 500_000
 
 
 @st.cache_resource(max_entries=4, ttl="30m", show_spinner=False)
-def _vocabulary(
+def vocabulary_of(
     space: Workspace, run_id: str, corpus_id: str | None, _tokenizer: Tokenizer
 ) -> Vocabulary:
     if corpus_id:
@@ -36,7 +36,7 @@ def _vocabulary(
 
 def draw(shown: Shown, every: list[Shown], corpus_id: str | None) -> None:
     with st.spinner(t("Reading")):
-        vocabulary = _vocabulary(session.workspace(), shown.run.id, corpus_id, shown.tokenizer)
+        vocabulary = vocabulary_of(session.workspace(), shown.run.id, corpus_id, shown.tokenizer)
     _browser(vocabulary, shown.run.id)
     show.caption(
         t(
@@ -55,7 +55,7 @@ def draw(shown: Shown, every: list[Shown], corpus_id: str | None) -> None:
     if others := [other for other in every if other is not shown]:
         other = run_list.one_of(others, t("Overlap with"), "overlap")
         found = vocabulary.overlap(
-            _vocabulary(session.workspace(), other.run.id, corpus_id, other.tokenizer)
+            vocabulary_of(session.workspace(), other.run.id, corpus_id, other.tokenizer)
         )
         lines = [(t("In both"), f"{found.shared:,}", "")]
         for each, only in ((shown, found.only_here), (other, found.only_there)):

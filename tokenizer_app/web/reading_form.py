@@ -32,7 +32,7 @@ def suggest(corpus: StoredCorpus, banners: list[Banner]) -> None:
         if st.button(t("Drop the lines that contain them"), icon=":material/cleaning_services:"):
             cleaning = corpus.options.cleaning
             texts = (*cleaning.drop_containing, *(banner.text for banner in banners))
-            _apply(
+            apply(
                 corpus, replace(corpus.options, cleaning=replace(cleaning, drop_containing=texts))
             )
 
@@ -43,7 +43,7 @@ def draw(corpus: StoredCorpus, report: ReadingReport | None) -> None:
         try:
             reading, cleaning = _reading(corpus, report), _cleaning(corpus)
             if st.form_submit_button(t("Read again with these options"), type="primary"):
-                _apply(corpus, ReadOptions(**reading, cleaning=Cleaning(**cleaning)))
+                apply(corpus, replace(corpus.options, **reading, cleaning=Cleaning(**cleaning)))
         except InputError as error:
             show.callout("error", t(error.message))
 
@@ -121,7 +121,7 @@ def _cleaning(corpus: StoredCorpus) -> dict:
     return chosen
 
 
-def _apply(corpus: StoredCorpus, options: ReadOptions) -> None:
+def apply(corpus: StoredCorpus, options: ReadOptions) -> None:
     """A corpus that has runs stays beside the new one, since they were measured on it."""
     space = session.workspace()
     other = corpora.with_options(space, corpus, options)

@@ -28,6 +28,8 @@ _CHANGED = {
     "hmm": say("no HMM"),
     "word_guided": say("word-guided"),
     "digit_group": say("digit groups of {value}"),
+    "temperature": say("temperature {value}"),
+    "language_weights": say("weights {value}"),
     "engine": say("engine {value}"),
 }
 
@@ -39,7 +41,7 @@ def describe(shown: Shown) -> str:
     parts.append(t("{count:,} tokens", count=run.vocab_size))
     for name, value in run.origin.options.items() if run.origin else ():
         if name in _CHANGED and value != _DEFAULTS[name]:
-            written = " ".join(value)[:80] if isinstance(value, list) else str(value)
+            written = " ".join(map(str, value))[:80] if isinstance(value, list) else str(value)
             parts.append(t(_CHANGED[name].template, value=written))
     return " · ".join(parts)
 

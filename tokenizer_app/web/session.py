@@ -12,7 +12,7 @@ from tokenizer_app.view.colors import color
 from tokenizer_app.view.words import t
 from tokenizer_app.web import server
 from tokenizer_core.analysis import findings
-from tokenizer_core.analysis.comparison import distinct
+from tokenizer_core.analysis.findings import distinct
 from tokenizer_core.corpus.cleaning import Cleaning
 from tokenizer_core.errors import InputError
 from tokenizer_core.tokenizer.base import Tokenizer
@@ -88,11 +88,10 @@ def kind_label(kind: str) -> str:
 
 def _automatic_name(run: Run) -> str:
     name = f"{kind_label(run.kind)} {run.vocab_size:,}"
-    return (
-        t("{name} guided", name=name)
-        if run.origin and run.origin.options.get("word_guided")
-        else name
-    )
+    options = run.origin.options if run.origin else {}
+    name += f" T={options['temperature']:g}" if options.get("temperature", 1) != 1 else ""
+    name = t("{name} parity", name=name) if run.origin and run.origin.steered else name
+    return t("{name} guided", name=name) if options.get("word_guided") else name
 
 
 def runs_of(corpus: StoredCorpus | None) -> list[Shown]:

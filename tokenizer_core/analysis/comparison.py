@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from tokenizer_core.analysis import findings
 from tokenizer_core.analysis.cost import Model
-from tokenizer_core.analysis.findings import Entry
+from tokenizer_core.analysis.fairness import per_language
+from tokenizer_core.analysis.findings import Entry, distinct
 from tokenizer_core.analysis.metrics import Measurement, measure
 from tokenizer_core.analysis.preparation import kinds_named, prepare, sort_out
 from tokenizer_core.analysis.quality import with_quality
 from tokenizer_core.analysis.word_spans import batches_of, read_gold
+from tokenizer_core.corpus.languages import by_language
 from tokenizer_core.corpus.reader import documents_of, name_of
 from tokenizer_core.errors import Message
 from tokenizer_core.processes import map_on_all_cores
@@ -114,17 +115,10 @@ def _comparison(
     ]
     found = [str(message) for message in findings.findings(entries, model)]
     warned = [str(message) for message in (*failures, *findings.warnings(entries, overlap))]
-    return Comparison(named, findings.rows(entries, model), found, warned, entries, test)
-
-
-def distinct(names: Sequence[str]) -> list[str]:
-    """["bpe", "bpe"] gives "bpe" and "bpe (2)"."""
-    seen: Counter[str] = Counter()
-    result: list[str] = []
-    for name in names:
-        candidate = name
-        while candidate in result:
-            seen[name] += 1
-            candidate = f"{name} ({seen[name] + 1})"
-        result.append(candidate)
-    return result
+    rows, groups = findings.rows(entries, model), by_language(test)
+    if groups and "" not in groups:
+        rows = [
+            row | {"languages": each}
+            for row, each in zip(rows, per_language(tokenizers, groups), strict=True)
+        ]
+    return Comparison(named, rows, found, warned, entries, test)

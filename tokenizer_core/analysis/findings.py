@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -226,3 +227,16 @@ def _names(entries: Sequence[Entry]) -> Message | str:
     for entry in entries[1:-1]:
         listed = say("{first}; {next}", first=listed, next=entry.name)
     return say("{first} and {last}", first=listed, last=entries[-1].name) if entries[1:] else listed
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    """["bpe", "bpe"] gives "bpe" and "bpe (2)"."""
+    seen: Counter[str] = Counter()
+    result: list[str] = []
+    for name in names:
+        candidate = name
+        while candidate in result:
+            seen[name] += 1
+            candidate = f"{name} ({seen[name] + 1})"
+        result.append(candidate)
+    return result

@@ -32,6 +32,7 @@ class Metrics:
     lost_rate: float | None = None
     round_trip_rate: float | None = None
     split_char_rate: float | None = None
+    single_char_token_rate: float | None = None
     vocab_used_rate: float | None = None
     renyi_efficiency: float | None = None
     bits_per_byte: float | None = None
@@ -100,6 +101,7 @@ class _Tally:
             lost=int(np.sum(unknown | dropped)),
             oov=int(np.sum(missing)),
             split=int(np.sum(cover > 1)),
+            single=int(np.sum(cuts.ends - cuts.starts <= 1)),
         )
         self._frequencies += np.bincount(cuts.ids, minlength=len(self._frequencies))
         self._characters += lengths
@@ -131,6 +133,7 @@ class _Tally:
             lost_rate=sums["lost"] / characters,
             round_trip_rate=sums["exact"] / documents,
             split_char_rate=sums["split"] / characters,
+            single_char_token_rate=sums["single"] / tokens if tokens else None,
             vocab_used_rate=float(np.mean(self._frequencies > 0)),
             renyi_efficiency=_renyi_efficiency(self._frequencies),
             word_f1=2 * sums["matched"] / sums["spans"] if sums["spans"] else None,

@@ -8,11 +8,11 @@ from typing import TypeVar
 
 from tokenizer_core.corpus.counting import Counts
 from tokenizer_core.corpus.holdout import Holdout, Sample, SeenLines
-from tokenizer_core.corpus.reader import documents_of, share_read
+from tokenizer_core.corpus.reader import documents_of, label_languages, share_read
 from tokenizer_core.errors import InputError, Message, explain, say
 from tokenizer_core.progress import Progress
 from tokenizer_core.training.kinds import Kind, kind_named
-from tokenizer_core.training.options import TrainOptions
+from tokenizer_core.training.options import TrainOptions, needs_languages
 from tokenizer_core.training.trainer import count_for
 
 T = TypeVar("T")
@@ -43,6 +43,8 @@ def prepare(
     progress: Progress,
 ) -> Prepared:
     """With no `test`, a tenth of the corpus is held out."""
+    if needs_languages(options):
+        label_languages(corpus)
     own_test = None if test is None else list(documents_of(test))
     holdout, seen, sample = Holdout(), SeenLines(), Sample()
     documents = documents_of(corpus)

@@ -62,6 +62,8 @@ def sweep_showing(
 ) -> Sweep:
     kinds = kinds_named(kind_names)
     check_range("training-characters", training_characters, 1, 10**18)
+    if options.parity:
+        raise InputError("Parity training cannot be swept. Train each size by itself.")
     if options.engine != ENGINES[0]:
         raise InputError("Only the native engine gives many sizes from one training. Use that.")
     if (asked := sizes) is not None:

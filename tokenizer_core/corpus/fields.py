@@ -9,6 +9,7 @@ from typing import Any
 
 from tokenizer_core.corpus import limits, prose
 from tokenizer_core.corpus.decoding import SURROGATE, NotTextError
+from tokenizer_core.corpus.languages import labelled
 from tokenizer_core.corpus.report import FileReport
 from tokenizer_core.errors import InputError, say
 
@@ -24,7 +25,12 @@ _JUDGED_VALUES = 200
 _LIST_MARK = re.compile(r"\[\*?\]|\.\*(?=\.|$)")
 
 
-def texts_of(records: Iterable[Record], asked: Sequence[str], report: FileReport) -> Iterator[str]:
+def texts_of(
+    records: Iterable[Record],
+    asked: Sequence[str],
+    report: FileReport,
+    language_fields: Sequence[str] = (),
+) -> Iterator[str]:
     """One text a record: its chosen fields in the record's order, a line each."""
     flat = ((line, _flatten(value, report.name, line)) for line, value in records)
     sample = _take_sample(flat)
@@ -55,7 +61,8 @@ def texts_of(records: Iterable[Record], asked: Sequence[str], report: FileReport
                     taken[path] = _is_asked(path, asked) if asked else _is_prose(path, [value], ())
             parts = [value for path, value in leaves if taken.get(path) and value.strip()]
             if parts:
-                yield _without_surrogates("\n".join(parts), report)
+                text = _without_surrogates("\n".join(parts), report)
+                yield _with_language(text, leaves, language_fields) if language_fields else text
             else:
                 report.skip(line, say("no text in the chosen fields"))
     finally:
@@ -64,6 +71,13 @@ def texts_of(records: Iterable[Record], asked: Sequence[str], report: FileReport
             group = report.fields if keep else report.other_fields
             if path not in group:
                 group.append(path)
+
+
+def _with_language(text: str, leaves: list[tuple[str, str]], names: Sequence[str]) -> str:
+    for path, value in leaves:
+        if value.strip() and {path.casefold(), path.rpartition(".")[2].casefold()} & {*names}:
+            return labelled(text, SURROGATE.sub("", value.strip()[:40]))
+    return text
 
 
 def no_such_field(file: str, present: Sequence[str], asked: Sequence[str]) -> NotTextError:

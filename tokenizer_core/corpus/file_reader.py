@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from tokenizer_core.corpus import binary_tables, decoding, delimited, fields, json_records, tables
+from tokenizer_core.corpus.languages import LANGUAGE_FIELDS
 from tokenizer_core.corpus.lines import lines_of
 from tokenizer_core.corpus.options import ReadOptions
 from tokenizer_core.corpus.report import FileReport
@@ -62,7 +63,10 @@ def _read_head(blocks: Iterator[str]) -> tuple[str, list[str]]:
 def _texts(
     groups: Iterable[Iterable[fields.Record]], options: ReadOptions, report: FileReport
 ) -> Iterator[str]:
+    named = [options.language_field.casefold()] if options.language_field else LANGUAGE_FIELDS
     for records in groups:
-        yield from fields.texts_of(records, options.text_fields, report)
+        yield from fields.texts_of(
+            records, options.text_fields, report, named if options.by_language else ()
+        )
     if report.other_fields and not report.fields:
         raise fields.no_such_field(report.name, report.other_fields, options.text_fields)

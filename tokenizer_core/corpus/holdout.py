@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
 from tokenizer_core.corpus.counting import blocks_of
+from tokenizer_core.corpus.languages import language_of
 
 _THRESHOLD = 2**64 // 10
 TEST_BYTES = 2_000_000
+LANGUAGE_BYTES = 100_000
 SAMPLE_CHARACTERS = 2_000_000
 _SEED = 0
 _KEPT_LINES = 4_000_000
@@ -29,34 +31,52 @@ class Holdout:
         """Complete once `training` is exhausted; empty only if all documents are the same."""
 
     def training(self, documents: Iterable[str]) -> Iterator[str]:
-        """Yield the training documents in one pass, and keep the rest."""
-        held: list[tuple[int, int, str]] = []  # A heap with the highest rank on top.
-        spare: list[str] = []  # The copies of the runner-up, in case nothing is held.
-        threshold, spare_rank, size, trained = _THRESHOLD, 2**64, 0, False
+        """Yield the training documents in one pass, and keep the rest: some of each language."""
+        splits: dict[str, _Split] = {}
         for place, document in enumerate(documents):
-            data = document.encode()
-            rank = xxh3_64_intdigest(data, seed=_SEED)
-            released = [document]
-            if len(data) <= self._cap and rank < threshold:
-                heapq.heappush(held, (-rank, place, document))
-                size, released = size + len(data), []
-                while size > self._cap:
-                    threshold = -held[0][0]
-                    copies = _pop_highest(held)
-                    size -= len(copies) * len(copies[0].encode())
-                    released += copies
-            elif len(data) <= self._cap and _THRESHOLD <= rank < spare_rank:
-                released, spare, spare_rank = spare, [document], rank
-            elif rank == spare_rank:
-                spare.append(spare[0])
-                released = []
-            trained = trained or bool(released)
-            yield from released
-        if held or not trained or sum(len(copy.encode()) for copy in spare) > self._cap:
-            yield from spare or ([] if trained else _pop_highest(held))
-            self.test = [document for _, _, document in sorted(held, key=lambda entry: entry[1])]
-        else:
-            self.test = spare
+            if (language := language_of(document)) not in splits:
+                splits[language] = _Split(min(self._cap, LANGUAGE_BYTES) if language else self._cap)
+            yield from splits[language].add(place, document)
+        for split in splits.values():
+            training, test = split.finish()
+            self.test += test
+            yield from training
+
+
+class _Split:
+    def __init__(self, cap: int) -> None:
+        self._cap = cap
+        self._held: list[tuple[int, int, str]] = []  # A heap with the highest rank on top.
+        self._spare: list[str] = []  # The copies of the runner-up, in case nothing is held.
+        self._threshold, self._spare_rank, self._size, self._trained = _THRESHOLD, 2**64, 0, False
+
+    def add(self, place: int, document: str) -> list[str]:
+        """The documents that are now known to be for training."""
+        data = document.encode()
+        rank, released = xxh3_64_intdigest(data, seed=_SEED), [document]
+        if len(data) <= self._cap and rank < self._threshold:
+            heapq.heappush(self._held, (-rank, place, document))
+            self._size, released = self._size + len(data), []
+            while self._size > self._cap:
+                self._threshold = -self._held[0][0]
+                copies = _pop_highest(self._held)
+                self._size -= len(copies) * len(copies[0].encode())
+                released += copies
+        elif len(data) <= self._cap and _THRESHOLD <= rank < self._spare_rank:
+            released, self._spare, self._spare_rank = self._spare, [document], rank
+        elif rank == self._spare_rank:
+            self._spare.append(self._spare[0])
+            released = []
+        self._trained = self._trained or bool(released)
+        return released
+
+    def finish(self) -> tuple[list[str], list[str]]:
+        """The last documents for training, and those for the test."""
+        fits = sum(len(copy.encode()) for copy in self._spare) <= self._cap
+        if self._trained and fits and not self._held:
+            return [], self._spare
+        training = self._spare or ([] if self._trained else _pop_highest(self._held))
+        return training, [document for _, _, document in sorted(self._held, key=lambda e: e[1])]
 
 
 def _pop_highest(held: list[tuple[int, int, str]]) -> list[str]:

@@ -20,6 +20,11 @@ class ReadOptions:
     text_fields: tuple[str, ...] = ()
     document: str = "auto"
     cleaning: Cleaning = field(default_factory=Cleaning)
+    by_language: bool = False
+    """Label each document by its record's language field, or else by its file or folder."""
+    language_field: str | None = None
+    language_names: tuple[tuple[str, str], ...] = ()
+    """Pairs of a label as it is found and the name to give it."""
 
     def __post_init__(self) -> None:
         if self.encoding is not None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import regex
@@ -13,6 +13,7 @@ from xxhash import xxh3_64_intdigest
 
 from tokenizer_core.corpus.code_points import code_points
 from tokenizer_core.corpus.counting import blocks_of
+from tokenizer_core.corpus.languages import by_language
 
 _SCRIPTS = (
     "Han Latin Hiragana Katakana Hangul Cyrillic Greek Arabic Hebrew Devanagari Bengali Tamil "
@@ -58,6 +59,8 @@ class Profile:
     duplicate_line_rate: float | None
     banners: list[Banner]
     preview: list[str]
+    languages: dict[str, int] = field(default_factory=dict)
+    """Their characters, where they are told apart."""
 
 
 def script_of(character: str) -> str:
@@ -74,6 +77,7 @@ class Profiler:
         self._first_lines: Counter[str] = Counter()
         self._line_counts: Counter[int] = Counter()
         self._bound = 2**64
+        self._languages: Counter[str] = Counter()
 
     def watch(self, documents: Iterable[str]) -> Iterator[str]:
         for block in blocks_of(documents, _BATCH_CHARS):
@@ -81,6 +85,8 @@ class Profiler:
             shown = block[: PREVIEW_DOCUMENTS - len(self._preview)]
             self._preview += [document[:PREVIEW_CHARS] for document in shown]
             self._add(block)
+            for language, some in by_language(block).items():
+                self._languages[language] += sum(map(len, some))
             yield from block
 
     def _add(self, batch: list[str]) -> None:
@@ -118,6 +124,7 @@ class Profiler:
             duplicate_line_rate=max(0, 1 - distinct_lines / self._lines) if self._lines else None,
             banners=_banners(self._first_lines),
             preview=self._preview,
+            languages={name: size for name, size in self._languages.most_common() if name},
         )
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from tokenizer_core.corpus import fields, plain_text
 from tokenizer_core.corpus.cleaning import Cleaner, RuleReport
 from tokenizer_core.corpus.decoding import NotTextError, checked_text
 from tokenizer_core.corpus.file_reader import read_file
+from tokenizer_core.corpus.languages import labelled, language_from_name, language_of, like
 from tokenizer_core.corpus.lines import lines_of, whole_lines
 from tokenizer_core.corpus.options import ReadOptions
 from tokenizer_core.corpus.report import FileReport
@@ -61,8 +62,11 @@ class Corpus:
     def __iter__(self) -> Iterator[str]:
         self.report = ReadingReport()
         cleaner = Cleaner(self._options.cleaning)
-        any_text, blank = False, []
-        for report, document in _documents(self._pieces(cleaner)):
+        any_text, blank, names = False, [], dict(self._options.language_names)
+        for report, document in _documents(self._pieces(cleaner), self._options.by_language):
+            if self._options.by_language:
+                found = language_of(document) or report.language or ""
+                document = labelled(document, names.get(found, found))
             report.documents += 1
             any_text = any_text or not document.isspace()
             # A blank file is refused before any of it has been handed on.
@@ -82,15 +86,17 @@ class Corpus:
             with file.path.open("rb") as stream:
                 seekable = stream.seekable()
                 for source in unpacker.open(stream, file.name, file.named):
-                    for count, piece in enumerate(self._read(source, cleaner)):
+                    for count, piece in enumerate(self._read(source, file, cleaner)):
                         if seekable and (not piece[2] or count % 256 == 0):
                             self._done = min(1, (done + stream.tell()) / total)
                         yield piece
             done += file.path.stat().st_size
 
-    def _read(self, source: Source, cleaner: Cleaner) -> Iterator[_Piece]:
+    def _read(self, source: Source, file: File, cleaner: Cleaner) -> Iterator[_Piece]:
         report = FileReport(source.name)
         self.report.files.append(report)
+        if self._options.by_language:
+            report.language = file.group or language_from_name(source.name)
         by_line = self._options.document == "line"
         try:
             texts = read_file(source, self._options, report)
@@ -100,9 +106,9 @@ class Corpus:
             elif flowing and cleaner.active:
                 texts = whole_lines(texts, source.name)
             if cleaner.active:
-                texts = map(cleaner.text, texts)
+                texts = (like(text, cleaner.text(text)) for text in texts)
             if by_line and not flowing:
-                texts = (line for text in texts for line in text.split("\n"))
+                texts = (like(text, line) for text in texts for line in text.split("\n"))
             finished = by_line or not flowing
             yield from ((report, t, finished) for t in texts if (t.strip() if finished else t))
         except NotTextError as error:
@@ -132,7 +138,8 @@ class Corpus:
         """One mistyped name among several would otherwise pass unnoticed."""
         files = self.report.files
         present = list(dict.fromkeys(n for file in files for n in file.fields + file.other_fields))
-        if missing := fields.unmatched(self._options.text_fields, present):
+        asked = [*self._options.text_fields, *filter(None, [self._options.language_field])]
+        if missing := fields.unmatched(asked, present):
             if present:
                 raise fields.no_such_field(files[0].name, present, missing)
             files[0].note(say("It is plain text, which has no fields: all of it was read."))
@@ -143,6 +150,12 @@ def upload_corpus(files: list[File], options: ReadOptions, max_unpacked: int | N
     corpus = Corpus([], options)
     corpus._files, corpus._max_unpacked = files, max_unpacked
     return corpus
+
+
+def label_languages(documents: Iterable[str]) -> None:
+    """Have a Corpus tell its languages apart, as weighting them needs."""
+    if isinstance(documents, Corpus):
+        documents._options = replace(documents._options, by_language=True)
 
 
 def share_read(documents: Iterable[str]) -> float | None:
@@ -162,14 +175,15 @@ def documents_of(documents: Iterable[str]) -> Iterable[str]:
     return documents if isinstance(documents, Corpus) else map(checked_text, documents)
 
 
-def _documents(pieces: Iterator[_Piece]) -> Iterator[tuple[FileReport, str]]:
+def _documents(pieces: Iterator[_Piece], short: bool) -> Iterator[tuple[FileReport, str]]:
     """Documents are sized by characters, not file sizes, so no encoding or packing moves them."""
     head, size = [], 0
     for piece in pieces:
         head.append(piece)
         if (size := size + len(piece[1])) >= plain_text.SMALL_CORPUS_CHARS:
             break
-    length = plain_text.document_length(size)
+    # Short where languages are told apart, so that a small one has enough to hold some out.
+    length = plain_text.document_length(size) // (8 if short else 1) or 1
     current, cutter = FileReport(""), plain_text.Cutter(length)
     for report, text, finished in chain(head, pieces, [(FileReport(""), "", False)]):
         if report is not current:

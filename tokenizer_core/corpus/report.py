@@ -23,6 +23,8 @@ class FileReport:
     name: str
     encoding: str | None = None
     format: str | None = None
+    language: str | None = None
+    """What its name says, where languages are told apart; a record's own field comes first."""
     fields: list[str] = field(default_factory=list)
     other_fields: list[str] = field(default_factory=list)
     documents: int = 0

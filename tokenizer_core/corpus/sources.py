@@ -65,6 +65,8 @@ class File:
     path: Path
     name: str
     named: bool
+    group: str | None = None
+    """Its folder, where several folders were named: each is then a language."""
 
 
 def printable(name: str) -> str:
@@ -93,7 +95,8 @@ def list_files(paths: Sequence[Path]) -> list[File]:
             continue
         inside = [(p.relative_to(path).as_posix(), p) for p in _walk(path)]
         inside.sort(key=lambda item: (re.sub(r"[0-9]+", lambda n: n[0].zfill(20), item[0]), item))
-        files += [File(p, printable(name), named=False) for name, p in inside]
+        group = printable(path.absolute().name) if len(paths) > 1 else None
+        files += [File(p, printable(name), False, group) for name, p in inside]
     return files
 
 

@@ -34,6 +34,8 @@ class Origin:
     characters: int
     options: dict[str, Any]
     notes: list[Message] = field(default_factory=list)
+    steered: list[str] = field(default_factory=list)
+    """The marks of the parallel lines that steered it. Fairness is never measured on those."""
 
 
 class Tokenizer(ABC):

@@ -11,13 +11,14 @@ from tokenizer_core.corpus.counting import Counts, Unit
 from tokenizer_core.errors import InputError
 from tokenizer_core.formats import byte_level_json
 from tokenizer_core.tokenizer import byte_level
+from tokenizer_core.training import parity
 from tokenizer_core.training.budget import Budget, Sized
 
 
 def series(counts: Counts, budgets: Sequence[Budget]) -> Iterator[Sized]:
-    from tokenizer_core.training.bpe import Sequences, learn_merges, uses_after
+    from tokenizer_core.training.bpe import uses_after
 
-    table, largest = counts.tables[Unit.PATTERN], budgets[-1]
+    largest = budgets[-1]
     options, reserved = largest.options, largest.reserved
     named = [*reserved.specials, *reserved.rules.symbols]
     for token in named:
@@ -27,6 +28,37 @@ def series(counts: Counts, budgets: Sequence[Budget]) -> Iterator[Sized]:
                 "{token}. Leave it out, or use another kind.",
                 token=repr(token),
             )
+    pairs, merges = (
+        _for_parity(counts, largest) if options.parity else _by_frequency(counts, largest)
+    )
+    pieces = [*byte_level.ALPHABET, *(left + right for left, right in pairs)]
+    if clash := set(named).intersection(pieces):
+        raise InputError(
+            "{token} is also a piece that this corpus teaches. Use a name such as <mask>.",
+            token=repr(min(clash)),
+        )
+    pattern = byte_pattern(options.digit_group)
+    for budget in budgets:
+        done, kept = merges[: budget.room], pairs[: budget.room]
+        vocabulary = {token: id_ for id_, token in enumerate([*named, *pieces[: 256 + len(kept)]])}
+        tokenizer = byte_level_json.build(
+            vocabulary,
+            kept,
+            pattern,
+            reserved.specials,
+            reserved.roles,
+            reserved.rules,
+        )
+        if len(done):
+            tokenizer._merge_counts = [0] * (len(named) + 256) + done[:, 2].tolist()
+        yield Sized(tokenizer, uses_after(np.zeros(256), done)[256:])
+
+
+def _by_frequency(counts: Counts, largest: Budget) -> tuple[list[tuple[str, str]], np.ndarray]:
+    """The pairs, and the rows of their merges."""
+    from tokenizer_core.training.bpe import Sequences, learn_merges
+
+    table, options = counts.tables[Unit.PATTERN], largest.options
     data, starts = table.as_bytes()
     sequences = Sequences(data.astype(np.int32), starts, table.counts, 256)
     lengths = (np.arange(256) & 0xC0 != 0x80).astype(np.int32)  # Each character has one first byte.
@@ -42,22 +74,19 @@ def series(counts: Counts, budgets: Sequence[Budget]) -> Iterator[Sized]:
     for left, right in zip(merges[:, 0].tolist(), merges[:, 1].tolist(), strict=True):
         pairs.append((pieces[left], pieces[right]))
         pieces.append(pieces[left] + pieces[right])
-    if clash := set(named).intersection(pieces):
-        raise InputError(
-            "{token} is also a piece that this corpus teaches. Use a name such as <mask>.",
-            token=repr(min(clash)),
-        )
-    pattern = byte_pattern(options.digit_group)
-    for budget in budgets:
-        done = merges[: budget.room]
-        vocabulary = {token: id_ for id_, token in enumerate([*named, *pieces[: 256 + len(done)]])}
-        tokenizer = byte_level_json.build(
-            vocabulary,
-            pairs[: len(done)],
-            pattern,
-            reserved.specials,
-            reserved.roles,
-            reserved.rules,
-        )
-        tokenizer._merge_counts = [0] * (len(named) + 256) + done[:, 2].tolist()
-        yield Sized(tokenizer, uses_after(np.zeros(256), done)[256:])
+    return pairs, merges
+
+
+def _for_parity(counts: Counts, budget: Budget) -> tuple[list[tuple[str, str]], np.ndarray]:
+    """The trainer tells no counts, and measures length in bytes, of which Han has three."""
+    longest = 3 * budget.options.max_token_length
+    pairs = parity.learn_pairs(
+        counts,
+        budget,
+        Unit.PATTERN,
+        budget.room,
+        longest,
+        lambda chunk: [byte_level.write(chunk.encode())],
+    )
+    first = {left + right: (left, right) for left, right in reversed(pairs)}
+    return [pair for pair in pairs if first[pair[0] + pair[1]] == pair], np.zeros((0, 3), np.int64)

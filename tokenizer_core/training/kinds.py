@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields, replace
 from itertools import chain, count
 
 from tokenizer_core.corpus.counting import WORD_UNITS, Counts, Unit
-from tokenizer_core.errors import Message, check_choice, say
+from tokenizer_core.errors import InputError, Message, check_choice, say
 from tokenizer_core.formats.tokenizer_json import Reserved
 from tokenizer_core.tokenizer.base import Tokenizer
 from tokenizer_core.training import byte, byte_bpe, char, subword, word, wordpiece
@@ -18,7 +18,7 @@ _PRINTABLE_ASCII = "".join(map(chr, range(0x21, 0x7F)))
 
 _COMMON = frozenset(
     {"vocab_size", "character_coverage", "min_frequency", "special_tokens", "symbols"}
-) | {"nfkc", "lowercase", "fallback"}
+) | {"nfkc", "lowercase", "fallback", "temperature", "language_weights"}
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,11 @@ class Kind:
 
     def budget(self, options: TrainOptions, counts: Counts | None = None) -> Budget:
         """Without counts, this only refuses a size that is too small, before any reading."""
+        if options.parity and "parity" not in self.options:
+            raise InputError(
+                "Parity training is for bpe and byte-bpe, not {kind}. Use a temperature.",
+                kind=self.name,
+            )
         options = self.relevant(options)
         reserved = self.reserve(options)
         return Budget.of(options, counts, reserved, self.always(reserved), self.learns)
@@ -90,7 +95,7 @@ KINDS = {
             say("BPE"),
             say("Joins the most frequent pair of tokens, again and again."),
             subword.bpe_series,
-            _COMMON | {"max_token_length", "engine", "word_guided"},
+            _COMMON | {"max_token_length", "engine", "word_guided", "parity"},
             subword.units,
             alone=subword.train_bpe,
         ),
@@ -110,7 +115,8 @@ KINDS = {
             say("Byte BPE"),
             say("BPE over UTF-8 bytes, as in GPT-2 and Llama 3."),
             byte_bpe.series,
-            _COMMON - {"character_coverage", "fallback"} | {"max_token_length", "digit_group"},
+            _COMMON - {"character_coverage", "fallback"}
+            | {"max_token_length", "digit_group", "parity"},
             lambda _: [Unit.PATTERN],
             always=lambda _: "",
         ),

@@ -49,6 +49,12 @@ class TrainOptions:
     """Learn pieces within jieba's words. The result still encodes without jieba."""
     digit_group: int = 3
     """For byte-bpe: the most digits in a token. Llama 3 has 3, and Qwen 1."""
+    temperature: float = 1.0
+    """A language's weight follows its share to the power 1 / T."""
+    language_weights: tuple[tuple[str, float], ...] = ()
+    """Pairs of a language and a factor on its weight."""
+    parity: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    """Pairs of a language and its lines of a parallel text, which steer the merges."""
     engine: str = ENGINES[0]
 
     def __post_init__(self) -> None:
@@ -61,8 +67,23 @@ class TrainOptions:
         for name in ("special_tokens", "symbols", "dictionary"):
             value = getattr(self, name)
             object.__setattr__(self, name, (value,) if isinstance(value, str) else tuple(value))
+        check_range("temperature", self.temperature, 0.1, 1000)
+        object.__setattr__(self, "temperature", float(self.temperature))
+        weights = tuple(
+            (name, float(weight)) for name, weight in dict(self.language_weights).items()
+        )
+        for _, weight in weights:
+            check_range("language-weight", weight, 0.001, 1000)
+        object.__setattr__(self, "language_weights", weights)
+        object.__setattr__(
+            self, "parity", tuple((n, tuple(lines)) for n, lines in dict(self.parity).items())
+        )
         reserved_by(self)
         user_words(self)
+
+
+def needs_languages(options: TrainOptions) -> bool:
+    return options.temperature != 1 or bool(options.language_weights or options.parity)
 
 
 def user_words(options: TrainOptions) -> tuple[UserWord, ...]:

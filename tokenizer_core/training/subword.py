@@ -10,6 +10,7 @@ from tokenizer_core.corpus.chunks import ChunkTable
 from tokenizer_core.corpus.counting import Counts, Unit
 from tokenizer_core.formats import tokenizer_json
 from tokenizer_core.tokenizer.base import Tokenizer
+from tokenizer_core.training import parity
 from tokenizer_core.training.budget import Budget, Sized
 from tokenizer_core.training.options import TrainOptions
 
@@ -25,6 +26,8 @@ def _engine_and_table(counts: Counts, budget: Budget) -> tuple[Any, ChunkTable]:
 
 
 def train_bpe(counts: Counts, budget: Budget) -> Tokenizer:
+    if budget.options.parity:
+        return _bpe(parity.bpe_pieces(counts, budget, units(budget.options)[0]), budget)
     engine, table = _engine_and_table(counts, budget)
     tokenizer = _bpe(engine.bpe(table, budget), budget)
     if budget.merge_counts:

@@ -9,14 +9,16 @@ from itertools import chain, islice
 from typing import TypeVar
 
 from tokenizer_core import storage
-from tokenizer_core.corpus.counting import WORD_UNITS, Counts, count
-from tokenizer_core.corpus.reader import documents_of, name_of, share_read
+from tokenizer_core.corpus.counting import WORD_UNITS, Counts, count, weighted
+from tokenizer_core.corpus.languages import training_shares
+from tokenizer_core.corpus.parallel import mark_of
+from tokenizer_core.corpus.reader import documents_of, label_languages, name_of, share_read
 from tokenizer_core.corpus.words import word_cutter
 from tokenizer_core.errors import InputError, say
 from tokenizer_core.progress import Progress, Stage, reporting, silent
 from tokenizer_core.tokenizer.base import Origin, Tokenizer
 from tokenizer_core.training.kinds import Kind, kind_named
-from tokenizer_core.training.options import TrainOptions, reserved_by, user_words
+from tokenizer_core.training.options import TrainOptions, needs_languages, reserved_by, user_words
 from tokenizer_core.version import __version__
 
 K = TypeVar("K")
@@ -35,6 +37,8 @@ def train_showing(
 ) -> Tokenizer:
     kind = kind_named(kind_name)
     kind.budget(options)
+    if needs_languages(options):
+        label_languages(corpus)
     counts = count_for([kind], documents_of(corpus), lambda: share_read(corpus), options, progress)
     return train_kind(kind, counts, options, name_of(corpus), progress)
 
@@ -55,13 +59,30 @@ def count_for(
     counts = _count(kinds, reporting(chain(first, rest), share, steps, progress), options)
     if not counts.characters:
         raise InputError("There is no text to train on. Give at least one document with text.")
-    return counts
+    if not needs_languages(options):
+        return counts
+    if len(counts.languages) < 2:
+        raise InputError(
+            "Sharing a vocabulary among languages needs two or more. Give a file or folder for "
+            "each, or name the records' language field (--language-field)."
+        )
+    sizes = {name: own.characters for name, own in counts.languages.items()}
+    return weighted(
+        counts, training_shares(sizes, options.temperature, dict(options.language_weights))
+    )
 
 
 def _count(kinds: Sequence[Kind], documents: Iterable[str], options: TrainOptions) -> Counts:
     units = {unit for kind in kinds for unit in kind.units(options)}
     cutter = word_cutter(user_words(options), options.hmm) if units & WORD_UNITS else None
-    return count(documents, units, reserved_by(options).rules, cutter, options.digit_group)
+    return count(
+        documents,
+        units,
+        reserved_by(options).rules,
+        cutter,
+        options.digit_group,
+        needs_languages(options),
+    )
 
 
 def compile_kernels(kinds: Sequence[Kind], options: TrainOptions, progress: Progress) -> None:
@@ -100,8 +121,13 @@ def train_kind(
     used |= {"vocab_size": budget.size}
     if "dictionary" in used:
         used["dictionary"] = len(user_words(options))
+    used.pop("parity", None)
+    steering = [lines for name, lines in budget.options.parity if name in counts.languages]
+    steered = sorted({mark_of(line) for lines in steering for line in lines})
     tokenizer.name = tokenizer.kind = kind.name
-    tokenizer._origin = Origin(__version__, corpus_name, counts.characters, used, budget.notes)
+    tokenizer._origin = Origin(
+        __version__, corpus_name, counts.characters, used, budget.notes, steered
+    )
     return tokenizer
 
 

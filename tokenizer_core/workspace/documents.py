@@ -11,6 +11,7 @@ import numpy as np
 
 from tokenizer_core import storage
 from tokenizer_core.corpus.holdout import Holdout, SeenLines
+from tokenizer_core.corpus.languages import labelled, language_of
 from tokenizer_core.corpus.profile import Profile, Profiler
 from tokenizer_core.corpus.reader import ReadingReport, share_read, upload_corpus
 from tokenizer_core.errors import InputError
@@ -32,7 +33,7 @@ class Reading:
 
 
 class StoredDocuments:
-    """The documents of one side of the split, a JSON string a line."""
+    """The documents of one side of the split, a JSON line each: text, or text and language."""
 
     def __init__(self, workspace: Workspace, corpus_id: str, side: str) -> None:
         self._path = _folder(workspace, corpus_id) / f"{side}.jsonl"
@@ -43,7 +44,8 @@ class StoredDocuments:
         with self._path.open("rb") as file:
             for line in file:
                 self.share_read = (done := done + len(line)) / size
-                yield json.loads(line)
+                value = json.loads(line)
+                yield value if isinstance(value, str) else labelled(*value)
 
 
 def _folder(workspace: Workspace, corpus_id: str) -> Path:
@@ -91,6 +93,7 @@ def _write(path: Path, documents: Iterable[str]) -> int:
     written = 0
     with storage.synced(path) as file:
         for document in documents:
-            file.write(json.dumps(document, ensure_ascii=False).encode() + b"\n")
+            value = [document, language] if (language := language_of(document)) else document
+            file.write(json.dumps(value, ensure_ascii=False).encode() + b"\n")
             written += 1
     return written

@@ -11,6 +11,7 @@ from tokenizer_core.training.options import TrainOptions
 from tokenizer_core.workspace import corpora, jobs, runs
 from tokenizer_core.workspace.corpora import StoredFile
 from tokenizer_core.workspace.extensions import Wish
+from tokenizer_core.workspace.fairness import Question
 from tokenizer_core.workspace.home import Workspace
 from tokenizer_core.workspace.jobs import Request
 from tokenizer_core.workspace.runs import Trial
@@ -48,6 +49,10 @@ def sweeping(
 
 def extending(wish: Wish, methods: Sequence[str]) -> Request:
     return Request("extend", wish.corpus, tuple(methods), storage.to_plain(wish))
+
+
+def asking(corpus_id: str, question: Question) -> Request:
+    return Request("languages", corpus_id, ("measure",), storage.to_plain(question))
 
 
 def bringing(name: str | None, files: Sequence[StoredFile], pattern: str | None) -> Request:

@@ -25,7 +25,7 @@ from tokenizer_core.progress import Progress, Stage
 from tokenizer_core.training.kinds import Kind, kind_named
 from tokenizer_core.training.options import TrainOptions
 from tokenizer_core.training.trainer import count_for, for_each, train_kind
-from tokenizer_core.workspace import corpora, curves, documents, extensions, runs
+from tokenizer_core.workspace import corpora, curves, documents, extensions, fairness, runs
 from tokenizer_core.workspace.corpora import StoredCorpus
 from tokenizer_core.workspace.documents import StoredDocuments
 from tokenizer_core.workspace.extensions import Wish
@@ -135,6 +135,11 @@ def _extend(workspace: Workspace, request: Request, report: Reporter) -> None:
     _each_step(request, lambda method: extensions.make(workspace, wish, method, report), report)
 
 
+def _languages(workspace: Workspace, request: Request, report: Reporter) -> None:
+    report("measure", Stage.MEASURING)
+    fairness.work_out(workspace, storage.from_plain(fairness.Question, request.arguments))
+
+
 def _each_step(request: Request, work: Callable[[str], None], report: Reporter) -> None:
     """All at once. Each is shown as done, or as failed, the moment that it is."""
 
@@ -199,6 +204,7 @@ TASKS: dict[str, Callable[[Workspace, Request, Reporter], None]] = {
     "estimate": _estimate,
     "sweep": _sweep,
     "bring": _bring,
+    "languages": _languages,
     "extend": _extend,
     "export": _export,
 }

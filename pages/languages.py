@@ -1,0 +1,57 @@
+"""What each language pays for the same text, and training a vocabulary that shares more fairly."""
+
+import streamlit as st
+
+from tokenizer_app.view.words import t
+from tokenizer_app.web import (
+    bring,
+    job_view,
+    language_results,
+    language_training,
+    run_list,
+    session,
+    shell,
+)
+from tokenizer_core.analysis.fairness import reference_of
+from tokenizer_core.workspace import fairness, runs, tasks
+from tokenizer_core.workspace.fairness import Question
+
+current = session.corpus()
+corpus, reading = shell.corpus_if_read()
+if current and current.options.by_language and not reading:
+    job_view.ensure(tasks.reading(current.id))
+    st.stop()
+sizes = reading.profile.languages if reading else {}
+
+training = st.container(border=True)
+every = session.runs_of(corpus)
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    chosen = run_list.picker(every) if every else []
+    bring.button()
+    files, parallel = language_results.parallel_text()
+    names = list(parallel)
+    reference = st.selectbox(t("Reference"), names, names.index(reference_of(names)), width=120)
+bring.progress()
+with training:
+    if corpus and reading and len(sizes) > 1:
+        language_training.draw(corpus, reading, parallel)
+    else:
+        language_training.offer(corpus)
+    busy = corpus and job_view.show_jobs(corpus.id, "train")
+if busy or not chosen:
+    st.caption(t("Train a tokenizer, or bring a pretrained one."))
+    st.stop()
+
+question = Question(
+    tuple(s.run.id for s in chosen), files, reference, corpus.id if corpus and sizes else None
+)
+answer = fairness.answer_to(session.workspace(), question)
+if answer is None:
+    job_view.ensure(tasks.asking(corpus.id if corpus else runs.BROUGHT, question))
+    st.stop()
+
+language_results.verdict(chosen, answer)
+language_results.heat_map(chosen, answer)
+language_results.temperature_chart(chosen, answer, sizes)
+st.header(t("One sentence in several languages"), anchor=False)
+language_results.close_look(chosen, answer)

@@ -1,0 +1,121 @@
+"""What each language pays for the same text."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tokenizer_core import storage
+from tokenizer_core.analysis.findings import distinct
+from tokenizer_core.analysis.metrics import measure
+from tokenizer_core.analysis.word_spans import Batch
+from tokenizer_core.corpus.parallel import Parallel, complete_lines, read_parallel
+from tokenizer_core.corpus.sources import list_files
+from tokenizer_core.errors import InputError, check_choice
+from tokenizer_core.tokenizer.base import Tokenizer
+
+MOSTLY_LOST = 0.5
+_ENGLISH = ("en", "eng", "eng_latn", "english")
+
+
+def languages(
+    tokenizers: Sequence[Tokenizer],
+    parallel: str | os.PathLike[str],
+    *,
+    reference: str | None = None,
+) -> dict[str, Any]:
+    """Each language's tokens on a parallel text, against those of `reference` or English."""
+    return on_parallel(
+        tokenizers, read_parallel(list_files([Path(parallel).expanduser()])), reference
+    )
+
+
+def reference_of(names: Sequence[str], asked: str | None = None) -> str:
+    if asked is not None:
+        check_choice("reference", asked, names)
+    return asked or next((name for name in names if name.lower() in _ENGLISH), names[0])
+
+
+def fair_lines(tokenizers: Sequence[Tokenizer], parallel: Parallel) -> Parallel:
+    """Those that all languages have, and that steered none of the tokenizers."""
+    steered = frozenset(
+        mark for each in tokenizers if each._origin for mark in each._origin.steered
+    )
+    lines = complete_lines(parallel, steered)
+    if not next(iter(lines.values())):
+        raise InputError(
+            "No line of the parallel text can be used: each lacks a language, or steered the "
+            "training of one of these tokenizers. Measure on other lines."
+        )
+    return lines
+
+
+def on_parallel(
+    tokenizers: Sequence[Tokenizer], parallel: Parallel, reference: str | None
+) -> dict[str, Any]:
+    reference, lines = reference_of(list(parallel), reference), fair_lines(tokenizers, parallel)
+    rows = []
+    for name, each in zip(
+        distinct([t.name for t in tokenizers]), per_language(tokenizers, lines), strict=True
+    ):
+        base = next(row["tokens"] for row in each if row["language"] == reference)
+        with_premium = [row | {"premium": row["tokens"] / base if base else None} for row in each]
+        lost = [row["language"] for row in each if row["mostly_lost"]]
+        rows.append(
+            {
+                "name": name,
+                "gini": gini([row["tokens"] for row in each]),
+                "mostly_lost": lost,
+                "languages": with_premium,
+            }
+        )
+    used = len(lines[reference])
+    return {
+        "reference": reference,
+        "lines": used,
+        "lines_left_out": len(parallel[reference]) - used,
+        "tokenizers": rows,
+    }
+
+
+def per_language(
+    tokenizers: Sequence[Tokenizer], texts: Mapping[str, Sequence[str]]
+) -> list[list[dict[str, Any]]]:
+    """For each tokenizer, a row of metrics for each language."""
+    rows: list[list[dict[str, Any]]] = [[] for _ in tokenizers]
+    for language, documents in texts.items():
+        for place, measured in enumerate(measure(tokenizers, [Batch(documents)])):
+            flag = (measured.metrics.lost_rate or 0) > MOSTLY_LOST
+            rows[place].append(
+                {"language": language, **storage.to_plain(measured.metrics), "mostly_lost": flag}
+            )
+    return rows
+
+
+def gini(totals: Sequence[int]) -> float | None:
+    """0 when all pay alike; half the mean difference between two languages, over the mean."""
+    ordered = np.sort(np.array(totals, float))
+    if not ordered.sum():
+        return None
+    ranks = np.arange(1, len(ordered) + 1)
+    return float((2 * ranks - len(ordered) - 1) @ ordered / (len(ordered) * ordered.sum()))
+
+
+def shared_tokens(tokenizer: Tokenizer, first: Sequence[str], second: Sequence[str]) -> list[str]:
+    """The texts of the tokens with letters that both use, those that both use most first."""
+    counts = [
+        np.bincount(tokenizer._ids_of(texts), minlength=tokenizer.vocab_size)
+        for texts in (first, second)
+    ]
+    both = np.minimum(*counts)
+    ids = np.argsort(-both, kind="stable")[: np.count_nonzero(both)].tolist()
+    specials = set(tokenizer.special_tokens.values())
+    return [
+        text
+        for id_ in ids
+        if any(map(str.isalpha, text := tokenizer.decode([id_]))) and text not in specials
+    ]

@@ -1,0 +1,66 @@
+"""Runs measured language by language: on a parallel text, and on a corpus's held-out text."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tokenizer_core import storage
+from tokenizer_core.analysis.fairness import fair_lines, on_parallel, per_language
+from tokenizer_core.corpus.languages import by_language
+from tokenizer_core.corpus.parallel import Parallel, read_parallel
+from tokenizer_core.corpus.sources import File
+from tokenizer_core.version import __version__
+from tokenizer_core.workspace import runs
+from tokenizer_core.workspace.corpora import StoredFile
+from tokenizer_core.workspace.documents import StoredDocuments
+from tokenizer_core.workspace.home import Workspace, load_if_there
+
+
+@dataclass(frozen=True)
+class Question:
+    runs: tuple[str, ...]
+    parallel: tuple[StoredFile, ...]
+    reference: str
+    corpus: str | None
+    """One with languages, whose held-out text is measured too."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    on_parallel: dict[str, Any]
+    held_out: list[list[dict[str, Any]]]
+    lines: Parallel
+    """The first of those that were measured."""
+
+
+def parallel_of(workspace: Workspace, files: tuple[StoredFile, ...]) -> Parallel:
+    return read_parallel(
+        [File(workspace.folder("uploads", f.upload or ""), f.name, True) for f in files]
+    )
+
+
+def _path(workspace: Workspace, question: Question) -> Path:
+    """With the first of its runs, so that it goes when that does."""
+    name = storage.fingerprint(storage.to_plain(question), __version__)
+    return workspace.folder("runs", question.runs[0]) / "languages" / f"{name}.json"
+
+
+def answer_to(workspace: Workspace, question: Question) -> Answer | None:
+    return load_if_there(_path(workspace, question), Answer)
+
+
+def work_out(workspace: Workspace, question: Question) -> None:
+    tokenizers = [runs.tokenizer_of(workspace, id_) for id_ in question.runs]
+    parallel = parallel_of(workspace, question.parallel)
+    held_out = (
+        by_language(StoredDocuments(workspace, question.corpus, "test")) if question.corpus else {}
+    )
+    lines = {name: some[:100] for name, some in fair_lines(tokenizers, parallel).items()}
+    answer = Answer(
+        on_parallel(tokenizers, parallel, question.reference),
+        per_language(tokenizers, held_out),
+        lines,
+    )
+    storage.save(_path(workspace, question), answer)
