@@ -76,8 +76,9 @@ def test_temperature_weights_counts(write, tmp_path):
 
 @pytest.mark.parametrize("kind", KINDS + MORE_KINDS)
 def test_a_temperature_serves_small_languages_better_for_every_kind(kind):
+    size = {"wordpiece": 150, "unigram": 500}.get(kind, 410)  # Too small for every alphabet.
     both = [
-        train(Corpus(CORPUS), kind, TrainOptions(vocab_size=600, temperature=t)) for t in (1, 5)
+        train(Corpus(CORPUS), kind, TrainOptions(vocab_size=size, temperature=t)) for t in (1, 5)
     ]
     cold, warm = (
         {r["language"]: r for r in row["languages"]}["am"]

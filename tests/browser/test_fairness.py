@@ -8,7 +8,7 @@ def test_from_the_sample_to_a_fairer_vocabulary(page, server):
     button(page, "Use the sample in ten languages").click()
     expect(page.locator(".st-key-chart-shares .point")).to_have_count(20)
     settle(page)
-    page.get_by_test_id("stBaseButton-primary").click()
+    page.get_by_role("button", name="Train", exact=True).click()
     rows = page.locator(".tl-fairness tbody tr")
     expect(rows).to_have_count(3)
     expect(page.locator(".st-key-chart-heat-map .ytick")).to_have_count(10)
