@@ -130,12 +130,12 @@ def download(page, name):
     return started.value
 
 
-def bring_files(page, *paths):
+def bring_files(page, *paths, labels=("Bring a tokenizer", "Add it")):
     settle(page)
-    button(page, "Bring a tokenizer").click()
+    button(page, labels[0]).click()
     form = page.get_by_test_id("stPopoverBody")
     with page.expect_response(lambda response: "upload_file" in response.url):
         form.locator("input[type=file]").set_input_files(paths)
     expect(form.get_by_role("button", name=f"Remove {paths[-1].name}")).to_be_visible()
     time.sleep(0.5)  # The form learns of the finished upload a frame after the list does.
-    button(page, "Add it").click()
+    form.get_by_role("button", name=labels[1], exact=True).click()

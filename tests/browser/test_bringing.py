@@ -2,7 +2,7 @@ import json
 
 from playwright.sync_api import expect
 
-from driver import bring_files, button, go_to, row_texts, type_sentence, wait_for_charts
+from driver import bring_files, button, go_to, new_page, row_texts, type_sentence, wait_for_charts
 from support import pretrained, trained
 
 BERT = "distilbert/distilbert-base-uncased"
@@ -62,3 +62,11 @@ def test_a_broken_file_is_explained_and_a_good_one_converts(page, server, write)
     go_to(page, "Export")
     page.get_by_text("tiktoken", exact=True).click()
     expect(page.locator(".tl-success")).to_contain_text("reloaded in tiktoken")
+
+
+def test_the_language_survives_the_reruns_of_a_job(browser, server, write):
+    page = new_page(browser, locale="zh-CN")
+    page.goto(f"{server.url}/languages")
+    bring_files(page, write("mine.json", trained("bpe").source), labels=("导入分词器", "导入"))
+    expect(page.locator(".tl-info").last).to_contain_text("行平行文本上评测")
+    expect(page.get_by_role("radio", name="中文")).to_be_checked()

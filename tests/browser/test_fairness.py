@@ -11,7 +11,7 @@ def test_from_the_sample_to_a_fairer_vocabulary(page, server):
     page.get_by_role("button", name="Train", exact=True).click()
     rows = page.locator(".tl-fairness tbody tr")
     expect(rows).to_have_count(3)
-    expect(page.locator(".st-key-chart-heat-map .ytick")).to_have_count(10)
+    expect(page.locator(".st-key-chart-heat-map g.ytick")).to_have_count(10)
     expect(page.locator(".st-key-chart-temperature .point")).to_have_count(6)
     expect(page.locator(".tl-info")).to_contain_text("Measured on 16 parallel lines")
     arabic = page.get_by_role("row").filter(has=page.get_by_role("cell", name="ar", exact=True))

@@ -40,9 +40,12 @@ _STEPS = {
 def show_jobs(corpus_id: str, task: str) -> bool:
     """Show the corpus's jobs of that sort, and tell whether one is running."""
     found = jobs.list_for(session.workspace(), corpus_id, task)
+    if running := [job for job in found if job.running]:
+        _show_running(running)
     for job in found:
-        _show(job, dismissible=True)
-    return any(job.running for job in found)
+        if not job.running:
+            _show_failed(job, dismissible=True)
+    return bool(running)
 
 
 def ensure(request: Request) -> None:
@@ -52,20 +55,28 @@ def ensure(request: Request) -> None:
     if job is None or not (job.running or job.errors):
         jobs.start(space, request)
         job = jobs.get(space, request.id)
-    if job:
-        _show(job, dismissible=False)
+    if job and job.errors and not job.running:
+        _show_failed(job, dismissible=False)
+    elif job:
+        _show_running([job])
 
 
-def _show(job: Job, dismissible: bool) -> None:
+def _show_running(running: list[Job]) -> None:
+    """One poll for them all, so that only one asks for the page to run again."""
+    space, ids = session.workspace(), [job.id for job in running]
+
+    def cancel() -> None:
+        for id_ in ids:
+            jobs.cancel(space, id_)
+
+    with st.container(border=True):
+        _watch(ids)
+        # Outside the fragment, whose next poll could overtake the click.
+        st.button(t("Cancel"), key=f"cancel-{ids[0]}", on_click=cancel)
+
+
+def _show_failed(job: Job, dismissible: bool) -> None:
     space = session.workspace()
-    if job.running or not job.errors:
-        with st.container(border=True):
-            _watch(job.id)
-            # Outside the fragment, whose next poll could overtake the click.
-            st.button(
-                t("Cancel"), key=f"cancel-{job.id}", on_click=jobs.cancel, args=(space, job.id)
-            )
-        return
     _errors(job)
     with st.container(horizontal=True):
         if st.button(t("Try again"), key=f"retry-{job.id}", icon=":material/refresh:"):
@@ -77,11 +88,12 @@ def _show(job: Job, dismissible: bool) -> None:
 
 
 @st.fragment(run_every=_POLL_SECONDS)
-def _watch(job_id: str) -> None:
-    job = jobs.get(session.workspace(), job_id)
-    if job is None or not job.running:
+def _watch(job_ids: list[str]) -> None:
+    found = [job for id_ in job_ids if (job := jobs.get(session.workspace(), id_))]
+    if not any(job.running for job in found):
         st.rerun()
-    st.html(tag("div", "tl-steps", *(_bar(job, name, step) for name, step in job.steps.items())))
+    bars = (_bar(job, name, step) for job in found for name, step in job.steps.items())
+    st.html(tag("div", "tl-steps", *bars))
 
 
 def _step_name(name: str) -> str:

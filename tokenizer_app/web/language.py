@@ -25,11 +25,18 @@ def switch() -> None:
             st.query_params["lang"] = current()
     elif "lang" in st.query_params:
         del st.query_params["lang"]
+
+    def chosen() -> None:
+        st.session_state["language"] = st.session_state["language-switch"] or current()
+
+    # The language is kept apart from its widget, whose state a run that is cut short can lose.
+    st.session_state["language-switch"] = current()
     st.segmented_control(
         "Language / 语言",
         list(LANGUAGES),
         format_func=LANGUAGES.__getitem__,
-        key="language",
+        key="language-switch",
+        on_change=chosen,
         required=True,
         label_visibility="collapsed",
     )
