@@ -161,7 +161,6 @@ def test_bad_files_and_one_line(page, server, write):
     settle(page)
     page.get_by_role("tab", name="Paste").click()
     page.get_by_role("textbox", name="Your text").fill("我爱北京天安门")
-    page.keyboard.press("Tab")
     button(page, "Use this text").click()
     button(page, "Train and compare").click()
     expect(page.get_by_text("The corpus is one document")).to_be_visible()
@@ -171,6 +170,12 @@ def test_bad_files_and_one_line(page, server, write):
     upload(page, SAMPLES / "chat.txt")
     expect(page.get_by_text("characters of chat.txt")).to_be_visible()
     wait_for_charts(page)
+
+    page.goto(server.url)
+    expect(page.locator(".tl-title")).to_have_text("pasted.txt")
+    settle(page)
+    choose(page, "Corpus", "empty.txt")
+    expect(page.locator(".tl-title")).to_have_text("empty.txt")
 
 
 def test_a_shared_server_keeps_visitors_apart(browser, tmp_path):

@@ -57,16 +57,20 @@ def _corpus_switch() -> None:
         return
     # The key follows the choice, so that a corpus chosen elsewhere shows here too.
     key = f"corpus-switch-{corpus.id}-{len(names)}-{language.current()}"
-    st.selectbox(
+    picked = st.selectbox(
         t("Corpus"),
         list(names),
         index=list(names).index(corpus.id),
         format_func=names.__getitem__,
         key=key,
-        on_change=lambda: session.choose_corpus(st.session_state.pop(key)),
         label_visibility="collapsed",
         width=220,
     )
+    # Not in a callback, which also fires when nothing was picked and can swallow a click.
+    if picked != corpus.id:
+        del st.session_state[key]
+        session.choose_corpus(picked)
+        st.rerun()
 
 
 def next_step(text: str, page: str, label: str) -> NoReturn:
