@@ -4,7 +4,7 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from tokenizer_app.view.words import t
-from tokenizer_app.web import server, shell
+from tokenizer_app.web import server, shell, show
 
 
 def main() -> None:
@@ -33,5 +33,5 @@ app = st.App(
     main,
     lifespan=server.lifespan,
     middleware=[Middleware(server.VisitorCookie)],
-    on_script_error=shell.show_failure,
+    on_script_error=show.failure,
 )

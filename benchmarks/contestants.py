@@ -96,6 +96,7 @@ def our_extension(corpus: str, source: str, add: int, whole: bool, out: str) -> 
     from tokenizer_core.extension.base import Base
     from tokenizer_core.extension.extending import learn
     from tokenizer_core.progress import silent
+    from tokenizer_core.resources import Resources
     from tokenizer_core.training.kinds import KINDS
     from tokenizer_core.training.trainer import count_for
 
@@ -103,7 +104,7 @@ def our_extension(corpus: str, source: str, add: int, whole: bool, out: str) -> 
 
     def learned(documents: Iterable[str], count: int) -> object:
         base = Base(tokenizer)
-        counts = count_for([KINDS["bpe"]], documents, lambda: None, TrainOptions(), silent)
+        counts = count_for([KINDS["bpe"]], documents, TrainOptions(), Resources(), silent)
         return base.extended(learn(base, counts, "continue", count, (), None, silent)[0], False)
 
     learned(["好书好书"], 1)

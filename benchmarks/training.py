@@ -68,7 +68,8 @@ def english(work: Path) -> None:
 def compression(work: Path) -> None:
     """sentencepiece's defaults rewrite and drop text, so here it runs with lossless settings."""
     holdout, corpus = Holdout(), work / "training.txt"
-    corpus.write_text("".join(holdout.training(Corpus(DATA / "zh"))), "utf-8")
+    training = [*holdout.read(enumerate(Corpus(DATA / "zh"))), *holdout.finish()]
+    corpus.write_text("".join(text for _, text in sorted(training)), "utf-8")
     rows = []
     for kind in ("bpe", "unigram"):
         tokens = []

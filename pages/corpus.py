@@ -11,6 +11,7 @@ from tokenizer_app.web import (
     session,
     show,
     train_form,
+    workspace_view,
 )
 from tokenizer_core.workspace import documents, tasks
 
@@ -38,9 +39,7 @@ with right, st.container(border=True):
             )
         )
         st.caption(
-            t("Your files are kept on this server, in a workspace that only this browser can open.")
-            if space.shared
-            else t("Your text never leaves this computer.")
+            workspace_view.terms() if space.shared else t("Your text never leaves this computer.")
         )
         st.stop()
     corpus_view.heading(corpus)

@@ -1,5 +1,7 @@
 """Texts, paths and strategies that several test modules share."""
 
+import random
+import time
 from functools import cache
 from pathlib import Path
 
@@ -61,3 +63,22 @@ def pretrained(name):
     if not _hub_is_reachable():
         pytest.skip("the Hugging Face Hub cannot be reached")
     return load(name)
+
+
+def spliced(characters, seed=0):
+    """Stretches of the samples in a seeded order, so that chunks keep being new."""
+    text, generator = "".join(Corpus(SAMPLES)), random.Random(seed)
+    starts = (generator.randrange(len(text)) for _ in range(characters // 5))
+    return "".join(text[start : start + 5] for start in starts)
+
+
+def folder_bytes(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def wait(condition):
+    deadline = time.monotonic() + 180
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return result

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
@@ -37,6 +38,9 @@ class InputError(Exception):
         super().__init__(self.message)
 
 
+DISK_FULL = say("The disk is full. What was finished is safe. Free some space, and try again.")
+
+
 def check_choice(option: str, value: str, choices: Collection[str]) -> None:
     if value not in choices:
         raise InputError(
@@ -58,17 +62,24 @@ def check_range(option: str, value: float | None, least: float, most: float) -> 
         )
 
 
-def explain(error: BaseException) -> Message:
-    """One message for any failure, for the places that must never show a traceback."""
+def explain(error: BaseException, paths: bool = True) -> Message:
+    """One message for any failure, for the places that must never show a traceback.
+
+    Without `paths`, it does not tell where on the machine a file is.
+    """
     if isinstance(error, InputError):
         return error.message
     if isinstance(error, MemoryError):
         return say("There was not enough memory. Use a smaller corpus or vocabulary.")
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return DISK_FULL
     if isinstance(error, OSError) and error.strerror:
         return say(
             "The system refused a file operation: {reason}. "
             "Check the path, its permissions and the free disk space.",
-            reason=f"{error.strerror} ({error.filename})" if error.filename else error.strerror,
+            reason=f"{error.strerror} ({error.filename})"
+            if error.filename and paths
+            else error.strerror,
         )
     return say(
         "Tokenizer Lab failed unexpectedly ({reason}). Try again, and report it if it repeats.",

@@ -9,6 +9,8 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from tokenizer_core.errors import InputError
@@ -17,17 +19,36 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
+_ONE_CORE = ContextVar("one_core", default=False)
+
+
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def map_on_all_cores(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """Results in order. Unlike Executor.map, it reads only a few items ahead."""
+@contextmanager
+def on_one_core() -> Iterator[None]:
+    """Within it, `map_on_all_cores` starts no threads."""
+    token = _ONE_CORE.set(True)
+    try:
+        yield
+    finally:
+        _ONE_CORE.reset(token)
+
+
+def map_on_all_cores(
+    work: Callable[[T], R], items: Iterable[T], most: int | None = None
+) -> Iterator[R]:
+    """Results in order, `most` at a time. Unlike Executor.map, it reads only a few items ahead."""
+    threads = 1 if _ONE_CORE.get() else min(cores(), most or cores())
+    if threads == 1:
+        yield from map(work, items)
+        return
     pending: deque[Future[R]] = deque()
-    with ThreadPoolExecutor(cores()) as pool:
+    with ThreadPoolExecutor(threads) as pool:
         for item in items:
             pending.append(pool.submit(work, item))
-            if len(pending) > 2 * cores():
+            if len(pending) > 2 * threads:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

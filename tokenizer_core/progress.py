@@ -1,6 +1,6 @@
 """How long work reports on itself. The library only calls these; pages and commands draw."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from enum import StrEnum
 from typing import Protocol
 
@@ -46,20 +46,16 @@ def silent(step: str, stage: Stage, fraction: float | None = None) -> None:
     """The progress of a caller that shows none."""
 
 
-def reporting(
-    documents: Iterable[str],
-    share: Callable[[], float | None],
-    steps: Sequence[str],
-    progress: Progress,
-) -> Iterator[str]:
-    """The same documents, with the steps shown as reading while they pass."""
-    unreported = float("inf")
-    for document in documents:
-        if (unreported := unreported + len(document)) > 100_000:
-            unreported = 0
-            for step in steps:
-                progress(step, Stage.READING, share())
-        yield document
+def at_stage(
+    stage: Stage, steps: Sequence[str], progress: Progress
+) -> Callable[[float | None], None]:
+    """Report a fraction of one stage, for all these steps."""
+
+    def report(fraction: float | None) -> None:
+        for step in steps:
+            progress(step, stage, fraction)
+
+    return report
 
 
 def as_step(name: str, progress: Progress) -> Progress:

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
+import psutil
 import xxhash
 from pydantic import TypeAdapter
 
@@ -19,6 +22,14 @@ from tokenizer_core.errors import InputError
 
 FORMAT_VERSION = 1
 T = TypeVar("T")
+_SCRATCH = re.compile(r"\.([0-9]+)-[0-9a-f]{32}\.tmp")
+
+
+class DamagedError(InputError):
+    def __init__(self, file: str) -> None:
+        super().__init__(
+            "{file} is damaged. Delete what it belongs to and make that again.", file=file
+        )
 
 
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
@@ -39,8 +50,29 @@ def fingerprint(*parts: object) -> str:
 
 
 def scratch_name(path: Path) -> Path:
-    """A hidden sibling, so on the same disk: a rename from it is atomic."""
-    return path.with_name(f".{uuid.uuid4().hex}.tmp")
+    """A hidden sibling, so on the same disk: a rename from it is atomic. It names its writer."""
+    return path.with_name(f".{os.getpid()}-{uuid.uuid4().hex}.tmp")
+
+
+def remove_leftovers(folder: Path, deep: bool = True) -> None:
+    """Remove the scratch files of processes that were killed before they could."""
+    for parent, folders, files in islice(os.walk(folder), None if deep else 1):
+        for found in filter(None, map(_SCRATCH.fullmatch, [*folders, *files])):
+            path = Path(parent, found[0])
+            with suppress(OSError):
+                if not _may_be_writing(int(found[1]), path):
+                    shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def _may_be_writing(pid: int, path: Path) -> bool:
+    with suppress(psutil.Error):
+        writer = psutil.Process(pid)
+        # After a restart, a later process may have the same number.
+        return (
+            writer.status() != psutil.STATUS_ZOMBIE
+            and writer.create_time() < path.stat().st_ctime + 2
+        )
+    return False
 
 
 @contextmanager
@@ -108,6 +140,4 @@ def load(path: Path, cls: type[T]) -> T:
             )
         return from_plain(cls, data)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise InputError(
-            "{file} is damaged. Delete what it belongs to and make that again.", file=path.name
-        ) from error
+        raise DamagedError(path.name) from error

@@ -18,10 +18,11 @@ from tokenizer_core import (
     train,
 )
 from tokenizer_core.analysis.fairness import gini, on_parallel
+from tokenizer_core.corpus.files import list_files
 from tokenizer_core.corpus.languages import language_from_name, language_of, training_shares
 from tokenizer_core.corpus.parallel import read_parallel
-from tokenizer_core.corpus.sources import list_files
 from tokenizer_core.progress import silent
+from tokenizer_core.resources import Resources
 from tokenizer_core.training.kinds import kind_named
 from tokenizer_core.training.trainer import count_for
 
@@ -67,8 +68,8 @@ def test_temperature_weights_counts(write, tmp_path):
     counts = count_for(
         [kind_named("bpe")],
         Corpus(tmp_path / "c", LABELLED),
-        lambda: None,
         TrainOptions(temperature=2),
+        Resources(),
         silent,
     )
     assert next(iter(counts.tables.values())).characters == {"a": 810, "好": 90}

@@ -97,7 +97,7 @@ def test_the_interval_matches_the_delta_method(count):
     characters = tokens + generator.integers(0, 100, count)
     ratio = characters.sum() / tokens.sum()
     error = np.std(characters - ratio * tokens) / tokens.mean() / math.sqrt(count)
-    low, high = bootstrap.interval(bootstrap.grouped(characters), bootstrap.grouped(tokens))
+    low, high = bootstrap.interval(*bootstrap.grouped([characters, tokens])[:, :count])
     assert low < ratio < high
     assert high - low == pytest.approx(2 * 1.96 * error, rel=0.1)
 

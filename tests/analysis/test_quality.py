@@ -10,7 +10,7 @@ from support import KINDS, documents, texts, trained
 from tokenizer_core import TrainOptions, compare, evaluate
 from tokenizer_core.analysis.findings import unbeaten
 from tokenizer_core.analysis.quality import probabilities
-from tokenizer_core.corpus.holdout import Sample
+from tokenizer_core.corpus.excerpt import Excerpt
 
 SIZE = 4
 streams = st.lists(st.sampled_from([0, 0, 1, 1, 2]), max_size=60)
@@ -85,9 +85,9 @@ def test_the_fast_way_to_ids_gives_the_same(kind, some):
         ]
 
 
-def test_the_sample_is_capped_in_order_and_spread_over_the_corpus():
-    sample, corpus = Sample(5000), [f"{number:05}" for number in range(20_000)]
-    assert list(sample.watch(corpus)) == corpus
+def test_the_excerpt_is_capped_in_order_and_spread_over_the_corpus():
+    sample, corpus = Excerpt(5000), [f"{number:05}" for number in range(20_000)]
+    assert [text for _, text in sample.watch(enumerate(corpus))] == corpus
     taken = sample.documents()
     assert (len(taken), taken) == (1000, sorted(taken))
     assert 430 < sum(document < "10000" for document in taken) < 570

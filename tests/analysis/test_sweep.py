@@ -9,6 +9,7 @@ from tokenizer_core.analysis.findings import Entry
 from tokenizer_core.analysis.metrics import Measurement, Metrics
 from tokenizer_core.analysis.recommendation import recommend
 from tokenizer_core.progress import silent
+from tokenizer_core.resources import Resources
 from tokenizer_core.training.kinds import kind_named
 from tokenizer_core.training.trainer import count_for
 
@@ -45,7 +46,7 @@ def test_default_sizes_run_from_small_to_what_the_corpus_supports():
 @pytest.mark.parametrize("name", KINDS)
 def test_the_trainers_use_counts_match_encoding_the_training_text(name):
     kind, options = kind_named(name), TrainOptions(vocab_size=3500)
-    counts = count_for([kind], documents(), lambda: None, options, silent)
+    counts = count_for([kind], documents(), options, Resources(), silent)
     tokenizer, uses = next(kind.series(counts, [kind.budget(options, counts)]))
     encoded = Counter(tokenizer._ids_of(documents()).tolist())
     real = [encoded[id_] for id_ in range(260, tokenizer.vocab_size)]

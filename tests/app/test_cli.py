@@ -7,7 +7,7 @@ import pytest
 
 import tokenizer_core
 from support import INPUTS, KINDS, ROOT, SAMPLES
-from tokenizer_app.cli import arguments
+from tokenizer_app.cli import option_groups
 from tokenizer_core.analysis.cost import PRESETS
 from tokenizer_core.formats.registry import FORMATS
 from tokenizer_core.training import kinds, options
@@ -26,10 +26,10 @@ def test_help_loads_no_heavy_library():
 
 
 def test_help_names_what_the_registries_hold():
-    assert arguments.KINDS.split(", ") == list(kinds.KINDS)
-    assert arguments.FORMATS.split(", ") == list(FORMATS)
-    assert arguments.MODELS.split(", ") == list(PRESETS)
-    assert arguments.ENGINES.split(", ") == list(options.ENGINES)
+    assert option_groups.KINDS.split(", ") == list(kinds.KINDS)
+    assert option_groups.FORMATS.split(", ") == list(FORMATS)
+    assert option_groups.MODELS.split(", ") == list(PRESETS)
+    assert option_groups.ENGINES.split(", ") == list(options.ENGINES)
 
 
 def test_every_public_name_imports():

@@ -1,5 +1,7 @@
 """A real server and a real Chromium, for the browser tests and the benchmarks."""
 
+import glob
+import json
 import os
 import shutil
 import socket
@@ -7,9 +9,10 @@ import subprocess
 import sys
 import time
 import urllib.request
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).parents[2]
@@ -19,7 +22,7 @@ expect.set_options(timeout=PATIENCE)
 
 class Server:
     def __init__(self, home, python=sys.executable, **environment):
-        self.python = python
+        self.python, self.prefix = python, []
         self.home = Path(home)
         self.home.mkdir(parents=True, exist_ok=True)
         self.environment = {"TOKLAB_HOME": str(home), "STREAMLIT_SERVER_HEADLESS": "true"}
@@ -31,7 +34,15 @@ class Server:
     def __enter__(self):
         with (self.home / "server.log").open("ab") as log:
             self.process = subprocess.Popen(
-                [self.python, "-m", "tokenizer_app.cli.main", "app", "--port", str(self.port)],
+                [
+                    *self.prefix,
+                    self.python,
+                    "-m",
+                    "tokenizer_app.cli.main",
+                    "app",
+                    "--port",
+                    str(self.port),
+                ],
                 env={**os.environ, "PYTHONPATH": str(ROOT), **self.environment},
                 cwd=self.home,
                 stdout=log,
@@ -139,3 +150,17 @@ def bring_files(page, *paths, labels=("Bring a tokenizer", "Add it")):
     expect(form.get_by_role("button", name=f"Remove {paths[-1].name}")).to_be_visible()
     time.sleep(0.5)  # The form learns of the finished upload a frame after the list does.
     form.get_by_role("button", name=labels[1], exact=True).click()
+
+
+def hold_worker(server):
+    """Pause the training process, so that a test acts while it is running on any machine."""
+    while True:
+        for path in glob.glob(f"{server.home}/**/jobs/*/job.json", recursive=True):  # noqa: PTH207 (Path.glob raises if a folder goes)
+            with suppress(FileNotFoundError, psutil.NoSuchProcess):
+                job = json.loads(Path(path).read_text())
+                if job["request"]["task"] == "train" and job["worker"]:
+                    worker = psutil.Process(job["worker"]["pid"])
+                    if worker.status() != psutil.STATUS_ZOMBIE:
+                        worker.suspend()
+                        return worker
+        time.sleep(0.002)

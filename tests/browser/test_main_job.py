@@ -1,9 +1,5 @@
-import json
-import time
 import zipfile
-from contextlib import suppress
 
-import psutil
 from playwright.sync_api import expect
 from transformers import AutoTokenizer
 
@@ -13,6 +9,7 @@ from driver import (
     choose,
     download,
     go_to,
+    hold_worker,
     new_page,
     row_texts,
     settle,
@@ -22,19 +19,6 @@ from driver import (
     wait_for_charts,
 )
 from support import INPUTS, SAMPLES
-
-
-def hold_worker(server):
-    """Pause the training process, so that a test acts while it is running on any machine."""
-    while True:
-        for path in server.home.glob("local/jobs/[!.]*/job.json"):
-            with suppress(FileNotFoundError, psutil.NoSuchProcess):
-                job = json.loads(path.read_text())
-                if job["request"]["task"] == "train" and job["pid"]:
-                    worker = psutil.Process(job["pid"])
-                    worker.suspend()
-                    return worker
-        time.sleep(0.002)
 
 
 def start_training(page, server):
@@ -176,16 +160,3 @@ def test_bad_files_and_one_line(page, server, write):
     settle(page)
     choose(page, "Corpus", "empty.txt")
     expect(page.locator(".tl-title")).to_have_text("empty.txt")
-
-
-def test_a_shared_server_keeps_visitors_apart(browser, tmp_path):
-    with Server(tmp_path, TOKLAB_SHARED="1") as server:
-        mine, theirs = new_page(browser), new_page(browser)
-        mine.goto(server.url)
-        upload(mine, SAMPLES / "chat.txt")
-        expect(button(mine, "Train and compare")).to_be_visible()
-        mine.reload()
-        expect(mine.locator(".tl-title")).to_have_text("chat.txt")
-        theirs.goto(server.url)
-        expect(theirs.get_by_text("only this browser can open")).to_be_visible()
-        assert theirs.get_by_role("tab").all_text_contents() == ["Upload", "Paste"]

@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 
 from support import documents, texts
 from tokenizer_core.corpus import counting
-from tokenizer_core.corpus.counting import Unit, count
-from tokenizer_core.corpus.text_rules import TextRules
+from tokenizer_core.corpus.counting import Recipe, Unit, count
 from tokenizer_core.corpus.words import word_cutter
 
 HAN, MARK = r"[\p{Han}\p{Hiragana}\p{Katakana}ー]", r"[[\p{M}\u200c\u200d]--\p{Han}]"
@@ -26,7 +25,7 @@ OBVIOUS = regex.compile(
 
 
 def table(corpus, unit=Unit.CHUNKS):
-    return count(corpus, [unit], TextRules(), word_cutter((), True)).tables[unit]
+    return count(corpus, Recipe([unit])).tables[unit]
 
 
 def chunks(*corpus):

@@ -16,7 +16,7 @@ def cleaned(path, **rules):
 
 def profile_of(documents):
     profiler = profile.Profiler()
-    deque(profiler.watch(documents), maxlen=0)
+    deque(profiler.watch(enumerate(documents)), maxlen=0)
     return profiler.profile()
 
 

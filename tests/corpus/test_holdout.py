@@ -3,12 +3,15 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tokenizer_core.corpus.holdout import Holdout, SeenLines
+from tokenizer_core.corpus.holdout import Holdout
+from tokenizer_core.corpus.overlap import SeenLines
 
 
 def split(documents, **options):
     holdout = Holdout(**options)
-    return list(holdout.training(documents)), holdout.test
+    return [
+        text for _, text in (*holdout.read(enumerate(documents)), *holdout.finish())
+    ], holdout.test
 
 
 @given(st.lists(st.text("abcdefgh", min_size=1, max_size=3), max_size=200), st.integers(1, 40))
@@ -35,5 +38,5 @@ def test_a_tenth_is_held_out_whatever_the_order():
 
 def test_overlap_counts_long_lines_that_training_saw():
     seen = SeenLines()
-    assert len(list(seen.watch(["a line that was seen\n}\n", "another seen line"]))) == 2
+    assert len(list(seen.watch(enumerate(["a line that was seen\n}\n", "another seen line"])))) == 2
     assert seen.share_of(["  a line that was seen\n}\na line that is new\n"]) == 0.5

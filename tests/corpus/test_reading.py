@@ -16,6 +16,7 @@ import pytest
 
 from support import INPUTS
 from tokenizer_core import Corpus, InputError, ReadOptions
+from tokenizer_core.corpus.reader import report_of
 from tokenizer_core.corpus.sources import zstd
 
 CLEAN = (INPUTS / "clean.txt").read_text("utf-8").split("\n")[:-1]
@@ -45,7 +46,7 @@ def lines(path, **options):
 def report(path, **options):
     corpus = Corpus(path, ReadOptions(**options))
     assert list(corpus)
-    return corpus.report.files[0]
+    return report_of(corpus).files[0]
 
 
 def table(rows, separator=",", **dialect):
@@ -275,7 +276,7 @@ def test_a_folder_is_read_in_natural_order_and_says_what_it_passed_over(write, t
     (tmp_path / "book" / "loop").symlink_to(tmp_path / "book")
     corpus = Corpus(tmp_path / "book")
     assert list(corpus) == CLEAN
-    assert [(name, "not a text file" in str(note)) for name, note in corpus.report.notes()] == [
+    assert [(name, "not a text file" in str(note)) for name, note in report_of(corpus).notes()] == [
         ("cover.png", True)
     ]
 

@@ -17,6 +17,7 @@ from tokenizer_core.extension.scripts import Targets, scripts_in
 from tokenizer_core.formats.folder import save
 from tokenizer_core.formats.huggingface import as_json_backed
 from tokenizer_core.progress import silent
+from tokenizer_core.resources import Resources
 from tokenizer_core.training.kinds import KINDS
 from tokenizer_core.training.trainer import count_for
 
@@ -35,7 +36,7 @@ def english(kind):
 def grown(tokenizer, corpus, add, method="continue", scripts=()):
     base, counts = (
         Base(tokenizer),
-        count_for([KINDS["bpe"]], corpus, lambda: None, TrainOptions(), silent),
+        count_for([KINDS["bpe"]], corpus, TrainOptions(), Resources(), silent),
     )
     return base.extended(
         learn(base, counts, method, add, scripts, None, silent)[0], method == "append"

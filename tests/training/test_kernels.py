@@ -17,8 +17,7 @@ from hypothesis import strategies as st
 
 from support import DATA, ROOT, documents, needs_data, trained, vocabulary
 from tokenizer_core import Corpus, TrainOptions, compare, train
-from tokenizer_core.corpus.counting import Unit, count
-from tokenizer_core.corpus.text_rules import TextRules
+from tokenizer_core.corpus.counting import Recipe, Unit, count
 from tokenizer_core.corpus.words import word_cutter
 from tokenizer_core.training import unigram
 from tokenizer_core.training.bpe import Sequences, learn_merges
@@ -82,7 +81,7 @@ def test_the_classic_example():
 
 def test_compression_matches_the_trainer_of_tokenizers_on_the_same_chunks():
     def chunks(corpus):
-        table = count(corpus, [Unit.CHUNKS], TextRules(), None).tables[Unit.CHUNKS]
+        table = count(corpus, Recipe([Unit.CHUNKS])).tables[Unit.CHUNKS]
         return [chunk for chunk, times in table.items() for _ in range(times)]
 
     options = TrainOptions(vocab_size=4000, fallback=False, max_token_length=64)

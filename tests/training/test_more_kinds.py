@@ -10,8 +10,7 @@ from tokenizers import Regex, pre_tokenizers
 from support import MORE_KINDS, documents, texts, trained, vocabulary
 from tokenizer_core import InputError, TrainOptions, compare, evaluate, export, sweep, train
 from tokenizer_core.corpus.chunks import byte_pattern
-from tokenizer_core.corpus.counting import Unit, count
-from tokenizer_core.corpus.text_rules import TextRules
+from tokenizer_core.corpus.counting import Recipe, Unit, count
 from tokenizer_core.formats.verify import AWKWARD
 
 
@@ -57,7 +56,7 @@ def test_byte_bpe_counts_by_the_very_pattern_that_it_saves(text, group):
     pieces = [piece for piece, _ in split.pre_tokenize_str(text)]
     assert "".join(pieces) == text
     assert dict(
-        count([text], [Unit.PATTERN], TextRules(), None, group).tables[Unit.PATTERN].items()
+        count([text], Recipe([Unit.PATTERN], digit_group=group)).tables[Unit.PATTERN].items()
     ) == Counter(pieces)
 
 

@@ -1,48 +1,22 @@
 import io
-import time
 import zipfile
 
-import psutil
 import pytest
 
-from support import KINDS, SAMPLES
-from tokenizer_core import Cleaning, InputError, ReadOptions, TrainOptions, storage
+from support import KINDS, SAMPLES, wait
+from tokenizer_core import Cleaning, InputError, ReadOptions, TrainOptions
 from tokenizer_core.progress import Stage, silent
-from tokenizer_core.workspace import corpora, documents, jobs, launcher, runs, tasks
+from tokenizer_core.workspace import corpora, documents, jobs, runs, tasks
 from tokenizer_core.workspace.home import Workspace, new_visitor
+from tokenizer_core.workspace.job_files import record_of
+from tokenizer_core.workspace.launcher import Launcher
 from tokenizer_core.workspace.runs import Trial
-
-NEWS = (SAMPLES / "news.txt").read_bytes()
+from workspace_support import NEWS, added, finish, is_alive, process_of
 
 
 @pytest.fixture
 def space():
     return Workspace.local()
-
-
-def added(space, data=NEWS, name="news.txt", **options):
-    corpus = corpora.add(space, [corpora.store_upload(space, name, data)], **options)
-    documents.read(space, corpus, "read", silent)
-    return corpus
-
-
-def wait(condition):
-    deadline = time.monotonic() + 180
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return result
-
-
-def finish(space, request):
-    jobs.start(space, request)
-    wait(lambda: not jobs.get(space, request.id).running)
-    return jobs.get(space, request.id)
-
-
-def process_of(space, request):
-    record = storage.load(space.folder("jobs", request.id) / "job.json", jobs.Record)
-    return psutil.Process(record.pid)
 
 
 def test_runs_are_trained_measured_renamed_exported_and_deleted(space):
@@ -114,28 +88,20 @@ def test_cancel_stops_the_job_and_its_children(space):
 
 
 def test_a_spare_worker_takes_job_after_job_unless_it_has_died(space, monkeypatch):
-    monkeypatch.setattr(launcher, "_spares", [])
+    monkeypatch.setattr(jobs, "LAUNCHER", launcher := Launcher())
     corpus = added(space)
-    launcher.prepare_spare()
-    spare = launcher._spares[0]
+    launcher.keep_ready(1)
+    spare = launcher.idle[0]
     for kind, killed in (("char", False), ("bpe", False), ("word", True)):
-        assert wait(lambda: launcher._spares) == [spare]
+        assert wait(lambda: launcher.idle) == [spare]
         if killed:
             spare.kill()
             spare.wait()
         request = tasks.training(space, corpus.id, [kind], TrainOptions())
         assert not finish(space, request).errors
-        record = storage.load(space.folder("jobs", request.id) / "job.json", jobs.Record)
-        assert (record.pid == spare.pid) != killed
+        assert (record_of(space, request.id).worker.pid == spare.pid) != killed
         jobs.cancel(space, request.id)  # Too late, so it must not touch the worker.
-    wait(lambda: launcher._spares).pop().communicate()
-
-
-def is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
+    wait(lambda: launcher.idle).pop().communicate()
 
 
 @pytest.mark.parametrize(
@@ -145,15 +111,6 @@ def test_a_file_that_cannot_be_read_ends_in_a_message(space, data, message):
     corpus = corpora.add(space, [corpora.store_upload(space, "a.txt", data)])
     assert message in str(finish(space, tasks.reading(corpus.id)).errors["read"])
     assert documents.reading_of(space, corpus.id) is None
-
-
-def test_a_damaged_run_hides_no_other_and_can_be_trained_again(space):
-    corpus = added(space)
-    finish(space, tasks.training(space, corpus.id, ["char", "word"], TrainOptions()))
-    (space.folder("runs", runs.list_for(space, corpus.id)[0].id) / "run.json").write_text("{")
-    assert [run.kind for run in runs.list_for(space, corpus.id)] == ["word"]
-    finish(space, tasks.training(space, corpus.id, ["char", "word"], TrainOptions()))
-    assert len(runs.list_for(space, corpus.id)) == 2
 
 
 def test_other_options_make_another_corpus_that_keeps_the_upload(space):

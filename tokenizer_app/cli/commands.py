@@ -6,7 +6,8 @@ import json
 import sys
 from argparse import Namespace
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -15,18 +16,20 @@ from tokenizer_app.cli import reports, terminal
 from tokenizer_app.cli.extension_commands import extend_command, resize_command
 from tokenizer_app.cli.options import model_from, read_options, train_options
 from tokenizer_core import storage
-from tokenizer_core.analysis.comparison import Comparison, compare_showing, evaluate
+from tokenizer_core.analysis.comparison import Comparison, compare_showing, evaluate_showing
 from tokenizer_core.analysis.fairness import languages
 from tokenizer_core.analysis.recommendation import DEFAULT_TRAINING_CHARACTERS
 from tokenizer_core.analysis.sweeping import sweep_showing
 from tokenizer_core.corpus.options import ReadOptions
 from tokenizer_core.corpus.profile import Profiler
-from tokenizer_core.corpus.reader import Corpus, name_of
+from tokenizer_core.corpus.reader import Corpus, name_of, placed, report_of
 from tokenizer_core.errors import InputError
 from tokenizer_core.formats import folder, huggingface
 from tokenizer_core.formats.exporting import export
 from tokenizer_core.formats.loading import load
-from tokenizer_core.progress import Stage
+from tokenizer_core.memory import peak_memory, shown_bytes
+from tokenizer_core.progress import Progress, Stage
+from tokenizer_core.resources import Resources, using
 from tokenizer_core.training.kinds import DEFAULT_KINDS
 from tokenizer_core.training.trainer import train_showing
 
@@ -36,10 +39,10 @@ def _read(arguments: Namespace) -> None:
     if not arguments.json:
         for document in corpus:
             sys.stdout.write(f'{{"text": {terminal.json_line(document)}}}\n')
-        terminal.reading_notes(corpus.report)
+        terminal.reading_notes(corpus)
         return
     profiler = Profiler()
-    deque(profiler.watch(corpus), maxlen=0)
+    deque(profiler.watch(placed(corpus)), maxlen=0)
     profile = storage.to_plain(profiler.profile())
     del profile["preview"]
     files = [
@@ -48,25 +51,52 @@ def _read(arguments: Namespace) -> None:
             "skipped": [{"line": s.line, "reason": str(s.reason)} for s in file.skipped],
             "notes": [str(note) for note in file.all_notes()],
         }
-        for file in corpus.report.files
+        for file in report_of(corpus).files
     ]
-    cleaning = [{"rule": str(r.rule), "lines": r.lines} for r in corpus.report.cleaning]
+    cleaning = [{"rule": str(r.rule), "lines": r.lines} for r in report_of(corpus).cleaning]
     report = {"documents": profile["documents"], "files": files, "cleaning": cleaning}
     terminal.print_json(report | {"profile": profile})
+
+
+@contextmanager
+def _working(arguments: Namespace) -> Iterator[tuple[Resources, Progress]]:
+    before = peak_memory()
+    with (
+        using(arguments.max_memory, arguments.scheduler) as resources,
+        terminal.progress_bars() as progress,
+    ):
+        yield resources, progress
+    if before <= resources.memory < peak_memory():
+        terminal.note(
+            f"Warning: memory peaked at {shown_bytes(peak_memory())}, above the "
+            f"{shown_bytes(resources.memory)} allowed. A very large vocabulary or record cannot be "
+            "sampled; allow more (--max-memory)."
+        )
 
 
 def _train(arguments: Namespace) -> None:
     corpus, out = Corpus(arguments.corpus, read_options(arguments)), Path(arguments.out)
     folder.check_folder(out, huggingface.FILES)  # Before the work, not after it.
-    with terminal.progress_bars() as progress:
-        tokenizer = train_showing(corpus, arguments.kind, train_options(arguments), progress)
+    options = train_options(arguments)
+    with _working(arguments) as (resources, progress):
+        tokenizer = train_showing(corpus, arguments.kind, options, resources, progress)
         folder.save(tokenizer, out)
         progress(tokenizer.kind, Stage.DONE)
-    terminal.reading_notes(corpus.report)
+    terminal.reading_notes(corpus)
     terminal.training_notes([tokenizer])
+    origin = tokenizer._origin
+    assert origin is not None
+    if origin.sampled:
+        terminal.note(f"The memory allowed was {shown_bytes(resources.memory)} (--max-memory).")
     if arguments.json:
         terminal.print_json(
-            {"kind": tokenizer.kind, "vocab_size": tokenizer.vocab_size, "out": str(out)}
+            {
+                "kind": tokenizer.kind,
+                "vocab_size": tokenizer.vocab_size,
+                "out": str(out),
+                "characters": origin.characters,
+                "characters_used": origin.sampled or origin.characters,
+            }
         )
     else:
         terminal.say(
@@ -92,13 +122,14 @@ def _compare(arguments: Namespace) -> None:
     corpus, test, kinds = _trial(arguments)
     others = [load(source, pattern=arguments.pattern) for source in arguments.others or ()]
     model, training = model_from(arguments), train_options(arguments)
-    with terminal.progress_bars() as progress:
+    with _working(arguments) as (resources, progress):
         comparison = compare_showing(
-            corpus, kinds, training, test, arguments.gold, others, model, progress
+            corpus, kinds, training, test, arguments.gold, others, model, resources, progress
         )
     for read in filter(None, (corpus, test)):
-        terminal.reading_notes(read.report)
-    terminal.training_notes([t for t in comparison.tokenizers.values() if t not in others])
+        terminal.reading_notes(read)
+    trained = [t for t in comparison.tokenizers.values() if t not in others]
+    terminal.training_notes(trained, but=comparison.warnings)
     if arguments.report:
         reports.write_comparison(Path(arguments.report), comparison, model)
     _show(comparison, arguments.json)
@@ -112,12 +143,12 @@ def _sweep(arguments: Namespace) -> None:
         arguments.training_characters,
     )
     planned = DEFAULT_TRAINING_CHARACTERS if planned is None else planned
-    with terminal.progress_bars() as progress:
+    with _working(arguments) as (resources, progress):
         swept = sweep_showing(
-            corpus, kinds, training, arguments.sizes, test, model, planned, progress
+            corpus, kinds, training, arguments.sizes, test, model, planned, resources, progress
         )
     for read in filter(None, (corpus, test)):
-        terminal.reading_notes(read.report)
+        terminal.reading_notes(read)
     if arguments.report:
         reports.write_sweep(
             Path(arguments.report), swept, model, planned, name_of(corpus), training
@@ -135,10 +166,10 @@ def _sweep(arguments: Namespace) -> None:
 def _evaluate(arguments: Namespace) -> None:
     test = Corpus(arguments.test, read_options(arguments))
     tokenizers = [load(source, pattern=arguments.pattern) for source in arguments.tokenizers]
-    with terminal.progress_bars() as progress:
-        progress("test text", Stage.MEASURING)
-        comparison = evaluate(tokenizers, test, gold=arguments.gold, model=model_from(arguments))
-    terminal.reading_notes(test.report)
+    model = model_from(arguments)
+    with _working(arguments) as (resources, progress):
+        comparison = evaluate_showing(tokenizers, test, arguments.gold, model, resources, progress)
+    terminal.reading_notes(test)
     _show(comparison, arguments.json)
 
 
@@ -172,7 +203,7 @@ def _encode(arguments: Namespace) -> None:
     else:
         for document in corpus:
             sys.stdout.write(json.dumps(encoded(document)["ids"]) + "\n")
-    terminal.reading_notes(corpus.report)
+    terminal.reading_notes(corpus)
 
 
 def _export(arguments: Namespace) -> None:

@@ -30,7 +30,7 @@ def extend_command(arguments: Namespace) -> None:
         outcome = extend_showing(
             base, corpus, arguments.add, out, arguments.method, scripts, donor, test, progress
         )
-    terminal.reading_notes(corpus.report)
+    terminal.reading_notes(corpus)
     for note in outcome.notes:
         terminal.note(f"Warning: {note}")
     if arguments.json:

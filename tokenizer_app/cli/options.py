@@ -9,10 +9,10 @@ from typing import Any
 
 from tokenizer_core.analysis.cost import PRESETS, Model
 from tokenizer_core.corpus.cleaning import Cleaning
+from tokenizer_core.corpus.files import list_files
 from tokenizer_core.corpus.options import LINES, ReadOptions
 from tokenizer_core.corpus.parallel import complete_lines, read_parallel
 from tokenizer_core.corpus.reader import Corpus
-from tokenizer_core.corpus.sources import list_files
 from tokenizer_core.errors import check_choice
 from tokenizer_core.training.options import TrainOptions
 

@@ -6,10 +6,12 @@ import socket
 
 from tokenizer_app.site_files import SITE
 from tokenizer_core.errors import InputError, check_range
+from tokenizer_core.workspace.limits import limits
 
 
 def serve(host: str, port: int | None) -> None:
     check_range("port", port, 1, 65535)
+    limits()  # A mistyped setting is refused here, and not on every visitor's page.
     _check_address(host, port)
     from streamlit.web import cli
 

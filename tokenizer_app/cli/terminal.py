@@ -22,7 +22,7 @@ from tokenizer_app.view.figures import COST_FIELDS, FIGURES, METRIC_FIELDS, POIN
 from tokenizer_app.visible import visible
 from tokenizer_core.analysis.comparison import Comparison
 from tokenizer_core.analysis.sweeping import Sweep
-from tokenizer_core.corpus.reader import ReadingReport
+from tokenizer_core.corpus.reader import Corpus, report_of
 from tokenizer_core.progress import Progress, Stage
 from tokenizer_core.tokenizer.base import Tokenizer
 
@@ -61,7 +61,8 @@ def print_json_list(values: Iterable[Any]) -> None:
         sys.stdout.write("]\n")
 
 
-def reading_notes(report: ReadingReport) -> None:
+def reading_notes(corpus: Corpus) -> None:
+    report = report_of(corpus)
     taken = [
         (f.name, f"took the text from {', '.join(f.fields)}.") for f in report.files if f.fields
     ]
@@ -74,10 +75,12 @@ def reading_notes(report: ReadingReport) -> None:
         note(f"Cleaning, {rule.rule}: {rule.lines:,}")
 
 
-def training_notes(tokenizers: Iterable[Tokenizer]) -> None:
+def training_notes(tokenizers: Iterable[Tokenizer], but: Sequence[str] = ()) -> None:
+    """`but` has the warnings, which need not be said twice."""
     for tokenizer in tokenizers:
         for message in tokenizer._origin.notes if tokenizer._origin else ():
-            note(f"{tokenizer.name}: {message}")
+            if not any(warning.endswith(str(message)) for warning in but):
+                note(f"{tokenizer.name}: {message}")
 
 
 def _noting_compilation() -> Progress:

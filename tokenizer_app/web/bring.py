@@ -5,7 +5,7 @@ from __future__ import annotations
 import streamlit as st
 
 from tokenizer_app.view.words import t
-from tokenizer_app.web import job_view, session
+from tokenizer_app.web import job_view, session, show
 from tokenizer_core.formats.hub import SUGGESTIONS
 from tokenizer_core.workspace import corpora, jobs, runs, tasks
 
@@ -16,6 +16,7 @@ def button() -> None:
     with (
         st.popover(t("Bring a tokenizer"), icon=":material/add:", key=f"bring-{round_}"),
         st.form(f"bring-form-{round_}", border=False),
+        show.failures(),
     ):
         name = st.selectbox(
             t("A Hugging Face name"),

@@ -11,7 +11,6 @@ from tokenizer_app.samples import samples
 from tokenizer_app.view.words import t
 from tokenizer_app.web import session, show
 from tokenizer_core.corpus.options import ReadOptions
-from tokenizer_core.errors import InputError
 from tokenizer_core.workspace import corpora, tasks
 from tokenizer_core.workspace.corpora import StoredFile
 
@@ -33,9 +32,10 @@ def draw() -> None:
         uploads
         and {file.file_id for file in uploads} != st.session_state.get("uploaded", (None, None))[1]
     ):
-        _uploaded(uploads)
-        st.rerun()
-    with paste, st.form("paste", border=False):
+        with upload, show.failures():
+            _uploaded(uploads)
+            st.rerun()
+    with paste, st.form("paste", border=False), show.failures():
         text = st.text_area(t("Your text"), height=140, key="pasted", label_visibility="collapsed")
         if st.form_submit_button(t("Use this text")):
             file = corpora.store_upload(space, "pasted.txt", text.encode(errors="ignore"))
@@ -57,11 +57,8 @@ def draw() -> None:
 def _path_form() -> None:
     text = st.text_input(t("A file or folder on this computer"), key="corpus-path")
     if st.form_submit_button(t("Read it")) and text.strip():
-        try:
+        with show.failures():
             _adopt([corpora.refer_to_path(session.workspace(), text)])
-        except InputError as error:
-            show.callout("error", t(error.message))
-        else:
             st.rerun()
 
 
@@ -88,7 +85,8 @@ def _uploaded(uploads: Sequence[UploadedFile]) -> None:
 def _sampled() -> None:
     name, st.session_state["sample"] = st.session_state["sample"], None
     if name:
-        adopt_sample(name)
+        with show.failures():
+            adopt_sample(name)
 
 
 def adopt_sample(name: str) -> None:

@@ -13,7 +13,7 @@ from tokenizer_app.visible import visible
 from tokenizer_app.web import run_list, session, show
 from tokenizer_app.web.session import Shown
 from tokenizer_core.analysis.inspection.vocabulary import Vocabulary
-from tokenizer_core.corpus.holdout import first_of
+from tokenizer_core.corpus.places import first_of
 from tokenizer_core.tokenizer.base import Tokenizer
 from tokenizer_core.workspace.documents import StoredDocuments
 from tokenizer_core.workspace.home import Workspace

@@ -14,9 +14,10 @@ from tokenizer_app.web import session, show
 from tokenizer_core.errors import say
 from tokenizer_core.progress import Stage
 from tokenizer_core.workspace import jobs
-from tokenizer_core.workspace.jobs import Job, Request, Step
+from tokenizer_core.workspace.job_files import Request, Step
+from tokenizer_core.workspace.jobs import Job
 
-_POLL_SECONDS = 0.25
+_POLL_SECONDS, _SHARED_POLL_SECONDS = 0.25, 1.0
 _STAGES = {
     Stage.WAITING: say("Starting"),
     Stage.COMPILING: say("Compiling, once"),
@@ -53,7 +54,8 @@ def ensure(request: Request) -> None:
     space = session.workspace()
     job = jobs.get(space, request.id)
     if job is None or not (job.running or job.errors):
-        jobs.start(space, request)
+        with show.failures():
+            jobs.start(space, request)
         job = jobs.get(space, request.id)
     if job and job.errors and not job.running:
         _show_failed(job, dismissible=False)
@@ -70,7 +72,7 @@ def _show_running(running: list[Job]) -> None:
             jobs.cancel(space, id_)
 
     with st.container(border=True):
-        _watch(ids)
+        st.fragment(_watch, run_every=_SHARED_POLL_SECONDS if space.shared else _POLL_SECONDS)(ids)
         # Outside the fragment, whose next poll could overtake the click.
         st.button(t("Cancel"), key=f"cancel-{ids[0]}", on_click=cancel)
 
@@ -87,7 +89,6 @@ def _show_failed(job: Job, dismissible: bool) -> None:
             st.rerun()
 
 
-@st.fragment(run_every=_POLL_SECONDS)
 def _watch(job_ids: list[str]) -> None:
     found = [job for id_ in job_ids if (job := jobs.get(session.workspace(), id_))]
     if not any(job.running for job in found):
@@ -108,6 +109,8 @@ def _bar(job: Job, name: str, step: Step) -> Html:
     bar = tag("div", "tl-bar", fill, role="progressbar", aria_valuenow=percent, aria_label=name)
     seconds = (step.ended or time.time()) - job.started
     status = t("{stage} · {seconds:.1f} s", stage=_STAGES[step.stage], seconds=seconds)
+    if job.place:
+        status = t("Number {place} in the queue", place=job.place)
     return tag(
         "div", "tl-step", tag("b", "", _step_name(name)), bar, tag("span", "tl-caption", status)
     )

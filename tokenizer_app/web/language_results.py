@@ -40,17 +40,21 @@ def parallel_text() -> tuple[tuple[StoredFile, ...], Parallel]:
     space = session.workspace()
 
     def uploaded() -> None:
-        files = st.session_state["parallel-files"]
-        st.session_state["parallel"] = tuple(
-            corpora.store_upload(space, f.name, f.getvalue()) for f in files
-        )
+        if files := st.session_state[key]:
+            stored = (corpora.store_upload(space, file.name, file.getvalue()) for file in files)
+            fairness.choose_parallel(space, tuple(stored))
 
-    own = st.session_state.get("parallel")
+    def dropped() -> None:
+        fairness.choose_parallel(space, ())
+        st.session_state["parallel-round"] += 1  # Which empties the uploader.
+
+    own = fairness.chosen_parallel(space)
+    key = f"parallel-files-{st.session_state.setdefault('parallel-round', 0)}"
     with st.popover(t("Parallel text"), icon=":material/translate:"):
         st.file_uploader(
             t("A table with a column a language, or a line-aligned file for each"),
             accept_multiple_files=True,
-            key="parallel-files",
+            key=key,
             on_change=uploaded,
         )
         show.caption(
@@ -59,7 +63,7 @@ def parallel_text() -> tuple[tuple[StoredFile, ...], Parallel]:
             else t("In use: a small model-written sample.")
         )
         if own:
-            st.button(t("Stop using it"), on_click=lambda: st.session_state.pop("parallel"))
+            st.button(t("Stop using it"), on_click=dropped)
     files = own or (
         corpora.store_upload(space, PARALLEL_SAMPLE.name, PARALLEL_SAMPLE.read_bytes()),
     )

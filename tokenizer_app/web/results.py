@@ -16,7 +16,7 @@ from tokenizer_core.analysis import findings
 from tokenizer_core.analysis.cost import BYTES_PER_PARAMETER
 from tokenizer_core.analysis.disagreement import SAMPLED_SENTENCES, most_disputed
 from tokenizer_core.analysis.findings import Entry
-from tokenizer_core.corpus.holdout import first_of
+from tokenizer_core.corpus.places import first_of
 from tokenizer_core.tokenizer.base import Tokenizer
 from tokenizer_core.training.options import TrainOptions
 from tokenizer_core.workspace import tasks

@@ -5,19 +5,24 @@ from __future__ import annotations
 import ipaddress
 import os
 import threading
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
 from importlib import import_module
 from typing import Any
+from urllib.parse import urlsplit
 
+import streamlit as st
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from tokenizer_core.workspace import launcher
-from tokenizer_core.workspace.home import is_visitor, new_visitor
+from tokenizer_core.errors import InputError
+from tokenizer_core.workspace import upkeep
+from tokenizer_core.workspace.home import Workspace, is_visitor, new_visitor
+from tokenizer_core.workspace.launcher import LAUNCHER
 
 COOKIE = "toklab_visitor"
+_PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-Ip")
 _COOKIE_SECONDS = 365 * 24 * 3600
 
 
@@ -28,10 +33,17 @@ def is_loopback(host: str | None) -> bool:
         return False
 
 
-def is_shared(listening_on: str | None, reached_as: str | None) -> bool:
-    """Another host name on a loopback address is a proxy, or a site that points its name here."""
+def user_header() -> str | None:
+    """The header in which a proxy names the person who signed in."""
+    return os.environ.get("TOKLAB_USER_HEADER") or None
+
+
+def is_shared(listening_on: str | None, headers: Mapping[str, str]) -> bool:
+    """A request that a proxy passed on, or that names another host, is not this computer's user."""
     forced = os.environ.get("TOKLAB_SHARED", "").lower() not in ("", "0", "false", "no")
-    return forced or not is_loopback(listening_on) or not is_loopback(reached_as)
+    reached_as = urlsplit(f"//{headers.get('Host', 'localhost')}").hostname
+    proxied = any(name in headers for name in _PROXY_HEADERS) or bool(user_header())
+    return forced or proxied or not is_loopback(listening_on) or not is_loopback(reached_as)
 
 
 class VisitorCookie:
@@ -67,12 +79,17 @@ def _cookie(connection: HTTPConnection) -> str:
 
 def _warm_up() -> None:
     """Load what the first results need, while the visitor is still choosing a file."""
+    with suppress(OSError):
+        upkeep.tidy(Workspace.local())
     import_module("tokenizer_app.view.charts").warm_up()
     import_module("tokenizer_core.corpus.words").word_cutter((), True).cut("好")
 
 
 @asynccontextmanager
 async def lifespan(app: Any) -> AsyncIterator[None]:
-    launcher.prepare_spare()
+    LAUNCHER.keep_ready(1)
+    if is_shared(st.get_option("server.address"), {}):
+        with suppress(InputError):  # A mistyped limit, which every page then shows.
+            upkeep.start_sharing()
     threading.Thread(target=_warm_up, daemon=True).start()
     yield

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from urllib.parse import urlsplit
 
 import streamlit as st
 
@@ -16,16 +15,22 @@ from tokenizer_core.analysis.findings import distinct
 from tokenizer_core.corpus.cleaning import Cleaning
 from tokenizer_core.errors import InputError
 from tokenizer_core.tokenizer.base import Tokenizer
-from tokenizer_core.workspace import corpora, runs
+from tokenizer_core.workspace import corpora, runs, upkeep
 from tokenizer_core.workspace.corpora import StoredCorpus
 from tokenizer_core.workspace.home import Workspace, is_visitor
 from tokenizer_core.workspace.runs import Run
 
 
 def workspace() -> Workspace:
-    host = urlsplit(f"//{st.context.headers.get('Host', 'localhost')}").hostname
-    if not server.is_shared(st.get_option("server.address"), host):
+    if not server.is_shared(st.get_option("server.address"), st.context.headers):
         return Workspace.local()
+    upkeep.start_sharing()
+    if header := server.user_header():
+        if len(users := st.context.headers.get_all(header)) != 1 or not users[0].strip():
+            raise InputError(
+                "This server is for people who have signed in. Open it at its sign-in address."
+            )
+        return Workspace.of_visitor(f"user:{users[0].strip()}")
     visitor = st.context.cookies.get(server.COOKIE, "")
     if not is_visitor(visitor):
         raise InputError(
@@ -86,7 +91,7 @@ def kind_label(kind: str) -> str:
     return t(findings.kind_label(kind))
 
 
-def _automatic_name(run: Run) -> str:
+def automatic_name(run: Run) -> str:
     name = f"{kind_label(run.kind)} {run.vocab_size:,}"
     options = run.origin.options if run.origin else {}
     name += f" T={options['temperature']:g}" if options.get("temperature", 1) != 1 else ""
@@ -99,7 +104,7 @@ def runs_of(corpus: StoredCorpus | None) -> list[Shown]:
     found = runs.list_for(workspace(), corpus.id) if corpus else []
     found += sorted(runs.list_for(workspace(), runs.BROUGHT), key=lambda run: run.created)
     by_age = sorted(found, key=lambda run: run.created)  # So that a new twin takes the "(2)".
-    names = distinct([run.name or _automatic_name(run) for run in by_age])
+    names = distinct([run.name or automatic_name(run) for run in by_age])
     named = dict(zip((run.id for run in by_age), names, strict=True))
     return [Shown(run, named[run.id], color(run.color)) for run in found]
 

@@ -9,8 +9,7 @@ import streamlit as st
 
 from tokenizer_app.view import words
 from tokenizer_app.view.words import t
-from tokenizer_app.web import language, session, show
-from tokenizer_core.errors import InputError, explain
+from tokenizer_app.web import language, session, show, workspace_view
 from tokenizer_core.workspace import documents
 from tokenizer_core.workspace.corpora import StoredCorpus
 from tokenizer_core.workspace.documents import Reading
@@ -32,23 +31,19 @@ def prepare() -> None:
 
 def run(page: Any) -> None:
     st.set_page_config(page_title=f"{page.title} · Tokenizer Lab")
-    try:
+    with show.failures():
         with st.container(horizontal=True, vertical_alignment="center"):
             st.title("Tokenizer Lab" if not page.url_path else page.title, anchor=False)
             switches = st.container(horizontal=True, width="content", vertical_alignment="center")
         with switches:
             corpus_slot = st.empty()
+            workspace_view.button()
             language.switch()
         with corpus_slot:
             _corpus_switch()
+        with st.container():
+            workspace_view.notices()
         page.run()
-    except InputError as error:
-        show_failure(error)
-
-
-def show_failure(error: Exception) -> bool:
-    show.callout("error", t(explain(error)))
-    return True
 
 
 def _corpus_switch() -> None:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import plotly.graph_objects as go
@@ -13,11 +15,28 @@ from tokenizer_app.view import markup, words
 from tokenizer_app.view.charts import Chart
 from tokenizer_app.view.figures import Row
 from tokenizer_app.view.words import t
+from tokenizer_core.errors import InputError, explain
 
 
 def callout(tone: markup.Tone, *lines: str) -> None:
     if lines:
         st.html(markup.callout(tone, *lines))
+
+
+@contextmanager
+def failures() -> Iterator[None]:
+    """Show a refusal or a full disk here, and go on with the rest of the page."""
+    try:
+        yield
+    except (InputError, OSError) as error:
+        failure(error)
+
+
+def failure(error: Exception) -> bool:
+    if isinstance(error, OSError):
+        logging.getLogger(__name__).warning("%s", error)
+    callout("error", t(explain(error, paths=False)))
+    return True
 
 
 def caption(text: str) -> None:

@@ -12,10 +12,10 @@ MAX_GROUPS = 2000
 _RESAMPLES = 1000
 
 
-def grouped(values: Sequence[int]) -> list[int]:
-    """Deal many documents into fewer groups. The sums vary as much, and resample far faster."""
-    places = np.arange(len(values)) % MAX_GROUPS
-    return np.bincount(places, values).astype(np.int64).tolist() if len(values) else []
+def grouped(rows: Sequence[Sequence[int]]) -> NDArray[np.int64]:
+    """Deal each row's documents into groups. The sums vary as much, and resample far faster."""
+    places = np.arange(len(rows[0])) % MAX_GROUPS
+    return np.array([np.bincount(places, row, MAX_GROUPS) for row in rows], np.int64)
 
 
 def _ratios(characters: Sequence[int], tokens: Sequence[int]) -> NDArray[np.float64]:

@@ -11,19 +11,23 @@ from tokenizer_core.analysis import findings
 from tokenizer_core.analysis.cost import Model
 from tokenizer_core.analysis.fairness import per_language
 from tokenizer_core.analysis.findings import Entry, distinct
-from tokenizer_core.analysis.metrics import Measurement, measure
-from tokenizer_core.analysis.preparation import kinds_named, prepare, sort_out
+from tokenizer_core.analysis.measuring import measure_all
+from tokenizer_core.analysis.metrics import Measurement
+from tokenizer_core.analysis.preparation import Prepared, kinds_named, prepare, sort_out
 from tokenizer_core.analysis.quality import with_quality
-from tokenizer_core.analysis.word_spans import batches_of, read_gold
+from tokenizer_core.analysis.word_spans import read_gold
+from tokenizer_core.corpus.folding import Reporter
 from tokenizer_core.corpus.languages import by_language
-from tokenizer_core.corpus.reader import documents_of, name_of
+from tokenizer_core.corpus.reader import name_of
 from tokenizer_core.errors import Message
 from tokenizer_core.processes import map_on_all_cores
-from tokenizer_core.progress import Progress, Stage, silent
+from tokenizer_core.progress import Progress, Stage, at_stage, silent
+from tokenizer_core.resources import Resources, using
 from tokenizer_core.tokenizer.base import Tokenizer
 from tokenizer_core.training.kinds import DEFAULT_KINDS, Kind
 from tokenizer_core.training.options import TrainOptions
-from tokenizer_core.training.trainer import for_each, train_kind
+from tokenizer_core.training.room import kinds_at_once
+from tokenizer_core.training.trainer import for_each, sampling_warnings, train_kind
 
 Path = str | os.PathLike[str]
 
@@ -49,10 +53,13 @@ def compare(
     gold: Path | None = None,
     others: Sequence[Tokenizer] = (),
     model: Model | None = None,
+    max_memory: int | str | None = None,
+    scheduler: str | None = None,
 ) -> Comparison:
     """Train each kind and measure it on `test`, or else on a tenth of `corpus` held out."""
     options, model = options or TrainOptions(), model or Model()
-    return compare_showing(corpus, kinds, options, test, gold, others, model, silent)
+    with using(max_memory, scheduler) as resources:
+        return compare_showing(corpus, kinds, options, test, gold, others, model, resources, silent)
 
 
 def evaluate(
@@ -61,11 +68,25 @@ def evaluate(
     *,
     gold: Path | None = None,
     model: Model | None = None,
+    max_memory: int | str | None = None,
+    scheduler: str | None = None,
 ) -> Comparison:
     """Measure tokenizers on `test`. With no training text, there is no quality estimate."""
-    gold_words = read_gold(gold) if gold else None
-    measurements = measure(tokenizers, batches_of(documents_of(test)), gold_words)
-    return _comparison(tokenizers, measurements, model or Model(), (), None, [])
+    with using(max_memory, scheduler) as resources:
+        return evaluate_showing(tokenizers, test, gold, model or Model(), resources, silent)
+
+
+def evaluate_showing(
+    tokenizers: Sequence[Tokenizer],
+    test: Iterable[str],
+    gold: Path | None,
+    model: Model,
+    resources: Resources,
+    progress: Progress,
+) -> Comparison:
+    gold_words, report = read_gold(gold) if gold else None, _measuring(progress)
+    measurements = measure_all(tokenizers, test, gold_words, resources, report)
+    return _comparison(tokenizers, measurements, model, None, [])
 
 
 def compare_showing(
@@ -76,38 +97,43 @@ def compare_showing(
     gold: Path | None,
     others: Sequence[Tokenizer],
     model: Model,
+    resources: Resources,
     progress: Progress,
 ) -> Comparison:
     kinds = kinds_named(kind_names)
     sort_out(kinds, for_each(kinds, lambda kind: kind.budget(options)))
     gold_words = read_gold(gold) if gold else None
-    prepared = prepare(corpus, kinds, options, test, progress)
-    batches = list(batches_of(prepared.test))
+    prepared = prepare(corpus, kinds, options, test, resources, progress)
 
-    def measured(tokenizer: Tokenizer) -> tuple[Tokenizer, Measurement]:
-        measurement = measure([tokenizer], batches, gold_words)[0]
-        return tokenizer, with_quality(measurement, tokenizer, prepared.sample, prepared.test)
-
-    def trained(kind: Kind) -> tuple[Tokenizer, Measurement]:
+    def trained(kind: Kind) -> Tokenizer:
         tokenizer = train_kind(kind, prepared.counts, options, name_of(corpus), progress)
-        progress(kind.name, Stage.MEASURING)
-        result = measured(tokenizer)
         progress(kind.name, Stage.DONE)
-        return result
+        return tokenizer
 
-    results, failures = sort_out(kinds, for_each(kinds, trained))
-    tokenizers, measurements = zip(*results, *map_on_all_cores(measured, others), strict=True)
-    return _comparison(tokenizers, measurements, model, prepared.test, prepared.overlap, failures)
+    def estimated(pair: tuple[Measurement, Tokenizer]) -> Measurement:
+        return with_quality(*pair, prepared.excerpt, prepared.test)
+
+    at_once = kinds_at_once(prepared.counts, options, resources)
+    results, failures = sort_out(kinds, for_each(kinds, trained, at_once))
+    tokenizers, whole = [*results, *others], prepared.long_test or prepared.test
+    plain = measure_all(tokenizers, whole, gold_words, resources, _measuring(progress))
+    measurements = list(map_on_all_cores(estimated, zip(plain, tokenizers, strict=True), at_once))
+    warnings = [*failures, *sampling_warnings(kinds, prepared.counts, options)]
+    return _comparison(tokenizers, measurements, model, prepared, warnings)
+
+
+def _measuring(progress: Progress) -> Reporter:
+    return at_stage(Stage.MEASURING, ["test text"], progress)
 
 
 def _comparison(
     tokenizers: Sequence[Tokenizer],
     measurements: Sequence[Measurement],
     model: Model,
-    test: Sequence[str],
-    overlap: float | None,
+    prepared: Prepared | None,
     failures: list[Message],
 ) -> Comparison:
+    test, overlap = (prepared.test, prepared.overlap) if prepared else ([], None)
     named = dict(zip(distinct([t.name for t in tokenizers]), tokenizers, strict=True))
     entries = [
         Entry(name, named[name].kind, named[name].vocab_size, measurement)
@@ -116,7 +142,7 @@ def _comparison(
     found = [str(message) for message in findings.findings(entries, model)]
     warned = [str(message) for message in (*failures, *findings.warnings(entries, overlap))]
     rows, groups = findings.rows(entries, model), by_language(test)
-    if groups and "" not in groups:
+    if prepared and not prepared.long_test and groups and "" not in groups:
         rows = [
             row | {"languages": each}
             for row, each in zip(rows, per_language(tokenizers, groups), strict=True)

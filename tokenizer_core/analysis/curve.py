@@ -9,10 +9,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tokenizer_core.analysis.findings import Entry
-from tokenizer_core.analysis.metrics import measure
+from tokenizer_core.analysis.measuring import measure
 from tokenizer_core.analysis.quality import with_quality
 from tokenizer_core.analysis.word_spans import Batch
-from tokenizer_core.corpus.chunks import ChunkTable
 from tokenizer_core.corpus.counting import Counts
 from tokenizer_core.errors import InputError
 from tokenizer_core.processes import map_on_all_cores
@@ -22,7 +21,7 @@ from tokenizer_core.training.kinds import Kind
 from tokenizer_core.training.options import TrainOptions, default_vocab_size
 
 MULTIPLE = 128
-_SMALLEST, _LARGEST, _POINTS = 512, 262_144, 8
+_SMALLEST, LARGEST_SIZE, _POINTS = 512, 262_144, 8
 
 
 @dataclass(frozen=True)
@@ -51,9 +50,8 @@ def default_sizes(counts: Counts, options: TrainOptions) -> list[int]:
     """Eight, evenly spread in ratio, up to the size at which new tokens no longer recur."""
     from tokenizer_core.training.native_engine import recurring_size
 
-    tables = [*counts.tables.values(), ChunkTable.from_counts({})]
-    table = max(tables, key=lambda table: len(table.points))
-    largest = min(max(recurring_size(table, options, _LARGEST), 4 * _SMALLEST), _LARGEST)
+    table = max(counts.tables.values(), key=lambda table: len(table.points))
+    largest = min(max(recurring_size(table, options, LARGEST_SIZE), 4 * _SMALLEST), LARGEST_SIZE)
     sizes = np.geomspace(_SMALLEST, largest, _POINTS)
     return sorted({MULTIPLE * round(size / MULTIPLE) for size in sizes.tolist()})
 
@@ -80,21 +78,21 @@ def curve_of(
     counts: Counts,
     budgets: Sequence[Budget],
     test: Sequence[Batch],
-    sample: Sequence[str] | None,
+    excerpt: Sequence[str] | None,
     progress: Progress,
 ) -> Curve:
-    """`sample` trains the quality estimate, made at the size nearest the corpus's default."""
+    """`excerpt` trains the quality estimate, made at the size nearest the corpus's default."""
     usual = default_vocab_size(counts.characters)
     nearest = min(budgets, key=lambda budget: abs(np.log(budget.size / usual))).size
     progress(kind.name, Stage.TRAINING)
 
     def measured(item: tuple[Budget, Sized]) -> Point:
         budget, (tokenizer, uses) = item
-        measurement = measure([tokenizer], test)[0]
+        measurement = measure(tokenizer, test)
         is_last = tokenizer.vocab_size < budget.size
-        if sample is not None and (budget.size == nearest or (is_last and budget.size < nearest)):
+        if excerpt is not None and (budget.size == nearest or (is_last and budget.size < nearest)):
             documents = (document for batch in test for document in batch.documents)
-            measurement = with_quality(measurement, tokenizer, sample, documents)
+            measurement = with_quality(measurement, tokenizer, excerpt, documents)
         # The detail for each document is of no use to a curve.
         slim = replace(
             measurement, characters=[sum(measurement.characters)], tokens=[], oov_units=[]

@@ -11,10 +11,9 @@ import numpy as np
 
 from tokenizer_core import storage
 from tokenizer_core.analysis.findings import distinct
-from tokenizer_core.analysis.metrics import measure
-from tokenizer_core.analysis.word_spans import Batch
+from tokenizer_core.analysis.measuring import measure_all
+from tokenizer_core.corpus.files import list_files
 from tokenizer_core.corpus.parallel import Parallel, complete_lines, read_parallel
-from tokenizer_core.corpus.sources import list_files
 from tokenizer_core.errors import InputError, check_choice
 from tokenizer_core.tokenizer.base import Tokenizer
 
@@ -88,7 +87,7 @@ def per_language(
     """For each tokenizer, a row of metrics for each language."""
     rows: list[list[dict[str, Any]]] = [[] for _ in tokenizers]
     for language, documents in texts.items():
-        for place, measured in enumerate(measure(tokenizers, [Batch(documents)])):
+        for place, measured in enumerate(measure_all(tokenizers, documents)):
             flag = (measured.metrics.lost_rate or 0) > MOSTLY_LOST
             rows[place].append(
                 {"language": language, **storage.to_plain(measured.metrics), "mostly_lost": flag}

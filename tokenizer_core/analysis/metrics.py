@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import heapq
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -18,6 +18,7 @@ from tokenizer_core.tokenizer.word import WordTokenizer
 
 RENYI_ORDER = 2.5
 _LISTED_UNITS = 30
+_COUNTED_UNITS = 200_000
 
 
 @dataclass(frozen=True)
@@ -52,16 +53,6 @@ class Measurement:
     oov_units: list[tuple[str, int]] = field(default_factory=list)
 
 
-def measure(
-    tokenizers: Sequence[Tokenizer], test: Iterable[Batch], gold: Batch | None = None
-) -> list[Measurement]:
-    tallies = [_Tally(tokenizer, gold) for tokenizer in tokenizers]
-    for batch in test:
-        for tally in tallies:
-            tally.add(batch)
-    return [tally.measurement() for tally in tallies]
-
-
 def _cover(cuts: Cuts, chosen: NDArray[np.bool_] | slice, length: int) -> NDArray[np.int64]:
     """For each character, how many of the chosen tokens lie over it."""
     opened = np.bincount(cuts.starts[chosen], minlength=length + 1)
@@ -69,77 +60,93 @@ def _cover(cuts: Cuts, chosen: NDArray[np.bool_] | slice, length: int) -> NDArra
     return np.cumsum(opened - closed)[:length]
 
 
-class _Tally:
-    def __init__(self, tokenizer: Tokenizer, gold: Batch | None) -> None:
-        self._tokenizer = tokenizer
-        self._sums: Counter[str] = Counter()
-        self._frequencies = np.zeros(tokenizer.vocab_size, np.int64)
-        self._characters: list[int] = []
-        self._tokens: list[int] = []
-        self._units: Counter[str] = Counter()
-        # Scoring jieba's words against jieba would only flatter them.
-        self._reference = None if isinstance(tokenizer, WordTokenizer) else "jieba"
-        if gold:
-            self._reference = "gold"
-            self._match_words(tokenizer._cut(gold.documents), gold)
+@dataclass
+class Tally:
+    """One tokenizer's counts. Those of consecutive stretches of text add up."""
 
-    def add(self, batch: Batch) -> None:
-        cuts, text = self._tokenizer._cut(batch.documents), batch.text
-        lengths = [len(document) for document in batch.documents]
-        decoded = self._tokenizer._decode(cuts.rows())
-        exact = [back == sent for back, sent in zip(decoded, batch.documents, strict=True)]
-        cover = _cover(cuts, slice(None), len(text))
-        # Offsets may skip a character that decoding restores. Whitespace still parts the words.
-        dropped = (cover == 0) & ~np.repeat(exact, lengths)
-        for place in np.flatnonzero(dropped).tolist():
-            dropped[place] = not (text[place].isspace() or joins_previous(text[place]))
-        unknown = _cover(cuts, cuts.status == Status.LOST, len(text)) > 0
-        missing = _cover(cuts, cuts.status != Status.KNOWN, len(text)) > 0
-        self._sums.update(
-            bytes=len(text.encode()),
-            exact=sum(exact),
-            lost=int(np.sum(unknown | dropped)),
-            oov=int(np.sum(missing)),
-            split=int(np.sum(cover > 1)),
-            single=int(np.sum(cuts.ends - cuts.starts <= 1)),
-        )
-        self._frequencies += np.bincount(cuts.ids, minlength=len(self._frequencies))
-        self._characters += lengths
-        self._tokens += cuts.lengths.tolist()
-        if cuts.units is None:
-            self._units.update(text[place] for place in np.flatnonzero(missing).tolist())
-        else:
-            self._units.update(cuts.units)
-        if self._reference == "jieba":
-            self._match_words(cuts, batch)
+    frequencies: NDArray[np.int64]
+    sums: Counter[str] = field(default_factory=Counter)
+    groups: NDArray[np.int64] = field(default_factory=lambda: bootstrap.grouped([[], []]))
+    """A row of characters and a row of tokens, with the documents dealt into columns."""
+    units: Counter[str] = field(default_factory=Counter)
 
-    def _match_words(self, cuts: Cuts, batch: Batch) -> None:
-        found = batch.span_keys(cuts.starts, cuts.ends)
-        shared = np.intersect1d(found, batch.word_keys, assume_unique=True)
-        self._sums.update(matched=len(shared), spans=len(found) + len(batch.word_keys))
+    @classmethod
+    def of(cls, tokenizer: Tokenizer) -> Tally:
+        return cls(np.zeros(tokenizer.vocab_size, np.int64))
 
-    def measurement(self) -> Measurement:
-        sums, documents = self._sums, len(self._tokens)
-        characters, tokens = sum(self._characters), sum(self._tokens)
+    def add(self, later: Tally) -> None:
+        self.groups += np.roll(later.groups, self.sums["documents"], axis=1)
+        self.frequencies += later.frequencies
+        self.sums.update(later.sums)
+        self.units.update(later.units)
+        if (
+            len(self.units) > _COUNTED_UNITS
+        ):  # Only the commonest are listed, and no rate uses them.
+            self.units = Counter(dict(self.units.most_common(_COUNTED_UNITS // 4)))
+
+    def measurement(self, tokenizer: Tokenizer, gold: Batch | None) -> Measurement:
+        sums, documents = self.sums, self.sums["documents"]
+        by_group = self.groups[:, :documents].tolist()
+        characters, tokens = map(sum, by_group)
         if not characters:
             return Measurement(Metrics())
-        groups = bootstrap.grouped(self._characters), bootstrap.grouped(self._tokens)
+        words = _matches(tokenizer._cut(gold.documents), gold) if gold else sums
         metrics = Metrics(
             tokens=tokens,
             chars_per_token=characters / tokens if tokens else None,
-            chars_per_token_interval=bootstrap.interval(*groups) if tokens else None,
+            chars_per_token_interval=bootstrap.interval(*by_group) if tokens else None,
             bytes_per_token=sums["bytes"] / tokens if tokens else None,
             oov_rate=sums["oov"] / characters,
             lost_rate=sums["lost"] / characters,
             round_trip_rate=sums["exact"] / documents,
             split_char_rate=sums["split"] / characters,
             single_char_token_rate=sums["single"] / tokens if tokens else None,
-            vocab_used_rate=float(np.mean(self._frequencies > 0)),
-            renyi_efficiency=_renyi_efficiency(self._frequencies),
-            word_f1=2 * sums["matched"] / sums["spans"] if sums["spans"] else None,
-            word_f1_reference=self._reference if sums["spans"] else None,
+            vocab_used_rate=float(np.mean(self.frequencies > 0)),
+            renyi_efficiency=_renyi_efficiency(self.frequencies),
+            word_f1=2 * words["matched"] / words["spans"] if words["spans"] else None,
+            word_f1_reference=("gold" if gold else "jieba") if words["spans"] else None,
         )
-        return Measurement(metrics, documents, *groups, self._units.most_common(_LISTED_UNITS))
+        units = heapq.nsmallest(_LISTED_UNITS, self.units.items(), key=lambda u: (-u[1], u[0]))
+        return Measurement(metrics, documents, by_group[0], by_group[1], units)
+
+
+def tally_of(tokenizer: Tokenizer, batch: Batch, against_jieba: bool) -> Tally:
+    cuts, text = tokenizer._cut(batch.documents), batch.text
+    lengths = [len(document) for document in batch.documents]
+    decoded = tokenizer._decode(cuts.rows())
+    exact = [back == sent for back, sent in zip(decoded, batch.documents, strict=True)]
+    cover = _cover(cuts, slice(None), len(text))
+    # Offsets may skip a character that decoding restores. Whitespace still parts the words.
+    dropped = (cover == 0) & ~np.repeat(exact, lengths)
+    for place in np.flatnonzero(dropped).tolist():
+        dropped[place] = not (text[place].isspace() or joins_previous(text[place]))
+    unknown = _cover(cuts, cuts.status == Status.LOST, len(text)) > 0
+    missing = _cover(cuts, cuts.status != Status.KNOWN, len(text)) > 0
+    sums = Counter(
+        documents=len(lengths),
+        bytes=len(text.encode()),
+        exact=sum(exact),
+        lost=int(np.sum(unknown | dropped)),
+        oov=int(np.sum(missing)),
+        split=int(np.sum(cover > 1)),
+        single=int(np.sum(cuts.ends - cuts.starts <= 1)),
+    )
+    # Scoring jieba's words against jieba would only flatter them.
+    if against_jieba and not isinstance(tokenizer, WordTokenizer):
+        sums.update(_matches(cuts, batch))
+    characters = (text[place] for place in np.flatnonzero(missing).tolist())
+    return Tally(
+        np.bincount(cuts.ids, minlength=tokenizer.vocab_size),
+        sums,
+        bootstrap.grouped([lengths, cuts.lengths.tolist()]),
+        Counter(characters if cuts.units is None else cuts.units),
+    )
+
+
+def _matches(cuts: Cuts, batch: Batch) -> Counter[str]:
+    found = batch.span_keys(cuts.starts, cuts.ends)
+    shared = np.intersect1d(found, batch.word_keys, assume_unique=True)
+    return Counter(matched=len(shared), spans=len(found) + len(batch.word_keys))
 
 
 def _renyi_efficiency(frequencies: NDArray[np.int64]) -> float | None:

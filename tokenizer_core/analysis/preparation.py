@@ -4,26 +4,37 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import TypeVar
 
 from tokenizer_core.corpus.counting import Counts
-from tokenizer_core.corpus.holdout import Holdout, Sample, SeenLines
-from tokenizer_core.corpus.reader import documents_of, label_languages, share_read
+from tokenizer_core.corpus.holdout import TEST_BYTES, Holdout
+from tokenizer_core.corpus.places import first_of
+from tokenizer_core.corpus.reader import Documents, documents_of
+from tokenizer_core.corpus.survey import Survey
 from tokenizer_core.errors import InputError, Message, explain, say
 from tokenizer_core.progress import Progress
+from tokenizer_core.resources import Resources
 from tokenizer_core.training.kinds import Kind, kind_named
-from tokenizer_core.training.options import TrainOptions, needs_languages
-from tokenizer_core.training.trainer import count_for
+from tokenizer_core.training.options import TrainOptions
+from tokenizer_core.training.room import excerpt_within
+from tokenizer_core.training.trainer import counting_for, counts_from, read_into
 
 T = TypeVar("T")
+ONLY_THE_START = say(
+    "The test text is long, so only its first {count:,} characters were used.", count=TEST_BYTES
+)
 
 
 @dataclass(frozen=True)
 class Prepared:
     counts: Counts
-    sample: list[str]
+    excerpt: list[str]
     """Of the training text, for the quality estimate."""
     test: list[str]
+    """The test text, or the start of a long one."""
+    long_test: Iterable[str] | None
+    """All of a long one, to be read once."""
     overlap: float
 
 
@@ -40,20 +51,27 @@ def prepare(
     kinds: Sequence[Kind],
     options: TrainOptions,
     test: Iterable[str] | None,
+    resources: Resources,
     progress: Progress,
 ) -> Prepared:
     """With no `test`, a tenth of the corpus is held out."""
-    if needs_languages(options):
-        label_languages(corpus)
-    own_test = None if test is None else list(documents_of(test))
-    holdout, seen, sample = Holdout(), SeenLines(), Sample()
-    documents = documents_of(corpus)
-    documents = sample.watch(
-        seen.watch(holdout.training(documents) if own_test is None else documents)
+    start, long_test = ([], None) if test is None else _start_of(test)
+    holdout = Holdout() if test is None else None
+    survey = Survey(counting_for(kinds, options, resources), holdout, excerpt_within(resources))
+    read_into(survey, kinds, corpus, options, resources, progress)
+    survey.finish()
+    counts, tested = counts_from(survey.counting, options), holdout.test if holdout else start
+    return Prepared(
+        counts, survey.excerpt.documents(), tested, long_test, survey.seen.share_of(tested)
     )
-    counts = count_for(kinds, documents, lambda: share_read(corpus), options, progress)
-    tested = holdout.test if own_test is None else own_test
-    return Prepared(counts, sample.documents(), tested, seen.share_of(tested))
+
+
+def _start_of(test: Iterable[str]) -> tuple[list[str], Iterable[str] | None]:
+    documents = documents_of(test)
+    start = first_of(documents, TEST_BYTES)
+    if (following := next(documents, None)) is None:
+        return start, None
+    return start, test if isinstance(test, Documents) else chain(start, [following], documents)
 
 
 def sort_out(

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenizer_core.analysis.metrics import Measurement
-from tokenizer_core.corpus.holdout import first_of
+from tokenizer_core.corpus.places import first_of
 from tokenizer_core.tokenizer.base import Tokenizer
 
 ORDER = 6

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tokenizer_core.analysis import findings
 from tokenizer_core.analysis.cost import Model
-from tokenizer_core.analysis.curve import Curve, budgets_for, curve_of, default_sizes
-from tokenizer_core.analysis.preparation import kinds_named, prepare, sort_out
+from tokenizer_core.analysis.curve import LARGEST_SIZE, Curve, budgets_for, curve_of, default_sizes
+from tokenizer_core.analysis.preparation import ONLY_THE_START, kinds_named, prepare, sort_out
 from tokenizer_core.analysis.recommendation import (
     DEFAULT_TRAINING_CHARACTERS,
     rare_share,
@@ -18,9 +18,11 @@ from tokenizer_core.analysis.recommendation import (
 from tokenizer_core.analysis.word_spans import batches_of
 from tokenizer_core.errors import InputError, check_range
 from tokenizer_core.progress import Progress, Stage, silent
+from tokenizer_core.resources import Resources, using
 from tokenizer_core.training.kinds import DEFAULT_KINDS, Kind
 from tokenizer_core.training.options import ENGINES, TrainOptions
-from tokenizer_core.training.trainer import for_each
+from tokenizer_core.training.room import kinds_at_once
+from tokenizer_core.training.trainer import for_each, sampling_warnings
 
 MAX_SIZES = 64
 
@@ -44,10 +46,15 @@ def sweep(
     test: Iterable[str] | None = None,
     model: Model | None = None,
     training_characters: int = DEFAULT_TRAINING_CHARACTERS,
+    max_memory: int | str | None = None,
+    scheduler: str | None = None,
 ) -> Sweep:
     """Measure each kind at each size, and recommend one for `model` and that much training text."""
     options, model = options or TrainOptions(), model or Model()
-    return sweep_showing(corpus, kinds, options, sizes, test, model, training_characters, silent)
+    with using(max_memory, scheduler) as resources:
+        return sweep_showing(
+            corpus, kinds, options, sizes, test, model, training_characters, resources, silent
+        )
 
 
 def sweep_showing(
@@ -58,6 +65,7 @@ def sweep_showing(
     test: Iterable[str] | None,
     model: Model,
     training_characters: int,
+    resources: Resources,
     progress: Progress,
 ) -> Sweep:
     kinds = kinds_named(kind_names)
@@ -69,7 +77,8 @@ def sweep_showing(
     if (asked := sizes) is not None:
         check_range("the number of sizes", len(asked), 1, MAX_SIZES)
         sort_out(kinds, for_each(kinds, lambda kind: budgets_for(kind, asked, options, None)))
-    prepared = prepare(corpus, kinds, options, test, progress)
+    largest = replace(options, vocab_size=max(sizes or [LARGEST_SIZE]))  # It takes most memory.
+    prepared = prepare(corpus, kinds, largest, test, resources, progress)
     require_test(prepared.test)
     chosen, batches = (
         sizes or default_sizes(prepared.counts, options),
@@ -78,11 +87,14 @@ def sweep_showing(
 
     def drawn(kind: Kind) -> Curve:
         budgets = budgets_for(kind, chosen, options, prepared.counts)
-        curve = curve_of(kind, prepared.counts, budgets, batches, prepared.sample, progress)
+        curve = curve_of(kind, prepared.counts, budgets, batches, prepared.excerpt, progress)
         progress(kind.name, Stage.DONE)
         return curve
 
-    curves, failures = sort_out(kinds, for_each(kinds, drawn))
+    at_once = kinds_at_once(prepared.counts, largest, resources)
+    curves, failures = sort_out(kinds, for_each(kinds, drawn, at_once))
+    failures += sampling_warnings(kinds, prepared.counts, options)
+    failures += [ONLY_THE_START] * bool(prepared.long_test)
     advice = recommend(curves, model, training_characters)
     recommended = advice and {
         "kind": advice.kind,

@@ -12,15 +12,15 @@ import regex
 from numpy.typing import NDArray
 
 from tokenizer_core.corpus.code_points import code_points
-from tokenizer_core.corpus.counting import blocks_of
 from tokenizer_core.corpus.options import LINES
+from tokenizer_core.corpus.places import blocks_of
 from tokenizer_core.corpus.reader import Corpus
 from tokenizer_core.corpus.words import word_cutter
 from tokenizer_core.errors import InputError
 
 _WHITESPACE = np.array([point for point in range(0x3001) if chr(point).isspace()])
 _SPACED = regex.compile(r"(?V1)[[\p{L}\p{N}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}ー]]")
-_BATCH_CHARACTERS = 500_000
+_BATCH_CHARACTERS = 250_000
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,14 @@ def _classes_for(text: NDArray[np.int32]) -> NDArray[np.uint8]:
     return _CLASSES
 
 
+def characters_of(text: NDArray[np.int32]) -> ChunkTable:
+    """Each character as a chunk of its own."""
+    totals = np.bincount(text)
+    totals[[point for point in map(ord, NEVER_TOKENS) if point < len(totals)]] = 0
+    present = np.flatnonzero(totals)
+    return ChunkTable(present.astype(np.int32), np.arange(len(present) + 1), totals[present])
+
+
 def chunks_of(text: NDArray[np.int32]) -> ChunkTable:
     """我爱 BPE！ has the chunks "我爱", " BPE" and "！"."""
     return _table(text, kernels.chunk_spans(text, _classes_for(text), 0))

@@ -23,12 +23,29 @@ class ChunkTable:
     points: NDArray[np.int32]
     starts: NDArray[np.int64]
     counts: NDArray[np.int64]
+    once: int = 1
+    """The count of a chunk that was met once: more than 1 in a sample."""
+    all_characters: dict[str, int] | None = None
+    """In a sample, the counts of the characters of the whole text."""
 
     @classmethod
     def from_counts(cls, counts: Mapping[str, int]) -> ChunkTable:
         starts = np.cumsum([0, *map(len, counts)], dtype=np.int64)
         points = code_points("".join(counts)).copy()
         return cls(points, starts, np.array([*counts.values()], np.int64))
+
+    @property
+    def size(self) -> int:
+        """Its characters and its chunks, which is what a trainer's memory grows with."""
+        return len(self.points) + len(self.counts)
+
+    def total_size(self) -> int:
+        """The same, with each chunk as often as it was met."""
+        return int((np.diff(self.starts) + 1) @ self.counts) // self.once
+
+    def in_order(self) -> list[tuple[str, int]]:
+        """For a trainer whose result may depend on the order, which a table's own must not set."""
+        return sorted(self.items())
 
     def items(self) -> Iterator[tuple[str, int]]:
         text, starts = text_of(self.points), self.starts.tolist()
@@ -44,6 +61,8 @@ class ChunkTable:
     def characters(self) -> dict[str, int]:
         from tokenizer_core.corpus.chunk_kernels import character_totals
 
+        if self.all_characters is not None:
+            return self.all_characters
         totals = character_totals(self.points, self.starts, self.counts)
         present = np.flatnonzero(totals)
         return dict(zip(map(chr, present.tolist()), totals[present].tolist(), strict=True))

@@ -8,15 +8,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import regex
-from xxhash import xxh3_64_intdigest
 
 from tokenizer_core.corpus import limits
+from tokenizer_core.corpus.repeats import Repeats
+from tokenizer_core.corpus.report import EXAMPLES, SHOWN_LINES, RuleReport
 from tokenizer_core.errors import InputError, Message, say
 
 _SPACES = re.compile(r"[^\S\n]+")
 _MAX_PATTERN_REPEATS = 100_000
-_EXAMPLES = 3
-_SHOWN_LINES = 30
 
 
 @dataclass(frozen=True)
@@ -36,13 +35,6 @@ class Cleaning:
             raise InputError("A cleaning rule with no text would drop every line. Remove it.")
         for pattern in self.drop_matching:
             _compile(pattern)
-
-
-@dataclass(frozen=True)
-class RuleReport:
-    rule: Message
-    lines: int
-    examples: list[str]
 
 
 def _compile(pattern: str) -> regex.Pattern[str]:
@@ -94,7 +86,6 @@ class Cleaner:
 
     def __init__(self, cleaning: Cleaning) -> None:
         self._normalize = cleaning.normalize_whitespace
-        self._seen: set[int] = set()
         self._rules: list[tuple[Message, Callable[[str], bool]]] = []
         add = self._rules.append
         if cleaning.drop_empty:
@@ -109,7 +100,7 @@ class Cleaner:
             rule = say("lines under {count} characters", count=least)
             add((rule, lambda line: len(line.strip()) < least))
         if cleaning.drop_repeated:
-            add((say("repeated lines"), self._is_repeat))
+            add((say("repeated lines"), Repeats()))
         self._counts: Counter[int] = Counter()
         self._examples: dict[int, list[str]] = {}
         self.first_lines: list[tuple[str, str | None]] = []
@@ -132,7 +123,7 @@ class Cleaner:
         lines = body.split("\n")
         cleaned = list(map(self._line, lines))
         for before, after in zip(
-            lines[: _SHOWN_LINES - len(self.first_lines)], cleaned, strict=False
+            lines[: SHOWN_LINES - len(self.first_lines)], cleaned, strict=False
         ):
             self.first_lines.append((before[:200], after and after[:200]))
         kept = [line for line in cleaned if line is not None]
@@ -146,12 +137,5 @@ class Cleaner:
     def _charge(self, index: int, line: str) -> None:
         self._counts[index] += 1
         examples = self._examples.setdefault(index, [])
-        if len(examples) < _EXAMPLES and line.strip() and line[:200] not in examples:
+        if len(examples) < EXAMPLES and line.strip() and line[:200] not in examples:
             examples.append(line[:200])
-
-    def _is_repeat(self, line: str) -> bool:
-        if not (line := line.strip()):
-            return False
-        known = len(self._seen)
-        self._seen.add(xxh3_64_intdigest(line.encode()))
-        return len(self._seen) == known

@@ -86,6 +86,20 @@ def decode(stream: IO[bytes], report: FileReport, encoding: str | None) -> Itera
         yield rest
 
 
+def decode_section(stream: IO[bytes], report: FileReport, encoding: str | None) -> Iterator[str]:
+    """A later section of a file. With no `encoding`, the start of the file was all ASCII."""
+    report.encoding, newlines = encoding, io.IncrementalNewlineDecoder(None, translate=True)
+    texts = _decode_blocks(iter(lambda: stream.read(BLOCK_BYTES), b""), report)
+    yield from map(newlines.decode, texts)
+    yield newlines.decode("", final=True)
+
+
+def has_plain_line_ends(encoding: str) -> bool:
+    """Whether the byte 0x0A is always a line end, after which decoding can start afresh."""
+    shifts = encoding.startswith(("iso2022", "utf-7", "hz"))
+    return not shifts and "a\n".encode(encoding) == b"a\n"
+
+
 def checked_text(text: str) -> str:
     if found := SURROGATE.search(text):
         raise InputError(

@@ -30,12 +30,20 @@ def texts_of(
     asked: Sequence[str],
     report: FileReport,
     language_fields: Sequence[str] = (),
+    judged: Iterable[Record] | None = None,
 ) -> Iterator[str]:
-    """One text a record: its chosen fields in the record's order, a line each."""
-    flat = ((line, _flatten(value, report.name, line)) for line, value in records)
-    sample = _take_sample(flat)
+    """One text a record: its chosen fields in the record's order, a line each.
+
+    The fields are chosen by the first records, or by the first of `judged`.
+    """
+
+    def flattened(some: Iterable[Record]) -> Iterator[Record]:
+        return ((line, _flatten(value, report.name, line)) for line, value in some)
+
+    flat = flattened(records)
+    sample = _take_sample(flat) if judged is None else []
     columns: dict[str, list[str]] = {}
-    for _, leaves in sample:
+    for _, leaves in sample if judged is None else _take_sample(flattened(judged)):
         for path, value in leaves:
             values = columns.setdefault(path, [])
             if value.strip() and len(values) < _JUDGED_VALUES:

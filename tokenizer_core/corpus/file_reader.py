@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import IO
 
 from tokenizer_core.corpus import binary_tables, decoding, delimited, fields, json_records, tables
 from tokenizer_core.corpus.languages import LANGUAGE_FIELDS
@@ -27,6 +28,9 @@ def read_file(source: Source, options: ReadOptions, report: FileReport) -> Itera
     if source.container == "parquet":
         return _texts([binary_tables.parquet_records(source.stream, report)], options, report)
 
+    if source.head:
+        return _read_section(source.stream, source.head, options, report)
+
     rest = decoding.decode(source.stream, report, options.encoding)
     head, first_lines = _read_head(rest)
     if options.format != "text" and (bare := json_records.without_preamble(head)):
@@ -36,7 +40,7 @@ def read_file(source: Source, options: ReadOptions, report: FileReport) -> Itera
     report.format = options.format or json_records.find_format(head, first_lines)
     if report.format == "json":
         return _texts([json_records.document_records(blocks, report)], options, report)
-    lines = lines_of(blocks, source.name)
+    lines = lines_of(blocks, report.name)
     if report.format == "jsonl":
         return _texts([json_records.line_records(lines, report)], options, report)
     if report.format != "text":
@@ -50,6 +54,24 @@ def read_file(source: Source, options: ReadOptions, report: FileReport) -> Itera
     return blocks
 
 
+def _read_section(
+    stream: IO[bytes], start: IO[bytes], options: ReadOptions, report: FileReport
+) -> Iterator[str]:
+    """The file's start settles the encoding, the format and the fields for all of its sections."""
+    first = FileReport(report.name)
+    read_file(Source(report.name, start, "", True), options, first)
+    report.format = first.format
+    start.seek(0)
+    is_open = not options.encoding and start.read(decoding.BLOCK_BYTES).isascii()
+    blocks = decoding.decode_section(stream, report, None if is_open else first.encoding)
+    if report.format == "text":
+        return blocks
+    start.seek(0)
+    head = lines_of(decoding.decode(start, first, options.encoding), report.name)
+    records = json_records.line_records(lines_of(blocks, report.name), report)
+    return _texts([records], options, report, json_records.line_records(head, first))
+
+
 def _read_head(blocks: Iterator[str]) -> tuple[str, list[str]]:
     """The start of a file and its complete lines: more of it where the lines are long."""
     head = ""
@@ -61,12 +83,15 @@ def _read_head(blocks: Iterator[str]) -> tuple[str, list[str]]:
 
 
 def _texts(
-    groups: Iterable[Iterable[fields.Record]], options: ReadOptions, report: FileReport
+    groups: Iterable[Iterable[fields.Record]],
+    options: ReadOptions,
+    report: FileReport,
+    judged: Iterable[fields.Record] | None = None,
 ) -> Iterator[str]:
     named = [options.language_field.casefold()] if options.language_field else LANGUAGE_FIELDS
     for records in groups:
         yield from fields.texts_of(
-            records, options.text_fields, report, named if options.by_language else ()
+            records, options.text_fields, report, named if options.by_language else (), judged
         )
     if report.other_fields and not report.fields:
         raise fields.no_such_field(report.name, report.other_fields, options.text_fields)

@@ -1,4 +1,4 @@
-"""Where reading stops. docs/reading.md states these."""
+"""Where reading stops, and where it cuts. docs/reading.md states these."""
 
 MAX_RECORD_CHARS = 64 * 2**20
 MAX_JSON_DEPTH = 100
@@ -6,3 +6,4 @@ MAX_ARCHIVE_MEMBERS = 200_000
 MAX_PACKING_LAYERS = 6
 MAX_FIELDS = 2_000
 PATTERN_SECONDS = 2.0
+SECTION_BYTES = 32 * 2**20

@@ -9,10 +9,11 @@ from typing import Any
 from xxhash import xxh3_64_hexdigest
 
 from tokenizer_core.corpus import binary_tables, decoding, delimited, json_records, prose
+from tokenizer_core.corpus.files import File
 from tokenizer_core.corpus.languages import language_from_name
 from tokenizer_core.corpus.lines import lines_of
 from tokenizer_core.corpus.report import FileReport
-from tokenizer_core.corpus.sources import File, Source, Unpacker
+from tokenizer_core.corpus.sources import Source, Unpacker
 from tokenizer_core.errors import InputError
 
 Parallel = dict[str, list[str]]
@@ -24,13 +25,13 @@ _TITLE_ROWS = 12
 
 def read_parallel(files: Sequence[File]) -> Parallel:
     """One table with a column a language, or a line-aligned file for each."""
-    if sum(file.path.stat().st_size for file in files) > MAX_BYTES:
+    if sum(file.size for file in files) > MAX_BYTES:
         raise InputError(
             "A parallel text can be at most {limit} MB. Use a part of it.", limit=MAX_BYTES >> 20
         )
     unpacker, lines, columns = Unpacker(MAX_BYTES), dict[str, list[str]](), dict[str, list[str]]()
     for file in files:
-        with file.path.open("rb") as stream:
+        with file.open() as stream:
             for source in unpacker.open(stream, file.name, file.named):
                 if source.container in ("xlsx", "parquet"):
                     columns |= _columns(_binary_records(source))

@@ -12,8 +12,8 @@ import regex
 from xxhash import xxh3_64_intdigest
 
 from tokenizer_core.corpus.code_points import code_points
-from tokenizer_core.corpus.counting import blocks_of
 from tokenizer_core.corpus.languages import by_language
+from tokenizer_core.corpus.places import Placed, placed_blocks
 
 _SCRIPTS = (
     "Han Latin Hiragana Katakana Hangul Cyrillic Greek Arabic Hebrew Devanagari Bengali Tamil "
@@ -79,15 +79,16 @@ class Profiler:
         self._bound = 2**64
         self._languages: Counter[str] = Counter()
 
-    def watch(self, documents: Iterable[str]) -> Iterator[str]:
-        for block in blocks_of(documents, _BATCH_CHARS):
+    def watch(self, documents: Iterable[Placed]) -> Iterator[Placed]:
+        for placed in placed_blocks(documents, _BATCH_CHARS):
+            block = [document for _, document in placed]
             self._documents += len(block)
             shown = block[: PREVIEW_DOCUMENTS - len(self._preview)]
             self._preview += [document[:PREVIEW_CHARS] for document in shown]
             self._add(block)
             for language, some in by_language(block).items():
                 self._languages[language] += sum(map(len, some))
-            yield from block
+            yield from placed
 
     def _add(self, batch: list[str]) -> None:
         lines = [line for line in map(str.strip, "\n".join(batch).split("\n")) if line]

@@ -3,123 +3,82 @@
 from __future__ import annotations
 
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
-from itertools import chain
-from pathlib import Path
+from contextlib import contextmanager
+from dataclasses import replace
 
-from tokenizer_core.corpus import fields, plain_text
-from tokenizer_core.corpus.cleaning import Cleaner, RuleReport
-from tokenizer_core.corpus.decoding import NotTextError, checked_text
-from tokenizer_core.corpus.file_reader import read_file
-from tokenizer_core.corpus.languages import labelled, language_from_name, language_of, like
-from tokenizer_core.corpus.lines import lines_of, whole_lines
+from tokenizer_core.corpus import fields
+from tokenizer_core.corpus.decoding import checked_text
+from tokenizer_core.corpus.files import File, joined_names, last_name, list_files, locate
 from tokenizer_core.corpus.options import ReadOptions
-from tokenizer_core.corpus.report import FileReport
-from tokenizer_core.corpus.sources import (
-    File,
-    Source,
-    Unpacker,
-    joined_names,
-    list_files,
-    printable,
-)
-from tokenizer_core.errors import InputError, Message, say
+from tokenizer_core.corpus.passes import Account, Pass
+from tokenizer_core.corpus.places import Placed
+from tokenizer_core.corpus.report import ReadingReport
+from tokenizer_core.corpus.sections import sections_of
+from tokenizer_core.errors import InputError, say
 
 PathLike = str | os.PathLike[str]
-_Piece = tuple[FileReport, str, bool]
-"""A file, some of its text, and whether that is a finished document."""
 
 
-@dataclass
-class ReadingReport:
-    files: list[FileReport] = field(default_factory=list)
-    cleaning: list[RuleReport] = field(default_factory=list)
-    first_lines: list[tuple[str, str | None]] = field(default_factory=list)
-    """Each before and after cleaning; None for one that was dropped."""
+class Documents(ABC):
+    """Documents on a disk: they can be read again, and they know their places."""
 
-    def notes(self) -> list[tuple[str, Message]]:
-        """Everything that was left out or changed, with the name of its file."""
-        return [(file.name, note) for file in self.files for note in file.all_notes()]
+    _name = ""
+    _share_read = 0.0
+
+    @abstractmethod
+    def _placed(self) -> Iterator[Placed]: ...
+
+    def __iter__(self) -> Iterator[str]:
+        return (document for _, document in self._placed())
 
 
-class Corpus:
-    """Iterating gives the documents of one or more files or folders."""
+class Corpus(Documents):
+    """Iterating gives the documents of one or more files, folders or URLs."""
 
     def __init__(
         self, paths: PathLike | Iterable[PathLike], options: ReadOptions | None = None
     ) -> None:
         paths = [paths] if isinstance(paths, str | os.PathLike) else paths
-        given = [Path(path).expanduser() for path in paths]
+        given = [locate(path) for path in paths]
         self._files = list_files(given)
-        self._name = joined_names([printable(path.absolute().name) for path in given])
+        self._name = joined_names([last_name(location) for location in given])
         self._options = options or ReadOptions()
         self._max_unpacked: int | None = None
-        self._done = 0.0
-        self.report = ReadingReport()
-        """Of the latest pass, and complete once that has ended."""
+        self._report = ReadingReport()
 
-    def __iter__(self) -> Iterator[str]:
-        self.report = ReadingReport()
-        cleaner = Cleaner(self._options.cleaning)
-        any_text, blank, names = False, [], dict(self._options.language_names)
-        for report, document in _documents(self._pieces(cleaner), self._options.by_language):
-            if self._options.by_language:
-                found = language_of(document) or report.language or ""
-                document = labelled(document, names.get(found, found))
-            report.documents += 1
-            any_text = any_text or not document.isspace()
-            # A blank file is refused before any of it has been handed on.
-            blank.append(document)
-            if any_text or len(blank) > 1000:
-                yield from blank
-                blank.clear()
-        self.report.cleaning, self.report.first_lines = cleaner.report(), cleaner.first_lines
-        if not any_text:
+    @property
+    def notes(self) -> list[str]:
+        """What the last whole reading left out or changed, such as records that it skipped."""
+        return [f"{name}: {note}" for name, note in self._report.notes()]
+
+    def _placed(self) -> Iterator[Placed]:
+        reading, blank = Pass(self._options, self._max_unpacked), []
+        total = sum(file.size for file in self._files) or 1
+        try:
+            for placed in reading.documents(sections_of(self._files, self._options)):
+                self._share_read = reading.bytes_read / total
+                # A blank file is refused before any of it has been handed on.
+                blank.append(placed)
+                if reading.account.any_text or len(blank) > 1000:
+                    yield from blank
+                    blank.clear()
+        except InputError:
+            self._report = reading.account.report()
+            raise
+        self._conclude(reading.account)
+
+    def _conclude(self, account: Account) -> None:
+        """After a whole pass, here or on a cluster."""
+        self._report = account.report()
+        if not account.any_text:
             raise self._no_text()
         self._check_fields()
 
-    def _pieces(self, cleaner: Cleaner) -> Iterator[_Piece]:
-        unpacker = Unpacker(self._max_unpacked)
-        total, done = sum(file.path.stat().st_size for file in self._files) or 1, 0
-        for file in self._files:
-            with file.path.open("rb") as stream:
-                seekable = stream.seekable()
-                for source in unpacker.open(stream, file.name, file.named):
-                    for count, piece in enumerate(self._read(source, file, cleaner)):
-                        if seekable and (not piece[2] or count % 256 == 0):
-                            self._done = min(1, (done + stream.tell()) / total)
-                        yield piece
-            done += file.path.stat().st_size
-
-    def _read(self, source: Source, file: File, cleaner: Cleaner) -> Iterator[_Piece]:
-        report = FileReport(source.name)
-        self.report.files.append(report)
-        if self._options.by_language:
-            report.language = file.group or language_from_name(source.name)
-        by_line = self._options.document == "line"
-        try:
-            texts = read_file(source, self._options, report)
-            flowing = report.format == "text"
-            if flowing and by_line:
-                texts = lines_of(texts, source.name)
-            elif flowing and cleaner.active:
-                texts = whole_lines(texts, source.name)
-            if cleaner.active:
-                texts = (like(text, cleaner.text(text)) for text in texts)
-            if by_line and not flowing:
-                texts = (like(text, line) for text in texts for line in text.split("\n"))
-            finished = by_line or not flowing
-            yield from ((report, t, finished) for t in texts if (t.strip() if finished else t))
-        except NotTextError as error:
-            if source.named:
-                raise
-            report.format, report.skipped, report.skipped_count = None, [], 0
-            report.note(error.message)
-
     def _no_text(self) -> InputError:
-        files = self.report.files
-        if any(rule.lines for rule in self.report.cleaning):
+        files = self._report.files
+        if any(rule.lines for rule in self._report.cleaning):
             return InputError("The cleaning rules leave no text. Loosen or remove one.")
         if passed_over := [file for file in files if file.format is None]:
             return InputError(passed_over[0].notes[-1])
@@ -136,7 +95,7 @@ class Corpus:
 
     def _check_fields(self) -> None:
         """One mistyped name among several would otherwise pass unnoticed."""
-        files = self.report.files
+        files = self._report.files
         present = list(dict.fromkeys(n for file in files for n in file.fields + file.other_fields))
         asked = [*self._options.text_fields, *filter(None, [self._options.language_field])]
         if missing := fields.unmatched(asked, present):
@@ -152,45 +111,43 @@ def upload_corpus(files: list[File], options: ReadOptions, max_unpacked: int | N
     return corpus
 
 
-def label_languages(documents: Iterable[str]) -> None:
-    """Have a Corpus tell its languages apart, as weighting them needs."""
-    if isinstance(documents, Corpus):
-        documents._options = replace(documents._options, by_language=True)
+@contextmanager
+def telling_languages(documents: Iterable[str]) -> Iterator[None]:
+    """Within it, a Corpus tells its languages apart, as weighting them needs."""
+    if not isinstance(documents, Corpus):
+        yield
+        return
+    options = documents._options
+    documents._options = replace(options, by_language=True)
+    try:
+        yield
+    finally:
+        documents._options = options
+
+
+def report_of(corpus: Corpus) -> ReadingReport:
+    """Of the latest pass that ended."""
+    return corpus._report
 
 
 def share_read(documents: Iterable[str]) -> float | None:
-    """How far the current pass over a corpus is; None for documents from anywhere else."""
-    return documents._done if isinstance(documents, Corpus) else None
+    """How far the current pass is; None for documents that are not on a disk."""
+    return min(1, documents._share_read) if isinstance(documents, Documents) else None
 
 
 def name_of(documents: Iterable[str]) -> str:
     """ "a.txt, b.txt" for a Corpus: names without folders, since they travel with exports."""
-    return documents._name if isinstance(documents, Corpus) else ""
+    return documents._name if isinstance(documents, Documents) else ""
 
 
-def documents_of(documents: Iterable[str]) -> Iterable[str]:
-    """Catch the slip that would otherwise make each letter of a file name a document."""
+def placed(documents: Iterable[str]) -> Iterator[Placed]:
+    """Also catches the slip that would otherwise make each letter of a file name a document."""
     if isinstance(documents, str | os.PathLike):
         raise InputError("Pass Corpus(path) to read files, or a list of texts; not one string.")
-    return documents if isinstance(documents, Corpus) else map(checked_text, documents)
+    if isinstance(documents, Documents):
+        return documents._placed()
+    return enumerate(map(checked_text, documents))
 
 
-def _documents(pieces: Iterator[_Piece], short: bool) -> Iterator[tuple[FileReport, str]]:
-    """Documents are sized by characters, not file sizes, so no encoding or packing moves them."""
-    head, size = [], 0
-    for piece in pieces:
-        head.append(piece)
-        if (size := size + len(piece[1])) >= plain_text.SMALL_CORPUS_CHARS:
-            break
-    # Short where languages are told apart, so that a small one has enough to hold some out.
-    length = plain_text.document_length(size) // (8 if short else 1) or 1
-    current, cutter = FileReport(""), plain_text.Cutter(length)
-    for report, text, finished in chain(head, pieces, [(FileReport(""), "", False)]):
-        if report is not current:
-            yield from ((current, document) for document in cutter.feed("", last=True))
-            if cutter.cut_a_line:
-                limit = plain_text.LONG_LINE_CHARS
-                current.note(say("Lines over {limit:,} characters were cut up.", limit=limit))
-            current, cutter = report, plain_text.Cutter(length)
-        for document in [text] if finished else cutter.feed(text):
-            yield report, document
+def documents_of(documents: Iterable[str]) -> Iterator[str]:
+    return (document for _, document in placed(documents))

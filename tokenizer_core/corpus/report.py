@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from bisect import insort
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tokenizer_core.errors import Message, say
 
 LISTED_SKIPS = 100
+EXAMPLES = 3
+SHOWN_LINES = 30
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,24 @@ class FileReport:
         if message not in self.notes:
             self.notes.append(message)
 
+    def followed_by(self, later: FileReport, lines: int) -> FileReport:
+        """With a later section of the same file, which starts after that many lines."""
+        skipped = [replace(each, line=each.line + lines) for each in later.skipped]
+        fields = list(dict.fromkeys(self.fields + later.fields))
+        others = dict.fromkeys(self.other_fields + later.other_fields)
+        return replace(
+            self,
+            # A start that is all ASCII counts as UTF-8.
+            encoding=later.encoding if self.encoding == "utf-8" else self.encoding,
+            fields=fields,
+            other_fields=[name for name in others if name not in fields],
+            documents=self.documents + later.documents,
+            dropped_bytes=self.dropped_bytes + later.dropped_bytes,
+            skipped_count=self.skipped_count + later.skipped_count,
+            skipped=(self.skipped + skipped)[:LISTED_SKIPS],
+            notes=self.notes + [note for note in later.notes if note not in self.notes],
+        )
+
     def all_notes(self) -> list[Message]:
         notes = list(self.notes)
         if self.dropped_bytes:
@@ -57,3 +77,31 @@ class FileReport:
         if self.format and not self.documents:
             notes.append(say("It holds no text."))
         return notes
+
+
+@dataclass(frozen=True)
+class RuleReport:
+    rule: Message
+    lines: int
+    examples: list[str]
+
+
+@dataclass
+class ReadingReport:
+    files: list[FileReport] = field(default_factory=list)
+    cleaning: list[RuleReport] = field(default_factory=list)
+    first_lines: list[tuple[str, str | None]] = field(default_factory=list)
+    """Each before and after cleaning; None for one that was dropped."""
+
+    def notes(self) -> list[tuple[str, Message]]:
+        """Everything that was left out or changed, with the name of its file."""
+        return [(file.name, note) for file in self.files for note in file.all_notes()]
+
+    def add_cleaning(self, later: ReadingReport) -> None:
+        self.first_lines = (self.first_lines + later.first_lines)[:SHOWN_LINES]
+        self.cleaning = [
+            RuleReport(
+                a.rule, a.lines + b.lines, [*dict.fromkeys(a.examples + b.examples)][:EXAMPLES]
+            )
+            for a, b in zip(self.cleaning, later.cleaning, strict=False)
+        ] or later.cleaning

@@ -1,4 +1,4 @@
-"""Paths to open streams: through folders, compression and archives."""
+"""An open file to the streams that it holds, through compression and archives."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import bz2
 import gzip
 import io
 import lzma
-import os
 import re
 import shutil
 import sys
@@ -14,13 +13,13 @@ import tarfile
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import IO, Any
 
 from tokenizer_core.corpus import limits
+from tokenizer_core.corpus.files import CLUTTER, printable
 from tokenizer_core.errors import InputError
 
 if sys.version_info >= (3, 14):
@@ -43,7 +42,6 @@ _BROKEN = (
     zipfile.BadZipFile,
     tarfile.TarError,
 )
-_CLUTTER = re.compile(r"(^|/)(__MACOSX|__pycache__|Thumbs\.db|desktop\.ini|\.[^./][^/]*)(/|$)")
 _OPAQUE = re.compile(
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|%PDF-|\xd0\xcf\x11\xe0|Rar!\x1a|7z\xbc\xaf|\x7fELF"
     rb"|SQLite format 3\0|ARROW1\0"
@@ -58,62 +56,8 @@ class Source:
     """ "xlsx", "parquet", "opaque" for what is known not to be text, or "" for anything else."""
     named: bool
     """Whether the user named this very file, and not a folder or an archive around it."""
-
-
-@dataclass(frozen=True)
-class File:
-    path: Path
-    name: str
-    named: bool
-    group: str | None = None
-    """Its folder, where several folders were named: each is then a language."""
-
-
-def printable(name: str) -> str:
-    """A file name as text. Old archives and Linux disks often keep Chinese names in GBK."""
-    raw = name.encode(errors="surrogateescape")
-    for encoding in ("utf-8", "gb18030"):
-        with suppress(UnicodeDecodeError):
-            return raw.decode(encoding)
-    return raw.decode(errors="replace")
-
-
-def joined_names(names: Sequence[str]) -> str:
-    return ", ".join(names) if len(names) <= 3 else f"{', '.join(names[:2])} +{len(names) - 2}"
-
-
-def list_files(paths: Sequence[Path]) -> list[File]:
-    """The files under `paths`, chapter 2 before chapter 10, without hidden files."""
-    files = []
-    for path in paths:
-        if not path.exists():
-            raise InputError(
-                "There is no file or folder {path}. Check the spelling.", path=printable(str(path))
-            )
-        if not path.is_dir():
-            files.append(File(path, printable(path.name), named=True))
-            continue
-        inside = [(p.relative_to(path).as_posix(), p) for p in _walk(path)]
-        inside.sort(key=lambda item: (re.sub(r"[0-9]+", lambda n: n[0].zfill(20), item[0]), item))
-        group = printable(path.absolute().name) if len(paths) > 1 else None
-        files += [File(p, printable(name), False, group) for name, p in inside]
-    return files
-
-
-def _walk(folder: Path) -> Iterator[Path]:
-    def refuse(error: OSError) -> None:
-        raise error
-
-    visited = set()
-    for root, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
-        visited.add(Path(root).resolve())
-        folders[:] = [
-            name
-            for name in sorted(folders)
-            if not _CLUTTER.search(name) and Path(root, name).resolve() not in visited
-        ]
-        paths = (Path(root, name) for name in names if not _CLUTTER.search(name))
-        yield from (path for path in paths if path.is_file())
+    head: IO[bytes] | None = None
+    """The file from its start, where `stream` is a later section of it."""
 
 
 class Unpacker:
@@ -161,7 +105,7 @@ class Unpacker:
             if not member.flag_bits & 0x800:  # zipfile took the unmarked name for code page 437.
                 with suppress(UnicodeEncodeError):
                     inner = printable(inner.encode("cp437").decode(errors="surrogateescape"))
-            if _CLUTTER.search(inner):
+            if CLUTTER.search(inner):
                 continue
             if member.flag_bits & 1:
                 raise InputError("{file} needs a password. Unpack it first.", file=name)
@@ -173,7 +117,7 @@ class Unpacker:
         with _broken_archive(name), tarfile.open(fileobj=stream, mode="r|") as archive:
             for member in archive:
                 self._count_members(1, name)
-                wanted = member.isfile() and not _CLUTTER.search(member.name)
+                wanted = member.isfile() and not CLUTTER.search(member.name)
                 if wanted and (inner := archive.extractfile(member)):
                     yield from self.open(
                         inner, f"{name}/{printable(member.name)}", False, depth + 1

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tokenizer_core.analysis.inspection.vocabulary import Vocabulary
-from tokenizer_core.analysis.metrics import measure
-from tokenizer_core.analysis.word_spans import batches_of
+from tokenizer_core.analysis.measuring import measure_all
 from tokenizer_core.extension.base import Addition, Base
 from tokenizer_core.extension.continuing import first_new
 from tokenizer_core.extension.other_text import other_lines
@@ -57,7 +56,7 @@ def audit(
 ) -> Audit:
     old, size = base.backed, base.backed.vocab_size
     added, characters = extended.vocab_size - size, sum(map(len, test))
-    before, after = (m.metrics for m in measure([old, extended], batches_of(test)))
+    before, after = (m.metrics for m in measure_all([old, extended], test))
     curve = []
     if before.chars_per_token and after.chars_per_token:
         curve = [(0, before.chars_per_token), (added, after.chars_per_token)]

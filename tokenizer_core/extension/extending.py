@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tokenizer_core import storage
-from tokenizer_core.analysis.preparation import prepare
+from tokenizer_core.analysis.preparation import ONLY_THE_START, prepare
 from tokenizer_core.corpus.counting import Counts, Unit
 from tokenizer_core.errors import InputError, Message, check_choice, check_range, say
 from tokenizer_core.extension import appending, continuing
@@ -22,10 +22,12 @@ from tokenizer_core.formats.card import CARD_FILE, card
 from tokenizer_core.formats.folder import check_folder, write_folder
 from tokenizer_core.formats.verify import Verification, verify
 from tokenizer_core.progress import Progress, Stage, as_step, silent
+from tokenizer_core.resources import Resources
 from tokenizer_core.tokenizer.base import Tokenizer
 from tokenizer_core.tokenizer.sentencepiece import SentencePieceTokenizer
 from tokenizer_core.training.kinds import KINDS
 from tokenizer_core.training.options import MAX_VOCAB_SIZE, TrainOptions
+from tokenizer_core.training.trainer import sample_note
 
 METHODS = ("continue", "append")
 
@@ -76,12 +78,21 @@ def extend_showing(
     if donor and method != "append":
         raise InputError("Pieces come from another tokenizer only with --method append.")
     check_folder(out, [*huggingface.FILES, sentencepiece.MODEL_FILE, CARD_FILE])
-    prepared = prepare(corpus, [KINDS["bpe"]], TrainOptions(), test, as_step(method, progress))
+    resources, shown = Resources(), as_step(method, progress)
+    prepared = prepare(
+        corpus, [KINDS["bpe"]], TrainOptions(), test, for_extending(resources), shown
+    )
     extended, files, outcome = build(
         base, prepared.counts, prepared.test, method, add, scripts, donor, progress
     )
+    outcome.notes.extend([ONLY_THE_START] * bool(prepared.long_test))
     write_folder(extended, files, out)
     return outcome
+
+
+def for_extending(resources: Resources) -> Resources:
+    """A base that spells Han in bytes makes the table as large as byte-bpe's."""
+    return replace(resources, memory=resources.memory - 2 * resources.spare // 3)
 
 
 def check_request(base: Base, method: str, add: int) -> None:
@@ -143,6 +154,8 @@ def build(
                 asked=add,
             )
         )
+    if (used := counts.used[Unit.CHUNKS]) < counts.characters:
+        notes.append(sample_note(used, counts.characters))
     if "Latin" in targets.names:
         notes.append(say("Latin is a target script, so English can be cut differently."))
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from tokenizer_core import storage
-from tokenizer_core.corpus.holdout import first_of
+from tokenizer_core.corpus.places import first_of
 from tokenizer_core.errors import InputError, Message, check_choice, say
 from tokenizer_core.extension.new_rows import cut_back, old_pieces
 from tokenizer_core.formats import huggingface, sentencepiece

@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import IO
 
 from tokenizer_core import storage
-from tokenizer_core.corpus.sources import Unpacker, printable
+from tokenizer_core.corpus.files import printable
+from tokenizer_core.corpus.sources import Unpacker
 from tokenizer_core.errors import InputError, Message, say
 from tokenizer_core.formats import hub, huggingface, merges, sentencepiece, tiktoken, vocab_txt
 from tokenizer_core.formats.folder import MANIFEST_FILE, read_manifest

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from tokenizer_core.corpus.holdout import first_of
+from tokenizer_core.corpus.places import first_of
 from tokenizer_core.errors import InputError
 from tokenizer_core.formats.base import Files, Format, Reloaded
 from tokenizer_core.formats.registry import FORMATS

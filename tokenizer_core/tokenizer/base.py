@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import Any
@@ -11,10 +11,12 @@ from typing import Any
 import numpy as np
 
 from tokenizer_core.corpus.decoding import checked_text
+from tokenizer_core.corpus.places import blocks_of
 from tokenizer_core.errors import InputError, Message
 from tokenizer_core.tokenizer.cuts import Cuts, Span, spans_of
 
 BYTE_TOKENS = tuple(f"<0x{value:02X}>" for value in range(256))
+_BLOCK_CHARACTERS = 200_000
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Origin:
     notes: list[Message] = field(default_factory=list)
     steered: list[str] = field(default_factory=list)
     """The marks of the parallel lines that steered it. Fairness is never measured on those."""
+    sampled: int | None = None
+    """The characters that its longer tokens were learned from, if that was not all of them."""
 
 
 class Tokenizer(ABC):
@@ -81,8 +85,18 @@ class Tokenizer(ABC):
     def __repr__(self) -> str:
         return f"<Tokenizer {self.name!r}: {self.kind}, {self.vocab_size:,} tokens>"
 
-    def _ids_of(self, texts: Sequence[str]) -> np.ndarray:
-        """The ids of all the texts in a row. A back end may have a faster way than with offsets."""
+    def _labels(self) -> dict[str, Any]:
+        """What a copy, such as one sent to a cluster, needs besides its model."""
+        names = ("name", "kind", "special_tokens", "_origin", "_merge_counts")
+        return {name: getattr(self, name) for name in names} | {"_config": dict(self._config)}
+
+    def _ids_of(self, texts: Iterable[str]) -> np.ndarray:
+        """The ids of all the texts in a row. In blocks: a library's own results are large."""
+        blocks = map(self._block_ids, blocks_of(texts, _BLOCK_CHARACTERS))
+        return np.concatenate([np.zeros(0, np.int64), *blocks])
+
+    def _block_ids(self, texts: Sequence[str]) -> np.ndarray:
+        """A back end may have a faster way than with offsets."""
         return self._cut(texts).ids
 
     def _frame(self) -> tuple[list[int], list[int]]:

@@ -50,6 +50,10 @@ class HuggingFaceTokenizer(Tokenizer):
         byte_ids = map(self._backend.token_to_id, BYTE_TOKENS if model.get("byte_fallback") else ())
         self._byte_values = byte_values(self.vocab_size, list(byte_ids))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """From its source: the library's own copy forgets `encode_special_tokens`."""
+        return type(self), (self.source, self.special_tokens), self._labels()
+
     @cached_property
     def _widths(self) -> np.ndarray | None:
         """By id, the characters that a token starts, if tokens are simply the text in pieces."""
@@ -95,7 +99,7 @@ class HuggingFaceTokenizer(Tokenizer):
                     cuts.ends[at] = cuts.starts[at]
         return cuts
 
-    def _ids_of(self, texts: Sequence[str]) -> np.ndarray:
+    def _block_ids(self, texts: Sequence[str]) -> np.ndarray:
         return np.fromiter(chain.from_iterable(self._rows(texts)), np.int64)
 
     def _decode(self, rows: Sequence[Sequence[int]]) -> list[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import groupby
+from typing import Any
 
 import sentencepiece
 from sentencepiece import sentencepiece_model_pb2 as proto
@@ -32,6 +33,9 @@ class SentencePieceTokenizer(Tokenizer):
         byte_ids = [i if backend.IsByte(i) else None for i in map(self._id, BYTE_TOKENS)]
         self._byte_values = byte_values(self.vocab_size, byte_ids)
         self._named = {i for i in range(len(backend)) if backend.IsControl(i)}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.source,), self._labels()
 
     def _cut(self, texts: Sequence[str]) -> Cuts:
         encodings = self._backend.encode(list(texts), return_type="offset_mapping")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain, groupby
+from typing import Any
 
 import numpy as np
 import tokenizers
@@ -47,6 +48,9 @@ class WordTokenizer(Tokenizer):
         # One token a normalised character: its offsets lead back to the original text.
         self._aligner = tokenizers.Tokenizer(tokenizers.models.BPE({"?": 0}, [], unk_token="?"))
         self._aligner.normalizer = model.rules.normalizer
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.model,), self._labels()
 
     def _cut(self, texts: Sequence[str]) -> Cuts:
         normalized = [self.model.rules.normalize(text) for text in texts]

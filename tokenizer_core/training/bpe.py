@@ -47,7 +47,8 @@ def learn_merges(
     wanted = min(wanted, len(sequences.symbols))
     # Most pairs of a Chinese corpus are too rare ever to be merged, and leaving them out saves
     # most of the memory. The floor is a guess; a wrong one costs a second try, and no accuracy.
-    floor = max(min_count, len(sequences.symbols) // (30 * wanted + 1))
+    lightest = int(sequences.weights.min()) if len(sequences.weights) else 1
+    floor = max(min_count, lightest * len(sequences.symbols) // (30 * wanted + 1))
     while True:
         state = _start(sequences, wanted, max_length, floor, lengths)
         if admits:

@@ -8,7 +8,7 @@ from tokenizer_core.training.budget import Budget, Sized
 
 
 def series(counts: Counts, budgets: Sequence[Budget]) -> Iterator[Sized]:
-    characters = counts.tables[Unit.CHUNKS].characters
+    characters = counts.tables[Unit.CHARACTERS].characters
     for budget in budgets:
         alphabet = budget.alphabet(characters)
         uses = [characters.get(character, 0) for character in alphabet]

@@ -31,7 +31,7 @@ class Kind:
     options: frozenset[str]
     """The fields of TrainOptions that it reads."""
     units: Callable[[TrainOptions], list[Unit]]
-    """The tables that it reads."""
+    """The tables that it reads, besides that of the characters."""
     always: Callable[[Reserved], str] = lambda _: " \n"
     """Characters that are tokens whatever the corpus holds."""
     reserve: Callable[[TrainOptions], Reserved] = reserved_by
@@ -80,7 +80,7 @@ KINDS = {
             say("One token a character."),
             char.series,
             _COMMON,
-            lambda _: [Unit.CHUNKS],
+            lambda _: [],
         ),
         Kind(
             "word",
@@ -88,7 +88,7 @@ KINDS = {
             say("The most frequent jieba words, plus the characters."),
             word.series,
             _COMMON | {"max_token_length"},
-            lambda _: [Unit.CHUNKS, Unit.WORDS],
+            lambda _: [Unit.WORDS],
         ),
         Kind(
             "bpe",

@@ -79,7 +79,7 @@ def unigram_series(
         seeds = table.characters | {
             piece: count
             for rank, piece in enumerate(usable)
-            if (count := merged.counts[piece]) > 1 or rank < room
+            if (count := merged.counts[piece]) > table.once or rank < room
         }
         if not seeds:
             yield {}, []
@@ -98,7 +98,7 @@ def unigram_series(
 
 def recurring_size(table: ChunkTable, options: TrainOptions, most: int) -> int:
     """About how large a vocabulary can be while each of its pieces occurs twice."""
-    characters, least = list(table.characters), max(2, options.min_frequency)
+    characters, least = list(table.characters), max(2 * table.once, options.min_frequency)
     merges = learn_merges(_as_integers(table, characters), most, options.max_token_length, least)
     return 256 + len(characters) + len(merges)
 

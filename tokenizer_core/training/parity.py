@@ -13,8 +13,7 @@ from itertools import chain, repeat
 import tokenizers
 
 from tokenizer_core.corpus.chunks import ChunkTable
-from tokenizer_core.corpus.counting import Counts, Unit, count
-from tokenizer_core.corpus.words import word_cutter
+from tokenizer_core.corpus.counting import Counts, Recipe, Unit, count
 from tokenizer_core.errors import InputError, say
 from tokenizer_core.training.budget import Budget
 from tokenizer_core.training.options import user_words
@@ -29,12 +28,10 @@ def steering_tables(counts: Counts, budget: Budget, unit: Unit) -> dict[str, Chu
             "its languages, or rename those (--language-name).",
             missing=", ".join(missing[:10]),
         )
-    cutter = word_cutter(user_words(options), options.hmm) if options.word_guided else None
-    rules = budget.reserved.rules
-    return {
-        name: count(lines[name], [unit], rules, cutter, options.digit_group).tables[unit]
-        for name in counts.languages
-    }
+    recipe = Recipe(
+        [unit], budget.reserved.rules, user_words(options), options.hmm, options.digit_group
+    )
+    return {name: count(lines[name], recipe).tables[unit] for name in counts.languages}
 
 
 def learn_pairs(
@@ -54,9 +51,9 @@ def learn_pairs(
     def words(table: ChunkTable) -> list[str]:
         return [
             word
-            for chunk, times in table.items()
+            for chunk, times in table.in_order()
             for part in words_of(chunk)
-            for word in repeat(part, times)
+            for word in repeat(part, times // table.once)
         ]
 
     steering = {name: words(table) for name, table in steering_tables(counts, budget, unit).items()}

@@ -72,7 +72,7 @@ def _train(model: str, table: ChunkTable, alphabet: list[str], budget: Budget) -
     # A character that has no slot ends its chunk: no piece may hold it.
     mapping = str.maketrans({**swap, **{char: "\0" for char in characters if char not in kept}})
     chunks: Counter[str] = Counter()
-    for chunk, count in table.items():
+    for chunk, count in table.in_order():
         for part in filter(None, chunk.translate(mapping).split("\0")):
             chunks[part] += count
     longer = min(budget.room - len(alphabet), sum(len(chunk) ** 2 - 1 for chunk in chunks))

@@ -4,21 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from itertools import chain, islice
+from contextlib import nullcontext, suppress
+from dataclasses import replace
+from functools import cache
 from typing import TypeVar
 
 from tokenizer_core import storage
-from tokenizer_core.corpus.counting import WORD_UNITS, Counts, count, weighted
+from tokenizer_core.corpus.counting import Counting, Counts, Recipe, count, weighted
+from tokenizer_core.corpus.folding import Fold, fold
 from tokenizer_core.corpus.languages import training_shares
 from tokenizer_core.corpus.parallel import mark_of
-from tokenizer_core.corpus.reader import documents_of, label_languages, name_of, share_read
-from tokenizer_core.corpus.words import word_cutter
-from tokenizer_core.errors import InputError, say
-from tokenizer_core.progress import Progress, Stage, reporting, silent
+from tokenizer_core.corpus.reader import name_of, telling_languages
+from tokenizer_core.errors import InputError, Message, say
+from tokenizer_core.memory import give_back
+from tokenizer_core.progress import Progress, Stage, at_stage, silent
+from tokenizer_core.resources import Resources, using
 from tokenizer_core.tokenizer.base import Origin, Tokenizer
 from tokenizer_core.training.kinds import Kind, kind_named
 from tokenizer_core.training.options import TrainOptions, needs_languages, reserved_by, user_words
+from tokenizer_core.training.room import room_for
 from tokenizer_core.version import __version__
 
 K = TypeVar("K")
@@ -26,39 +30,79 @@ T = TypeVar("T")
 
 
 def train(
-    corpus: Iterable[str], kind: str = "bpe", options: TrainOptions | None = None
+    corpus: Iterable[str],
+    kind: str = "bpe",
+    options: TrainOptions | None = None,
+    *,
+    max_memory: int | str | None = None,
+    scheduler: str | None = None,
 ) -> Tokenizer:
     """Train on all of `corpus`: a Corpus, or any documents."""
-    return train_showing(corpus, kind, options or TrainOptions(), silent)
+    with using(max_memory, scheduler) as resources:
+        return train_showing(corpus, kind, options or TrainOptions(), resources, silent)
 
 
 def train_showing(
-    corpus: Iterable[str], kind_name: str, options: TrainOptions, progress: Progress
+    corpus: Iterable[str],
+    kind_name: str,
+    options: TrainOptions,
+    resources: Resources,
+    progress: Progress,
 ) -> Tokenizer:
     kind = kind_named(kind_name)
     kind.budget(options)
-    if needs_languages(options):
-        label_languages(corpus)
-    counts = count_for([kind], documents_of(corpus), lambda: share_read(corpus), options, progress)
+    counts = count_for([kind], corpus, options, resources, progress)
     return train_kind(kind, counts, options, name_of(corpus), progress)
 
 
 def count_for(
     kinds: Sequence[Kind],
-    documents: Iterable[str],
-    share: Callable[[], float | None],
+    corpus: Iterable[str],
     options: TrainOptions,
+    resources: Resources,
     progress: Progress,
 ) -> Counts:
-    """`share` tells how much of `documents` has been read."""
-    # A file that cannot be read is refused before the wait for a first compile.
-    rest = iter(documents)
-    first = list(islice(rest, 1))
-    compile_kernels(kinds, options, progress)
-    steps = [kind.name for kind in kinds]
-    counts = _count(kinds, reporting(chain(first, rest), share, steps, progress), options)
+    counting = counting_for(kinds, options, resources)
+    read_into(counting, kinds, corpus, options, resources, progress)
+    return counts_from(counting, options)
+
+
+def counting_for(kinds: Sequence[Kind], options: TrainOptions, resources: Resources) -> Counting:
+    recipe = _recipe(kinds, options)
+    return Counting(replace(recipe, room=room_for(recipe.units, options, resources)))
+
+
+def read_into(
+    total: Fold,
+    kinds: Sequence[Kind],
+    corpus: Iterable[str],
+    options: TrainOptions,
+    resources: Resources,
+    progress: Progress,
+) -> None:
+    reading = at_stage(Stage.READING, [kind.name for kind in kinds], progress)
+    # On the first report, so that a file that cannot be read is refused before the wait.
+    compiled = cache(lambda: compile_kernels(kinds, options, progress))
+
+    def report(share: float | None) -> None:
+        compiled()
+        reading(share)
+
+    with telling_languages(corpus) if needs_languages(options) else nullcontext():
+        fold(total, corpus, resources.cluster, report)
+
+
+def counts_from(counting: Counting, options: TrainOptions) -> Counts:
+    """With each language at its weight."""
+    counts = counting.counts()
+    give_back()
     if not counts.characters:
         raise InputError("There is no text to train on. Give at least one document with text.")
+    if not all(counts.used.values()):
+        raise InputError(
+            "The documents are too large to sample within the memory. Make each line a document "
+            "(--document line), or allow more memory (--max-memory)."
+        )
     if not needs_languages(options):
         return counts
     if len(counts.languages) < 2:
@@ -72,17 +116,47 @@ def count_for(
     )
 
 
-def _count(kinds: Sequence[Kind], documents: Iterable[str], options: TrainOptions) -> Counts:
-    units = {unit for kind in kinds for unit in kind.units(options)}
-    cutter = word_cutter(user_words(options), options.hmm) if units & WORD_UNITS else None
-    return count(
-        documents,
-        units,
-        reserved_by(options).rules,
-        cutter,
-        options.digit_group,
-        needs_languages(options),
+def _recipe(kinds: Sequence[Kind], options: TrainOptions) -> Recipe:
+    return Recipe(
+        units={unit for kind in kinds for unit in kind.units(options)},
+        rules=reserved_by(options).rules,
+        dictionary=user_words(options),
+        hmm=options.hmm,
+        digit_group=options.digit_group,
+        apart=needs_languages(options),
+        repeats=bool(options.parity),
     )
+
+
+def sampled_by(kind: Kind, counts: Counts, options: TrainOptions) -> int | None:
+    """The characters that the kind learns from, if they are only a sample."""
+    used = min((counts.used[unit] for unit in kind.units(options)), default=counts.characters)
+    return used if used < counts.characters else None
+
+
+def sample_note(used: int, characters: int) -> Message:
+    return say(
+        "To stay within the memory allowed, tokens were learned from a seeded sample of "
+        "{share:.1%} of the text: {used:,} of {characters:,} characters, from all over the corpus. "
+        "Characters were counted in all of it.",
+        share=used / characters,
+        used=used,
+        characters=characters,
+    )
+
+
+def sampling_warnings(
+    kinds: Sequence[Kind], counts: Counts, options: TrainOptions
+) -> list[Message]:
+    """Kinds that share a sample share a line."""
+    names: dict[int, list[str]] = {}
+    for kind in kinds:
+        if used := sampled_by(kind, counts, options):
+            names.setdefault(used, []).append(kind.name)
+    return [
+        say("{names}: {reason}", names=", ".join(some), reason=sample_note(used, counts.characters))
+        for used, some in names.items()
+    ]
 
 
 def compile_kernels(kinds: Sequence[Kind], options: TrainOptions, progress: Progress) -> None:
@@ -95,7 +169,7 @@ def compile_kernels(kinds: Sequence[Kind], options: TrainOptions, progress: Prog
 
     tiny = TrainOptions(vocab_size=380, word_guided=options.word_guided)
     with when_compiling(show):
-        counts = _count(kinds, [" ".join(map(str, range(60))) * 2], tiny)
+        counts = count([" ".join(map(str, range(60))) * 2], _recipe(kinds, tiny))
         for kind in kinds if options.engine == tiny.engine else ():
             with suppress(Exception):  # The real training reports it, for this kind alone.
                 kind.train(counts, kind.budget(tiny, counts))
@@ -108,6 +182,8 @@ def train_kind(
     budget = kind.budget(options, counts)
     budget.progress = lambda share: progress(kind.name, Stage.TRAINING, share)
     tokenizer = kind.train(counts, budget)
+    if sampled := sampled_by(kind, counts, options):
+        budget.notes.append(sample_note(sampled, counts.characters))
     if tokenizer.vocab_size < budget.size:
         budget.notes.append(
             say(
@@ -126,23 +202,25 @@ def train_kind(
     steered = sorted({mark_of(line) for lines in steering for line in lines})
     tokenizer.name = tokenizer.kind = kind.name
     tokenizer._origin = Origin(
-        __version__, corpus_name, counts.characters, used, budget.notes, steered
+        __version__, corpus_name, counts.characters, used, budget.notes, steered, sampled
     )
     return tokenizer
 
 
-def for_each(kinds: Sequence[K], work: Callable[[K], T]) -> list[T | Exception]:
-    """Work on all kinds at once. One that fails leaves its error in its place."""
+def for_each(kinds: Sequence[K], work: Callable[[K], T], at_once: int = 1) -> list[T | Exception]:
+    """Work on each kind. One that fails leaves its error in its place."""
 
     def guarded(kind: K) -> T | Exception:
         try:
             return work(kind)
         except Exception as error:
             return error
+        finally:
+            give_back()
 
     # Threads suffice: the engines and the encoders work outside the interpreter lock.
-    pool = ThreadPoolExecutor(len(kinds) or 1)
+    pool = ThreadPoolExecutor(at_once)
     try:
         return list(pool.map(guarded, kinds))
     finally:
-        pool.shutdown(wait=False)
+        pool.shutdown(wait=False, cancel_futures=True)

@@ -12,7 +12,7 @@ from tokenizer_core.training.options import user_words
 
 def series(counts: Counts, budgets: Sequence[Budget]) -> Iterator[Sized]:
     options, reserved = budgets[0].options, budgets[0].reserved
-    characters = counts.tables[Unit.CHUNKS].characters
+    characters = counts.tables[Unit.CHARACTERS].characters
     barred, frequencies = set(reserved.tokens), dict(counts.tables[Unit.WORDS].items())
     # With no fallback nothing is spelled, so a character counts only as a word of its own.
     shortest = 2 if reserved.fallback else 1

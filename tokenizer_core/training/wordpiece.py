@@ -39,6 +39,7 @@ def series(counts: Counts, budgets: Sequence[Budget]) -> Iterator[Sized]:
 
 def _train(table: ChunkTable, budget: Budget) -> Sized:
     from tokenizer_core.corpus.chunk_counter import word_classes
+    from tokenizer_core.corpus.chunk_kernels import character_totals
     from tokenizer_core.training.bpe import Sequences, learn_merges, uses_after
 
     options, reserved = budget.options, budget.reserved
@@ -51,7 +52,8 @@ def _train(table: ChunkTable, budget: Budget) -> Sized:
     symbols = symbol_of[table.points]
     continues = np.append(False, symbols[:-1] >= 0)[: len(symbols)] & (symbols >= 0)
     continues[table.starts[:-1]] = False
-    symbols[continues] += len(joining)
+    np.add(symbols, len(joining), out=symbols, where=continues)
+    del continues
 
     pieces = [*joining, *(PREFIX + character for character in joining)]
     sequences = Sequences(symbols, table.starts, table.counts, len(pieces))
@@ -64,8 +66,8 @@ def _train(table: ChunkTable, budget: Budget) -> Sized:
     )
     for left, right in zip(merges[:, 0].tolist(), merges[:, 1].tolist(), strict=True):
         pieces.append(pieces[left] + pieces[right].removeprefix(PREFIX))
-    weights = np.repeat(table.counts, np.diff(table.starts))
-    made = np.bincount(symbols[symbols >= 0], weights[symbols >= 0], 2 * len(joining))
+    # The kernel counts any whole numbers, and needs no array of a weight for each position.
+    made = character_totals(symbols + 1, table.starts, table.counts)[1 : 2 * len(joining) + 1]
     uses = {c: table.characters[c] for c in alphabet} | dict(
         zip(pieces, uses_after(made, merges), strict=True)
     )

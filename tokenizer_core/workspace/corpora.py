@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import xxhash
 
 from tokenizer_core import storage
+from tokenizer_core.corpus.files import File, joined_names, list_files, printable
 from tokenizer_core.corpus.options import ReadOptions
-from tokenizer_core.corpus.sources import File, joined_names, list_files, printable
 from tokenizer_core.errors import InputError
+from tokenizer_core.workspace import quota
 from tokenizer_core.workspace.home import Workspace
 
 
@@ -45,6 +47,8 @@ def store_upload(workspace: Workspace, name: str, data: bytes) -> StoredFile:
     digest = xxhash.xxh3_128_hexdigest(data)
     path = workspace.folder("uploads", digest)
     if not path.exists():
+        if refusal := quota.refusal(workspace, len(data)):
+            raise InputError(refusal)
         storage.write_bytes(path, data)
     return StoredFile(printable(name), upload=digest)
 
@@ -54,8 +58,7 @@ def refer_to_path(workspace: Workspace, text: str) -> StoredFile:
         raise InputError("A shared server does not read files by path. Upload them instead.")
     # File managers copy a path with quotes around it.
     path = Path(text.strip().strip("\"'")).expanduser().absolute()
-    stats = [(file.name, file.path.stat()) for file in list_files([path])]
-    stamp = storage.fingerprint([(name, s.st_size, s.st_mtime_ns) for name, s in stats])
+    stamp = storage.fingerprint([(f.name, f.size, f.modified) for f in list_files([path])])
     return StoredFile(path.name, path=str(path), stamp=stamp)
 
 
@@ -71,9 +74,9 @@ def add(
     options = options or ReadOptions()
     id_ = storage.fingerprint([*map(storage.to_plain, files)], storage.to_plain(options), role)
     name = joined_names([file.name for file in files])
-    corpus = get(workspace, id_)
-    corpus = corpus or StoredCorpus(id_, name, time.time(), tuple(files), options, role, sample)
-    save(workspace, corpus)
+    if (corpus := get(workspace, id_)) is None:
+        corpus = StoredCorpus(id_, name, time.time(), tuple(files), options, role, sample)
+        save(workspace, corpus)
     return corpus
 
 
@@ -93,6 +96,16 @@ def list_all(workspace: Workspace) -> list[StoredCorpus]:
     return sorted(every, key=lambda corpus: corpus.created)
 
 
+def damaged(workspace: Workspace) -> list[str]:
+    """The ids of those whose record is there, and cannot be read."""
+    return [
+        id_
+        for id_ in workspace.names("corpora")
+        if get(workspace, id_) is None
+        and (workspace.folder("corpora", id_) / "corpus.json").exists()
+    ]
+
+
 def with_options(workspace: Workspace, corpus: StoredCorpus, options: ReadOptions) -> StoredCorpus:
     other = add(workspace, corpus.files, options, role=corpus.role, sample=corpus.sample)
     other = replace(other, test=other.test or corpus.test, gold=other.gold or corpus.gold)
@@ -104,7 +117,7 @@ def files_of(workspace: Workspace, corpus: StoredCorpus) -> list[File]:
     files = []
     for file in corpus.files:
         if file.upload:
-            files.append(File(workspace.folder("uploads", file.upload), file.name, named=True))
+            files.append(File.at(workspace.folder("uploads", file.upload), file.name))
         elif file.path and not workspace.shared:
             files += list_files([Path(file.path)])
     return files
@@ -124,6 +137,8 @@ def remove(workspace: Workspace, id_: str) -> None:
 
 def release_uploads(workspace: Workspace, released: set[str | None]) -> None:
     """Delete these uploads, but for those that a corpus holds."""
+    if damaged(workspace):  # There is no telling which it holds.
+        return
     for name in released - {file.upload for corpus in list_all(workspace) for file in corpus.files}:
         if name:
             workspace.folder("uploads", name).unlink(missing_ok=True)
@@ -135,7 +150,8 @@ class _Selection:
 
 
 def select(workspace: Workspace, id_: str) -> None:
-    storage.save(workspace.root / "selection.json", _Selection(id_))
+    with suppress(OSError):  # A full disk must not keep anyone from their finished runs.
+        storage.save(workspace.root / "selection.json", _Selection(id_))
 
 
 def selected(workspace: Workspace) -> str | None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tokenizer_core.analysis.curve import Curve
+from tokenizer_core.errors import Message
 from tokenizer_core.training.kinds import Kind
 from tokenizer_core.training.options import TrainOptions
 from tokenizer_core.workspace import runs
@@ -16,6 +17,7 @@ from tokenizer_core.workspace.home import Workspace, load_if_there
 class StoredCurve:
     curve: Curve
     overlap: float
+    warnings: list[Message]
 
 
 def path_of(

@@ -5,17 +5,22 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from tokenizer_core import storage
-from tokenizer_core.corpus.holdout import Holdout, SeenLines
+from tokenizer_core.corpus.folding import reporting
+from tokenizer_core.corpus.holdout import Holdout
 from tokenizer_core.corpus.languages import labelled, language_of
+from tokenizer_core.corpus.overlap import SeenLines
+from tokenizer_core.corpus.places import Placed
 from tokenizer_core.corpus.profile import Profile, Profiler
-from tokenizer_core.corpus.reader import ReadingReport, share_read, upload_corpus
+from tokenizer_core.corpus.reader import Documents, report_of, upload_corpus
+from tokenizer_core.corpus.report import ReadingReport
 from tokenizer_core.errors import InputError
-from tokenizer_core.progress import Progress, reporting
+from tokenizer_core.progress import Progress, Stage, at_stage
 from tokenizer_core.workspace import corpora
 from tokenizer_core.workspace.corpora import StoredCorpus
 from tokenizer_core.workspace.home import Workspace, load_if_there
@@ -29,23 +34,24 @@ _ALWAYS_UNPACKED_BYTES = 256 << 20
 class Reading:
     report: ReadingReport
     profile: Profile
-    test_documents: int
 
 
-class StoredDocuments:
-    """The documents of one side of the split, a JSON line each: text, or text and language."""
+class StoredDocuments(Documents):
+    """One side of the split. A JSON line has a document's place, its text, and any language."""
 
     def __init__(self, workspace: Workspace, corpus_id: str, side: str) -> None:
         self._path = _folder(workspace, corpus_id) / f"{side}.jsonl"
-        self.share_read = 0.0
 
-    def __iter__(self) -> Iterator[str]:
+    def _placed(self) -> Iterator[Placed]:
         size, done = self._path.stat().st_size, 0
         with self._path.open("rb") as file:
             for line in file:
-                self.share_read = (done := done + len(line)) / size
-                value = json.loads(line)
-                yield value if isinstance(value, str) else labelled(*value)
+                self._share_read = (done := done + len(line)) / size
+                try:
+                    place, text, *language = json.loads(line)
+                except (ValueError, TypeError) as error:
+                    raise storage.DamagedError(self._path.name) from error
+                yield place, labelled(text, *language) if language else text
 
 
 def _folder(workspace: Workspace, corpus_id: str) -> Path:
@@ -68,32 +74,31 @@ def seen_lines(workspace: Workspace, corpus_id: str) -> SeenLines:
 def read(workspace: Workspace, corpus: StoredCorpus, step: str, progress: Progress) -> None:
     if reading_of(workspace, corpus.id):
         return
+    storage.remove_folder(_folder(workspace, corpus.id))  # If there is one, it is damaged.
     files, limit = corpora.files_of(workspace, corpus), None
     if any(file.upload for file in corpus.files):
-        packed = sum(file.path.stat().st_size for file in files)
+        packed = sum(file.size for file in files)
         limit = min(MAX_UNPACKED_BYTES, max(_ALWAYS_UNPACKED_BYTES, MAX_UNPACKED_RATIO * packed))
     source = upload_corpus(files, corpus.options, limit)
     profiler, holdout, seen = Profiler(), Holdout(), SeenLines()
-    documents = profiler.watch(reporting(source, lambda: share_read(source), [step], progress))
+    documents = profiler.watch(reporting(source, at_stage(Stage.READING, [step], progress)))
     with storage.new_folder(_folder(workspace, corpus.id)) as folder:
         try:
             if corpus.role == "train":
-                _write(folder / "train.jsonl", seen.watch(holdout.training(documents)))
-                np.save(folder / "lines.npy", seen.hashes())
-            tests = _write(
-                folder / "test.jsonl", holdout.test if corpus.role == "train" else documents
-            )
+                training = chain(holdout.read(documents), holdout.finish())
+                _write(folder / "train.jsonl", seen.watch(training))
+                with storage.synced(folder / "lines.npy") as file:
+                    np.save(file, seen.hashes())
+                documents = enumerate(holdout.test)
+            _write(folder / "test.jsonl", documents)
         except InputError:
-            storage.save(folder.parent / "refused.json", source.report)
+            storage.save(folder.parent / "refused.json", report_of(source))
             raise
-        storage.save(folder / "reading.json", Reading(source.report, profiler.profile(), tests))
+        storage.save(folder / "reading.json", Reading(report_of(source), profiler.profile()))
 
 
-def _write(path: Path, documents: Iterable[str]) -> int:
-    written = 0
+def _write(path: Path, documents: Iterable[Placed]) -> None:
     with storage.synced(path) as file:
-        for document in documents:
-            value = [document, language] if (language := language_of(document)) else document
+        for place, document in documents:
+            value = [place, document, *filter(None, [language_of(document)])]
             file.write(json.dumps(value, ensure_ascii=False).encode() + b"\n")
-            written += 1
-    return written

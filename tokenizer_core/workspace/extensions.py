@@ -7,10 +7,11 @@ from pathlib import Path
 
 from tokenizer_core import storage
 from tokenizer_core.extension.base import Base
-from tokenizer_core.extension.extending import Outcome, build, check_request
+from tokenizer_core.extension.extending import Outcome, build, check_request, for_extending
 from tokenizer_core.formats.exporting import zipped
 from tokenizer_core.formats.folder import write_folder
 from tokenizer_core.progress import Progress, as_step
+from tokenizer_core.resources import Resources
 from tokenizer_core.training.kinds import KINDS
 from tokenizer_core.training.options import TrainOptions
 from tokenizer_core.training.trainer import count_for
@@ -42,18 +43,21 @@ def outcome_of(workspace: Workspace, wish: Wish, method: str) -> Outcome | None:
     return load_if_there(folder_of(workspace, wish, method) / "outcome.json", Outcome)
 
 
-def make(workspace: Workspace, wish: Wish, method: str, progress: Progress) -> None:
+def make(
+    workspace: Workspace, wish: Wish, method: str, resources: Resources, progress: Progress
+) -> None:
     base = Base(runs.tokenizer_of(workspace, wish.base))
     check_request(base, method, wish.add)
     donor = runs.tokenizer_of(workspace, wish.donor) if wish.donor and method == "append" else None
     source = StoredDocuments(workspace, wish.corpus, "train")
     counts = count_for(
-        [KINDS["bpe"]], source, lambda: source.share_read, TrainOptions(), as_step(method, progress)
+        [KINDS["bpe"]], source, TrainOptions(), for_extending(resources), as_step(method, progress)
     )
     test = list(StoredDocuments(workspace, wish.corpus, "test"))
     extended, files, outcome = build(
         base, counts, test, method, wish.add, wish.scripts, donor, progress
     )
+    storage.remove_folder(folder_of(workspace, wish, method))  # If there is one, it is damaged.
     with storage.new_folder(folder_of(workspace, wish, method)) as folder:
         write_folder(extended, files, folder / TOKENIZER_FOLDER)
         storage.write_bytes(folder / ZIP_FILE, zipped(extended, files))

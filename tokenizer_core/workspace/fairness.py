@@ -8,9 +8,9 @@ from typing import Any
 
 from tokenizer_core import storage
 from tokenizer_core.analysis.fairness import fair_lines, on_parallel, per_language
+from tokenizer_core.corpus.files import File
 from tokenizer_core.corpus.languages import by_language
 from tokenizer_core.corpus.parallel import Parallel, read_parallel
-from tokenizer_core.corpus.sources import File
 from tokenizer_core.version import __version__
 from tokenizer_core.workspace import runs
 from tokenizer_core.workspace.corpora import StoredFile
@@ -35,9 +35,25 @@ class Answer:
     """The first of those that were measured."""
 
 
+@dataclass(frozen=True)
+class _Choice:
+    files: tuple[StoredFile, ...]
+
+
+def choose_parallel(workspace: Workspace, files: tuple[StoredFile, ...]) -> None:
+    """The user's own parallel text; no files for the built-in one."""
+    storage.save(workspace.root / "parallel.json", _Choice(files))
+
+
+def chosen_parallel(workspace: Workspace) -> tuple[StoredFile, ...]:
+    choice = load_if_there(workspace.root / "parallel.json", _Choice)
+    files = choice.files if choice else ()
+    return files if all(workspace.folder("uploads", f.upload or "").exists() for f in files) else ()
+
+
 def parallel_of(workspace: Workspace, files: tuple[StoredFile, ...]) -> Parallel:
     return read_parallel(
-        [File(workspace.folder("uploads", f.upload or ""), f.name, True) for f in files]
+        [File.at(workspace.folder("uploads", f.upload or ""), f.name) for f in files]
     )
 
 

@@ -48,7 +48,17 @@ class Workspace:
     @classmethod
     def of_visitor(cls, visitor: str) -> Workspace:
         # Hashed, so that a listing of the disk or of processes gives nobody's key away.
-        return cls(home() / "visitors" / hashlib.sha256(visitor.encode()).hexdigest()[:32], True)
+        name = hashlib.sha256(visitor.encode(errors="surrogatepass")).hexdigest()[:32]
+        return cls(cls.visitors_folder() / name, True)
+
+    @classmethod
+    def of_all_visitors(cls) -> list[Workspace]:
+        folders = cls.visitors_folder().glob("*")
+        return [cls(folder, True) for folder in sorted(folders) if _NAME.fullmatch(folder.name)]
+
+    @staticmethod
+    def visitors_folder() -> Path:
+        return home() / "visitors"
 
     def folder(self, group: str, name: str) -> Path:
         """`group` is "uploads", "corpora", "runs" or "jobs"."""
@@ -71,7 +81,8 @@ class Workspace:
 
 
 def load_if_there(path: Path, cls: type[T]) -> T | None:
+    """For what can be worked out again, so that a damaged file is as good as none."""
     try:
         return storage.load(path, cls)
-    except FileNotFoundError:
+    except (FileNotFoundError, storage.DamagedError):
         return None

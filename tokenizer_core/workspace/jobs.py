@@ -2,62 +2,21 @@
 
 from __future__ import annotations
 
-import threading
+import shutil
 import time
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from typing import Any
-
-import psutil
+from dataclasses import dataclass, replace
 
 from tokenizer_core import storage
-from tokenizer_core.errors import InputError, Message, say
+from tokenizer_core.errors import DISK_FULL, Message, say
+from tokenizer_core.memory import MB
 from tokenizer_core.progress import Stage
-from tokenizer_core.workspace import launcher
-from tokenizer_core.workspace.home import Workspace, load_if_there
+from tokenizer_core.workspace import job_files
+from tokenizer_core.workspace.home import Workspace
+from tokenizer_core.workspace.job_files import CHANGING, Process, Record, Request, Step
+from tokenizer_core.workspace.launcher import LAUNCHER
+from tokenizer_core.workspace.queue import QUEUE
 
-_CHANGING = threading.RLock()
-
-
-@dataclass(frozen=True)
-class Request:
-    task: str
-    """A name in work.TASKS."""
-    corpus: str
-    steps: tuple[str, ...]
-    arguments: dict[str, Any] = field(default_factory=dict)
-
-    @property
-    def id(self) -> str:
-        """The same request twice, as from a double click, is one job."""
-        return storage.fingerprint(storage.to_plain(self))
-
-
-@dataclass(frozen=True)
-class Step:
-    stage: Stage = Stage.WAITING
-    fraction: float | None = None
-    ended: float | None = None
-    error: Message | None = None
-
-
-@dataclass(frozen=True)
-class State:
-    """What the child writes."""
-
-    steps: dict[str, Step]
-
-
-@dataclass(frozen=True)
-class Record:
-    """What the parent writes."""
-
-    request: Request
-    started: float
-    pid: int | None = None
-    pid_started: float | None = None
-    """Tells the child from a later process with its number."""
-    cancelled: bool = False
+_CANCELLED = say("Cancelled.")
 
 
 @dataclass(frozen=True)
@@ -67,59 +26,74 @@ class Job:
     started: float
     steps: dict[str, Step]
     running: bool
-    cancelled: bool
+    """Also while it waits."""
+    place: int | None
+    """In a shared server's queue, while it waits."""
 
     @property
     def errors(self) -> dict[str, Message]:
         return {name: step.error for name, step in self.steps.items() if step.error}
 
+    @property
+    def cancelled(self) -> bool:
+        return _CANCELLED in self.errors.values()
+
 
 def start(workspace: Workspace, request: Request) -> None:
-    folder = workspace.folder("jobs", request.id)
-    with _CHANGING:
+    with CHANGING:
         if (job := get(workspace, request.id)) and job.running:
             return
-        storage.remove_folder(folder)
-        record = Record(request, time.time())
-        storage.save(folder / "job.json", record)
-        pid = launcher.launch(
-            workspace, request.id, needs_kernels=request.task not in ("read", "export", "bring")
-        )
-        with suppress(psutil.Error):
-            started = psutil.Process(pid).create_time()
-            storage.save(folder / "job.json", replace(record, pid=pid, pid_started=started))
+        storage.remove_folder(workspace.folder("jobs", request.id))
+        record = Record(request, time.time(), Process.of())
+        if not workspace.shared:
+            LAUNCHER.launch(workspace, record)
+            return
+        refusal = QUEUE.refusal(workspace, request)
+        job_files.save(workspace, replace(record, stopped=refusal))
+        if not refusal:
+            QUEUE.add(workspace, record)
 
 
-def _process(record: Record) -> Any:
-    with suppress(psutil.Error):
-        if record.pid is not None and record.pid_started is not None:
-            process = psutil.Process(record.pid)
-            same = abs(process.create_time() - record.pid_started) < 2
-            if same and process.status() != psutil.STATUS_ZOMBIE:
-                return process
-    return None
+def resume(workspaces: list[Workspace]) -> None:
+    """Take over from a server that has gone: its queue, and the workers that outlived it."""
+    found = [
+        (workspace, record)
+        for workspace in workspaces
+        for record in workspace.records("jobs", "job.json", Record)
+        if not record.stopped and not record.server.is_alive()
+    ]
+    with CHANGING:
+        for workspace, record in sorted(found, key=lambda f: (not f[1].worker, f[1].started)):
+            if not record.worker:
+                QUEUE.add(workspace, replace(record, server=Process.of()))
+            elif record.worker.is_alive():
+                QUEUE.add(workspace, record)
 
 
 def get(workspace: Workspace, id_: str) -> Job | None:
-    folder = workspace.folder("jobs", id_)
-    try:
-        with _CHANGING:
-            record = storage.load(folder / "job.json", Record)
-        # Asked before the state is read: a child that ends between the two has finished writing.
-        alive = _process(record) is not None
-        state = load_if_there(folder / "state.json", State)
-    except (InputError, FileNotFoundError):
+    with CHANGING:
+        record, place = job_files.record_of(workspace, id_), QUEUE.place(workspace, id_)
+    if record is None:
         return None
-    steps = dict.fromkeys(record.request.steps, Step()) | (state.steps if state else {})
+    # Asked before the state is read: a child that ends between the two has finished writing.
+    alive = bool(place or (record.worker and record.worker.is_alive()))
+    steps = job_files.steps_of(workspace, record.request)
     unfinished = [name for name, step in steps.items() if step.ended is None]
-    if not alive:
-        reason = say("Cancelled.") if record.cancelled else _stopped()
-        steps |= dict.fromkeys(unfinished, Step(Stage.FAILED, error=reason))
-    running = alive and bool(unfinished)
-    return Job(id_, record.request, record.started, steps, running, record.cancelled)
+    if unfinished and not alive:
+        if job_files.record_of(workspace, id_) != record:  # The server has just stopped it.
+            return get(workspace, id_)
+        steps |= dict.fromkeys(unfinished, Step(Stage.FAILED, error=_cause(workspace, record)))
+    return Job(id_, record.request, record.started, steps, alive and bool(unfinished), place)
 
 
-def _stopped() -> Message:
+def _cause(workspace: Workspace, record: Record) -> Message:
+    """Why a job ended with no word from its worker."""
+    if record.stopped:
+        return record.stopped
+    if not record.server.is_alive():
+        return say("The server stopped while this was running. Finished runs are safe. Try again.")
+    if shutil.disk_usage(workspace.root).free < MB:
+        return DISK_FULL
     return say(
         "The process was stopped before it finished, perhaps for lack of memory. Finished runs "
         "are safe. Try again, with a smaller corpus or vocabulary if it repeats."
@@ -130,7 +104,7 @@ def list_for(workspace: Workspace, corpus_id: str, task: str | None = None) -> l
     """The jobs that are running or went wrong. Those that succeeded are cleared away."""
     found = []
     for name in workspace.names("jobs"):
-        with _CHANGING:
+        with CHANGING:
             job = get(workspace, name)
             if job and not job.running and not job.errors:
                 storage.remove_folder(workspace.folder("jobs", name))
@@ -140,23 +114,14 @@ def list_for(workspace: Workspace, corpus_id: str, task: str | None = None) -> l
 
 
 def cancel(workspace: Workspace, id_: str) -> None:
-    """Stop the job and every process that it started. Runs that it finished stay."""
-    path = workspace.folder("jobs", id_) / "job.json"
-    with _CHANGING:
-        record, job = load_if_there(path, Record), get(workspace, id_)
-        # The worker of a finished job may be at another by now.
-        if not (record and job and job.running) or (process := _process(record)) is None:
-            return
-        with suppress(psutil.NoSuchProcess):
-            process.suspend()  # Or it could start another child while these are killed.
-            for member in [*process.children(recursive=True), process]:
-                with suppress(psutil.NoSuchProcess):
-                    member.kill()
-        storage.save(path, replace(record, pid=None, cancelled=True))
+    with CHANGING:
+        if (job := get(workspace, id_)) and job.running:
+            QUEUE.withdraw(workspace, id_)
+            job_files.stop(workspace, id_, _CANCELLED)
 
 
 def dismiss(workspace: Workspace, id_: str) -> None:
-    with _CHANGING:
+    with CHANGING:
         cancel(workspace, id_)
         storage.remove_folder(workspace.folder("jobs", id_))
 

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-import threading
 import time
+import zipfile
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
+
+from filelock import FileLock
 
 from tokenizer_core import storage
 from tokenizer_core.analysis.metrics import Measurement
@@ -22,7 +25,6 @@ from tokenizer_core.workspace.home import Workspace, load_if_there
 MAX_NAME = 60
 BROUGHT = ""
 """The corpus of a tokenizer that was brought and not trained. It joins those of every corpus."""
-_ADDING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -68,9 +70,52 @@ def id_for(corpus_id: str, kind: Kind, options: TrainOptions) -> str:
 
 
 def list_for(workspace: Workspace, corpus_id: str) -> list[Run]:
-    found = [run for run in workspace.records("runs", "run.json", Run) if run.corpus == corpus_id]
+    """Those that are whole."""
+    every = workspace.records("runs", "run.json", Run)
+    found = [run for run in every if run.corpus == corpus_id and _is_whole(workspace, run.id)]
     order = {name: place for place, name in enumerate(KINDS)}
     return sorted(found, key=lambda run: (order.get(run.kind, 99), run.vocab_size, run.created))
+
+
+@dataclass(frozen=True)
+class Damaged:
+    id: str
+    run: Run | None
+    """None if its own record is what cannot be read."""
+    is_newer: bool = False
+    """Not damaged at all, but written by a later release."""
+
+
+def damaged(workspace: Workspace) -> list[Damaged]:
+    found = []
+    for id_ in workspace.names("runs"):
+        folder = workspace.folder("runs", id_)
+        try:
+            run = load_if_there(folder / "run.json", Run)
+        except InputError:
+            found.append(Damaged(id_, None, is_newer=True))
+            continue
+        # A folder with neither is what a job wrote for a run that had just been deleted.
+        is_there = run or (folder / "tokenizer").exists()
+        if is_there and not (run and _is_whole(workspace, id_)) and folder.exists():
+            found.append(Damaged(id_, run))
+    return found
+
+
+def _is_whole(workspace: Workspace, id_: str) -> bool:
+    folder = workspace.folder("runs", id_) / "tokenizer"
+    try:
+        stats = [(path.name, path.stat()) for path in sorted(folder.iterdir())]
+        return _hashes_agree(folder, tuple((n, s.st_size, s.st_ctime_ns) for n, s in stats))
+    except (OSError, InputError):
+        return False
+
+
+@lru_cache(maxsize=4096)
+def _hashes_agree(folder: Path, state: object) -> bool:
+    """`state` changes with the files, so that they are read only once."""
+    manifest = tokenizer_folder.read_manifest(folder)
+    return bool(manifest and all(manifest.vouches_for(folder / name) for name in manifest.files))
 
 
 def get(workspace: Workspace, id_: str) -> Run:
@@ -88,9 +133,16 @@ def add(
     result: Result | None,
     seconds: float,
 ) -> None:
-    """In place of any run of that id, which may be a damaged one."""
+    """A run of that id is the same one, so it is replaced only if it is damaged."""
+    if any(run.id == id_ for run in list_for(workspace, corpus_id)):
+        return
     remove(workspace, id_)
-    with _ADDING, storage.new_folder(workspace.folder("runs", id_)) as folder:
+    workspace.root.mkdir(parents=True, exist_ok=True)
+    # Locked, or two jobs that end together would give out one colour.
+    with (
+        FileLock(workspace.root / "runs.lock"),
+        storage.new_folder(workspace.folder("runs", id_)) as folder,
+    ):
         brought, every = corpus_id == BROUGHT, workspace.records("runs", "run.json", Run)
         used = {run.color for run in every if brought or run.corpus in (corpus_id, BROUGHT)}
         color = color_slot(None if brought else tokenizer.kind, used)
@@ -117,6 +169,7 @@ def remove(workspace: Workspace, id_: str) -> None:
 
 
 def tokenizer_of(workspace: Workspace, id_: str) -> Tokenizer:
+    get(workspace, id_)  # A deleted run is refused in words of its own.
     return load(workspace.folder("runs", id_) / "tokenizer")
 
 
@@ -138,4 +191,5 @@ def export_check(
     workspace: Workspace, id_: str, format_name: str, trial: Trial | None
 ) -> Verification | None:
     path = export_path(workspace, id_, format_name, trial)
-    return load_if_there(path.with_suffix(".json"), Verification)
+    is_there = zipfile.is_zipfile(path)
+    return load_if_there(path.with_suffix(".json"), Verification) if is_there else None

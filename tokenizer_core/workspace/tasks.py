@@ -13,8 +13,8 @@ from tokenizer_core.workspace.corpora import StoredFile
 from tokenizer_core.workspace.extensions import Wish
 from tokenizer_core.workspace.fairness import Question
 from tokenizer_core.workspace.home import Workspace
-from tokenizer_core.workspace.jobs import Request
-from tokenizer_core.workspace.runs import Trial
+from tokenizer_core.workspace.job_files import Request
+from tokenizer_core.workspace.runs import Run, Trial
 
 
 def reading(corpus_id: str) -> Request:
@@ -70,8 +70,9 @@ def delete_corpus(workspace: Workspace, corpus_id: str) -> None:
     """With its jobs, its runs and its uploads."""
     for job in jobs.list_for(workspace, corpus_id):
         jobs.dismiss(workspace, job.id)
-    for run in runs.list_for(workspace, corpus_id):
-        runs.remove(workspace, run.id)
+    for run in list(workspace.records("runs", "run.json", Run)):
+        if run.corpus == corpus_id:
+            runs.remove(workspace, run.id)
     corpora.remove(workspace, corpus_id)
 
 

@@ -6,36 +6,53 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Protocol
 
 from tokenizer_core import storage
-from tokenizer_core.analysis.curve import budgets_for, curve_of, default_sizes
-from tokenizer_core.analysis.metrics import measure
+from tokenizer_core.analysis.curve import LARGEST_SIZE, budgets_for, curve_of, default_sizes
+from tokenizer_core.analysis.measuring import measure, measure_all
 from tokenizer_core.analysis.quality import with_quality
 from tokenizer_core.analysis.sweeping import require_test
 from tokenizer_core.analysis.word_spans import batches_of, gold_batch
-from tokenizer_core.corpus.holdout import TEST_BYTES, Sample, first_of
-from tokenizer_core.corpus.sources import joined_names
+from tokenizer_core.corpus.files import joined_names
+from tokenizer_core.corpus.holdout import TEST_BYTES
+from tokenizer_core.corpus.places import first_of
+from tokenizer_core.corpus.reader import placed
 from tokenizer_core.errors import InputError
 from tokenizer_core.formats import hub
 from tokenizer_core.formats.exporting import export_zip
 from tokenizer_core.formats.loading import load_file, load_streams
 from tokenizer_core.processes import map_on_all_cores
-from tokenizer_core.progress import Progress, Stage
+from tokenizer_core.progress import Progress, Stage, at_stage
+from tokenizer_core.resources import Resources
 from tokenizer_core.training.kinds import Kind, kind_named
 from tokenizer_core.training.options import TrainOptions
-from tokenizer_core.training.trainer import count_for, for_each, train_kind
+from tokenizer_core.training.room import MEASURING_BYTES, excerpt_within, kinds_at_once
+from tokenizer_core.training.trainer import count_for, for_each, sampling_warnings, train_kind
 from tokenizer_core.workspace import corpora, curves, documents, extensions, fairness, runs
 from tokenizer_core.workspace.corpora import StoredCorpus
 from tokenizer_core.workspace.documents import StoredDocuments
 from tokenizer_core.workspace.extensions import Wish
 from tokenizer_core.workspace.home import Workspace
-from tokenizer_core.workspace.jobs import Request
+from tokenizer_core.workspace.job_files import Request
+from tokenizer_core.workspace.limits import limits
 from tokenizer_core.workspace.runs import Result, Trial
 
 
 class Reporter(Progress, Protocol):
     def fail(self, step: str, error: Exception) -> None: ...
+
+
+def _resources(workspace: Workspace) -> Resources:
+    """On a shared server, short of the limit at which a job is stopped."""
+    return Resources(limits().job_memory * 4 // 5) if workspace.shared else Resources()
+
+
+def _excerpt(workspace: Workspace, corpus_id: str) -> list[str]:
+    excerpt = excerpt_within(_resources(workspace))
+    deque(excerpt.watch(placed(StoredDocuments(workspace, corpus_id, "train"))), maxlen=0)
+    return excerpt.documents()
 
 
 def _corpus(workspace: Workspace, id_: str) -> StoredCorpus:
@@ -52,8 +69,8 @@ def _train(workspace: Workspace, request: Request, report: Reporter) -> None:
     started = time.monotonic()
     corpus, options = _corpus(workspace, request.corpus), TrainOptions(**request.arguments)
     kinds = [kind_named(name) for name in request.steps]
-    source = StoredDocuments(workspace, corpus.id, "train")
-    counts = count_for(kinds, source, lambda: source.share_read, options, report)
+    source, resources = StoredDocuments(workspace, corpus.id, "train"), _resources(workspace)
+    counts = count_for(kinds, source, options, resources, report)
     test = list(StoredDocuments(workspace, corpus.id, "test"))
     batches = list(batches_of(test))
     overlap = documents.seen_lines(workspace, corpus.id).share_of(test)
@@ -61,12 +78,13 @@ def _train(workspace: Workspace, request: Request, report: Reporter) -> None:
     def finish(kind: Kind) -> None:
         tokenizer = train_kind(kind, counts, options, corpus.name, report)
         report(kind.name, Stage.MEASURING)
-        result = Result(measure([tokenizer], batches)[0], overlap)
+        result = Result(measure(tokenizer, batches), overlap)
         report(kind.name, Stage.WRITING)
         id_ = runs.id_for(corpus.id, kind, options)
         runs.add(workspace, id_, corpus.id, tokenizer, result, time.monotonic() - started)
 
-    _each_step(request, lambda name: finish(kind_named(name)), report)
+    at_once = kinds_at_once(counts, options, resources)
+    _each_step(request, lambda name: finish(kind_named(name)), report, at_once)
 
 
 def _measure(workspace: Workspace, request: Request, report: Reporter) -> None:
@@ -88,25 +106,28 @@ def _measure_missing(
     gold = gold_batch(StoredDocuments(workspace, trial.gold, "test")) if trial.gold else None
     overlap = documents.seen_lines(workspace, trial.corpus).share_of(first_of(test))
     tokenizers = [runs.tokenizer_of(workspace, id_) for id_ in run_ids]
-    for id_, measurement in zip(run_ids, measure(tokenizers, batches_of(test), gold), strict=True):
+    measuring = at_stage(Stage.MEASURING, [step], report)
+    measurements = measure_all(tokenizers, test, gold, _resources(workspace), measuring)
+    for id_, measurement in zip(run_ids, measurements, strict=True):
         storage.save(runs.result_path(workspace, id_, trial), Result(measurement, overlap))
 
 
 def _estimate(workspace: Workspace, request: Request, report: Reporter) -> None:
-    trial, sample = Trial(**request.arguments["trial"]), Sample()
+    trial = Trial(**request.arguments["trial"])
     report("estimate", Stage.MEASURING)
-    deque(sample.watch(StoredDocuments(workspace, request.corpus, "train")), maxlen=0)
+    excerpt = _excerpt(workspace, request.corpus)
 
     def estimate(id_: str) -> None:
         if result := runs.result_of(workspace, id_, trial):
             test = StoredDocuments(workspace, trial.test or request.corpus, "test")
             tokenizer = runs.tokenizer_of(workspace, id_)
-            measurement = with_quality(result.measurement, tokenizer, sample.documents(), test)
+            measurement = with_quality(result.measurement, tokenizer, excerpt, test)
             storage.save(
                 runs.result_path(workspace, id_, trial), Result(measurement, result.overlap, True)
             )
 
-    deque(map_on_all_cores(estimate, request.arguments["runs"]), maxlen=0)
+    at_once = _resources(workspace).at_once(MEASURING_BYTES)
+    deque(map_on_all_cores(estimate, request.arguments["runs"], at_once), maxlen=0)
 
 
 def _sweep(workspace: Workspace, request: Request, report: Reporter) -> None:
@@ -115,24 +136,34 @@ def _sweep(workspace: Workspace, request: Request, report: Reporter) -> None:
         documents.read(workspace, _corpus(workspace, test_id), request.steps[0], report)
     test = first_of(StoredDocuments(workspace, test_id or request.corpus, "test"), TEST_BYTES)
     require_test(test)
-    kinds, sample = [kind_named(name) for name in request.steps], Sample()
+    kinds, resources = [kind_named(name) for name in request.steps], _resources(workspace)
     source = StoredDocuments(workspace, request.corpus, "train")
-    counts = count_for(kinds, sample.watch(source), lambda: source.share_read, options, report)
+    largest = replace(options, vocab_size=LARGEST_SIZE)  # It takes most memory.
+    counts = count_for(kinds, source, largest, resources, report)
+    excerpt = _excerpt(workspace, request.corpus)
     sizes, batches = default_sizes(counts, options), list(batches_of(test))
     overlap = documents.seen_lines(workspace, request.corpus).share_of(test)
 
     def finish(kind: Kind) -> None:
         budgets = budgets_for(kind, sizes, options, counts)
-        curve = curve_of(kind, counts, budgets, batches, sample.documents(), report)
+        curve = curve_of(kind, counts, budgets, batches, excerpt, report)
         path = curves.path_of(workspace, request.corpus, kind, options, test_id)
-        storage.save(path, curves.StoredCurve(curve, overlap))
+        storage.save(
+            path, curves.StoredCurve(curve, overlap, sampling_warnings([kind], counts, options))
+        )
 
-    _each_step(request, lambda name: finish(kind_named(name)), report)
+    at_once = kinds_at_once(counts, options, resources)
+    _each_step(request, lambda name: finish(kind_named(name)), report, at_once)
 
 
 def _extend(workspace: Workspace, request: Request, report: Reporter) -> None:
     wish = storage.from_plain(Wish, request.arguments)
-    _each_step(request, lambda method: extensions.make(workspace, wish, method, report), report)
+    resources = _resources(workspace)
+
+    def make(method: str) -> None:
+        extensions.make(workspace, wish, method, resources, report)
+
+    _each_step(request, make, report, 1)
 
 
 def _languages(workspace: Workspace, request: Request, report: Reporter) -> None:
@@ -140,8 +171,10 @@ def _languages(workspace: Workspace, request: Request, report: Reporter) -> None
     fairness.work_out(workspace, storage.from_plain(fairness.Question, request.arguments))
 
 
-def _each_step(request: Request, work: Callable[[str], None], report: Reporter) -> None:
-    """All at once. Each is shown as done, or as failed, the moment that it is."""
+def _each_step(
+    request: Request, work: Callable[[str], None], report: Reporter, at_once: int
+) -> None:
+    """Each is shown as done, or as failed, the moment that it is."""
 
     def step(name: str) -> None:
         try:
@@ -150,7 +183,7 @@ def _each_step(request: Request, work: Callable[[str], None], report: Reporter) 
         except Exception as error:
             report.fail(name, error)
 
-    for_each(request.steps, step)
+    for_each(request.steps, step, at_once)
 
 
 def _bring(workspace: Workspace, request: Request, report: Reporter) -> None:

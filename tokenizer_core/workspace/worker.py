@@ -21,7 +21,7 @@ from tokenizer_core.training.kinds import KINDS
 from tokenizer_core.training.options import TrainOptions
 from tokenizer_core.training.trainer import compile_kernels
 from tokenizer_core.workspace.home import Workspace
-from tokenizer_core.workspace.jobs import Record, State, Step
+from tokenizer_core.workspace.job_files import Record, State, Step
 from tokenizer_core.workspace.work import TASKS
 
 _WRITE_EVERY_SECONDS = 0.2
@@ -29,29 +29,36 @@ _RETIRE_BYTES = 700 << 20
 
 
 class _StateFile:
-    def __init__(self, path: Path, steps: tuple[str, ...]) -> None:
-        self._path = path
+    def __init__(self, path: Path, steps: tuple[str, ...], paths: bool) -> None:
+        self._path, self._paths = path, paths
         self._steps = dict.fromkeys(steps, Step())
         self._lock = threading.Lock()
         self._written = 0.0
+        self.is_written = True
 
     def __call__(self, step: str, stage: Stage, fraction: float | None = None) -> None:
         self._set(step, Step(stage, fraction, time.time() if stage is Stage.DONE else None))
 
     def fail(self, step: str, error: Exception) -> None:
-        traceback.print_exception(error)
-        self._set(step, Step(Stage.FAILED, ended=time.time(), error=explain(error)))
+        with suppress(OSError):  # The log is on the same disk, which may be full.
+            traceback.print_exception(error)
+        self._set(
+            step, Step(Stage.FAILED, ended=time.time(), error=explain(error, paths=self._paths))
+        )
 
     def unfinished(self) -> list[str]:
         return [name for name, step in self._steps.items() if step.ended is None]
 
+    def write(self) -> None:
+        storage.write_bytes(self._path, storage.dumps(State(self._steps)), sync=False)
+        self._written, self.is_written = time.monotonic(), True
+
     def _set(self, name: str, step: Step) -> None:
         with self._lock:
             moved_on = self._steps[name].stage != step.stage
-            self._steps[name] = step
+            self._steps[name], self.is_written = step, False
             if moved_on or time.monotonic() - self._written > _WRITE_EVERY_SECONDS:
-                storage.write_bytes(self._path, storage.dumps(State(self._steps)), sync=False)
-                self._written = time.monotonic()
+                self.write()
 
 
 def work(workspace: Workspace, job_id: str) -> None:
@@ -63,7 +70,7 @@ def work(workspace: Workspace, job_id: str) -> None:
     (folder / "scratch").mkdir(exist_ok=True)
     tempfile.tempdir = str(folder / "scratch")
     request = storage.load(folder / "job.json", Record).request
-    state = _StateFile(folder / "state.json", request.steps)
+    state = _StateFile(folder / "state.json", request.steps, paths=not workspace.shared)
     try:
         TASKS[request.task](workspace, request, state)
     except Exception as error:
@@ -71,15 +78,17 @@ def work(workspace: Workspace, job_id: str) -> None:
             state.fail(step, error)
     for step in state.unfinished():
         state(step, Stage.DONE)
+    if not state.is_written:
+        state.write()  # If this fails too, the process ends, and so the job is seen to have.
 
 
-def serve(is_spare: bool) -> None:
+def serve(warm: bool) -> None:
     """Do the jobs named on standard input, and answer each with a line when ready for more."""
     ready = os.dup(1)
-    if is_spare:
+    if warm:
         arguments = (list(KINDS.values()), TrainOptions(), silent)
         threading.Thread(target=compile_kernels, args=arguments, daemon=True).start()
-    with suppress(OSError):  # The server has gone, or the job was dismissed before it began.
+    with suppress(OSError):  # The server has gone, the job was dismissed, or the disk is full.
         while order := sys.stdin.readline():
             root, shared, job_id = json.loads(order)
             work(Workspace(Path(root), shared), job_id)
@@ -89,5 +98,5 @@ def serve(is_spare: bool) -> None:
 
 
 if __name__ == "__main__":
-    serve("--spare" in sys.argv)
+    serve("--warm" in sys.argv)
     os._exit(0)  # All is on the disk, and a compile that is still going need not finish.

@@ -1,0 +1,107 @@
+import gzip
+import json
+
+import fsspec
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from support import INPUTS, SAMPLES
+from tokenizer_core import Cleaning, Corpus, InputError, ReadOptions
+from tokenizer_core.corpus import limits, repeats
+from tokenizer_core.corpus.reader import report_of
+from tokenizer_core.corpus.sections import sections_of
+
+NEWS = (SAMPLES / "news.txt").read_text("utf-8")
+LINES = [line for line in NEWS.split("\n") if line]
+
+
+def in_sections(path, size, options=None):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(limits, "SECTION_BYTES", size)
+        corpus = Corpus(path, options)
+        return list(corpus), report_of(corpus), len([*sections_of(corpus._files, corpus._options)])
+
+
+@given(
+    st.lists(st.sampled_from(["好", "ab", "\n", "\r\n", "好" * 30]), max_size=40),
+    st.integers(1, 30),
+)
+def test_sections_join_up_to_the_file(tmp_path_factory, parts, size):
+    path, text = tmp_path_factory.mktemp("s") / "a.txt", "书书\n" + "".join(parts)
+    path.write_bytes(text.encode())
+    documents, report, sections = in_sections(path, size)
+    assert "".join(documents) == text.replace("\r\n", "\n")
+    assert sections == -(-len(text.encode()) // size)
+    assert [(file.name, file.documents) for file in report.files] == [("a.txt", len(documents))]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "gb18030"])
+def test_the_start_of_a_file_settles_the_encoding(write, encoding):
+    documents, report, sections = in_sections(write("a.txt", NEWS.encode(encoding)), 3000)
+    assert ("".join(documents), report.files[0].encoding) == (NEWS, encoding.removesuffix("-sig"))
+    assert sections > 5
+
+
+def test_chinese_after_sections_of_ascii_is_still_detected(write):
+    text = "plain words\n" * 30_000 + NEWS
+    documents, report, _ = in_sections(write("a.txt", text.encode("gb18030")), 180_000)
+    assert ("".join(documents), report.files[0].encoding) == (text, "gb18030")
+
+
+def test_json_lines_read_as_they_do_whole(write):
+    # Late in the file the label holds sentences, and a section by itself would take it for text.
+    records = [
+        {"label": "news" if n < 1000 else LINES[n % 9], "text": LINES[n % 90]} for n in range(1500)
+    ]
+    lines = [json.dumps(record, ensure_ascii=False) for record in records]
+    lines[3] = lines[1400] = "{broken"
+    path, options = (
+        write("a.jsonl", "\n".join(lines)),
+        ReadOptions(cleaning=Cleaning(min_line_length=30)),
+    )
+    documents, report, sections = in_sections(path, 40_000, options)
+    assert (documents, report) == in_sections(path, 10**9, options)[:2]
+    assert [skipped.line for skipped in report.files[0].skipped] == [4, 1401]
+    assert (report.files[0].fields, sections > 3) == (["text"], True)
+
+
+def test_files_whose_lines_do_not_stand_alone_stay_whole(write):
+    table = "label,text\n" + "".join(f'1,"{line}\n{line}"\n' for line in LINES)
+    for name, data in {
+        "a.csv": table,
+        "a.json": json.dumps([{"text": line} for line in LINES], indent=1),
+        "a.txt.gz": gzip.compress(NEWS.encode()),
+        "a.txt": NEWS.encode("utf-16"),
+        "mac.txt": NEWS.replace("\n", "\r"),
+    }.items():
+        path = write(name, data)
+        assert in_sections(path, 1000) == (list(Corpus(path)), in_sections(path, 10**9)[1], 1)
+
+
+def test_urls_read_as_paths_do(tmp_path):
+    names = ["chapters.zip", "excel_gbk.csv", "shard.jsonl.gz", "train.parquet"]
+    system = fsspec.filesystem("memory")
+    for name in [*names, "clean.txt"]:
+        hidden = ".hidden/" * (name == "clean.txt")
+        system.pipe(f"/{tmp_path.name}/{hidden}{name}", (INPUTS / name).read_bytes())
+    assert list(Corpus(f"memory://{tmp_path.name}")) == list(
+        Corpus(INPUTS / name for name in names)
+    )
+    assert "".join(in_sections((SAMPLES / "news.txt").as_uri(), 3000)[0]) == NEWS
+    with pytest.raises(InputError, match="no file or folder memory://nothing"):
+        Corpus("memory://nothing")
+    with pytest.raises(
+        InputError, match=r"a\.txt cannot be opened \(Protocol not known"
+    ) as refusal:
+        Corpus("nosuch://me:secret@store/a.txt")
+    assert "secret" not in str(refusal.value)
+
+
+@given(st.lists(st.text("ab ", max_size=3), max_size=60))
+def test_repeats_are_told_alike_in_memory_and_on_disk(lines):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(repeats, "_LINES_IN_MEMORY", 2)
+        found = list(map(repeats.Repeats(), lines))
+    bare = [line.strip() for line in lines]
+    assert found == [bool(line) and line in bare[:place] for place, line in enumerate(bare)]

@@ -1,0 +1,33 @@
+"""Setting up a workspace and following its jobs."""
+
+import psutil
+
+from support import SAMPLES, wait
+from tokenizer_core.progress import silent
+from tokenizer_core.workspace import corpora, documents, jobs
+from tokenizer_core.workspace.job_files import record_of
+
+NEWS = (SAMPLES / "news.txt").read_bytes()
+
+
+def added(space, data=NEWS, name="news.txt", **options):
+    corpus = corpora.add(space, [corpora.store_upload(space, name, data)], **options)
+    documents.read(space, corpus, "read", silent)
+    return corpus
+
+
+def finish(space, request):
+    jobs.start(space, request)
+    wait(lambda: not jobs.get(space, request.id).running)
+    return jobs.get(space, request.id)
+
+
+def process_of(space, request):
+    return psutil.Process(record_of(space, request.id).worker.pid)
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

@@ -1,0 +1,83 @@
+"""What a page says of the workspace itself: its limits, its expiry, and anything damaged."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from tokenizer_app.view.words import t
+from tokenizer_app.web import session, show
+from tokenizer_core.memory import shown_bytes
+from tokenizer_core.workspace import corpora, quota, runs, tasks, upkeep
+from tokenizer_core.workspace.home import Workspace
+from tokenizer_core.workspace.limits import limits
+
+
+def terms() -> str:
+    return t(
+        "Your files are kept on this server, in a workspace that other visitors cannot open. It "
+        "holds {quota}, and is deleted after {days:g} days without a visit.",
+        quota=shown_bytes(limits().quota),
+        days=limits().keep_days,
+    )
+
+
+def button() -> None:
+    """Only on a shared server."""
+    if not (space := session.workspace()).shared:
+        return
+    upkeep.note_visit(space)
+    allowed = limits()
+    used = t(
+        "{used} of {quota}", used=shown_bytes(quota.usage(space)), quota=shown_bytes(allowed.quota)
+    )
+    with st.popover(used, icon=":material/storage:", type="tertiary", key="workspace"):
+        show.caption(terms())
+        show.caption(
+            t(
+                "Jobs run {jobs} at a time. Each may take {memory} of memory and {minutes:g} "
+                "minutes.",
+                jobs=allowed.jobs,
+                memory=shown_bytes(allowed.job_memory),
+                minutes=allowed.job_minutes,
+            )
+        )
+        if space.root.exists():
+            sure = st.checkbox(t("I no longer need any of my corpora and runs"))
+            st.button(
+                t("Delete them all"), disabled=not sure, on_click=upkeep.delete, args=(space,)
+            )
+
+
+def notices() -> None:
+    space = session.workspace()
+    if space.shared and upkeep.has_expired(space):
+        days = limits().keep_days
+        show.callout(
+            "info",
+            t("Your earlier workspace was deleted after {days:g} days without a visit.", days=days),
+        )
+    for each in runs.damaged(space):
+        if each.is_newer:
+            show.callout(
+                "warning", t("A run was made by a newer Tokenizer Lab. Upgrade to open it.")
+            )
+            continue
+        text = t(
+            "The run {name} is damaged on the disk, so it is left out. The other runs are intact. "
+            "Train or bring it again, or delete it.",
+            name=(each.run.name or session.automatic_name(each.run)) if each.run else each.id[:8],
+        )
+        _damage(space, text, each.id, runs.remove)
+    for id_ in corpora.damaged(space):
+        text = t("A corpus is damaged on the disk. Add its files again, and its runs come back.")
+        _damage(space, text, id_, tasks.delete_corpus)
+
+
+def _damage(
+    space: Workspace, text: str, id_: str, remove: Callable[[Workspace, str], None]
+) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        show.callout("warning", text)
+        st.button(t("Delete"), key=f"damaged-{id_}", on_click=remove, args=(space, id_))

@@ -1,0 +1,128 @@
+"""A shared server's jobs: so many at a time, in the order of asking, each within its limits."""
+
+from __future__ import annotations
+
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+import psutil
+
+from tokenizer_core import storage
+from tokenizer_core.errors import Message, say
+from tokenizer_core.memory import shown_bytes
+from tokenizer_core.workspace import job_files, quota
+from tokenizer_core.workspace.home import Workspace
+from tokenizer_core.workspace.job_files import CHANGING, Record, Request
+from tokenizer_core.workspace.launcher import LAUNCHER
+from tokenizer_core.workspace.limits import JOBS_EACH, limits
+
+_WATCH_SECONDS = 0.25
+
+
+@dataclass(eq=False)
+class _Ticket:
+    workspace: Workspace
+    id: str
+    record: Record
+
+
+class Queue:
+    def __init__(self) -> None:
+        self._waiting: list[_Ticket] = []
+        self._running: list[_Ticket] = []
+        self._watching = False
+
+    def refusal(self, workspace: Workspace, request: Request) -> Message | None:
+        own = sum(ticket.workspace == workspace for ticket in self._waiting + self._running)
+        if own >= JOBS_EACH:
+            return say(
+                "You have {count} jobs waiting or running already. Try again when one has ended.",
+                count=own,
+            )
+        return _no_room(workspace, request)
+
+    def add(self, workspace: Workspace, record: Record) -> None:
+        """A job that has a worker was started by an earlier server, and is only watched."""
+        with CHANGING:
+            ticket = _Ticket(workspace, record.request.id, record)
+            (self._running if record.worker else self._waiting).append(ticket)
+            self._fill()
+            if not self._watching:
+                self._watching = True
+                threading.Thread(target=self._watch, daemon=True).start()
+
+    def place(self, workspace: Workspace, id_: str) -> int | None:
+        """1 for the job that starts next; None for one that is not waiting."""
+        with CHANGING:
+            names = [(ticket.workspace, ticket.id) for ticket in self._waiting]
+        return names.index((workspace, id_)) + 1 if (workspace, id_) in names else None
+
+    def withdraw(self, workspace: Workspace, id_: str) -> None:
+        with CHANGING:
+            if place := self.place(workspace, id_):
+                del self._waiting[place - 1]
+
+    def _fill(self) -> None:
+        while self._waiting and len(self._running) < limits().jobs:
+            ticket = self._waiting.pop(0)
+            with suppress(OSError):  # It then shows as a job that stopped.
+                done = partial(self._release, ticket)
+                ticket.record = LAUNCHER.launch(ticket.workspace, ticket.record, done)
+                self._running.append(ticket)
+
+    def _release(self, ticket: _Ticket) -> None:
+        with CHANGING:
+            self._running = [other for other in self._running if other is not ticket]
+            self._fill()
+        storage.remove_leftovers(ticket.workspace.root)  # A killed job's count against the quota.
+
+    def _watch(self) -> None:
+        while True:
+            time.sleep(_WATCH_SECONDS)
+            with CHANGING:
+                if not (running := list(self._running)):
+                    self._watching = False
+                    return
+            for ticket in running:
+                with suppress(OSError):
+                    self._check(ticket)
+
+    def _check(self, ticket: _Ticket) -> None:
+        assert ticket.record.worker is not None
+        if not ticket.record.worker.is_alive():
+            self._release(ticket)
+        elif reason := _breach(ticket.workspace, ticket.record):
+            with CHANGING:
+                if ticket in self._running:
+                    job_files.stop(ticket.workspace, ticket.id, reason)
+
+
+def _no_room(workspace: Workspace, request: Request) -> Message | None:
+    """An export is let through, so that a visitor whose workspace is full can take work out."""
+    return None if request.task == "export" else quota.refusal(workspace)
+
+
+def _breach(workspace: Workspace, record: Record) -> Message | None:
+    allowed, memory = limits(), 0
+    for process in record.worker.family() if record.worker else ():
+        with suppress(psutil.Error):
+            memory += process.memory_info().rss
+    if memory > allowed.job_memory:
+        return say(
+            "The job was stopped at this server's memory limit of {limit}. Use a smaller corpus "
+            "or vocabulary, or fewer kinds at a time.",
+            limit=shown_bytes(allowed.job_memory),
+        )
+    if time.time() - record.started > 60 * allowed.job_minutes:
+        return say(
+            "The job was stopped at this server's time limit of {minutes:g} minutes. Use a smaller "
+            "corpus, or fewer kinds at a time.",
+            minutes=allowed.job_minutes,
+        )
+    return _no_room(workspace, record.request)
+
+
+QUEUE = Queue()

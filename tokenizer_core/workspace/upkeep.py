@@ -1,0 +1,91 @@
+"""Clearing away what nobody needs: leftovers, and visitors' workspaces that have expired."""
+
+from __future__ import annotations
+
+import os
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from tokenizer_core import storage
+from tokenizer_core.workspace import corpora, fairness, jobs
+from tokenizer_core.workspace.home import Workspace
+from tokenizer_core.workspace.job_files import Record
+from tokenizer_core.workspace.launcher import LAUNCHER
+from tokenizer_core.workspace.limits import limits
+
+_HOUR, _DAY = 3600, 86_400
+_NOTICE_DAYS = 400
+"""How long an expiry is remembered: longer than the cookie that could ask about it."""
+_STARTING = threading.Lock()
+_sharing = threading.Event()
+
+
+def start_sharing() -> None:
+    """Once in a server's life: take over an earlier server's jobs, and tidy up every hour."""
+    with _STARTING:
+        if not _sharing.is_set():
+            LAUNCHER.keep_ready(limits().jobs)
+            jobs.resume(Workspace.of_all_visitors())
+            threading.Thread(target=_every_hour, daemon=True).start()
+            _sharing.set()
+
+
+def _every_hour() -> None:
+    while True:
+        look_after_visitors()
+        time.sleep(_HOUR)
+
+
+def look_after_visitors() -> None:
+    for workspace in Workspace.of_all_visitors():
+        with suppress(OSError):  # One workspace's trouble must not stop the others' upkeep.
+            if _age(workspace.root) > limits().keep_days * _DAY:
+                delete(workspace)
+                _notice(workspace).touch()
+            else:
+                tidy(workspace)
+    with suppress(OSError):
+        storage.remove_leftovers(Workspace.visitors_folder(), deep=False)
+        for notice in Workspace.visitors_folder().glob("*.expired"):
+            if _age(notice) > _NOTICE_DAYS * _DAY:
+                notice.unlink()
+
+
+def note_visit(workspace: Workspace) -> None:
+    """The folder's own time is that of the last visit, which a full disk can still record."""
+    with suppress(OSError):
+        os.utime(workspace.root)
+
+
+def has_expired(workspace: Workspace) -> bool:
+    """Whether it did, and the visitor has stored nothing since."""
+    if workspace.root.exists():
+        _notice(workspace).unlink(missing_ok=True)
+    return _notice(workspace).exists()
+
+
+def delete(workspace: Workspace) -> None:
+    for id_ in workspace.names("jobs"):
+        jobs.dismiss(workspace, id_)
+    storage.remove_folder(workspace.root)
+
+
+def tidy(workspace: Workspace) -> None:
+    """Remove half-written files, and uploads that nothing came to use."""
+    storage.remove_leftovers(workspace.root)
+    needed = {file.upload for file in fairness.chosen_parallel(workspace)}
+    for record in workspace.records("jobs", "job.json", Record):
+        needed |= {upload for _, upload in record.request.arguments.get("files", ())}
+    uploads = workspace.names("uploads")
+    old = {name for name in uploads if _age(workspace.folder("uploads", name)) > _HOUR}
+    corpora.release_uploads(workspace, {*(old - needed)})
+
+
+def _notice(workspace: Workspace) -> Path:
+    return workspace.root.with_suffix(".expired")
+
+
+def _age(path: Path) -> float:
+    return time.time() - path.stat().st_mtime
