@@ -178,6 +178,21 @@ def test_a_hub_that_refuses_or_is_away(name, message, tmp_path):
     assert message in child.stderr
 
 
+@pytest.mark.parametrize("use_token", [True, False])
+def test_a_cached_private_model_is_not_lent_to_those_with_no_token(use_token, tmp_path, write):
+    write("hub/models--a--private/refs/main", "0" * 40)
+    write(f"hub/models--a--private/snapshots/{'0' * 40}/tokenizer.json", "{}")
+    code = f"from tokenizer_core.formats import hub; hub.download('a/private', {use_token})"
+    with HTTPServer(("127.0.0.1", 0), Hub) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        endpoint = f"http://127.0.0.1:{server.server_port}"
+        environment = {"HF_ENDPOINT": endpoint, "HF_HOME": str(tmp_path)}
+        command = [sys.executable, "-c", code]
+        child = subprocess.run(command, env=environment, cwd=ROOT, capture_output=True, text=True)
+        server.shutdown()
+    assert child.returncode == 0 if use_token else "no tokenizer called" in child.stderr
+
+
 def test_a_default_sentencepiece_unigram_converts(tmp_path):
     settings = {"model_prefix": tmp_path / "m", "vocab_size": 2000, "minloglevel": 2}
     sentencepiece.SentencePieceTrainer.train(input=SAMPLES / "news.txt", **settings)

@@ -35,7 +35,7 @@ def is_name(text: str) -> bool:
 
 
 def download(name: str, use_token: bool = True) -> Path:
-    """The tokenizer's main file, in the Hub's cache, with the others beside it."""
+    """The tokenizer's main file, in a cache, with the others beside it."""
     import huggingface_hub
     from huggingface_hub import errors, utils
 
@@ -45,12 +45,14 @@ def download(name: str, use_token: bool = True) -> Path:
         )
     utils.disable_progress_bars()
     utils.logging.set_verbosity_error()
+    # When the Hub refuses, the library answers from its cache. The usual cache holds what was
+    # fetched with a token, and names those models, so a caller without one gets another.
+    cache = None if use_token else huggingface_hub.cached_assets_path("tokenizer-lab", "anonymous")
+    token = None if use_token else False
 
     def fetch(file: str) -> Path | None:
         try:
-            return Path(
-                huggingface_hub.hf_hub_download(name, file, token=None if use_token else False)
-            )
+            return Path(huggingface_hub.hf_hub_download(name, file, token=token, cache_dir=cache))
         except errors.GatedRepoError as error:
             raise InputError(
                 "{name} is gated. Accept its terms on huggingface.co and run `hf auth login`, or "
