@@ -147,8 +147,13 @@ def test_one_of_our_zips(kind, tmp_path):
 
 class Hub(BaseHTTPRequestHandler):
     def do_HEAD(self):
-        self.send_response(401)
-        self.send_header("X-Error-Code", "GatedRepo" if "gated" in self.path else "RepoNotFound")
+        if "broken" in self.path:
+            self.send_response(501)  # The library would wait and try again after a 503.
+        else:
+            self.send_response(401)
+            self.send_header(
+                "X-Error-Code", "GatedRepo" if "gated" in self.path else "RepoNotFound"
+            )
         self.end_headers()
 
     do_GET = do_HEAD
@@ -163,6 +168,7 @@ class Hub(BaseHTTPRequestHandler):
         ("a/gated", "is gated"),
         ("a/missing", "Check the spelling"),
         ("a/offline", "cannot be reached"),
+        ("a/broken", "cannot be reached"),
     ],
 )
 def test_a_hub_that_refuses_or_is_away(name, message, tmp_path):

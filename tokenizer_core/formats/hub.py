@@ -34,6 +34,13 @@ def is_name(text: str) -> bool:
     )
 
 
+def _is_refusal(error: BaseException) -> bool:
+    """Whether the Hub said no, as against being away, out of order or too busy."""
+    responses = (getattr(fault, "response", None) for fault in (error, error.__cause__))
+    statuses = (response.status_code for response in responses if response is not None)
+    return any(400 <= status < 500 and status != 429 for status in statuses)
+
+
 def download(name: str, use_token: bool = True) -> Path:
     """The tokenizer's main file, in a cache, with the others beside it."""
     import huggingface_hub
@@ -60,8 +67,8 @@ def download(name: str, use_token: bool = True) -> Path:
                 name=name,
             ) from error
         except Exception as error:  # Its HTTP library, and so these errors, vary by version.
-            answered = any(hasattr(fault, "response") for fault in (error, error.__cause__))
-            if answered or isinstance(error, errors.HFValidationError) or file in _CONFIG_FILES:
+            absent = _is_refusal(error) or isinstance(error, errors.HFValidationError)
+            if absent or file in _CONFIG_FILES:
                 return None
             raise InputError(
                 "{name} is no file here, and Hugging Face cannot be reached. Check the path or the "
