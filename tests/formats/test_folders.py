@@ -23,6 +23,17 @@ def test_a_new_tokenizer_replaces_our_files_and_only_ours(tmp_path, write):
     }
 
 
+@pytest.mark.parametrize(
+    ("kind", "format_name"),
+    [("bpe", "sentencepiece"), ("byte-bpe", "tiktoken"), ("byte-bpe", "merges")],
+)
+def test_converting_an_export_in_its_folder_keeps_its_files(kind, format_name, tmp_path):
+    export(trained(kind), tmp_path, format_name)
+    before = names(tmp_path)
+    export(load(tmp_path), tmp_path, "huggingface")
+    assert names(tmp_path) == {*before, "tokenizer.json", "tokenizer_config.json"}
+
+
 def test_a_file_that_is_not_ours_is_never_overwritten(tmp_path, write):
     theirs = write("tokenizer.json", "{}")
     with pytest.raises(InputError, match="Move it away"):

@@ -11,7 +11,7 @@ import xxhash
 from tokenizer_core import storage
 from tokenizer_core.errors import InputError
 from tokenizer_core.formats.base import Files
-from tokenizer_core.formats.registry import own_format
+from tokenizer_core.formats.registry import FORMATS, formats_for, own_format
 from tokenizer_core.tokenizer.base import Origin, Tokenizer
 
 MANIFEST_FILE = "tokenizer_lab.json"
@@ -21,7 +21,7 @@ MANIFEST_FILE = "tokenizer_lab.json"
 class Manifest:
     kind: str
     identity: str
-    """The same for every format of one tokenizer."""
+    """The same for every format that was written from one tokenizer."""
     files: dict[str, str]
     """The hash of each file that we wrote."""
     origin: Origin | None
@@ -71,12 +71,21 @@ def check_folder(folder: Path, names: list[str]) -> None:
             )
 
 
+def _holds(manifest: Manifest, tokenizer: Tokenizer) -> bool:
+    """One that was opened from an export has another identity, but gives that export again."""
+    exports = (FORMATS[name].files(tokenizer) for name in formats_for(tokenizer))
+    return any(
+        all(manifest.files.get(name) == _digest(data) for name, data in files.items())
+        for files in exports
+    )
+
+
 def write_folder(tokenizer: Tokenizer, files: Files, folder: Path) -> None:
     """Other formats of the same tokenizer stay; the files of an earlier tokenizer go."""
     check_folder(folder, list(files))
     old, new = read_manifest(folder), _manifest(tokenizer, files)
     left = {name: d for name, d in old.files.items() if name not in files} if old else {}
-    if old and old.identity == new.identity:
+    if old and left and (old.identity == new.identity or _holds(old, tokenizer)):
         new.files.update(left)
         left = {}
     for name, data in files.items():
