@@ -71,6 +71,13 @@ def test_a_broken_file_gets_a_message(content, write):
         load(write("tokenizer.json", content))
 
 
+def test_a_slip_in_the_config_of_our_own_folder_gets_a_message(tmp_path, write):
+    save(trained("char"), tmp_path)
+    write("tokenizer_config.json", '{"eos_token": ')
+    with pytest.raises(InputError, match="not a usable tokenizer"):
+        load(tmp_path)
+
+
 def test_a_missing_tokenizer_and_a_newer_format(tmp_path, write):
     with pytest.raises(InputError, match="no tokenizer at"):
         load(tmp_path)

@@ -30,6 +30,11 @@ class Manifest:
     def vouches_for(self, path: Path) -> bool:
         return self.files.get(path.name) == _digest(path.read_bytes())
 
+    def is_intact(self, folder: Path) -> bool:
+        """Whether none of our files in the folder has been changed or removed."""
+        ours = [path for path in folder.iterdir() if path.name in self.files and path.is_file()]
+        return len(ours) == len(self.files) and all(map(self.vouches_for, ours))
+
 
 def _digest(data: bytes) -> str:
     return xxhash.xxh3_128_hexdigest(data)

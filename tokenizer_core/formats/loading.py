@@ -90,7 +90,7 @@ def load_file(path: Path, pattern: str | None, distrust: bool = False) -> Tokeni
     manifest = read_manifest(path.parent) if path.name != MANIFEST_FILE else None
     if not (manifest and manifest.vouches_for(path)):
         manifest = None
-    if manifest is None or distrust:
+    if manifest is None or distrust or not manifest.is_intact(path.parent):
         _try_in_child(path, pattern)
     tokenizer = _reader(path)(path, pattern)
     if manifest:
