@@ -7,6 +7,7 @@ from tokenizer_core.corpus.counting import Counts, Unit
 from tokenizer_core.extension.base import Addition, Base
 from tokenizer_core.tokenizer import byte_level
 from tokenizer_core.tokenizer.base import Tokenizer
+from tokenizer_core.training.budget import savings
 from tokenizer_core.training.kinds import KINDS
 from tokenizer_core.training.options import MAX_VOCAB_SIZE, TrainOptions
 
@@ -31,10 +32,7 @@ def _trained_texts(counts: Counts, most: int) -> list[str]:
     kind = KINDS["bpe"]
     budget = kind.budget(TrainOptions(vocab_size=min(most + 300, MAX_VOCAB_SIZE)), counts)
     kind.train(counts, budget)
-    characters = counts.tables[Unit.CHUNKS].characters
-    gains = {
-        c: n * max(1, len(c.encode()) - 1) for c, n in characters.items()
-    } | budget.merge_counts
+    gains = savings(counts.tables[Unit.CHUNKS].characters) | budget.merge_counts
     return sorted(gains, key=lambda text: -gains[text])
 
 

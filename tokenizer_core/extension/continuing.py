@@ -16,6 +16,7 @@ from tokenizer_core.extension.base import Addition, Base
 from tokenizer_core.extension.scripts import Targets
 from tokenizer_core.processes import cores, map_on_all_cores
 from tokenizer_core.tokenizer import byte_level
+from tokenizer_core.training.budget import savings
 
 _MAX_LENGTH = 16
 
@@ -31,8 +32,8 @@ def additions(
         {}
         if base.is_byte_level
         else {
-            character: count * max(1, len(character.encode()) - 1)
-            for character, count in table.characters.items()
+            character: gain
+            for character, gain in savings(table.characters).items()
             if character not in base.ids and targets.occur_in(character)
         }
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -14,6 +14,14 @@ from tokenizer_core.errors import InputError, Message, say
 from tokenizer_core.formats.tokenizer_json import Reserved
 from tokenizer_core.tokenizer.base import Tokenizer
 from tokenizer_core.training.options import TrainOptions, default_vocab_size
+
+
+def savings(characters: Mapping[str, int]) -> dict[str, int]:
+    """The tokens that a slot saves each: the extra bytes that would spell it, and at least one.
+
+    {"好": 10, "a": 10} gives {"好": 20, "a": 10}.
+    """
+    return {char: count * max(1, len(char.encode()) - 1) for char, count in characters.items()}
 
 
 class Sized(NamedTuple):
@@ -70,8 +78,7 @@ class Budget:
     def alphabet(self, characters: dict[str, int], rivals: Sequence[int] = ()) -> list[str]:
         """The characters that earn a slot, most frequent first.
 
-        `rivals` holds the tokens that each longer candidate would save, highest first. A
-        character saves the extra bytes that would spell it.
+        `rivals` holds the tokens that each longer candidate would save, highest first.
         """
         barred = {*self.required, *self.reserved.rules.symbols}
         frequent = sorted(characters, key=lambda char: (-characters[char], char))
@@ -81,7 +88,7 @@ class Budget:
         if self.options.character_coverage is not None:
             others = self._covering(others, characters, room)
         elif self.reserved.fallback or len(others) > room:
-            saved = {c: characters[c] * max(1, len(c.encode()) - 1) for c in others}
+            saved = savings(characters)
             others.sort(key=lambda char: -saved[char])
             gains = np.array([saved[char] for char in others], np.int64)
             ahead = np.searchsorted(-np.asarray(rivals, np.int64), -gains, side="left")
