@@ -12,7 +12,8 @@ from sentencepiece import sentencepiece_model_pb2 as proto
 from tokenizer_core.errors import InputError
 from tokenizer_core.formats.from_sentencepiece import convert
 from tokenizer_core.formats.huggingface import BASE_SIZE, as_json_backed
-from tokenizer_core.formats.tokenizer_json import splits_of
+from tokenizer_core.formats.sentencepiece import piece_types
+from tokenizer_core.formats.tokenizer_json import merges_in, splits_of
 from tokenizer_core.tokenizer.base import BYTE_TOKENS, Tokenizer
 from tokenizer_core.tokenizer.huggingface import HuggingFaceTokenizer
 from tokenizer_core.tokenizer.sentencepiece import SentencePieceTokenizer
@@ -49,8 +50,7 @@ class Base:
         self.ids: dict[str, int] = backed._backend.get_vocab()
         self.is_byte_level = backed.kind == "byte-bpe"
         self.is_bpe = "merges" in self._definition["model"]
-        merges = self._definition["model"].get("merges", ())
-        self.merges: list[list[str]] = [m.split(" ") if isinstance(m, str) else m for m in merges]
+        self.merges = merges_in(self._definition["model"])
         self.space = "▁" if "▁" in self.ids and not self.is_byte_level else " "
 
     def extended(self, additions: Sequence[Addition], ahead: bool) -> HuggingFaceTokenizer:
@@ -127,14 +127,8 @@ class Base:
         return bytes(model.SerializeToString())
 
     def _rebuilt_model(self) -> Any:
-        settings, model = self.backed.settings, proto.ModelProto()
-        fallback = bool(settings["model"].get("byte_fallback"))
-        types = dict.fromkeys(BYTE_TOKENS if fallback else (), _Piece.BYTE)
-        types |= {
-            t["content"]: _Piece.CONTROL if t["special"] else _Piece.USER_DEFINED
-            for t in settings["added_tokens"]
-        }
-        types[self.backed.special_tokens["unk"]] = _Piece.UNKNOWN
+        model, types = proto.ModelProto(), piece_types(self.backed)
+        fallback = bool(self.backed.settings["model"].get("byte_fallback"))
         ranks = {
             piece: rank for rank, piece in enumerate(dict.fromkeys(a + b for a, b in self.merges))
         }

@@ -55,14 +55,14 @@ def pattern_of(tokenizer: HuggingFaceTokenizer) -> str | None:
 def refusal(tokenizer: Tokenizer) -> Message | None:
     if not isinstance(tokenizer, HuggingFaceTokenizer) or tokenizer.kind != "byte-bpe":
         return say("the format holds only byte-level BPE")
-    symbols = [token for token in tokenizer.settings["added_tokens"] if not token["special"]]
+    symbols = tokenizer_json.added_ids(tokenizer, special=False)
     if tokenizer.settings.get("normalizer") or symbols or pattern_of(tokenizer) is None:
         return say("the format cannot hold its normalising, its symbols or its way of splitting")
     return None
 
 
 def settings_file(tokenizer: HuggingFaceTokenizer) -> bytes:
-    specials = {token["content"]: token["id"] for token in tokenizer.settings["added_tokens"]}
+    specials = tokenizer_json.added_ids(tokenizer, special=True)
     settings = {"pattern": pattern_of(tokenizer), "special_tokens": specials}
     return json.dumps(settings, ensure_ascii=False, indent=2).encode()
 
@@ -70,10 +70,3 @@ def settings_file(tokenizer: HuggingFaceTokenizer) -> bytes:
 def settings_beside(path: Path) -> dict[str, Any]:
     file = path.with_name(PATTERN_FILE)
     return json.loads(file.read_text("utf-8-sig")) if file.is_file() else {}
-
-
-def model_of(tokenizer: HuggingFaceTokenizer) -> tuple[dict[str, int], list[list[str]]]:
-    """The vocabulary and the merges. Older files write a merge as one string with a space."""
-    model = json.loads(tokenizer.source)["model"]
-    merges = [merge.split(" ") if isinstance(merge, str) else merge for merge in model["merges"]]
-    return model["vocab"], merges

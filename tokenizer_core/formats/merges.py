@@ -97,10 +97,10 @@ def _over_words(
 
 def _files(tokenizer: Tokenizer) -> Files:
     assert isinstance(tokenizer, HuggingFaceTokenizer)
-    vocabulary, merges = byte_level_json.model_of(tokenizer)
-    added = {token["content"]: token["id"] for token in tokenizer.settings["added_tokens"]}
+    vocabulary, merges = tokenizer_json.model_of(tokenizer)
+    specials = tokenizer_json.added_ids(tokenizer, special=True)
     return {
-        VOCABULARY_FILE: json.dumps(vocabulary | added, ensure_ascii=False).encode(),
+        VOCABULARY_FILE: json.dumps(vocabulary | specials, ensure_ascii=False).encode(),
         MERGES_FILE: "".join(["#version: 0.2\n", *(f"{a} {b}\n" for a, b in merges)]).encode(),
         PATTERN_FILE: byte_level_json.settings_file(tokenizer),
     }

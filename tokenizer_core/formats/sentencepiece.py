@@ -15,7 +15,7 @@ from tokenizer_core.corpus.text_rules import TextRules
 from tokenizer_core.errors import Message, say
 from tokenizer_core.formats.base import Files, Format, Reloaded
 from tokenizer_core.formats.huggingface import kept_settings
-from tokenizer_core.formats.tokenizer_json import normalizer_of
+from tokenizer_core.formats.tokenizer_json import added_ids, normalizer_of
 from tokenizer_core.tokenizer.base import BYTE_TOKENS, Tokenizer
 from tokenizer_core.tokenizer.huggingface import HuggingFaceTokenizer
 from tokenizer_core.tokenizer.sentencepiece import SentencePieceTokenizer
@@ -47,8 +47,7 @@ def _refusal(tokenizer: Tokenizer) -> Message | None:
     known = tokenizer.kind in ("char", "bpe", "unigram") and "unk" in tokenizer.special_tokens
     if _rules_of(definition) is None or not known:
         return say("a SentencePiece model has no way to hold its settings")
-    symbols = (token["content"] for token in definition["added_tokens"] if not token["special"])
-    if any(" " in symbol or "▁" in symbol for symbol in symbols):
+    if any(" " in symbol or "▁" in symbol for symbol in added_ids(tokenizer, special=False)):
         return say("a SentencePiece model cannot keep a symbol with a space or ▁ in it whole")
     return None
 
@@ -64,15 +63,23 @@ def _files(tokenizer: Tokenizer) -> Files:
     return {MODEL_FILE: source, "tokenizer.vocab": listing.encode()}
 
 
+def piece_types(tokenizer: HuggingFaceTokenizer) -> dict[str, Any]:
+    """The tokens that are no ordinary pieces of a model, and what each is."""
+    fallback = tokenizer.settings["model"].get("byte_fallback")
+    return {
+        **dict.fromkeys(BYTE_TOKENS if fallback else (), _Piece.BYTE),
+        **dict.fromkeys(added_ids(tokenizer, special=True), _Piece.CONTROL),
+        **dict.fromkeys(added_ids(tokenizer, special=False), _Piece.USER_DEFINED),
+        tokenizer.special_tokens["unk"]: _Piece.UNKNOWN,
+    }
+
+
 def _convert(tokenizer: HuggingFaceTokenizer) -> Any:
     definition = json.loads(tokenizer.source)
     source, model = definition["model"], proto.ModelProto()
     is_unigram = source["type"] == "Unigram"
     fallback = bool(source.get("byte_fallback"))
-    types = dict.fromkeys(BYTE_TOKENS if fallback else (), _Piece.BYTE)
-    for added in definition["added_tokens"]:
-        types[added["content"]] = _Piece.CONTROL if added["special"] else _Piece.USER_DEFINED
-    types[tokenizer.special_tokens["unk"]] = _Piece.UNKNOWN
+    types = piece_types(tokenizer)
     for id_ in range(tokenizer.vocab_size):
         token = tokenizer._token(id_)
         if is_unigram and types.get(token) == _Piece.USER_DEFINED:

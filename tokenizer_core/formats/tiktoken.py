@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import json
 import re
 from itertools import pairwise
 from pathlib import Path
@@ -12,7 +11,7 @@ from tokenizer_core.errors import InputError, Message, say
 from tokenizer_core.formats import byte_level_json
 from tokenizer_core.formats.base import Files, Format, Reloaded, run_snippet
 from tokenizer_core.formats.byte_level_json import PATTERN_FILE
-from tokenizer_core.formats.tokenizer_json import merges_of
+from tokenizer_core.formats.tokenizer_json import added_ids, merges_of, model_of
 from tokenizer_core.tokenizer import byte_level
 from tokenizer_core.tokenizer.base import Tokenizer
 from tokenizer_core.tokenizer.huggingface import HuggingFaceTokenizer
@@ -58,7 +57,7 @@ def _refusal(tokenizer: Tokenizer) -> Message | None:
     if reason := byte_level_json.refusal(tokenizer):
         return reason
     assert isinstance(tokenizer, HuggingFaceTokenizer)
-    vocabulary, merges = byte_level_json.model_of(tokenizer)
+    vocabulary, merges = model_of(tokenizer)
     made = (vocabulary[left + right] for left, right in merges)
     if any(later < earlier for earlier, later in pairwise(made)):
         return say("tiktoken merges in the order of the ids, and its merges have another order")
@@ -67,17 +66,13 @@ def _refusal(tokenizer: Tokenizer) -> Message | None:
 
 def _files(tokenizer: Tokenizer) -> Files:
     assert isinstance(tokenizer, HuggingFaceTokenizer)
-    settings = byte_level_json.settings_file(tokenizer)
-    specials, vocabulary = (
-        json.loads(settings)["special_tokens"],
-        byte_level_json.model_of(tokenizer)[0],
-    )
+    specials, vocabulary = added_ids(tokenizer, special=True), model_of(tokenizer)[0]
     lines = (
         b"%s %d\n" % (base64.b64encode(byte_level.read(token)), id_)
         for token, id_ in sorted(vocabulary.items(), key=lambda entry: entry[1])
         if token not in specials
     )
-    return {RANKS_FILE: b"".join(lines), PATTERN_FILE: settings}
+    return {RANKS_FILE: b"".join(lines), PATTERN_FILE: byte_level_json.settings_file(tokenizer)}
 
 
 def _reload(folder: Path, texts: list[str]) -> Reloaded:

@@ -46,6 +46,24 @@ def splits_of(piece: str, known: Set[str]) -> list[list[str]]:
     return [[piece[:at], piece[at:]] for at in cuts if piece[:at] in known and piece[at:] in known]
 
 
+def merges_in(model: dict[str, Any]) -> list[list[str]]:
+    """Older files write a merge as one string with a space."""
+    merges = model.get("merges", ())
+    return [merge.split(" ") if isinstance(merge, str) else merge for merge in merges]
+
+
+def model_of(tokenizer: HuggingFaceTokenizer) -> tuple[dict[str, int], list[list[str]]]:
+    """A BPE's vocabulary and merges."""
+    model = json.loads(tokenizer.source)["model"]
+    return model["vocab"], merges_in(model)
+
+
+def added_ids(tokenizer: HuggingFaceTokenizer, special: bool) -> dict[str, int]:
+    """The ids of its special tokens, or else of its symbols."""
+    added = tokenizer.settings["added_tokens"]
+    return {token["content"]: token["id"] for token in added if token["special"] == special}
+
+
 def bpe(reserved: Reserved, pieces: Sequence[str]) -> HuggingFaceTokenizer:
     """`pieces` are the characters, then the merged pieces by rank."""
     model = {

@@ -48,7 +48,7 @@ class Verification:
     texts: int
     tokens: int
     excepted: int
-    """Texts left out for holding the format's `exception`."""
+    """Texts left out: for holding the format's `exception`, or for another known difference."""
     exception: str
 
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from tokenizer_core.analysis.inspection.backend import backend_of, pre_split
-from tokenizer_core.formats.byte_level_json import model_of
 from tokenizer_core.formats.huggingface import as_json_backed
+from tokenizer_core.formats.tokenizer_json import added_ids, model_of
 from tokenizer_core.tokenizer.base import Tokenizer
 from tokenizer_core.tokenizer.huggingface import HuggingFaceTokenizer
 from tokenizer_core.training.options import TrainOptions
@@ -94,9 +94,7 @@ class Paths:
         assert isinstance(backed, HuggingFaceTokenizer)
         self._tokenizer = tokenizer
         entries = json.loads(backed.source)["model"]["vocab"]
-        specials = {
-            token["content"] for token in backed.settings["added_tokens"] if token["special"]
-        }
+        specials = added_ids(backed, special=True)
         self._scores = {p: s for p, s in entries if s > -1000 and p not in specials}
         self._unknown = min(self._scores.values(), default=0) - 10
 

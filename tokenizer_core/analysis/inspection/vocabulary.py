@@ -16,6 +16,7 @@ from tokenizer_core.analysis.inspection.backend import backend_of, pre_split
 from tokenizer_core.corpus.code_points import code_points
 from tokenizer_core.corpus.profile import script_of
 from tokenizer_core.corpus.words import word_cutter
+from tokenizer_core.formats.tokenizer_json import added_ids
 from tokenizer_core.tokenizer import byte_level
 from tokenizer_core.tokenizer.base import BYTE_TOKENS, Tokenizer
 from tokenizer_core.tokenizer.huggingface import HuggingFaceTokenizer
@@ -42,9 +43,7 @@ def bytes_of(tokenizer: Tokenizer, tokens: Sequence[str]) -> list[bytes]:
 
 def _specials(tokenizer: Tokenizer) -> set[str]:
     if isinstance(tokenizer, HuggingFaceTokenizer):
-        return {
-            token["content"] for token in tokenizer.settings["added_tokens"] if token["special"]
-        }
+        return set(added_ids(tokenizer, special=True))
     if isinstance(tokenizer, SentencePieceTokenizer):
         return {*map(tokenizer._token, tokenizer._named), tokenizer.special_tokens["unk"]}
     return set(tokenizer.model.specials)  # type: ignore[attr-defined]
