@@ -1,4 +1,4 @@
-"""An extension's audit as a table and charts, for one method or both."""
+"""An extension's audit as the lines of a table, for one method or both."""
 
 from __future__ import annotations
 

@@ -11,6 +11,7 @@ import plotly.graph_objects as go
 
 _LABEL_CHARACTERS = 24
 FRAME = {"margin": {"l": 0, "r": 0, "t": 4, "b": 0}, "dragmode": False}
+LEGEND_ABOVE = {"orientation": "h", "y": 1.02, "yanchor": "bottom"}
 GUIDE = {"color": "#8C96A3", "width": 1, "dash": "dot"}
 
 
@@ -26,6 +27,11 @@ def warm_up() -> None:
     """Plotly loads its validators on first use, which takes longer than drawing."""
     figure = bars(["a"], [go.Bar(x=[1], y=[0], error_x={"array": [0]})], "", [1], [""])
     figure.add_trace(go.Scatter(x=[0], y=[0])).to_json()
+
+
+def ink(dark: bool) -> str:
+    """The theme's text colour, for marks that Streamlit does not recolour."""
+    return "#e6e9ef" if dark else "#1d2430"
 
 
 def label(name: str) -> str:

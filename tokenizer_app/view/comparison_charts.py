@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import plotly.graph_objects as go
 
 from tokenizer_app.view import markup
-from tokenizer_app.view.charts import FRAME, GUIDE, Chart, bars, label
-from tokenizer_app.view.figures import FIGURES, Row
+from tokenizer_app.view.charts import FRAME, GUIDE, LEGEND_ABOVE, Chart, bars, ink, label
+from tokenizer_app.view.figures import FIGURES, Row, lossy_mark
 from tokenizer_app.view.words import t
 from tokenizer_core.analysis.cost import BYTES_PER_PARAMETER
 from tokenizer_core.analysis.findings import percent, unbeaten
@@ -35,13 +35,11 @@ def compression(rows: Sequence[Row], colors: Sequence[str], dark: bool = False) 
         "array": [high - value for value, (_, high) in zip(values, bounds, strict=True)],
         "arrayminus": [value - low for value, (low, _) in zip(values, bounds, strict=True)],
         "visible": has_intervals,
-        "color": "#e6e9ef" if dark else "#1d2430",
+        "color": ink(dark),
         "thickness": 1.5,
     }
     marker = {"color": colors, "pattern": {"shape": ["/" * lost for lost in lossy]}}
-    written = [
-        f"{v:.2f}" + f" ({t('lossy')})" * lost for v, lost in zip(values, lossy, strict=True)
-    ]
+    written = [f"{v:.2f}" + lossy_mark(lost) for v, lost in zip(values, lossy, strict=True)]
     unit = (
         t("characters per token, with 95% interval") if has_intervals else t("characters per token")
     )
@@ -109,7 +107,7 @@ def quality_against_cost(rows: Sequence[Row], colors: Sequence[str]) -> Chart | 
         **FRAME,
         height=320,
         showlegend=True,
-        legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"},
+        legend=LEGEND_ABOVE,
         xaxis={"title": t("training MFLOPs for each character"), "showgrid": True},
         yaxis={"title": t("bits per byte")},
     )

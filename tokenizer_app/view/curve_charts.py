@@ -9,9 +9,9 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from tokenizer_app.view.charts import FRAME, GUIDE, Chart
+from tokenizer_app.view.charts import FRAME, GUIDE, LEGEND_ABOVE, Chart
 from tokenizer_app.view.colors import kind_color
-from tokenizer_app.view.figures import FIGURES, Row
+from tokenizer_app.view.figures import FIGURES, Row, lossy_mark
 from tokenizer_app.view.words import t
 from tokenizer_core.analysis.cost import Model, scaling_law_size
 from tokenizer_core.analysis.findings import kind_label
@@ -28,7 +28,7 @@ def _lines(rows: Sequence[Row], field: str, scale: float, unit: str) -> Any:
             x=[row["vocab_size"] for row in points],
             y=[row[field] * scale for row in points],
             mode="lines+markers",
-            name=t(kind_label(kind)) + f" ({t('lossy')})" * any(row["lost_rate"] for row in points),
+            name=t(kind_label(kind)) + lossy_mark(any(row["lost_rate"] for row in points)),
             line={"color": kind_color(kind)},
             marker={"symbol": _SYMBOLS[place % len(_SYMBOLS)], "size": 7},
             hovertemplate="%{x:,}: %{y:,.3~f}",
@@ -38,7 +38,7 @@ def _lines(rows: Sequence[Row], field: str, scale: float, unit: str) -> Any:
         **FRAME,
         height=300,
         showlegend=True,
-        legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"},
+        legend=LEGEND_ABOVE,
         xaxis={
             "title": t("vocabulary size (tokens)"),
             "type": "log",

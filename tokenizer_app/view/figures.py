@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from tokenizer_app.view.words import t
 from tokenizer_core.analysis.findings import percent
 from tokenizer_core.errors import Message, say
 
@@ -138,8 +139,8 @@ _ALL = (
     ),
 )
 FIGURES = {figure.field: figure for figure in _ALL}
-_FIRST_COST = list(FIGURES).index("embedding_params")
-METRIC_FIELDS, COST_FIELDS = list(FIGURES)[:_FIRST_COST], list(FIGURES)[_FIRST_COST:-2]
+_FIRST_COST, _END_OF_COSTS = map(list(FIGURES).index, ("embedding_params", "rare_token_rate"))
+METRIC_FIELDS, COST_FIELDS = list(FIGURES)[:_FIRST_COST], list(FIGURES)[_FIRST_COST:_END_OF_COSTS]
 POINT_FIELDS = (
     *("vocab_size", "chars_per_token", "oov_rate", "lost_rate", "vocab_used_rate"),
     *("rare_token_rate", "flops_per_character", "bits_per_byte"),
@@ -149,6 +150,11 @@ QUALITY_IS = say(
     "your model will score. Large models favour larger vocabularies."
 )
 NOT_MEASURED = "–"
+
+
+def lossy_mark(is_lossy: bool) -> str:
+    """What follows the name or the figure of a tokenizer that loses text."""
+    return f" ({t('lossy')})" if is_lossy else ""
 
 
 def shown(field: str, row: Row) -> str:

@@ -8,7 +8,7 @@ from html import escape
 import plotly.graph_objects as go
 import regex
 
-from tokenizer_app.view.charts import FRAME, Chart, label
+from tokenizer_app.view.charts import FRAME, LEGEND_ABOVE, Chart, label
 from tokenizer_app.view.colors import color
 from tokenizer_app.view.figures import FIGURES, Row
 from tokenizer_app.view.markup import Html, tag
@@ -18,7 +18,6 @@ from tokenizer_core.tokenizer.cuts import Status
 
 _ROW_PIXELS = 22
 _SHOWN_LANGUAGES = 40
-_ABOVE = {"orientation": "h", "y": 1.02, "yanchor": "bottom"}
 # See-through, so that the theme's own text colour stays readable on it.
 _SCALE = [[0, "rgba(230,159,0,0.04)"], [1, "rgba(213,94,0,0.8)"]]
 
@@ -36,7 +35,7 @@ def shares(before: Mapping[str, float], after: Mapping[str, float]) -> Chart:
             marker_color=color(slot),
         )
     axes = {"xaxis": {"type": "category"}, "yaxis": {"title": t("% of characters")}}
-    figure.update_layout(**FRAME, **axes, height=260, legend=_ABOVE)
+    figure.update_layout(**FRAME, **axes, height=260, legend=LEGEND_ABOVE)
     return Chart(
         "shares",
         t("Share of each language"),
@@ -49,10 +48,8 @@ def heat_map(
     names: Sequence[str], columns: Sequence[Sequence[Row]], field: str, order: Sequence[str]
 ) -> Chart:
     """A row a language, a column a tokenizer. A language that is mostly lost gets no number."""
-    cells = [
-        [{row["language"]: row for row in column}[language] for column in columns]
-        for language in order
-    ]
+    by_language = [{row["language"]: row for row in column} for column in columns]
+    cells = [[column[language] for column in by_language] for language in order]
     flattered = field not in ("lost_rate", "oov_rate")
     hidden = [
         [(cell["mostly_lost"] and flattered) or cell[field] is None for cell in row]
@@ -121,7 +118,7 @@ def against_temperature(points: Sequence[tuple[float, float, float]], largest: s
     figure.update_layout(
         **FRAME,
         height=300,
-        legend=_ABOVE,
+        legend=LEGEND_ABOVE,
         xaxis={"title": t("Temperature")},
         yaxis={"title": t("Gini")},
         yaxis2={

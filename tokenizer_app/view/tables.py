@@ -6,7 +6,15 @@ from collections.abc import Sequence
 
 from tokenizer_app.view import markup
 from tokenizer_app.view.colors import kind_color
-from tokenizer_app.view.figures import COST_FIELDS, FIGURES, METRIC_FIELDS, POINT_FIELDS, Row, shown
+from tokenizer_app.view.figures import (
+    COST_FIELDS,
+    FIGURES,
+    METRIC_FIELDS,
+    POINT_FIELDS,
+    Row,
+    lossy_mark,
+    shown,
+)
 from tokenizer_app.view.markup import Html, tag
 from tokenizer_app.view.words import t
 from tokenizer_app.visible import visible
@@ -26,7 +34,7 @@ def _lines(rows: Sequence[Row], fields: Sequence[str]) -> list[Sequence[str]]:
 
 def _across(rows: Sequence[Row], colors: Sequence[str], lines: list[Sequence[str]]) -> Html:
     names = [
-        markup.named(row["name"] + f" ({t('lossy')})" * bool(row["lost_rate"]), color)
+        markup.named(row["name"] + lossy_mark(bool(row["lost_rate"])), color)
         for row, color in zip(rows, colors, strict=True)
     ]
     return markup.table(["", *names], lines, "tl-numbers")
