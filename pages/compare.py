@@ -25,7 +25,7 @@ with st.container():
         show.callout("info", t("Nothing has been trained on this corpus yet."))
         train_form.quick_start(corpus, reading)
 if training and not every:
-    st.stop()
+    shell.stop()
 
 findings = st.container()
 with st.container(horizontal=True, vertical_alignment="center"):
@@ -40,12 +40,12 @@ if chosen:
 if not corpus or not reading:
     shell.require_corpus()
 if not (corpus and reading and chosen):
-    st.stop()
+    shell.stop()
 
 with findings:
     measured = trial.results(corpus, chosen)
     if measured is None:
-        st.stop()
+        shell.stop()
     compared = results.Compared(corpus, chosen, measured)
     results.verdict(compared)
 

@@ -9,6 +9,7 @@ from tokenizer_app.web import (
     job_view,
     reading_form,
     session,
+    shell,
     show,
     train_form,
     workspace_view,
@@ -41,7 +42,7 @@ with right, st.container(border=True):
         st.caption(
             workspace_view.terms() if space.shared else t("Your text never leaves this computer.")
         )
-        st.stop()
+        shell.stop()
     corpus_view.heading(corpus)
     if reading:
         corpus_view.summary(reading)

@@ -17,7 +17,7 @@ every, measured_on = session.runs_of(corpus), trial.of(corpus) if corpus else No
 if not every:
     shell.require_corpus()
     if training:
-        st.stop()
+        shell.stop()
     shell.next_step(
         t("Nothing has been trained on this corpus yet."), "train", t("Go to the Train page")
     )
@@ -37,7 +37,9 @@ with left:
     )
     for name, reason in refusals.items():
         if reason:
-            show.caption(t("Not as {format}: {reason}.", format=name, reason=reason))
+            show.caption(
+                t("It cannot be exported as {format}: {reason}.", format=name, reason=reason)
+            )
 
 # In a container of its own, so that the snippet below keeps its place.
 with right, st.container():

@@ -6,7 +6,7 @@ from tokenizer_app.view.words import t
 from tokenizer_app.web import bring, extend_view, job_view, run_list, session, shell, show
 from tokenizer_core.extension.base import can_continue
 from tokenizer_core.extension.extending import METHODS
-from tokenizer_core.workspace import extensions, jobs, tasks
+from tokenizer_core.workspace import extensions, tasks
 
 space = session.workspace()
 corpus, reading = shell.require_corpus()
@@ -18,7 +18,7 @@ if not bases:
     )
     bring.button()
     bring.progress()
-    st.stop()
+    shell.stop()
 
 with st.container(horizontal=True, vertical_alignment="bottom"):
     base = run_list.one_of(bases, t("Base"), "base")
@@ -29,15 +29,7 @@ bring.progress()
 methods = METHODS if can_continue(base.tokenizer) else METHODS[1:]
 found = {method: extensions.outcome_of(space, wish, method) for method in methods}
 missing = [method for method, outcome in found.items() if outcome is None]
-with st.container():
-    running = job_view.show_jobs(corpus.id, "extend")
-if (
-    missing
-    and not running
-    and slot.button(t("Extend"), type="primary", icon=":material/play_arrow:")
-):
-    jobs.start(space, tasks.extending(wish, missing))
-    st.rerun()
+running = job_view.offer(slot, t("Extend"), tasks.extending(wish, missing))
 outcomes = {method: outcome for method, outcome in found.items() if outcome}
 if not outcomes or running:
     st.caption(
@@ -48,7 +40,7 @@ if not outcomes or running:
         if len(methods) > 1
         else t("This base has no BPE merges to go on from, so pieces can only be appended.")
     )
-    st.stop()
+    shell.stop()
 
 extend_view.verdict(outcomes)
 st.header(t("Before and after"), anchor=False)

@@ -6,6 +6,7 @@ from tokenizer_app.view.words import t
 from tokenizer_app.web import (
     bring,
     inspect_derivation,
+    inspect_files,
     inspect_input,
     inspect_vocabulary,
     run_list,
@@ -19,7 +20,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     shown = run_list.one_of(every, t("Tokenizer"), "chosen") if every else None
     bring.button()
 if bring.progress() and shown is None:
-    st.stop()
+    shell.stop()
 if shown is None:
     shell.next_step(
         t("Train a tokenizer, or bring a pretrained one."), "corpus", t("Go to the Corpus page")
@@ -48,4 +49,4 @@ elif view == "vocabulary":
 elif view == "derivation":
     inspect_derivation.draw(shown)
 else:
-    inspect_derivation.files(shown)
+    inspect_files.draw(shown)

@@ -8,11 +8,11 @@ from tokenizer_app.web import (
     job_view,
     language_results,
     language_training,
+    parallel_text,
     run_list,
     session,
     shell,
 )
-from tokenizer_core.analysis.fairness import reference_of
 from tokenizer_core.workspace import fairness, runs, tasks
 from tokenizer_core.workspace.fairness import Question
 
@@ -20,7 +20,7 @@ current = session.corpus()
 corpus, reading = shell.corpus_if_read()
 if current and current.options.by_language and not reading:
     job_view.ensure(tasks.reading(current.id))
-    st.stop()
+    shell.stop()
 sizes = reading.profile.languages if reading else {}
 
 training = st.container(border=True)
@@ -28,29 +28,31 @@ every = session.runs_of(corpus)
 with st.container(horizontal=True, vertical_alignment="bottom"):
     chosen = run_list.picker(every) if every else []
     bring.button()
-    files, parallel = language_results.parallel_text()
-    names = list(parallel)
-    reference = st.selectbox(t("Reference"), names, names.index(reference_of(names)), width=120)
+    text = parallel_text.choose(sizes)
 bring.progress()
 with training:
     if corpus and reading and len(sizes) > 1:
-        language_training.draw(corpus, reading, parallel)
+        language_training.draw(corpus, reading, text.parallel)
     else:
-        language_training.offer(corpus)
+        language_training.offer(corpus, reading)
     busy = corpus and job_view.show_jobs(corpus.id, "train")
-if busy or not chosen:
+if busy:
+    shell.stop()
+if not chosen:
     st.caption(t("Train a tokenizer, or bring a pretrained one."))
-    st.stop()
+    shell.stop()
 
+labelled = corpus.id if corpus and sizes else None
 question = Question(
-    tuple(s.run.id for s in chosen), files, reference, corpus.id if corpus and sizes else None
+    tuple(shown.run.id for shown in chosen), text.files, text.languages, text.reference, labelled
 )
 answer = fairness.answer_to(session.workspace(), question)
 if answer is None:
     job_view.ensure(tasks.asking(corpus.id if corpus else runs.BROUGHT, question))
-    st.stop()
+    shell.stop()
 
-language_results.verdict(chosen, answer)
+unmeasured = [code for code in sizes if code not in text.parallel] if len(sizes) > 1 else []
+language_results.verdict(chosen, answer, text.name, unmeasured)
 language_results.heat_map(chosen, answer)
 language_results.temperature_chart(chosen, answer, sizes)
 st.header(t("One sentence in several languages"), anchor=False)

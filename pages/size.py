@@ -10,7 +10,7 @@ from tokenizer_app.view.words import t
 from tokenizer_app.web import model_form, shell, show, size_view
 from tokenizer_core import storage
 from tokenizer_core.analysis import findings
-from tokenizer_core.analysis.recommendation import recommend
+from tokenizer_core.analysis.recommendation import ALL_LOSE, recommend
 from tokenizer_core.analysis.sweeping import point_rows
 
 corpus, _ = shell.require_corpus()
@@ -22,7 +22,7 @@ if not stored:
             "that suits your model."
         )
     )
-    st.stop()
+    shell.stop()
 
 curves = [each.curve for each in stored]
 answer = st.container()
@@ -40,7 +40,7 @@ warnings = [
 with answer:
     if advice:
         show.callout("info", *map(t, advice.reason))
-        show.callout("warning", *map(t, advice.cautions), *warnings)
+    show.callout("warning", *map(t, advice.cautions if advice else [ALL_LOSE]), *warnings)
     size_view.take_a_point(corpus, curves, advice, options)
 
 charts = curve_charts.others(rows)

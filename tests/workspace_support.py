@@ -1,5 +1,8 @@
 """Setting up a workspace and following its jobs."""
 
+import os
+import time
+
 import psutil
 
 from support import SAMPLES, wait
@@ -31,3 +34,7 @@ def is_alive(process):
         return process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+def aged(path, days):
+    os.utime(path, (time.time() - days * 86_400,) * 2)

@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from tokenizer_core.analysis.cost import Model
     from tokenizer_core.analysis.fairness import languages
     from tokenizer_core.analysis.sweeping import sweep
-    from tokenizer_core.corpus.cleaning import Cleaning
-    from tokenizer_core.corpus.options import ReadOptions
     from tokenizer_core.corpus.reader import Corpus
     from tokenizer_core.extension.extending import extend
     from tokenizer_core.formats.exporting import export
@@ -30,11 +28,9 @@ if TYPE_CHECKING:
     from tokenizer_core.training.trainer import train
 
 __all__ = [
-    "Cleaning",
     "Corpus",
     "InputError",
     "Model",
-    "ReadOptions",
     "Tokenizer",
     "TrainOptions",
     "compare",
@@ -49,10 +45,8 @@ __all__ = [
 
 # Imported on first use, so that `toklab --help` loads none of the heavy libraries.
 _HOMES = {
-    "Cleaning": "corpus.cleaning",
     "Corpus": "corpus.reader",
     "Model": "analysis.cost",
-    "ReadOptions": "corpus.options",
     "Tokenizer": "tokenizer.base",
     "TrainOptions": "training.options",
     "compare": "analysis.comparison",

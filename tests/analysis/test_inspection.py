@@ -154,5 +154,5 @@ def test_search_and_overlap_go_by_text_and_not_by_spelling():
     assert not {"the", " 好书"} & {*overlap.only_here, *overlap.only_there}
     assert (
         overlap.shared + len(overlap.only_there)
-        == len(json.loads(bytes_._tokenizer.source)["model"]["vocab"]) - 4
+        == len(json.loads(bytes_._tokenizer._source)["model"]["vocab"]) - 4
     )

@@ -10,7 +10,6 @@ from support import DATA, KINDS, MORE_KINDS, ROOT, needs_data, pretrained, train
 from tokenizer_core import (
     Corpus,
     InputError,
-    ReadOptions,
     TrainOptions,
     compare,
     export,
@@ -27,7 +26,6 @@ from tokenizer_core.training.kinds import kind_named
 from tokenizer_core.training.trainer import count_for
 
 CORPUS, PARALLEL = ROOT / "sample_corpora" / "languages", ROOT / "sample_corpora" / "parallel.csv"
-LABELLED = ReadOptions(by_language=True)
 
 
 def parallel(path):
@@ -35,10 +33,7 @@ def parallel(path):
 
 
 def labels(paths, **options):
-    return [
-        language_of(document)
-        for document in Corpus(paths, ReadOptions(by_language=True, **options))
-    ]
+    return [language_of(document) for document in Corpus(paths, by_language=True, **options)]
 
 
 def test_languages_come_from_files_folders_or_a_field(write, tmp_path):
@@ -67,7 +62,7 @@ def test_temperature_weights_counts(write, tmp_path):
     write("c/en.txt", "a" * 810), write("c/zh.txt", "好" * 10)
     counts = count_for(
         [kind_named("bpe")],
-        Corpus(tmp_path / "c", LABELLED),
+        Corpus(tmp_path / "c", by_language=True),
         TrainOptions(temperature=2),
         Resources(),
         silent,
@@ -135,7 +130,7 @@ def test_parity_is_repeatable_exports_and_is_never_measured_on_its_own_lines(
         vocab_size=2000, parity={name: some[::2] for name, some in lines.items()}
     )
     tokenizer = train(Corpus(CORPUS), kind, options)
-    assert tokenizer.source == train(Corpus(CORPUS), kind, options).source
+    assert tokenizer._source == train(Corpus(CORPUS), kind, options)._source
     assert len(set(vocabulary(tokenizer))) == tokenizer.vocab_size <= 2000
     for name in ("huggingface", *formats):
         export(tokenizer, tmp_path, name, test=Corpus(CORPUS))
@@ -203,3 +198,10 @@ def test_temperature_and_parity_on_22_languages(kind):
     assert tokens[1]["th"] < 0.9 * tokens[0]["th"]
     assert fair["gini"] < 0.10
     assert tokens[2].total() <= tokens[0].total()
+
+
+def test_a_temperature_leaves_the_callers_corpus_as_it_was():
+    corpus = Corpus(CORPUS)
+    before = list(corpus)
+    train(corpus, "char", TrainOptions(temperature=3))
+    assert list(corpus) == before

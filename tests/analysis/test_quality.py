@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from support import KINDS, documents, texts, trained
 from tokenizer_core import TrainOptions, compare, evaluate
-from tokenizer_core.analysis.findings import unbeaten
 from tokenizer_core.analysis.quality import probabilities
+from tokenizer_core.analysis.table import unbeaten
 from tokenizer_core.corpus.excerpt import Excerpt
 
 SIZE = 4

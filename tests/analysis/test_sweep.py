@@ -5,9 +5,9 @@ import pytest
 from support import KINDS, SAMPLES, documents
 from tokenizer_core import InputError, Model, TrainOptions, compare, sweep
 from tokenizer_core.analysis.curve import Curve, Point
-from tokenizer_core.analysis.findings import Entry
 from tokenizer_core.analysis.metrics import Measurement, Metrics
 from tokenizer_core.analysis.recommendation import recommend
+from tokenizer_core.analysis.table import Entry
 from tokenizer_core.progress import silent
 from tokenizer_core.resources import Resources
 from tokenizer_core.training.kinds import kind_named
@@ -140,3 +140,8 @@ def test_a_lossy_curve_is_named_and_not_recommended():
     advice = sweep(documents(), ["bpe", "wordpiece"], sizes=[600, 4000]).recommended
     assert advice["kind"] == "bpe"
     assert "WordPiece loses up to" in advice["reason"]
+
+
+def test_bytes_are_recommended_at_the_one_size_that_they_have():
+    swept = sweep(documents(), ["byte"])
+    assert swept.recommended["vocab_size"] == swept.points[0]["vocab_size"] == 260

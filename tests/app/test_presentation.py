@@ -6,6 +6,8 @@ import pytest
 from tokenizer_app import downloads
 from tokenizer_app.samples import samples
 from tokenizer_app.view import markup
+from tokenizer_app.view.language_names import named
+from tokenizer_app.view.words import speaking
 from tokenizer_app.web import server
 
 
@@ -30,19 +32,20 @@ def test_markup_escapes_content_and_attributes_once():
 
 
 @pytest.mark.parametrize(
-    ("address", "host", "variable", "shared"),
+    ("address", "headers", "variable", "shared"),
     [
-        ("127.0.0.1", "localhost", "", False),
-        ("::1", "::1", "0", False),
-        ("127.0.0.1", "localhost", "1", True),
-        ("0.0.0.0", "localhost", "", True),
-        (None, "localhost", "", True),
-        ("127.0.0.1", "lab.example", "", True),
+        ("127.0.0.1", {"Host": "localhost:8501"}, "", False),
+        ("::1", {"Host": "[::1]:8501"}, "0", False),
+        ("127.0.0.1", {"Host": "localhost:8501"}, "1", True),
+        ("0.0.0.0", {"Host": "localhost:8501"}, "", True),
+        (None, {"Host": "localhost:8501"}, "", True),
+        ("127.0.0.1", {"Host": "lab.example"}, "", True),
+        ("127.0.0.1", {"Host": "127.0.0.1:8501", "X-Forwarded-For": "192.0.2.1"}, "", True),
     ],
 )
-def test_only_loopback_is_local(address, host, variable, shared, monkeypatch):
+def test_only_loopback_is_local(address, headers, variable, shared, monkeypatch):
     monkeypatch.setenv("TOKLAB_SHARED", variable)
-    assert server.is_shared(address, host) is shared
+    assert server.is_shared(address, headers) is shared
 
 
 def test_samples_are_large_varied_and_labelled():
@@ -53,3 +56,17 @@ def test_samples_are_large_varied_and_labelled():
     for sample in samples().values():
         assert sum(map(len, sample.contents().values())) > 10_000
         assert ("Model-written" in sample.note) == bool(sample.files)
+
+
+@pytest.mark.parametrize(
+    ("code", "english", "chinese"),
+    [
+        ("my", "Burmese (my)", "缅甸语（my）"),
+        ("zh-CN", "Chinese (zh-CN)", "中文（zh-CN）"),
+        ("news", "news", "news"),
+    ],
+)
+def test_languages_are_named_for_the_reader(code, english, chinese):
+    for reader, expected in (("en", english), ("zh", chinese)):
+        with speaking(reader):
+            assert named(code) == expected

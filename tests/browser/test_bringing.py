@@ -20,7 +20,7 @@ def test_a_pretrained_tokenizer_is_inspected_and_compared_with_trained_ones(page
 
     go_to(page, "Inspect")
     table = page.locator(".tl-input").first
-    expect(table.locator("thead")).to_contain_text("[CLS][UNK]高食香[SEP][PAD]")
+    expect(table.locator("thead")).to_contain_text("[CLS]我[UNK]北京天安[UNK][SEP][PAD]")
     assert table.locator("tbody tr").first.locator("td").all_text_contents()[1:7] == [
         "101",
         "100",
@@ -55,7 +55,7 @@ def test_a_broken_file_is_explained_and_a_good_one_converts(page, server, write)
     panics = json.dumps({"model": {"type": "BPE", "continuing_subword_prefix": "##", **model}})
     bring_files(page, write("broken.json", panics))
     expect(page.get_by_role("alert")).to_contain_text("broken.json is not a usable tokenizer")
-    bring_files(page, write("mine.json", trained("byte-bpe").source))
+    bring_files(page, write("mine.json", trained("byte-bpe")._source))
     expect(page.locator(".tl-input").first).to_be_visible()
     go_to(page, "Compare")
     assert "".join(row_texts(type_sentence(page, "我爱北京"), 1, "> span")) == "我爱北京"
@@ -67,6 +67,6 @@ def test_a_broken_file_is_explained_and_a_good_one_converts(page, server, write)
 def test_the_language_survives_the_reruns_of_a_job(browser, server, write):
     page = new_page(browser, locale="zh-CN")
     page.goto(f"{server.url}/languages")
-    bring_files(page, write("mine.json", trained("bpe").source), labels=("导入分词器", "导入"))
+    bring_files(page, write("mine.json", trained("bpe")._source), labels=("导入分词器", "导入"))
     expect(page.locator(".tl-info").last).to_contain_text("行平行文本上评测")
     expect(page.get_by_role("radio", name="中文")).to_be_checked()

@@ -38,12 +38,16 @@ def test_sweep_take_the_recommended_size_and_export_it(browser, page, server, tm
     settle(page)
     assert {path: path.stat().st_mtime_ns for path in server.home.rglob("curves/*")} == curves
     size = int(re.search(r"with ([\d,]+) tokens", verdict.text_content())[1].replace(",", ""))
+    before = verdict.text_content()
+    page.reload()
+    expect(verdict).to_have_text(before)
+    settle(page)
     download(page, "Report").save_as(tmp_path / "sweep.html")
     expect(open_offline(browser, tmp_path / "sweep.html").locator(".tl-info")).to_have_text(
         verdict.text_content()
     )
 
-    button(page, "Make it a run").click()
+    button(page, "Train this size").click()
     button(page, "Export it").click()
     expect(page.locator(".tl-success")).to_contain_text("Verified")
     archive = zipfile.ZipFile(download(page, "Download zip").path())

@@ -16,7 +16,7 @@ def test_from_upload_to_an_extended_tokenizer(page, server, write, tmp_path):
     expect(button(page, "Train and compare")).to_be_visible()
     go_to(page, "Extend")
     expect(page.get_by_text("Bring the tokenizer of the model")).to_be_visible()
-    bring_files(page, write("english.json", base.source))
+    bring_files(page, write("english.json", base._source))
     page.get_by_role("spinbutton", name="Tokens to add").fill("1500")
     page.keyboard.press("Tab")
     settle(page)

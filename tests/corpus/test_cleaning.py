@@ -4,14 +4,14 @@ from collections import deque
 import pytest
 
 from support import INPUTS
-from tokenizer_core import Cleaning, Corpus, InputError, ReadOptions
+from tokenizer_core import Corpus, InputError
 from tokenizer_core.corpus import limits, profile
 
 CLEAN = (INPUTS / "clean.txt").read_text("utf-8")
 
 
 def cleaned(path, **rules):
-    return "".join(Corpus(path, ReadOptions(cleaning=Cleaning(**rules))))
+    return "".join(Corpus(path, **rules))
 
 
 def profile_of(documents):
@@ -93,3 +93,13 @@ def test_banners_are_suggested_and_prose_is_not():
     assert {banner.text for banner in banners} == {"===", "本书由某某书屋整理，仅供试读"}
     assert profile_of([CLEAN, CLEAN]).banners == []
     assert profile_of(["    except ValueError:\n# ----\n### 标题\n"] * 20).banners == []
+
+
+def test_one_string_is_one_rule_and_what_was_left_out_is_told(write):
+    corpus = Corpus(
+        write("a.jsonl", '{"text": "好书"}\n{"text": "书评"}\n{\n{"text": "好人"}'),
+        drop_containing="好书",
+        text_fields="text",
+    )
+    assert list(corpus) == ["书评", "好人"]
+    assert corpus.notes == ["a.jsonl: Records skipped: 1 (line 3)."]

@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support import SAMPLES
-from tokenizer_core import Corpus, ReadOptions
+from tokenizer_core import Corpus
 from tokenizer_core.corpus.plain_text import Cutter
 from tokenizer_core.corpus.reader import report_of
 
@@ -24,7 +24,7 @@ def test_documents_do_not_depend_on_the_encoding(write):
 
 def test_a_line_each(write):
     path = write("a.txt", " a\u2028b \n\n  \nc")
-    assert list(Corpus(path, ReadOptions(document="line"))) == [" a\u2028b ", "c"]
+    assert list(Corpus(path, document="line")) == [" a\u2028b ", "c"]
 
 
 def test_one_enormous_line_is_cut_at_sentences_with_a_note(write):

@@ -15,7 +15,7 @@ import pyarrow.parquet
 import pytest
 
 from support import INPUTS
-from tokenizer_core import Corpus, InputError, ReadOptions
+from tokenizer_core import Corpus, InputError
 from tokenizer_core.corpus.reader import report_of
 from tokenizer_core.corpus.sources import zstd
 
@@ -35,16 +35,11 @@ ENGLISH = [
 
 
 def lines(path, **options):
-    return [
-        line
-        for text in Corpus(path, ReadOptions(**options))
-        for line in text.split("\n")
-        if line.strip()
-    ]
+    return [line for text in Corpus(path, **options) for line in text.split("\n") if line.strip()]
 
 
 def report(path, **options):
-    corpus = Corpus(path, ReadOptions(**options))
+    corpus = Corpus(path, **options)
     assert list(corpus)
     return report_of(corpus).files[0]
 

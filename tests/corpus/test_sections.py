@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support import INPUTS, SAMPLES
-from tokenizer_core import Cleaning, Corpus, InputError, ReadOptions
+from tokenizer_core import Corpus, InputError
 from tokenizer_core.corpus import limits, repeats
 from tokenizer_core.corpus.reader import report_of
 from tokenizer_core.corpus.sections import sections_of
@@ -16,10 +16,10 @@ NEWS = (SAMPLES / "news.txt").read_text("utf-8")
 LINES = [line for line in NEWS.split("\n") if line]
 
 
-def in_sections(path, size, options=None):
+def in_sections(path, size, **options):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(limits, "SECTION_BYTES", size)
-        corpus = Corpus(path, options)
+        corpus = Corpus(path, **options)
         return list(corpus), report_of(corpus), len([*sections_of(corpus._files, corpus._options)])
 
 
@@ -58,10 +58,10 @@ def test_json_lines_read_as_they_do_whole(write):
     lines[3] = lines[1400] = "{broken"
     path, options = (
         write("a.jsonl", "\n".join(lines)),
-        ReadOptions(cleaning=Cleaning(min_line_length=30)),
+        {"min_line_length": 30},
     )
-    documents, report, sections = in_sections(path, 40_000, options)
-    assert (documents, report) == in_sections(path, 10**9, options)[:2]
+    documents, report, sections = in_sections(path, 40_000, **options)
+    assert (documents, report) == in_sections(path, 10**9, **options)[:2]
     assert [skipped.line for skipped in report.files[0].skipped] == [4, 1401]
     assert (report.files[0].fields, sections > 3) == (["text"], True)
 

@@ -82,7 +82,7 @@ def test_continuing_by_hand():
 
 
 def test_added_tokens_outside_the_model_and_the_chat_template_stay(tmp_path, write):
-    definition = json.loads(english("byte-bpe").source)
+    definition = json.loads(english("byte-bpe")._source)
     turn = {**definition["added_tokens"][0], "id": 1500, "content": "<|turn|>"}
     definition["added_tokens"].append(turn)
     write("base/tokenizer.json", json.dumps(definition))

@@ -113,13 +113,13 @@ def test_both_libraries_agree_on_real_prose_and_code(kind, tmp_path):
     tokenizer = train(corpus[::2], kind, TrainOptions(vocab_size=8000))
     export(tokenizer, tmp_path, "sentencepiece")
     model = sentencepiece.SentencePieceProcessor(model_file=str(tmp_path / "tokenizer.model"))
-    reference = tokenizers.Tokenizer.from_str(tokenizer.source)
+    reference = tokenizers.Tokenizer.from_str(tokenizer._source)
     reference.encode_special_tokens = True
     assert model.encode(corpus) == [encoding.ids for encoding in reference.encode_batch(corpus)]
 
 
 def test_unigram_scores_are_sixty_fourths_and_ascii_is_whole():
-    vocabulary = dict(json.loads(train(["好书"], "unigram").source)["model"]["vocab"])
+    vocabulary = dict(json.loads(train(["好书"], "unigram")._source)["model"]["vocab"])
     assert all((64 * score).is_integer() for score in vocabulary.values())
     assert {chr(point) for point in range(32, 127)} <= vocabulary.keys()
 

@@ -48,7 +48,7 @@ def test_code_in_a_folder_is_not_run(tmp_path):
 
 
 def test_truncation_and_padding_in_a_file_change_nothing(write):
-    definition = json.loads(trained("char").source)
+    definition = json.loads(trained("char")._source)
     definition["truncation"] = {"max_length": 2, "strategy": "LongestFirst", "stride": 0}
     assert len(load(write("t.json", json.dumps(definition))).encode("我爱北京").ids) == 4
 

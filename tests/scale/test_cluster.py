@@ -160,7 +160,7 @@ def test_a_worker_killed_midway_changes_nothing(write, tmp_path, monkeypatch):
             tokenizer = train_showing(corpus, "bpe", options, resources, progress)
         assert len(client.nthreads()) == 1
     assert killed[0] < 0.6
-    assert tokenizer.source == train(corpus, "bpe", options).source
+    assert tokenizer._source == train(corpus, "bpe", options)._source
 
 
 def test_a_lost_scheduler_ends_in_a_message(corpus, tmp_path):

@@ -151,7 +151,7 @@ def test_the_number_of_shares_changes_no_bit(monkeypatch):
     results = []
     for cores in (1, 7):
         monkeypatch.setattr(unigram, "cores", lambda cores=cores: cores)
-        results.append(train(documents(), "unigram").source)
+        results.append(train(documents(), "unigram")._source)
     assert results[0] == results[1]
 
 
@@ -163,7 +163,7 @@ def test_word_guided_pieces_lie_within_words_and_need_no_jieba(kind, engine):
     assert all(
         token.removeprefix(" ") in words for token in vocabulary(tokenizer)[260:] if len(token) > 1
     )
-    assert json.loads(tokenizer.source)["pre_tokenizer"] is None
+    assert json.loads(tokenizer._source)["pre_tokenizer"] is None
     assert tokenizer.encode("我爱北京天安门").tokens == ["我", "爱", "北京", "天安门"]
 
 

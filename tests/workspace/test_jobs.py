@@ -4,7 +4,8 @@ import zipfile
 import pytest
 
 from support import KINDS, SAMPLES, wait
-from tokenizer_core import Cleaning, InputError, ReadOptions, TrainOptions
+from tokenizer_core import InputError, TrainOptions
+from tokenizer_core.corpus.options import ReadOptions
 from tokenizer_core.progress import Stage, silent
 from tokenizer_core.workspace import corpora, documents, jobs, runs, tasks
 from tokenizer_core.workspace.home import Workspace, new_visitor
@@ -116,7 +117,7 @@ def test_a_file_that_cannot_be_read_ends_in_a_message(space, data, message):
 def test_other_options_make_another_corpus_that_keeps_the_upload(space):
     corpus = added(space)
     assert added(space) == corpus
-    cleaned = corpora.with_options(space, corpus, ReadOptions(cleaning=Cleaning(drop_empty=True)))
+    cleaned = corpora.with_options(space, corpus, ReadOptions.of(drop_empty=True))
     tasks.delete_if_unused(space, corpus.id)
     documents.read(space, cleaned, "read", silent)
     assert corpora.list_all(space) == [cleaned]

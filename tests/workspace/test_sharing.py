@@ -1,6 +1,4 @@
 import gzip
-import os
-import time
 from dataclasses import replace
 
 import pytest
@@ -11,7 +9,7 @@ from tokenizer_core.workspace import corpora, documents, jobs, queue, quota, run
 from tokenizer_core.workspace.home import Workspace, new_visitor
 from tokenizer_core.workspace.job_files import record_of
 from tokenizer_core.workspace.limits import JOBS_EACH, limits
-from workspace_support import NEWS, added, finish, is_alive, process_of
+from workspace_support import NEWS, added, aged, finish, is_alive, process_of
 
 
 def visitor():
@@ -111,10 +109,6 @@ def test_a_small_upload_that_unpacks_past_the_quota_is_stopped_and_cleared(monke
     assert "can hold 5 MB" in str(finish(space, tasks.reading(corpus.id)).errors["read"])
     assert documents.reading_of(space, corpus.id) is None
     wait(lambda: quota.usage(space) < 10**6)
-
-
-def aged(path, days):
-    os.utime(path, (time.time() - days * 86_400,) * 2)
 
 
 def test_a_workspace_expires_without_visits(monkeypatch):

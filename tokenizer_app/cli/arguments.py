@@ -114,7 +114,7 @@ def _extend(parser: Parser) -> None:
         "--test", action="append", metavar="FILE", help="for the audit (default: a tenth, held out)"
     )
     add_corpus(parser)
-    add_model(parser)
+    add_model(parser, compute=False)
 
 
 def _resize(parser: Parser) -> None:

@@ -14,15 +14,14 @@ from typing import Any
 
 from tokenizer_app.cli import reports, terminal
 from tokenizer_app.cli.extension_commands import extend_command, resize_command
-from tokenizer_app.cli.options import model_from, read_options, train_options
+from tokenizer_app.cli.options import model_from, read_options, test_text, train_options
 from tokenizer_core import storage
 from tokenizer_core.analysis.comparison import Comparison, compare_showing, evaluate_showing
 from tokenizer_core.analysis.fairness import languages
 from tokenizer_core.analysis.recommendation import DEFAULT_TRAINING_CHARACTERS
 from tokenizer_core.analysis.sweeping import sweep_showing
-from tokenizer_core.corpus.options import ReadOptions
 from tokenizer_core.corpus.profile import Profiler
-from tokenizer_core.corpus.reader import Corpus, name_of, placed, report_of
+from tokenizer_core.corpus.reader import Corpus, corpus_of, name_of, placed, report_of
 from tokenizer_core.errors import InputError
 from tokenizer_core.formats import folder, huggingface
 from tokenizer_core.formats.exporting import export
@@ -35,7 +34,7 @@ from tokenizer_core.training.trainer import train_showing
 
 
 def _read(arguments: Namespace) -> None:
-    corpus = Corpus(arguments.corpus, read_options(arguments))
+    corpus = corpus_of(arguments.corpus, read_options(arguments))
     if not arguments.json:
         for document in corpus:
             sys.stdout.write(f'{{"text": {terminal.json_line(document)}}}\n')
@@ -75,7 +74,7 @@ def _working(arguments: Namespace) -> Iterator[tuple[Resources, Progress]]:
 
 
 def _train(arguments: Namespace) -> None:
-    corpus, out = Corpus(arguments.corpus, read_options(arguments)), Path(arguments.out)
+    corpus, out = corpus_of(arguments.corpus, read_options(arguments)), Path(arguments.out)
     folder.check_folder(out, huggingface.FILES)  # Before the work, not after it.
     options = train_options(arguments)
     with _working(arguments) as (resources, progress):
@@ -106,13 +105,7 @@ def _train(arguments: Namespace) -> None:
 
 def _trial(arguments: Namespace) -> tuple[Corpus, Corpus | None, Sequence[str]]:
     """The corpus, the test text if one is named, and the kinds."""
-    options, test = read_options(arguments), None
-    corpus = Corpus(arguments.corpus, options)
-    if arguments.test:
-        test_fields = tuple(arguments.test_field or options.text_fields)
-        test = Corpus(
-            arguments.test, ReadOptions(text_fields=test_fields, document=options.document)
-        )
+    corpus, test = corpus_of(arguments.corpus, read_options(arguments)), test_text(arguments)
     if arguments.report:
         reports.check_path(Path(arguments.report))
     return corpus, test, DEFAULT_KINDS if arguments.kinds is None else arguments.kinds
@@ -164,7 +157,7 @@ def _sweep(arguments: Namespace) -> None:
 
 
 def _evaluate(arguments: Namespace) -> None:
-    test = Corpus(arguments.test, read_options(arguments))
+    test = corpus_of(arguments.test, read_options(arguments))
     tokenizers = [load(source, pattern=arguments.pattern) for source in arguments.tokenizers]
     model = model_from(arguments)
     with _working(arguments) as (resources, progress):
@@ -197,7 +190,7 @@ def _encode(arguments: Namespace) -> None:
             encoded(arguments.text)
         )
         return
-    corpus = Corpus(arguments.input, read_options(arguments))
+    corpus = corpus_of(arguments.input, read_options(arguments))
     if arguments.json:
         terminal.print_json_list(map(encoded, corpus))
     else:
@@ -231,7 +224,8 @@ def _languages(arguments: Namespace) -> None:
     (terminal.print_json if arguments.json else terminal.languages_table)(found)
     if left_out := found["lines_left_out"]:
         terminal.note(
-            f"Lines left out, which steered a tokenizer or lack a language: {left_out:,}."
+            "Lines not measured, because parity training used them or a translation is "
+            f"missing: {left_out:,}."
         )
     for row in found["tokenizers"]:
         if lost := ", ".join(row["mostly_lost"]):

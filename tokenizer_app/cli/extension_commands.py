@@ -6,25 +6,20 @@ from argparse import Namespace
 from pathlib import Path
 
 from tokenizer_app.cli import terminal
-from tokenizer_app.cli.options import model_from, read_options
+from tokenizer_app.cli.options import model_from, read_options, test_text
 from tokenizer_app.view import audit
 from tokenizer_core import storage
 from tokenizer_core.analysis.cost import embedding_params
-from tokenizer_core.corpus.reader import Corpus
+from tokenizer_core.corpus.reader import Corpus, corpus_of
 from tokenizer_core.extension.extending import extend_showing
 from tokenizer_core.extension.resizing import resize
 from tokenizer_core.formats.loading import load
 
 
 def extend_command(arguments: Namespace) -> None:
-    base, corpus = (
-        load(arguments.tokenizer, pattern=arguments.pattern),
-        Corpus(arguments.corpus, read_options(arguments)),
-    )
-    donor, test = (
-        load(arguments.donor) if arguments.donor else None,
-        Corpus(arguments.test) if arguments.test else None,
-    )
+    base = load(arguments.tokenizer, pattern=arguments.pattern)
+    donor = load(arguments.donor, pattern=arguments.pattern) if arguments.donor else None
+    corpus, test = corpus_of(arguments.corpus, read_options(arguments)), test_text(arguments)
     model, out, scripts = model_from(arguments), Path(arguments.out), arguments.scripts or ()
     with terminal.progress_bars() as progress:
         outcome = extend_showing(

@@ -154,12 +154,14 @@ def add_measuring(parser: Parser) -> None:
     add_model(parser)
 
 
-def add_model(parser: Parser) -> None:
+def add_model(parser: Parser, compute: bool = True) -> None:
+    """Without `compute`, only what the embeddings' size depends on."""
     add = parser.add_argument_group("the model, for costs").add_argument
     add("--model", metavar="M", help=f"{MODELS} (default gpt2); the options below change it")
     add("--hidden-size", type=whole_number, metavar="D", help="its width")
-    add("--layers", type=whole_number, metavar="N", help="its depth")
-    add("--context", type=whole_number, metavar="N", help="its context, in tokens")
+    if compute:
+        add("--layers", type=whole_number, metavar="N", help="its depth")
+        add("--context", type=whole_number, metavar="N", help="its context, in tokens")
     add("--untied", action="store_false", dest="tied", default=None, help="a separate output layer")
     add("--tied", action="store_true", default=None, help="the output layer shares the embeddings")
 

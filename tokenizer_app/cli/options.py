@@ -12,7 +12,7 @@ from tokenizer_core.corpus.cleaning import Cleaning
 from tokenizer_core.corpus.files import list_files
 from tokenizer_core.corpus.options import LINES, ReadOptions
 from tokenizer_core.corpus.parallel import complete_lines, read_parallel
-from tokenizer_core.corpus.reader import Corpus
+from tokenizer_core.corpus.reader import Corpus, corpus_of
 from tokenizer_core.errors import check_choice
 from tokenizer_core.training.options import TrainOptions
 
@@ -24,15 +24,20 @@ def given(arguments: Namespace, cls: type) -> dict[str, Any]:
 
 
 def read_options(arguments: Namespace) -> ReadOptions:
-    cleaning = Cleaning(**given(arguments, Cleaning))
-    chosen = given(arguments, ReadOptions)
-    if chosen.get("language_field") or chosen.get("language_names"):
-        chosen["by_language"] = True
-    return ReadOptions(**chosen, format=arguments.input_format, cleaning=cleaning)
+    chosen = given(arguments, ReadOptions) | given(arguments, Cleaning)
+    return ReadOptions.of(**chosen, format=arguments.input_format)
+
+
+def test_text(arguments: Namespace) -> Corpus | None:
+    """Read with the corpus's fields and documents, but never cleaned."""
+    if not arguments.test:
+        return None
+    fields = getattr(arguments, "test_field", None) or arguments.text_fields or ()
+    return Corpus(arguments.test, text_fields=fields, document=arguments.document or "auto")
 
 
 def train_options(arguments: Namespace) -> TrainOptions:
-    dictionary = tuple(Corpus(arguments.user_dict, LINES)) if arguments.user_dict else ()
+    dictionary = tuple(corpus_of(arguments.user_dict, LINES)) if arguments.user_dict else ()
     chosen = given(arguments, TrainOptions)
     if arguments.parity:
         chosen["parity"] = complete_lines(read_parallel(list_files([Path(arguments.parity)])))

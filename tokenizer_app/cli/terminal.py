@@ -21,6 +21,7 @@ from rich.text import Text
 from tokenizer_app.view.figures import COST_FIELDS, FIGURES, METRIC_FIELDS, POINT_FIELDS, Row, shown
 from tokenizer_app.visible import visible
 from tokenizer_core.analysis.comparison import Comparison
+from tokenizer_core.analysis.recommendation import ALL_LOSE
 from tokenizer_core.analysis.sweeping import Sweep
 from tokenizer_core.corpus.reader import Corpus, report_of
 from tokenizer_core.progress import Progress, Stage
@@ -139,8 +140,7 @@ def comparison_table(comparison: Comparison) -> None:
 
 def sweep_table(swept: Sweep) -> None:
     console = Console(highlight=False)
-    lossy = "Every point loses text, so none is recommended."
-    console.print(Text(swept.recommended["reason"] if swept.recommended else lossy))
+    console.print(Text(swept.recommended["reason"] if swept.recommended else str(ALL_LOSE)))
     table = Table("Kind", box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 0, 0, 0))
     for field in POINT_FIELDS:
         table.add_column(str(FIGURES[field].label), justify="right")

@@ -11,7 +11,8 @@ from tokenizer_app.view.charts import FRAME, GUIDE, LEGEND_ABOVE, Chart, bars, i
 from tokenizer_app.view.figures import FIGURES, Row, lossy_mark
 from tokenizer_app.view.words import t
 from tokenizer_core.analysis.cost import BYTES_PER_PARAMETER
-from tokenizer_core.analysis.findings import percent, unbeaten
+from tokenizer_core.analysis.findings import percent
+from tokenizer_core.analysis.table import unbeaten
 
 _LOST = "#e0483e"
 

@@ -56,19 +56,20 @@ def _chart(rows: Sequence[Row], field: str, scale: float, unit: str) -> Chart:
 
 def compute(rows: Sequence[Row], model: Model, advice: Recommendation | None) -> Chart:
     chart = _chart(rows, "flops_per_character", 1e-6, t("MFLOPs"))
-    marks = [(scaling_law_size(model), t("scaling law, fitted on English"), GUIDE, 0.8)]
+    marks = [(scaling_law_size(model), t("scaling law<br>(for English)"), GUIDE, 0.8)]
     if advice:
         line = {"color": kind_color(advice.kind), "width": 2}
         marks.append((advice.vocab_size, t("recommended"), line, 1.0))
+    largest, edge = max(size for size, *_ in marks), max(row["vocab_size"] for row in rows) / 3
     for size, text, line, height in marks:
+        # Each label stands on the side away from the other line, where that has room.
+        side = "left" if advice and size == largest < edge else "right"
         size = max(size, 1)
         chart.figure.add_shape(type="line", x0=size, x1=size, y0=0, y1=1, yref="paper", line=line)
         # On a log axis an annotation, unlike a shape, is placed by the logarithm.
         place = {"x": math.log10(size), "y": height, "yref": "paper", "yanchor": "top"}
         words = f"{text}<br>{size:,}"
-        chart.figure.add_annotation(
-            **place, text=words, showarrow=False, xanchor="right", align="right"
-        )
+        chart.figure.add_annotation(**place, text=words, showarrow=False, xanchor=side, align=side)
     chart.figure.update_layout(height=360)
     return chart
 

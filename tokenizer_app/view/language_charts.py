@@ -11,6 +11,7 @@ import regex
 from tokenizer_app.view.charts import FRAME, LEGEND_ABOVE, Chart, label
 from tokenizer_app.view.colors import color
 from tokenizer_app.view.figures import FIGURES, Row
+from tokenizer_app.view.language_names import named
 from tokenizer_app.view.markup import Html, tag
 from tokenizer_app.view.words import t
 from tokenizer_core.tokenizer.base import Tokenizer
@@ -27,7 +28,7 @@ def shares(before: Mapping[str, float], after: Mapping[str, float]) -> Chart:
     if len(names) > _SHOWN_LANGUAGES:
         names = names[: _SHOWN_LANGUAGES // 2] + names[-_SHOWN_LANGUAGES // 2 :]
     figure = go.Figure()
-    for name, values, slot in ((t("in the corpus"), before, 0), (t("in training"), after, 2)):
+    for name, values, slot in ((t("in the corpus"), before, 0), (t("as weighted"), after, 2)):
         figure.add_bar(
             x=list(map(label, names)),
             y=[100 * values[n] for n in names],
@@ -91,7 +92,7 @@ def heat_map(
         },
         yaxis={
             "tickvals": list(range(len(order))),
-            "ticktext": list(map(label, order)),
+            "ticktext": [label(named(code)) for code in order],
             "autorange": "reversed",
             "showgrid": False,
             "zeroline": False,
@@ -112,7 +113,7 @@ def against_temperature(points: Sequence[tuple[float, float, float]], largest: s
         y=[100 * share for share in paid],
         yaxis="y2",
         mode="lines+markers",
-        name=label(t("{language} pays", language=largest)),
+        name=label(t("Extra tokens: {language}", language=largest)),
         line={"color": color(1), "dash": "dash"},
     )
     figure.update_layout(

@@ -18,9 +18,9 @@ from tokenizer_core.analysis import findings
 from tokenizer_core.analysis.cost import Model
 from tokenizer_core.analysis.curve import Curve
 from tokenizer_core.analysis.disagreement import most_disputed
-from tokenizer_core.analysis.findings import Entry
-from tokenizer_core.analysis.recommendation import recommend
+from tokenizer_core.analysis.recommendation import ALL_LOSE, recommend
 from tokenizer_core.analysis.sweeping import point_rows
+from tokenizer_core.analysis.table import Entry, rows_of
 from tokenizer_core.tokenizer.base import Tokenizer
 from tokenizer_core.version import __version__
 
@@ -45,7 +45,7 @@ def of_comparison(
     test: Sequence[str],
 ) -> bytes:
     """Shows how `sentences` are cut, and the sentences of `test` that are most disputed."""
-    rows, names = findings.rows(entries, model), [entry.name for entry in entries]
+    rows, names = rows_of(entries, model), [entry.name for entry in entries]
     shown = dict.fromkeys(filter(None, [*sentences, *most_disputed(tokenizers, test, 3)]))
     charts = [comparison_charts.embeddings(rows, colors, "bf16")]
     if rows[0]["tokens"] is not None:
@@ -99,7 +99,7 @@ def of_sweep(
     return _page(
         t("Vocabulary size"),
         markup.callout("info", *map(t, advice.reason if advice else ())),
-        markup.callout("warning", *map(t, advice.cautions if advice else ()), *warnings),
+        markup.callout("warning", *map(t, advice.cautions if advice else [ALL_LOSE]), *warnings),
         _charts([curve_charts.compute(rows, model, advice)]),
         _charts(curve_charts.others(rows)),
         tables.points(rows),

@@ -19,7 +19,8 @@ from tokenizer_app.view.markup import Html, tag
 from tokenizer_app.view.words import t
 from tokenizer_app.visible import visible
 from tokenizer_core.analysis.cost import BYTES_PER_PARAMETER, TRAINING_BYTES_PER_PARAMETER
-from tokenizer_core.analysis.findings import Entry, kind_label
+from tokenizer_core.analysis.findings import kind_label
+from tokenizer_core.analysis.table import Entry
 
 
 def _lines(rows: Sequence[Row], fields: Sequence[str]) -> list[Sequence[str]]:

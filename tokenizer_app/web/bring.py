@@ -7,7 +7,7 @@ import streamlit as st
 from tokenizer_app.view.words import t
 from tokenizer_app.web import job_view, session, show
 from tokenizer_core.formats.hub import SUGGESTIONS
-from tokenizer_core.workspace import corpora, jobs, runs, tasks
+from tokenizer_core.workspace import corpora, runs, tasks
 
 
 def button() -> None:
@@ -36,7 +36,7 @@ def button() -> None:
         if st.form_submit_button(t("Add it"), type="primary") and (name or uploads):
             space = session.workspace()
             files = [corpora.store_upload(space, file.name, file.getvalue()) for file in uploads]
-            jobs.start(space, tasks.bringing(None if files else name, files, pattern or None))
+            job_view.start(tasks.bringing(None if files else name, files, pattern or None))
             st.session_state["brought"] += 1
             st.rerun()
 

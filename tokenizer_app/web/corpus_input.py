@@ -12,7 +12,7 @@ from tokenizer_app.view.words import t
 from tokenizer_app.web import session, show
 from tokenizer_core.corpus.options import ReadOptions
 from tokenizer_core.workspace import corpora, tasks
-from tokenizer_core.workspace.corpora import StoredFile
+from tokenizer_core.workspace.home import StoredFile
 
 
 def draw() -> None:

@@ -5,13 +5,11 @@ from __future__ import annotations
 import shlex
 from pathlib import Path
 
-import plotly.graph_objects as go
 import streamlit as st
 
 from tokenizer_app import downloads
-from tokenizer_app.view import audit, markup, token_rows
-from tokenizer_app.view.charts import FRAME, Chart
-from tokenizer_app.view.colors import color
+from tokenizer_app.view import audit, extension_charts, markup, token_rows
+from tokenizer_app.view.extension_charts import METHOD_COLORS
 from tokenizer_app.view.words import language, t
 from tokenizer_app.web import model_form, session, show
 from tokenizer_app.web.session import Shown
@@ -26,7 +24,6 @@ from tokenizer_core.workspace.corpora import StoredCorpus
 from tokenizer_core.workspace.documents import Reading
 from tokenizer_core.workspace.extensions import Wish
 
-_COLORS = {"continue": color(2), "append": color(1)}
 _PRESETS = (
     "白日依山尽，黄河入海流。欲穷千里目，更上一层楼。",
     "The primary use of a tokenizer is to turn text into ids.",
@@ -88,6 +85,14 @@ def verdict(outcomes: dict[str, Outcome]) -> None:
                     lines=sum(each.lines for each in found.changed.values()),
                 )
             )
+    ratios = {method: outcome.audit.chars_per_token or 0 for method, outcome in outcomes.items()}
+    if 0 < 1.05 * ratios.get("continue", 0) < ratios.get("append", 0):
+        lines.append(
+            t(
+                "Continuing adds no tokens for punctuation and numbers, which other languages use "
+                "too. That is why their text keeps its ids, and why appending saves more here."
+            )
+        )
     show.callout("info", *lines)
     notes = [(method, note) for method, outcome in outcomes.items() for note in outcome.notes]
     show.callout(
@@ -106,7 +111,7 @@ def sentences(wish: Wish, base: Shown, outcomes: dict[str, Outcome]) -> None:
     names = [base.name, *(t(audit.METHOD_NAMES[method]) for method in outcomes)]
     shown = (
         names,
-        [base.color, *map(_COLORS.__getitem__, outcomes)],
+        [base.color, *map(METHOD_COLORS.__getitem__, outcomes)],
         [base.tokenizer, *map(_extended, folders)],
     )
     typed = st.text_input(
@@ -137,7 +142,7 @@ def figures(base: Shown, outcomes: dict[str, Outcome]) -> None:
     header = [
         "",
         t("Base"),
-        *(markup.named(t(audit.METHOD_NAMES[m]), _COLORS[m]) for m in outcomes),
+        *(markup.named(t(audit.METHOD_NAMES[m]), METHOD_COLORS[m]) for m in outcomes),
     ]
     left.html(
         markup.table(
@@ -146,22 +151,8 @@ def figures(base: Shown, outcomes: dict[str, Outcome]) -> None:
             "tl-numbers",
         )
     )
-    figure = go.Figure()
-    for method, outcome in outcomes.items():
-        line = {"color": _COLORS[method], "dash": "dash" if method == "append" else "solid"}
-        added, ratios = (
-            [point[0] for point in outcome.audit.curve],
-            [point[1] for point in outcome.audit.curve],
-        )
-        figure.add_scatter(
-            x=added, y=ratios, name=t(audit.METHOD_NAMES[method]), line=line, mode="lines+markers"
-        )
-    axes = {"xaxis": {"title": t("tokens added")}, "yaxis": {"title": t("characters per token")}}
-    figure.update_layout(
-        **FRAME, **axes, height=380, legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"}
-    )
     with right:
-        show.chart(Chart("gain", t("Gain against tokens added"), None, figure))
+        show.chart(extension_charts.gain([outcome.audit for outcome in outcomes.values()]))
 
 
 def download(wish: Wish, base: Shown, outcomes: dict[str, Outcome]) -> None:

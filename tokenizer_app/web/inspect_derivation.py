@@ -1,4 +1,4 @@
-"""Inspect: how a word comes to be cut, and what the files are for."""
+"""Inspect: how a word comes to be cut."""
 
 from __future__ import annotations
 
@@ -14,9 +14,6 @@ from tokenizer_core.analysis.inspection.derivation import (
     Paths,
     classic_tokenizer,
 )
-from tokenizer_core.formats.card import CARD_FILE
-from tokenizer_core.formats.folder import MANIFEST_FILE
-from tokenizer_core.formats.registry import FORMATS, formats_for
 from tokenizer_core.tokenizer.base import Tokenizer
 from tokenizer_core.workspace.home import Workspace
 
@@ -118,25 +115,3 @@ def _paths(paths: Paths, word: str) -> None:
     ]
     st.html(markup.table([t("Log probability"), t("Segmentation")], lines, "tl-paths"))
     show.caption(t("The highest wins. Beside each piece is its own log probability."))
-
-
-@st.cache_data(max_entries=32, show_spinner=False)
-def _file_sizes(space: Workspace, run_id: str, _tokenizer: Tokenizer) -> dict[str, dict[str, int]]:
-    written = {name: FORMATS[name].files(_tokenizer) for name in formats_for(_tokenizer)}
-    return {
-        name: {file: len(data) for file, data in files.items()} for name, files in written.items()
-    }
-
-
-def files(shown: Shown) -> None:
-    lines = [
-        (format_name, file, markup.size(size), t(inspection.FILES[file]))
-        for format_name, sizes in _file_sizes(
-            session.workspace(), shown.run.id, shown.tokenizer
-        ).items()
-        for file, size in sizes.items()
-    ]
-    lines += [
-        (t("Any"), file, "", t(inspection.FILES[file])) for file in (CARD_FILE, MANIFEST_FILE)
-    ]
-    st.html(markup.table([t("Format"), t("File"), t("Size"), t("What it is for")], lines))

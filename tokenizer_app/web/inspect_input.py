@@ -27,7 +27,7 @@ def draw(shown: Shown) -> None:
     tokenizer = shown.tokenizer
     typed = st.text_area(
         t("A sentence a line; write a pair as first ||| second"),
-        f"马高食香\n今天天气很好。{_PAIR}Nice weather.",
+        f"我爱北京天安门\n今天天气很好。{_PAIR}Nice weather.",
         max_chars=4000,
         key="batch",
         persist_state="session",

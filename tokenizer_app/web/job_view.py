@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from tokenizer_app.view.audit import METHOD_NAMES
 from tokenizer_app.view.colors import kind_color
@@ -43,10 +44,33 @@ def show_jobs(corpus_id: str, task: str) -> bool:
     found = jobs.list_for(session.workspace(), corpus_id, task)
     if running := [job for job in found if job.running]:
         _show_running(running)
-    for job in found:
-        if not job.running:
-            _show_failed(job, dismissible=True)
+    if failed := [job for job in found if not job.running]:
+        _show_failed(failed, dismissible=True)
     return bool(running)
+
+
+def start(request: Request) -> None:
+    """A new try takes the place of the earlier ones that went wrong."""
+    space = session.workspace()
+    for job in jobs.list_for(space, request.corpus, request.task):
+        if not job.running:
+            jobs.dismiss(space, job.id)
+    jobs.start(space, request)
+
+
+def offer(slot: DeltaGenerator, label: str, request: Request) -> bool:
+    """Show the jobs of its sort; or, if it has steps left to do, a button for it in `slot`."""
+    with st.container():
+        running = show_jobs(request.corpus, request.task)
+        if (
+            request.steps
+            and not running
+            and slot.button(label, type="primary", icon=":material/play_arrow:")
+        ):
+            with show.failures():
+                start(request)
+                st.rerun()
+    return running
 
 
 def ensure(request: Request) -> None:
@@ -58,7 +82,7 @@ def ensure(request: Request) -> None:
             jobs.start(space, request)
         job = jobs.get(space, request.id)
     if job and job.errors and not job.running:
-        _show_failed(job, dismissible=False)
+        _show_failed([job], dismissible=False)
     elif job:
         _show_running([job])
 
@@ -77,15 +101,17 @@ def _show_running(running: list[Job]) -> None:
         st.button(t("Cancel"), key=f"cancel-{ids[0]}", on_click=cancel)
 
 
-def _show_failed(job: Job, dismissible: bool) -> None:
-    space = session.workspace()
-    _errors(job)
-    with st.container(horizontal=True):
-        if st.button(t("Try again"), key=f"retry-{job.id}", icon=":material/refresh:"):
-            jobs.retry(space, job)
+def _show_failed(failed: list[Job], dismissible: bool) -> None:
+    space, key = session.workspace(), failed[0].id
+    _errors(failed)
+    with st.container(horizontal=True), show.failures():
+        if st.button(t("Try again"), key=f"retry-{key}", icon=":material/refresh:"):
+            for job in failed:
+                jobs.retry(space, job)
             st.rerun()
-        if dismissible and st.button(t("Dismiss"), key=f"dismiss-{job.id}", type="tertiary"):
-            jobs.dismiss(space, job.id)
+        if dismissible and st.button(t("Dismiss"), key=f"dismiss-{key}", type="tertiary"):
+            for job in failed:
+                jobs.dismiss(space, job.id)
             st.rerun()
 
 
@@ -111,20 +137,21 @@ def _bar(job: Job, name: str, step: Step) -> Html:
     status = t("{stage} · {seconds:.1f} s", stage=_STAGES[step.stage], seconds=seconds)
     if job.place:
         status = t("Number {place} in the queue", place=job.place)
-    return tag(
-        "div", "tl-step", tag("b", "", _step_name(name)), bar, tag("span", "tl-caption", status)
-    )
+    temperature = job.request.arguments.get("temperature", 1)
+    title = _step_name(name) + (f" T={temperature:g}" if temperature != 1 else "")
+    return tag("div", "tl-step", tag("b", "", title), bar, tag("span", "tl-caption", status))
 
 
-def _errors(job: Job) -> None:
+def _errors(failed: list[Job]) -> None:
     """Steps that failed for one reason share a line."""
     steps: dict[str, list[str]] = {}
-    for name, error in job.errors.items():
-        steps.setdefault(t(error), []).append(name)
+    for name, error in (item for job in failed for item in job.errors.items()):
+        if name not in steps.setdefault(t(error), []):
+            steps[t(error)].append(name)
     lines = [
         t("{names}: {reason}", names=", ".join(map(_step_name, names)), reason=reason)
         if names[0] not in _STEPS
         else reason
         for reason, names in steps.items()
     ]
-    show.callout("warning" if job.cancelled else "error", *lines)
+    show.callout("warning" if all(job.cancelled for job in failed) else "error", *lines)

@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import streamlit as st
 
-from tokenizer_app.samples import PARALLEL_SAMPLE
 from tokenizer_app.view import inspection, language_charts, markup
+from tokenizer_app.view.charts import ink
 from tokenizer_app.view.figures import FIGURES, Row
+from tokenizer_app.view.language_names import listed, named
 from tokenizer_app.view.token_rows import token_count
-from tokenizer_app.view.words import t
+from tokenizer_app.view.words import language, t
 from tokenizer_app.web import inspect_vocabulary, run_list, session, show
 from tokenizer_app.web.session import Shown
 from tokenizer_core.analysis.fairness import shared_tokens
-from tokenizer_core.corpus.parallel import Parallel
-from tokenizer_core.workspace import corpora, fairness
-from tokenizer_core.workspace.corpora import StoredFile
+from tokenizer_core.errors import say
 from tokenizer_core.workspace.fairness import Answer
-from tokenizer_core.workspace.home import Workspace
 
 _FIELDS = (
     "premium",
@@ -27,47 +25,8 @@ _FIELDS = (
     "lost_rate",
 )
 _WORST = 5
+_SHOWN_CHARACTERS = 400
 _EXAMPLE_LANGUAGES = ("en", "zh", "ja", "ar", "hi", "th", "am")
-
-
-@st.cache_resource(max_entries=4, ttl="30m", show_spinner=False)
-def _read(space: Workspace, files: tuple[StoredFile, ...]) -> Parallel:
-    return fairness.parallel_of(space, files)
-
-
-def parallel_text() -> tuple[tuple[StoredFile, ...], Parallel]:
-    """The visitor's own, or else the sample. Draws its chooser."""
-    space = session.workspace()
-
-    def uploaded() -> None:
-        if files := st.session_state[key]:
-            stored = (corpora.store_upload(space, file.name, file.getvalue()) for file in files)
-            fairness.choose_parallel(space, tuple(stored))
-
-    def dropped() -> None:
-        fairness.choose_parallel(space, ())
-        st.session_state["parallel-round"] += 1  # Which empties the uploader.
-
-    own = fairness.chosen_parallel(space)
-    key = f"parallel-files-{st.session_state.setdefault('parallel-round', 0)}"
-    with st.popover(t("Parallel text"), icon=":material/translate:"):
-        st.file_uploader(
-            t("A table with a column a language, or a line-aligned file for each"),
-            accept_multiple_files=True,
-            key=key,
-            on_change=uploaded,
-        )
-        show.caption(
-            ", ".join(file.name for file in own[:5])
-            if own
-            else t("In use: a small model-written sample.")
-        )
-        if own:
-            st.button(t("Stop using it"), on_click=dropped)
-    files = own or (
-        corpora.store_upload(space, PARALLEL_SAMPLE.name, PARALLEL_SAMPLE.read_bytes()),
-    )
-    return files, _read(space, files)
 
 
 def _kept(row: Row) -> list[Row]:
@@ -78,40 +37,44 @@ def _kept(row: Row) -> list[Row]:
     )
 
 
-def verdict(chosen: list[Shown], answer: Answer) -> None:
+def _fairest(pairs: list[tuple[Shown, Row]], reference: str) -> list[str]:
+    whole = [pair for pair in pairs if not pair[1]["mostly_lost"] and pair[1]["gini"] is not None]
+    if not whole:
+        return []
+    shown, row = min(whole, key=lambda pair: pair[1]["gini"])
+    worst, figures = _kept(row)[0], {"name": shown.name, "gini": row["gini"]}
+    first = (
+        say("{name} shares most evenly, with a Gini of {gini:.3f}.", **figures)
+        if len(pairs) > 1
+        else say("{name} has a Gini of {gini:.3f}.", **figures)
+    )
+    second = say(
+        "Its worst-served language, {language}, takes {premium:.2f} times the tokens of "
+        "{reference}.",
+        language=named(worst["language"]),
+        premium=worst["premium"] or 0,
+        reference=named(reference),
+    )
+    return [t("{first} {second}", first=first, second=second)]
+
+
+def verdict(chosen: list[Shown], answer: Answer, source: str, unmeasured: list[str]) -> None:
+    """`unmeasured` are the corpus's languages that the parallel text lacks."""
     found = answer.on_parallel
     pairs = list(zip(chosen, found["tokenizers"], strict=True))
-    lines = [
-        t(
-            "Measured on {count:,} parallel lines. This is what languages pay in tokens, not how "
-            "well a model will speak them.",
-            count=found["lines"],
-        )
-    ]
-    if whole := [
-        (shown, row) for shown, row in pairs if not row["mostly_lost"] and row["gini"] is not None
-    ]:
-        shown, row = min(whole, key=lambda pair: pair[1]["gini"])
-        worst = _kept(row)[0]
-        lines.insert(
-            0,
-            t(
-                "{name} shares most evenly, with a Gini of {gini:.3f}. Its worst-served language, "
-                "{language}, takes {premium:.2f} times the tokens of {reference}.",
-                name=shown.name,
-                gini=row["gini"],
-                language=worst["language"],
-                premium=worst["premium"] or 0,
-                reference=found["reference"],
-            ),
-        )
-    show.callout("info", *lines)
+    measured = t(
+        "Measured on {count:,} lines of {source}. This is what languages pay in tokens, not how "
+        "well a model will speak them.",
+        count=found["lines"],
+        source=source,
+    )
+    show.callout("info", *_fairest(pairs, found["reference"]), measured)
     warnings = [
         t(
             "{name} loses most of the text in {languages}. Few tokens there are no saving, and "
             "flatter its Gini.",
             name=shown.name,
-            languages=", ".join(row["mostly_lost"][:12]),
+            languages=listed(row["mostly_lost"]),
         )
         for shown, row in pairs
         if row["mostly_lost"]
@@ -119,8 +82,16 @@ def verdict(chosen: list[Shown], answer: Answer) -> None:
     if left_out := found["lines_left_out"]:
         warnings.append(
             t(
-                "Lines left out, which steered a tokenizer or lack a language: {count:,}.",
+                "Lines not measured, because parity training used them or a translation is "
+                "missing: {count:,}.",
                 count=left_out,
+            )
+        )
+    if unmeasured:
+        warnings.append(
+            t(
+                "Not measured, because the parallel text lacks them: {languages}.",
+                languages=listed(unmeasured),
             )
         )
     show.callout("warning", *warnings)
@@ -130,7 +101,7 @@ def verdict(chosen: list[Shown], answer: Answer) -> None:
             "–" if row["gini"] is None else f"{row['gini']:.3f}",
             f"{sum(each['tokens'] for each in row['languages']):,}",
             inspection.chips(
-                [each["language"] for each in _kept(row)[:_WORST]],
+                [named(each["language"]) for each in _kept(row)[:_WORST]],
                 notes=[f"{each['premium'] or 0:.2f}×" for each in _kept(row)[:_WORST]],
             ),
         )
@@ -143,6 +114,7 @@ def verdict(chosen: list[Shown], answer: Answer) -> None:
             "tl-fairness",
         )
     )
+    show.caption(t("A Gini of 0 means that every language needs as many tokens for the same text."))
 
 
 @st.fragment
@@ -154,7 +126,11 @@ def heat_map(chosen: list[Shown], answer: Answer) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         labels = {field: t(FIGURES[field].label) for field in _FIELDS}
         field = st.selectbox(
-            t("Figure"), _FIELDS, format_func=labels.__getitem__, key="heat-field", width=280
+            t("Figure"),
+            _FIELDS,
+            format_func=labels.__getitem__,
+            key=f"heat-field-{language()}",
+            width=280,
         )
         by = st.selectbox(t("Sort by"), [*names, t("Language")], width=280)
         if (
@@ -168,9 +144,7 @@ def heat_map(chosen: list[Shown], answer: Answer) -> None:
         sign = 1 if field.endswith("_per_token") else -1
         rows.sort(key=lambda row: (not row["mostly_lost"], sign * (row[field] or 0)))
     chart = language_charts.heat_map(names, columns, field, [row["language"] for row in rows])
-    chart.figure.update_traces(
-        textfont={"size": 12, "color": "#e6e9ef" if st.context.theme.type == "dark" else "#1d2430"}
-    )
+    chart.figure.update_traces(textfont={"size": 12, "color": ink(st.context.theme.type == "dark")})
     with st.container(height=720 if len(rows) > 28 else "content", border=True):
         show.chart(chart)
 
@@ -209,20 +183,25 @@ def temperature_chart(chosen: list[Shown], answer: Answer, sizes: dict[str, int]
             show.chart(language_charts.against_temperature(curve, largest))
 
 
+def _shortened(text: str) -> str:
+    return text if len(text) <= _SHOWN_CHARACTERS else f"{text[:_SHOWN_CHARACTERS]}…"
+
+
 @st.fragment
 def close_look(chosen: list[Shown], answer: Answer) -> None:
     every = list(answer.lines)
+    labels = {code: named(code) for code in every}
     usual = [name for name in every if name in _EXAMPLE_LANGUAGES] or every[:5]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         shown = run_list.one_of(chosen, t("Tokenizer"), "chosen")
         line = st.number_input(t("Line"), 1, len(answer.lines[every[0]]), width=130)
-        names = st.multiselect(t("Languages"), every, usual, wrap=True)
-    texts = {name: answer.lines[name][line - 1][:400] for name in names}
+        names = st.multiselect(t("Languages to show"), every, usual, labels.__getitem__, wrap=True)
+    texts = {name: answer.lines[name][line - 1] for name in names}
     rows = [
         (
-            name,
+            labels[name],
             token_count(len(shown.tokenizer.encode(text).ids)),
-            language_charts.cut_inline(text, shown.tokenizer, shown.color),
+            language_charts.cut_inline(_shortened(text), shown.tokenizer, shown.color),
         )
         for name, text in texts.items()
     ]
@@ -238,7 +217,12 @@ def close_look(chosen: list[Shown], answer: Answer) -> None:
         st.subheader(t("Tokens that two languages share"), anchor=False)
         pair = ["zh", "ja"] if {"zh", "ja"} <= set(every) else every[:2]
         pair = st.multiselect(
-            t("Two languages"), every, pair, max_selections=2, label_visibility="collapsed"
+            t("Two languages"),
+            every,
+            pair,
+            labels.__getitem__,
+            max_selections=2,
+            label_visibility="collapsed",
         )
         if len(pair) == 2:
             shared = shared_tokens(shown.tokenizer, *(answer.lines[name] for name in pair))

@@ -9,7 +9,8 @@ import streamlit as st
 
 from tokenizer_app.samples import samples
 from tokenizer_app.view import language_charts
-from tokenizer_app.view.words import t
+from tokenizer_app.view.language_names import listed
+from tokenizer_app.view.words import language, t
 from tokenizer_app.web import corpus_input, reading_form, session, show, train_form
 from tokenizer_core.corpus.languages import training_shares
 from tokenizer_core.corpus.parallel import Parallel, complete_lines
@@ -19,30 +20,36 @@ from tokenizer_core.workspace.corpora import StoredCorpus
 from tokenizer_core.workspace.documents import Reading
 
 
-def offer(corpus: StoredCorpus | None) -> None:
+def offer(corpus: StoredCorpus | None, reading: Reading | None) -> None:
     """For a visitor whose corpus has no languages yet."""
-    show.callout(
-        "info",
-        t(
-            "To train for several languages, a corpus needs a file or folder for each, or a "
-            "language field in its records."
-        ),
+    files = reading.report.files if reading else []
+    has_fields = any(file.other_fields for file in files)
+    tried = bool(corpus and corpus.options.by_language)
+    needs = t(
+        "To train for several languages, a corpus needs a file or folder for each, or a "
+        "language field in its records."
     )
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        if st.button(
-            t("Use the sample in ten languages"),
-            type="primary",
-            help=t(samples()["languages"].note),
-        ):
-            corpus_input.adopt_sample("languages")
-            st.rerun()
-        if corpus:
-            field = st.text_input(t("Language field"), placeholder=t("Automatic"), width=180)
-            if st.button(t("Read this corpus by language")):
+    show.callout("info", *[t("Only one language was found in this corpus.")] * tried, needs)
+    can_tell = has_fields or (len(files) > 1 and not tried)
+    with st.container(horizontal=True, vertical_alignment="bottom"), show.failures():
+        if corpus and can_tell:
+            field = (
+                st.text_input(t("Language field"), placeholder=t("Automatic"), width=180)
+                if has_fields
+                else ""
+            )
+            if st.button(t("Read this corpus by language"), type="primary"):
                 reading_form.apply(
                     corpus,
                     replace(corpus.options, by_language=True, language_field=field.strip() or None),
                 )
+        if st.button(
+            t("Use the sample in ten languages"),
+            type="secondary" if can_tell else "primary",
+            help=t(samples()["languages"].note),
+        ):
+            corpus_input.adopt_sample("languages")
+            st.rerun()
 
 
 def draw(corpus: StoredCorpus, reading: Reading, parallel: Parallel) -> None:
@@ -71,37 +78,64 @@ def draw(corpus: StoredCorpus, reading: Reading, parallel: Parallel) -> None:
                 list(labels),
                 list(labels).index("bpe"),
                 labels.__getitem__,
-                key="fair-kind",
+                key=f"fair-kind-{language()}",
+                persist_state="session",
             )
             usual = default_vocab_size(reading.profile.characters)
             size = st.number_input(
-                t("Vocabulary size"), 1, MAX_VOCAB_SIZE, usual, 1000, key=f"fair-size-{corpus.id}"
+                t("Vocabulary size"),
+                1,
+                MAX_VOCAB_SIZE,
+                usual,
+                1000,
+                key=f"fair-size-{corpus.id}",
+                persist_state="session",
             )
-        options = TrainOptions(vocab_size=size, language_weights=weights)
-        with st.container(horizontal=True):
-            if st.button(
-                t("Train"),
-                type="primary",
-                icon=":material/play_arrow:",
-                help=t("At this temperature, at 1, and halfway, to draw the curve."),
-            ):
-                for each in dict.fromkeys((1.0, (1 + temperature) / 2, temperature)):
-                    train_form.start(corpus, [kind], replace(options, temperature=each))
-            about = t(
-                "Each merge goes to the language that is worst served. Every other line of the "
-                "parallel text steers it; the rest measure it."
+        with show.failures():
+            options = TrainOptions(
+                vocab_size=size, temperature=temperature, language_weights=weights
             )
-            if "parity" in KINDS[kind].options and st.button(t("Train for parity"), help=about):
-                half = tuple(
-                    (name, tuple(lines[::2])) for name, lines in complete_lines(parallel).items()
-                )
-                train_form.start(corpus, [kind], TrainOptions(vocab_size=size, parity=half))
+            _buttons(corpus, kind, options, list(sizes), parallel)
     with right:
         show.chart(
             language_charts.shares(
                 training_shares(sizes, 1, {}), training_shares(sizes, temperature, dict(weights))
             )
         )
+
+
+def _buttons(
+    corpus: StoredCorpus, kind: str, options: TrainOptions, languages: list[str], parallel: Parallel
+) -> None:
+    temperatures = list(dict.fromkeys((1.0, (1 + options.temperature) / 2, options.temperature)))
+    lacking = [code for code in languages if code not in parallel]
+    has_parity = "parity" in KINDS[kind].options
+    with st.container(horizontal=True):
+        runs = t(
+            "Trains a run at each of T = {values}.",
+            values=", ".join(f"{each:g}" for each in temperatures),
+        )
+        plain = st.button(t("Train"), type="primary", icon=":material/play_arrow:", help=runs)
+        about = t(
+            "Each merge goes to the language that is worst served. Every other line of the "
+            "parallel text steers it; the rest measure it."
+        )
+        steered = has_parity and st.button(
+            t("Train for parity"), help=about, disabled=bool(lacking)
+        )
+    if has_parity and lacking:
+        show.caption(
+            t(
+                "Parity training needs a parallel text that also has: {languages}.",
+                languages=listed(lacking),
+            )
+        )
+    for each in temperatures if plain else ():
+        train_form.start(corpus, [kind], replace(options, temperature=each))
+    if steered:
+        lines = complete_lines({code: parallel[code] for code in languages})
+        half = tuple((code, tuple(some[::2])) for code, some in lines.items())
+        train_form.start(corpus, [kind], TrainOptions(vocab_size=options.vocab_size, parity=half))
 
 
 def _names_and_weights(

@@ -1,4 +1,4 @@
-"""The user's model. Both pages that show costs share it, and changing it trains nothing."""
+"""The user's model. Every page that shows costs shares it, and changing it trains nothing."""
 
 from __future__ import annotations
 
@@ -7,7 +7,9 @@ from dataclasses import replace
 import streamlit as st
 
 from tokenizer_app.view.words import language, t
+from tokenizer_app.web import session
 from tokenizer_core.analysis.cost import LIMITS, PRESETS, Model
+from tokenizer_core.workspace import preferences
 
 _NAMES = {
     "bert-base": "BERT-base",
@@ -18,16 +20,23 @@ _NAMES = {
 
 
 def current() -> Model:
-    model: Model = st.session_state.setdefault("model", Model())
+    if "model" not in st.session_state:
+        st.session_state["model"] = preferences.of(session.workspace()).model
+    model: Model = st.session_state["model"]
     return model
 
 
+def _use(model: Model) -> None:
+    st.session_state["model"] = model
+    preferences.change(session.workspace(), model=model)
+
+
 def _change(field: str) -> None:
-    st.session_state["model"] = replace(current(), **{field: st.session_state[f"model-{field}"]})
+    _use(replace(current(), **{field: st.session_state[f"model-{field}"]}))
 
 
 def _use_preset(key: str) -> None:
-    st.session_state["model"] = PRESETS.get(st.session_state[key], current())
+    _use(PRESETS.get(st.session_state[key], current()))
 
 
 def draw() -> None:

@@ -13,7 +13,6 @@ from tokenizer_core.corpus.cleaning import Cleaning
 from tokenizer_core.corpus.options import FORMATS, ReadOptions
 from tokenizer_core.corpus.profile import Banner
 from tokenizer_core.corpus.report import ReadingReport
-from tokenizer_core.errors import InputError
 from tokenizer_core.workspace import corpora, tasks
 from tokenizer_core.workspace.corpora import StoredCorpus
 
@@ -39,13 +38,10 @@ def suggest(corpus: StoredCorpus, banners: list[Banner]) -> None:
 
 def draw(corpus: StoredCorpus, report: ReadingReport | None) -> None:
     """`report` offers the fields to pick from; a reading that failed may have left one."""
-    with st.form(f"reading-{corpus.id}", border=False):
-        try:
-            reading, cleaning = _reading(corpus, report), _cleaning(corpus)
-            if st.form_submit_button(t("Read again with these options"), type="primary"):
-                apply(corpus, replace(corpus.options, **reading, cleaning=Cleaning(**cleaning)))
-        except InputError as error:
-            show.callout("error", t(error.message))
+    with st.form(f"reading-{corpus.id}", border=False), show.failures():
+        reading, cleaning = _reading(corpus, report), _cleaning(corpus)
+        if st.form_submit_button(t("Read again with these options"), type="primary"):
+            apply(corpus, replace(corpus.options, **reading, cleaning=Cleaning(**cleaning)))
 
 
 def _reading(corpus: StoredCorpus, report: ReadingReport | None) -> dict:

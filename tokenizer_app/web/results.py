@@ -15,7 +15,7 @@ from tokenizer_app.web.session import Shown
 from tokenizer_core.analysis import findings
 from tokenizer_core.analysis.cost import BYTES_PER_PARAMETER
 from tokenizer_core.analysis.disagreement import SAMPLED_SENTENCES, most_disputed
-from tokenizer_core.analysis.findings import Entry
+from tokenizer_core.analysis.table import Entry, rows_of
 from tokenizer_core.corpus.places import first_of
 from tokenizer_core.tokenizer.base import Tokenizer
 from tokenizer_core.training.options import TrainOptions
@@ -39,7 +39,7 @@ class Compared:
 
     @cached_property
     def rows(self) -> list[Row]:
-        return [*findings.rows(self.entries, model_form.current())]
+        return [*rows_of(self.entries, model_form.current())]
 
     @property
     def colors(self) -> list[str]:
@@ -150,7 +150,7 @@ def table_section(compared: Compared) -> None:
     show.download_buttons("comparison", "tokenizers", compared.rows, build)
 
 
-@st.cache_data(max_entries=64, show_spinner=False)
+@st.cache_data(max_entries=64, ttl="30m", show_spinner=False)
 def _disputed(
     space: Workspace, test_id: str, run_ids: list[str], _tokenizers: list[Tokenizer]
 ) -> list[str]:

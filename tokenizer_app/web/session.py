@@ -11,11 +11,11 @@ from tokenizer_app.view.colors import color
 from tokenizer_app.view.words import t
 from tokenizer_app.web import server
 from tokenizer_core.analysis import findings
-from tokenizer_core.analysis.findings import distinct
+from tokenizer_core.analysis.table import distinct
 from tokenizer_core.corpus.cleaning import Cleaning
 from tokenizer_core.errors import InputError
 from tokenizer_core.tokenizer.base import Tokenizer
-from tokenizer_core.workspace import corpora, runs, upkeep
+from tokenizer_core.workspace import corpora, preferences, runs, upkeep
 from tokenizer_core.workspace.corpora import StoredCorpus
 from tokenizer_core.workspace.home import Workspace, is_visitor
 from tokenizer_core.workspace.runs import Run
@@ -55,14 +55,14 @@ def _name(corpus: StoredCorpus) -> str:
 def corpus() -> StoredCorpus | None:
     """Each tab keeps its own; a new one opens on the last that was chosen."""
     known = corpus_names()
-    wishes = (st.session_state.get("corpus"), corpora.selected(workspace()), *reversed(known))
+    wishes = (st.session_state.get("corpus"), preferences.of(workspace()).corpus, *reversed(known))
     st.session_state["corpus"] = chosen = next((id_ for id_ in wishes if id_ in known), None)
     return corpora.get(workspace(), chosen) if chosen else None
 
 
 def choose_corpus(id_: str) -> None:
     st.session_state["corpus"] = id_
-    corpora.select(workspace(), id_)
+    preferences.change(workspace(), corpus=id_)
 
 
 @dataclass(frozen=True)

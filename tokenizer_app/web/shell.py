@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from importlib.resources import files
 from typing import Any, NoReturn
 
@@ -19,6 +20,19 @@ _STYLE = files(words.__package__).joinpath("style.css").read_text("utf-8")
 words.follow(language.current)
 
 
+class _PageEnd(Exception):
+    pass
+
+
+def stop() -> NoReturn:
+    """End the page here.
+
+    After `st.stop`, Streamlit keeps the fragments of the run before. A progress poll that is still
+    on its way then draws into a container that has gone, and the browser blanks the whole app.
+    """
+    raise _PageEnd
+
+
 def prepare() -> None:
     icon = _ASSETS.joinpath("icon.svg").read_text("utf-8")
     st.set_page_config(page_icon=icon, layout="wide")
@@ -31,7 +45,7 @@ def prepare() -> None:
 
 def run(page: Any) -> None:
     st.set_page_config(page_title=f"{page.title} · Tokenizer Lab")
-    with show.failures():
+    with suppress(_PageEnd), show.failures():
         with st.container(horizontal=True, vertical_alignment="center"):
             st.title("Tokenizer Lab" if not page.url_path else page.title, anchor=False)
             switches = st.container(horizontal=True, width="content", vertical_alignment="center")
@@ -72,7 +86,7 @@ def next_step(text: str, page: str, label: str) -> NoReturn:
     """All that an empty page shows."""
     show.callout("info", text)
     st.page_link(f"pages/{page}.py", label=label, icon=":material/arrow_forward:")
-    st.stop()
+    stop()
 
 
 def corpus_if_read() -> tuple[StoredCorpus, Reading] | tuple[None, None]:

@@ -12,38 +12,46 @@ from tokenizer_app.view.words import language, t
 from tokenizer_app.web import job_view, model_form, session, show, train_form
 from tokenizer_core import storage
 from tokenizer_core.analysis.curve import Curve
-from tokenizer_core.analysis.findings import rows as rows_of
-from tokenizer_core.analysis.recommendation import DEFAULT_TRAINING_CHARACTERS, Recommendation
+from tokenizer_core.analysis.recommendation import Recommendation
+from tokenizer_core.analysis.table import rows_of
 from tokenizer_core.training.kinds import KINDS
 from tokenizer_core.training.options import TrainOptions
-from tokenizer_core.workspace import curves, jobs, runs, tasks
+from tokenizer_core.workspace import curves, preferences, runs, tasks
 from tokenizer_core.workspace.corpora import StoredCorpus
 from tokenizer_core.workspace.curves import StoredCurve
+from tokenizer_core.workspace.preferences import Preferences
 
 
 def curves_of(corpus: StoredCorpus) -> tuple[list[StoredCurve], TrainOptions]:
     """Those of the chosen kinds that have been drawn, with a button for the rest."""
     space = session.workspace()
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-        kinds = train_form.kinds_picker("sweep")
-        options = TrainOptions(word_guided=train_form.guided_switch("sweep"))
+        kinds = train_form.kinds_picker("sweep", _at_first().swept_kinds)
+        guided = train_form.guided_switch("sweep", _at_first().swept_guided)
         slot = st.container(width="content")
+    preferences.change(space, swept_kinds=tuple(kinds), swept_guided=guided)
+    options = TrainOptions(word_guided=guided)
     found = {
         name: curves.get(space, corpus.id, KINDS[name], options, corpus.test)
         for name in KINDS
         if name in kinds
     }
     missing = [name for name, stored in found.items() if stored is None]
+    request = tasks.sweeping(corpus.id, missing, options, corpus.test)
+    running = job_view.offer(slot, t("Draw the curves"), request)
+    drawn = [] if running else [stored for stored in found.values() if stored]
     with st.container():
-        running = job_view.show_jobs(corpus.id, "sweep")
-    if (
-        missing
-        and not running
-        and slot.button(t("Draw the curves"), type="primary", icon=":material/play_arrow:")
-    ):
-        jobs.start(space, tasks.sweeping(corpus.id, missing, options, corpus.test))
-        st.rerun()
-    return ([] if running else [stored for stored in found.values() if stored]), options
+        if drawn and missing:
+            names = ", ".join(map(session.kind_label, missing))
+            show.callout(
+                "warning", t("Not drawn yet, and so left out of the answer: {kinds}.", kinds=names)
+            )
+    return drawn, options
+
+
+def _at_first() -> Preferences:
+    """As they were when this tab opened: a widget's default must not change under it."""
+    return st.session_state.setdefault("preferences", preferences.of(session.workspace()))
 
 
 def plan() -> int:
@@ -53,7 +61,7 @@ def plan() -> int:
             t("Training text (million characters)"),
             0.01,
             1e9,
-            DEFAULT_TRAINING_CHARACTERS / 1e6,
+            _at_first().training_characters / 1e6,
             step=100.0,
             format="%g",
             key="planned",
@@ -61,7 +69,9 @@ def plan() -> int:
             width=240,
         )
         model_form.draw()
-    return round(millions * 1e6)
+    planned = round(millions * 1e6)
+    preferences.change(session.workspace(), training_characters=planned)
+    return planned
 
 
 def take_a_point(
@@ -91,8 +101,9 @@ def take_a_point(
         sized = replace(options, vocab_size=size)
         id_ = runs.id_for(corpus.id, KINDS[kind], sized)
         if id_ not in {shown.run.id for shown in session.runs_of(corpus)}:
-            if st.button(t("Make it a run"), type="primary", icon=":material/play_arrow:"):
-                train_form.start(corpus, [kind], sized)
+            if st.button(t("Train this size"), type="primary", icon=":material/play_arrow:"):
+                with show.failures():
+                    train_form.start(corpus, [kind], sized)
         else:
             if st.button(t("Export it"), type="primary", icon=":material/download:"):
                 st.session_state["chosen"] = id_
@@ -104,7 +115,7 @@ def take_a_point(
 
 def cost_table(drawn: list[Curve], advice: Recommendation | None) -> None:
     """For each kind, the measured point nearest the recommended size."""
-    target = advice.vocab_size if advice else 1
+    target = advice.vocab_size if advice else drawn[0].points[-1].entry.vocab_size
     nearest = [
         min(
             curve.points,
@@ -116,7 +127,13 @@ def cost_table(drawn: list[Curve], advice: Recommendation | None) -> None:
         replace(entry, name=f"{session.kind_label(entry.kind)} {entry.vocab_size:,}")
         for entry in nearest
     ]
-    show.caption(t("At each kind's measured size nearest the recommended one."))
+    show.caption(
+        t(
+            "At the measured size of each kind that is nearest {size:,}. Sizes between the "
+            "measured ones are interpolated.",
+            size=target,
+        )
+    )
     st.html(
         tables.costs(
             rows_of(named, model_form.current()), [kind_color(entry.kind) for entry in named]

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import io
+from collections.abc import Sequence
 from typing import Any
 
 import streamlit as st
 
 from tokenizer_app.view.words import t
-from tokenizer_app.web import session, show
+from tokenizer_app.web import job_view, session, show
 from tokenizer_app.web.reading_form import lines_of
 from tokenizer_core.corpus import decoding
 from tokenizer_core.corpus.chunks import MAX_CHUNK
 from tokenizer_core.corpus.report import FileReport
-from tokenizer_core.errors import InputError, say
+from tokenizer_core.errors import say
 from tokenizer_core.training.kinds import DEFAULT_KINDS, KINDS
 from tokenizer_core.training.options import (
     ENGINES,
@@ -22,7 +23,7 @@ from tokenizer_core.training.options import (
     TrainOptions,
     default_vocab_size,
 )
-from tokenizer_core.workspace import jobs, tasks
+from tokenizer_core.workspace import tasks
 from tokenizer_core.workspace.corpora import StoredCorpus
 from tokenizer_core.workspace.documents import Reading
 
@@ -38,39 +39,41 @@ def start(corpus: StoredCorpus, kinds: list[str], options: TrainOptions) -> bool
     space = session.workspace()
     request = tasks.training(space, corpus.id, kinds, options)
     if request:
-        jobs.start(space, request)
+        job_view.start(request)
     return request is not None
 
 
 def quick_start(corpus: StoredCorpus, reading: Reading) -> None:
     size = default_vocab_size(reading.profile.characters)
     with st.container(horizontal=True, vertical_alignment="center"):
-        if st.button(t("Train and compare"), type="primary", icon=":material/play_arrow:"):
+        pressed = st.button(t("Train and compare"), type="primary", icon=":material/play_arrow:")
+        st.caption(t("Character, jieba word, BPE and Unigram, up to {size:,} tokens.", size=size))
+    if pressed:
+        with show.failures():
             start(corpus, list(DEFAULT_KINDS), TrainOptions(vocab_size=size))
             st.switch_page("pages/compare.py")
-        st.caption(t("Character, jieba word, BPE and Unigram, up to {size:,} tokens.", size=size))
 
 
 def _kept(name: str) -> dict[str, Any]:
     return {"key": f"train-{name}", "persist_state": "session"}
 
 
-def kinds_picker(page: str) -> list[str]:
+def kinds_picker(page: str, default: Sequence[str] = DEFAULT_KINDS) -> list[str]:
     return st.pills(
         t("Kinds"),
         list(KINDS),
         selection_mode="multi",
         wrap=True,
-        default=list(DEFAULT_KINDS),
+        default=list(default),
         format_func={name: session.kind_label(name) for name in KINDS}.__getitem__,
         help="\n\n".join(f"**{t(kind.label)}**: {t(kind.summary)}" for kind in KINDS.values()),
         **_kept(f"{page}-kinds"),
     )
 
 
-def guided_switch(page: str) -> bool:
+def guided_switch(page: str, default: bool = False) -> bool:
     return st.toggle(
-        t("Word-guided BPE and Unigram"), help=t(WORD_GUIDED_IS), **_kept(f"{page}-guided")
+        t("Word-guided BPE and Unigram"), default, help=t(WORD_GUIDED_IS), **_kept(f"{page}-guided")
     )
 
 
@@ -97,13 +100,10 @@ def draw(corpus: StoredCorpus, reading: Reading) -> None:
         with words:
             chosen |= _word_options()
     if st.button(t("Train"), type="primary", icon=":material/play_arrow:", disabled=not kinds):
-        try:
-            if not start(
-                corpus, kinds, TrainOptions(vocab_size=size, word_guided=guided, **chosen)
-            ):
+        with show.failures():
+            options = TrainOptions(vocab_size=size, word_guided=guided, **chosen)
+            if not start(corpus, kinds, options):
                 show.callout("info", t("These runs exist already: see the list below."))
-        except InputError as error:
-            show.callout("error", t(error.message))
 
 
 def _vocabulary_options() -> dict[str, Any]:

@@ -10,11 +10,11 @@ from typing import Any
 from tokenizer_core.analysis import findings
 from tokenizer_core.analysis.cost import Model
 from tokenizer_core.analysis.fairness import per_language
-from tokenizer_core.analysis.findings import Entry, distinct
 from tokenizer_core.analysis.measuring import measure_all
 from tokenizer_core.analysis.metrics import Measurement
 from tokenizer_core.analysis.preparation import Prepared, kinds_named, prepare, sort_out
 from tokenizer_core.analysis.quality import with_quality
+from tokenizer_core.analysis.table import Entry, distinct, rows_of
 from tokenizer_core.analysis.word_spans import read_gold
 from tokenizer_core.corpus.folding import Reporter
 from tokenizer_core.corpus.languages import by_language
@@ -141,7 +141,7 @@ def _comparison(
     ]
     found = [str(message) for message in findings.findings(entries, model)]
     warned = [str(message) for message in (*failures, *findings.warnings(entries, overlap))]
-    rows, groups = findings.rows(entries, model), by_language(test)
+    rows, groups = rows_of(entries, model), by_language(test)
     if prepared and not prepared.long_test and groups and "" not in groups:
         rows = [
             row | {"languages": each}

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tokenizer_core.analysis.findings import Entry
 from tokenizer_core.analysis.measuring import measure
 from tokenizer_core.analysis.quality import with_quality
+from tokenizer_core.analysis.table import Entry
 from tokenizer_core.analysis.word_spans import Batch
 from tokenizer_core.corpus.counting import Counts
 from tokenizer_core.errors import InputError

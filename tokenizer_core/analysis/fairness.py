@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from tokenizer_core import storage
-from tokenizer_core.analysis.findings import distinct
 from tokenizer_core.analysis.measuring import measure_all
+from tokenizer_core.analysis.table import distinct
 from tokenizer_core.corpus.files import list_files
 from tokenizer_core.corpus.parallel import Parallel, complete_lines, read_parallel
 from tokenizer_core.errors import InputError, check_choice

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
 
-from tokenizer_core import storage
 from tokenizer_core.analysis import bootstrap
-from tokenizer_core.analysis.cost import Model, costs, embedding_params
-from tokenizer_core.analysis.metrics import Measurement, Metrics
+from tokenizer_core.analysis.cost import Model, embedding_params
+from tokenizer_core.analysis.metrics import Measurement
+from tokenizer_core.analysis.table import Entry
 from tokenizer_core.errors import Message, say
 from tokenizer_core.training.kinds import KINDS
 
@@ -20,41 +17,6 @@ NOTHING_HELD_OUT = say(
     "The corpus is one document, or copies of one, so no text could be held out and nothing was "
     "measured. Add more text, or bring a test file."
 )
-
-
-@dataclass(frozen=True)
-class Entry:
-    """One tokenizer in a comparison."""
-
-    name: str
-    kind: str
-    vocab_size: int
-    measurement: Measurement
-
-    @property
-    def metrics(self) -> Metrics:
-        return self.measurement.metrics
-
-
-def rows(entries: Sequence[Entry], model: Model) -> list[dict[str, Any]]:
-    """The table, as `--json` and the downloads give it."""
-    by_character = [e.metrics.chars_per_token or 1 for e in entries if e.kind == "char"]
-    baseline = max(by_character, default=1.0)
-    return [
-        {"name": entry.name, "kind": entry.kind, "vocab_size": entry.vocab_size}
-        | storage.to_plain(entry.metrics)
-        | costs(model, entry.vocab_size, entry.metrics.chars_per_token, baseline)
-        for entry in entries
-    ]
-
-
-def unbeaten(table: Sequence[Mapping[str, Any]]) -> list[bool]:
-    """For each row with a quality estimate, whether no other is better in both that and compute."""
-    pairs = [(row["bits_per_byte"], row["flops_per_character"]) for row in table]
-    return [
-        not any(other != pair and other[0] <= pair[0] and other[1] <= pair[1] for other in pairs)
-        for pair in pairs
-    ]
 
 
 def kind_label(kind: str) -> Message | str:
@@ -163,7 +125,8 @@ def warnings(entries: Sequence[Entry], overlap: float | None) -> list[Message]:
     if not test.documents:
         return [NOTHING_HELD_OUT]
     found = [warning for entry in entries if (warning := _loss(entry))]
-    if poor := [entry for entry in entries if round(entry.metrics.chars_per_token or 1, 2) < 1]:
+    learners = [entry for entry in entries if entry.kind not in KINDS or KINDS[entry.kind].learns]
+    if poor := [entry for entry in learners if round(entry.metrics.chars_per_token or 1, 2) < 1]:
         found.append(
             say(
                 "Under one character a token: {names}. Characters that a vocabulary lacks take "
@@ -227,16 +190,3 @@ def _names(entries: Sequence[Entry]) -> Message | str:
     for entry in entries[1:-1]:
         listed = say("{first}; {next}", first=listed, next=entry.name)
     return say("{first} and {last}", first=listed, last=entries[-1].name) if entries[1:] else listed
-
-
-def distinct(names: Sequence[str]) -> list[str]:
-    """["bpe", "bpe"] gives "bpe" and "bpe (2)"."""
-    seen: Counter[str] = Counter()
-    result: list[str] = []
-    for name in names:
-        candidate = name
-        while candidate in result:
-            seen[name] += 1
-            candidate = f"{name} ({seen[name] + 1})"
-        result.append(candidate)
-    return result

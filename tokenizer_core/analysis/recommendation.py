@@ -11,12 +11,14 @@ from tokenizer_core.analysis import findings
 from tokenizer_core.analysis.cost import Model, flops_per_token
 from tokenizer_core.analysis.curve import MULTIPLE, Curve, Point
 from tokenizer_core.errors import Message, say
+from tokenizer_core.training.kinds import KINDS
 
 DEFAULT_TRAINING_CHARACTERS = 1_000_000_000
 # A rule of thumb: 95% of a vocabulary should be seen 100 times.
 RARE_BELOW, MANY_RARE = 100, 0.05
 _NEAR_ENOUGH = 1.01
 _THIN_BELOW = 10
+ALL_LOSE = say("Every point loses text, so none is recommended.")
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ def _choose(curve: Curve, model: Model, training_characters: float) -> _Choice |
     smallest, largest = points[0].entry.vocab_size, points[-1].entry.vocab_size
     sizes = np.arange(-(-smallest // MULTIPLE), largest // MULTIPLE + 1) * MULTIPLE
     sizes = sizes if len(sizes) else np.array([-(-smallest // MULTIPLE) * MULTIPLE])
+    sizes = sizes if KINDS[curve.kind].learns else np.array([smallest])  # It has no other.
     ratios = _between(points, [p.entry.metrics.chars_per_token or 0 for p in points], sizes)
     rare = _between(points, [rare_share(curve, p, training_characters) for p in points], sizes)
     flops = flops_per_token(model, sizes) / ratios
@@ -91,17 +94,17 @@ def recommend(
         reason.append(
             say(
                 "It is the smallest size within 1% of the lowest compute for this model, given "
-                "{millions:,g} million characters of training text.",
-                millions=training_characters / 1e6,
+                "{characters:,} characters of training text.",
+                characters=round(training_characters),
             )
         )
     else:
         reason.append(
             say(
-                "Compute alone would favour {size:,}, but {millions:,g} million characters of "
+                "Compute alone would favour {size:,}, but {characters:,} characters of "
                 "training text would leave over 5% of that vocabulary seen under 100 times.",
                 size=best.cheapest_size,
-                millions=training_characters / 1e6,
+                characters=round(training_characters),
             )
         )
     reason += _quality(curves, best.curve)
@@ -123,7 +126,8 @@ def _quality(curves: Sequence[Curve], cheapest: Curve) -> list[Message]:
     return [
         say(
             "It is the cheapest kind, but {kind} has the best quality estimate: {bits:.3f} bits "
-            "per byte at {size:,} tokens, against {other:.3f} at {other_size:,}.",
+            "per byte at {size:,} tokens, against {other:.3f} for {other_kind} at {other_size:,}.",
+            other_kind=findings.kind_label(cheapest.kind),
             kind=findings.kind_label(best),
             bits=scored[best][0],
             size=scored[best][1],

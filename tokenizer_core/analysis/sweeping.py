@@ -15,6 +15,7 @@ from tokenizer_core.analysis.recommendation import (
     rare_share,
     recommend,
 )
+from tokenizer_core.analysis.table import rows_of
 from tokenizer_core.analysis.word_spans import batches_of
 from tokenizer_core.errors import InputError, check_range
 from tokenizer_core.progress import Progress, Stage, silent
@@ -115,7 +116,7 @@ def point_rows(
     curves: Sequence[Curve], model: Model, training_characters: float
 ) -> list[dict[str, Any]]:
     pairs = [(curve, point) for curve in curves for point in curve.points]
-    rows = findings.rows([point.entry for _, point in pairs], model)
+    rows = rows_of([point.entry for _, point in pairs], model)
     return [
         row
         | {

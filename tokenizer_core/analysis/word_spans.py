@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from tokenizer_core.corpus.code_points import code_points
 from tokenizer_core.corpus.options import LINES
 from tokenizer_core.corpus.places import blocks_of
-from tokenizer_core.corpus.reader import Corpus
+from tokenizer_core.corpus.reader import corpus_of
 from tokenizer_core.corpus.words import word_cutter
 from tokenizer_core.errors import InputError
 
@@ -81,4 +81,4 @@ def gold_batch(lines: Iterable[str]) -> Batch:
 
 
 def read_gold(path: str | os.PathLike[str]) -> Batch:
-    return gold_batch(Corpus(path, LINES))
+    return gold_batch(corpus_of(path, LINES))

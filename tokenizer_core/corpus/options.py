@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from typing import Any
 
 from tokenizer_core.corpus.cleaning import Cleaning
 from tokenizer_core.corpus.decoding import codec_name
@@ -13,7 +14,7 @@ FORMATS = ("text", "csv", "json", "jsonl")
 DOCUMENTS = ("auto", "line")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ReadOptions:
     encoding: str | None = None
     format: str | None = None
@@ -25,6 +26,18 @@ class ReadOptions:
     language_field: str | None = None
     language_names: tuple[tuple[str, str], ...] = ()
     """Pairs of a label as it is found and the name to give it."""
+
+    @classmethod
+    def of(cls, **options: Any) -> ReadOptions:
+        """From one flat set of names, cleaning's among them. One string stands for a list of it."""
+        for name in ("text_fields", "drop_containing", "drop_starting", "drop_matching"):
+            value = options.get(name, ())
+            options[name] = (value,) if isinstance(value, str) else tuple(value)
+        options["language_names"] = tuple(dict(options.get("language_names", ())).items())
+        if options.get("language_field") or options["language_names"]:
+            options["by_language"] = True
+        rules = {f.name: options.pop(f.name) for f in fields(Cleaning) if f.name in options}
+        return cls(**options, cleaning=Cleaning(**rules))
 
     def __post_init__(self) -> None:
         if self.encoding is not None:

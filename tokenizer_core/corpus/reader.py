@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any
 
 from tokenizer_core.corpus import fields
 from tokenizer_core.corpus.decoding import checked_text
@@ -35,16 +36,17 @@ class Documents(ABC):
 
 
 class Corpus(Documents):
-    """Iterating gives the documents of one or more files, folders or URLs."""
+    """Iterating gives the documents of one or more files, folders or URLs.
 
-    def __init__(
-        self, paths: PathLike | Iterable[PathLike], options: ReadOptions | None = None
-    ) -> None:
+    The options are those of docs/reading.md, such as `encoding="gb18030"` or `drop_empty=True`.
+    """
+
+    def __init__(self, paths: PathLike | Iterable[PathLike], **options: Any) -> None:
         paths = [paths] if isinstance(paths, str | os.PathLike) else paths
         given = [locate(path) for path in paths]
         self._files = list_files(given)
         self._name = joined_names([last_name(location) for location in given])
-        self._options = options or ReadOptions()
+        self._options = ReadOptions.of(**options)
         self._max_unpacked: int | None = None
         self._report = ReadingReport()
 
@@ -104,9 +106,15 @@ class Corpus(Documents):
             files[0].note(say("It is plain text, which has no fields: all of it was read."))
 
 
+def corpus_of(paths: PathLike | Iterable[PathLike], options: ReadOptions) -> Corpus:
+    corpus = Corpus(paths)
+    corpus._options = options
+    return corpus
+
+
 def upload_corpus(files: list[File], options: ReadOptions, max_unpacked: int | None) -> Corpus:
     """A corpus whose files go by other names than those they are stored under."""
-    corpus = Corpus([], options)
+    corpus = corpus_of([], options)
     corpus._files, corpus._max_unpacked = files, max_unpacked
     return corpus
 

@@ -140,8 +140,8 @@ class Unpacker:
     def _check_size(self, size: int, name: str) -> None:
         if self._max_bytes is not None and size > self._max_bytes:
             raise InputError(
-                "{file} unpacks to more than {limit:,} MB, the limit for this upload. Upload a "
-                "part of it, or use the command line, which has no such limit.",
+                "{file} unpacks to more than {limit:,} MB, which is the limit. Use a part of it; "
+                "or, for a corpus, the command line, which has no such limit.",
                 file=name,
                 limit=self._max_bytes >> 20,
             )

@@ -32,7 +32,7 @@ class Addition:
 
 def can_continue(tokenizer: Tokenizer) -> bool:
     """Whether it is a BPE whose pieces are plain text or bytes, with no ## or </w>."""
-    model = tokenizer.settings["model"] if isinstance(tokenizer, HuggingFaceTokenizer) else {}
+    model = tokenizer._settings["model"] if isinstance(tokenizer, HuggingFaceTokenizer) else {}
     is_marked = model.get("continuing_subword_prefix") or model.get("end_of_word_suffix")
     return tokenizer.kind in ("bpe", "byte-bpe", "char", "byte") and not is_marked
 
@@ -46,7 +46,7 @@ class Base:
                 "WordPiece."
             )
         self.tokenizer, self.backed = tokenizer, backed
-        self._definition = json.loads(backed.source)
+        self._definition = json.loads(backed._source)
         self.ids: dict[str, int] = backed._backend.get_vocab()
         self.is_byte_level = backed.kind == "byte-bpe"
         self.is_bpe = "merges" in self._definition["model"]
@@ -76,7 +76,7 @@ class Base:
         new, model, added = (
             self._new(additions),
             dict(self._definition["model"]),
-            self.backed.settings["added_tokens"],
+            self.backed._settings["added_tokens"],
         )
         if self.is_byte_level and ahead:  # Text pieces have no merges over bytes: `add_tokens`.
             plain = dict.fromkeys(("single_word", "lstrip", "rstrip", "special"), False)
@@ -109,7 +109,7 @@ class Base:
     def sentencepiece_model(self, additions: Sequence[Addition], ahead: bool) -> bytes | None:
         """For a SentencePiece model, or the tokenizer.json of a SentencePiece BPE."""
         if isinstance(self.tokenizer, SentencePieceTokenizer):
-            model = proto.ModelProto.FromString(self.tokenizer.source)
+            model = proto.ModelProto.FromString(self.tokenizer._source)
         elif (
             can_continue(self.backed) and self.space == "▁" and "unk" in self.backed.special_tokens
         ):
@@ -128,7 +128,7 @@ class Base:
 
     def _rebuilt_model(self) -> Any:
         model, types = proto.ModelProto(), piece_types(self.backed)
-        fallback = bool(self.backed.settings["model"].get("byte_fallback"))
+        fallback = bool(self.backed._settings["model"].get("byte_fallback"))
         ranks = {
             piece: rank for rank, piece in enumerate(dict.fromkeys(a + b for a, b in self.merges))
         }

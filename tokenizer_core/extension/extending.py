@@ -184,6 +184,6 @@ def _verify_model(
 ) -> Verification:
     # A Metaspace base adds no dummy prefix before a space, and sentencepiece does: the two differ
     # there before any token is added.
-    differs = "Metaspace" in str(base.backed.settings.get("pre_tokenizer"))
+    differs = "Metaspace" in str(base.backed._settings.get("pre_tokenizer"))
     target = replace(sentencepiece.FORMAT, skips=lambda text: differs and text.startswith(" "))
     return verify(extended, target, {sentencepiece.MODEL_FILE: model}, test)

@@ -14,7 +14,7 @@ from tokenizer_core.tokenizer.huggingface import HuggingFaceTokenizer
 def cut_back(extended: Tokenizer, size: int) -> Tokenizer:
     """The base again, for a model that was saved without its tokenizer."""
     base = Base(extended)
-    definition = json.loads(base.backed.source)
+    definition = json.loads(base.backed._source)
     model, kept = definition["model"], {token for token, id_ in base.ids.items() if id_ < size}
     definition["added_tokens"] = [t for t in definition["added_tokens"] if t["id"] < size]
     if isinstance(model["vocab"], list):

@@ -43,7 +43,7 @@ def build(
 
 def pattern_of(tokenizer: HuggingFaceTokenizer) -> str | None:
     """The one pattern that splits its text, if that is all that is done before the merges."""
-    splitter = tokenizer.settings.get("pre_tokenizer") or {}
+    splitter = tokenizer._settings.get("pre_tokenizer") or {}
     *before, last = splitter.get("pretokenizers") or [splitter]
     if last.get("type") != "ByteLevel" or last.get("add_prefix_space"):
         return None
@@ -56,7 +56,7 @@ def refusal(tokenizer: Tokenizer) -> Message | None:
     if not isinstance(tokenizer, HuggingFaceTokenizer) or tokenizer.kind != "byte-bpe":
         return say("the format holds only byte-level BPE")
     symbols = tokenizer_json.added_ids(tokenizer, special=False)
-    if tokenizer.settings.get("normalizer") or symbols or pattern_of(tokenizer) is None:
+    if tokenizer._settings.get("normalizer") or symbols or pattern_of(tokenizer) is None:
         return say("the format cannot hold its normalising, its symbols or its way of splitting")
     return None
 

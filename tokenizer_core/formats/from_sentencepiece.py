@@ -22,7 +22,7 @@ def _replace(pattern: dict[str, str], content: str) -> dict[str, Any]:
 
 
 def convert(tokenizer: SentencePieceTokenizer) -> HuggingFaceTokenizer:
-    source = proto.ModelProto.FromString(tokenizer.source)
+    source = proto.ModelProto.FromString(tokenizer._source)
     pieces, spec = source.pieces, source.normalizer_spec
     model: dict[str, Any] = {"byte_fallback": source.trainer_spec.byte_fallback}
     scores = {p.piece: p.score for p in pieces if p.type in (_Piece.NORMAL, _Piece.USER_DEFINED)}
@@ -50,7 +50,7 @@ def convert(tokenizer: SentencePieceTokenizer) -> HuggingFaceTokenizer:
     decoders += [{"type": "Strip", "content": " ", "start": 1, "stop": 0}] * spec.add_dummy_prefix
 
     template = None
-    if tokenizer.is_llama_style and (bos := tokenizer.special_tokens.get("bos")):
+    if tokenizer._is_llama_style and (bos := tokenizer.special_tokens.get("bos")):
         frame = processors.TemplateProcessing(
             single=[bos, "$A"],
             pair=[bos, "$A", f"{bos}:1", "$B:1"],

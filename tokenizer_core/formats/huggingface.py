@@ -99,10 +99,10 @@ def _files(tokenizer: Tokenizer) -> Files:
         config["tokenizer_class"] = "JiebaWordTokenizer"
         config["auto_map"] = {"AutoTokenizer": ["tokenization_jieba.JiebaWordTokenizer", None]}
         code = package_files(__package__).joinpath(_WORD_CODE).read_bytes()
-        files = {WORD_FILE: storage.dumps(tokenizer.model), _WORD_CODE: code}
+        files = {WORD_FILE: storage.dumps(tokenizer._model), _WORD_CODE: code}
     else:
         assert isinstance(tokenizer, HuggingFaceTokenizer)
-        files = {TOKENIZER_FILE: tokenizer.source.encode()}
+        files = {TOKENIZER_FILE: tokenizer._source.encode()}
         if tokenizer.kind == "wordpiece":
             tokens = map(tokenizer._token, range(tokenizer.vocab_size))
             files["vocab.txt"] = "".join(f"{token}\n" for token in tokens).encode()

@@ -41,7 +41,7 @@ def _refusal(tokenizer: Tokenizer) -> Message | None:
         return None
     if not isinstance(tokenizer, HuggingFaceTokenizer):
         return say("a SentencePiece model cannot run jieba")
-    definition = tokenizer.settings
+    definition = tokenizer._settings
     if definition.get("pre_tokenizer"):
         return say("it splits text before encoding, which a SentencePiece model cannot do")
     known = tokenizer.kind in ("char", "bpe", "unigram") and "unk" in tokenizer.special_tokens
@@ -54,7 +54,7 @@ def _refusal(tokenizer: Tokenizer) -> Message | None:
 
 def _files(tokenizer: Tokenizer) -> Files:
     if isinstance(tokenizer, SentencePieceTokenizer):
-        source = tokenizer.source
+        source = tokenizer._source
     else:
         assert isinstance(tokenizer, HuggingFaceTokenizer)
         source = _convert(tokenizer).SerializeToString()
@@ -65,7 +65,7 @@ def _files(tokenizer: Tokenizer) -> Files:
 
 def piece_types(tokenizer: HuggingFaceTokenizer) -> dict[str, Any]:
     """The tokens that are no ordinary pieces of a model, and what each is."""
-    fallback = tokenizer.settings["model"].get("byte_fallback")
+    fallback = tokenizer._settings["model"].get("byte_fallback")
     return {
         **dict.fromkeys(BYTE_TOKENS if fallback else (), _Piece.BYTE),
         **dict.fromkeys(added_ids(tokenizer, special=True), _Piece.CONTROL),
@@ -75,7 +75,7 @@ def piece_types(tokenizer: HuggingFaceTokenizer) -> dict[str, Any]:
 
 
 def _convert(tokenizer: HuggingFaceTokenizer) -> Any:
-    definition = json.loads(tokenizer.source)
+    definition = json.loads(tokenizer._source)
     source, model = definition["model"], proto.ModelProto()
     is_unigram = source["type"] == "Unigram"
     fallback = bool(source.get("byte_fallback"))

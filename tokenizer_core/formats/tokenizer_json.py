@@ -54,13 +54,13 @@ def merges_in(model: dict[str, Any]) -> list[list[str]]:
 
 def model_of(tokenizer: HuggingFaceTokenizer) -> tuple[dict[str, int], list[list[str]]]:
     """A BPE's vocabulary and merges."""
-    model = json.loads(tokenizer.source)["model"]
+    model = json.loads(tokenizer._source)["model"]
     return model["vocab"], merges_in(model)
 
 
 def added_ids(tokenizer: HuggingFaceTokenizer, special: bool) -> dict[str, int]:
     """The ids of its special tokens, or else of its symbols."""
-    added = tokenizer.settings["added_tokens"]
+    added = tokenizer._settings["added_tokens"]
     return {token["content"]: token["id"] for token in added if token["special"] == special}
 
 

@@ -18,7 +18,7 @@ from tokenizer_core.tokenizer.roles import guess_roles
 
 class HuggingFaceTokenizer(Tokenizer):
     def __init__(self, source: str, special_tokens: dict[str, str]) -> None:
-        self.source = source
+        self._source = source
         """The text of tokenizer.json, as it was read and as it is exported."""
         definition = json.loads(source)
         self._backend = tokenizers.Tokenizer.from_str(source)
@@ -28,13 +28,13 @@ class HuggingFaceTokenizer(Tokenizer):
         self._backend.no_truncation()
         self._backend.no_padding()
         model = definition["model"]
-        self.settings: dict[str, Any] = {
+        self._settings: dict[str, Any] = {
             "added_tokens": [],
             **definition,
             "model": {k: v for k, v in model.items() if k not in ("vocab", "merges")},
         }
         """All of the file but its vocabulary and merges."""
-        added = (token["content"] for token in self.settings["added_tokens"] if token["special"])
+        added = (token["content"] for token in self._settings["added_tokens"] if token["special"])
         special_tokens = special_tokens or guess_roles(added)
         self.name = self.kind = _kind_of(definition, type(self._backend.model).__name__)
         self.vocab_size = max(self._backend.get_vocab().values()) + 1
@@ -52,16 +52,16 @@ class HuggingFaceTokenizer(Tokenizer):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """From its source: the library's own copy forgets `encode_special_tokens`."""
-        return type(self), (self.source, self.special_tokens), self._labels()
+        return type(self), (self._source, self.special_tokens), self._labels()
 
     @cached_property
     def _widths(self) -> np.ndarray | None:
         """By id, the characters that a token starts, if tokens are simply the text in pieces."""
-        added, values = self.settings["added_tokens"], self._byte_values
-        changes_text = self.settings.get("normalizer") or self.settings.get("pre_tokenizer")
+        added, values = self._settings["added_tokens"], self._byte_values
+        changes_text = self._settings.get("normalizer") or self._settings.get("pre_tokenizer")
         strips = any(token.get("lstrip") or token.get("rstrip") for token in added)
         marks = any(
-            map(self.settings["model"].get, ("continuing_subword_prefix", "end_of_word_suffix"))
+            map(self._settings["model"].get, ("continuing_subword_prefix", "end_of_word_suffix"))
         )
         if changes_text or strips or marks or np.count_nonzero(values >= 0) < 256:
             return None

@@ -15,12 +15,12 @@ from tokenizer_core.tokenizer.cuts import Cuts
 
 class SentencePieceTokenizer(Tokenizer):
     def __init__(self, source: bytes) -> None:
-        self.source = source
+        self._source = source
         self._backend = backend = sentencepiece.SentencePieceProcessor(model_proto=source)
         self.vocab_size = len(backend)
         model = proto.ModelProto.FromString(source)
         spec = model.trainer_spec
-        self.is_llama_style = (
+        self._is_llama_style = (
             spec.byte_fallback
             and spec.model_type == spec.BPE
             and model.normalizer_spec.add_dummy_prefix
@@ -35,7 +35,7 @@ class SentencePieceTokenizer(Tokenizer):
         self._named = {i for i in range(len(backend)) if backend.IsControl(i)}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.source,), self._labels()
+        return type(self), (self._source,), self._labels()
 
     def _cut(self, texts: Sequence[str]) -> Cuts:
         encodings = self._backend.encode(list(texts), return_type="offset_mapping")
@@ -54,7 +54,7 @@ class SentencePieceTokenizer(Tokenizer):
 
     def _frame(self) -> tuple[list[int], list[int]]:
         before, after = super()._frame()
-        return before, [] if self.is_llama_style else after
+        return before, [] if self._is_llama_style else after
 
     def _token(self, id_: int) -> str:
         return self._backend.IdToPiece(id_)

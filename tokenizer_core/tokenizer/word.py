@@ -35,7 +35,7 @@ class WordModel:
 
 class WordTokenizer(Tokenizer):
     def __init__(self, model: WordModel) -> None:
-        self.model = model
+        self._model = model
         self.name = self.kind = "word"
         self.special_tokens = model.roles
         bytes_ = BYTE_TOKENS if model.fallback else ()
@@ -50,10 +50,10 @@ class WordTokenizer(Tokenizer):
         self._aligner.normalizer = model.rules.normalizer
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.model,), self._labels()
+        return type(self), (self._model,), self._labels()
 
     def _cut(self, texts: Sequence[str]) -> Cuts:
-        normalized = [self.model.rules.normalize(text) for text in texts]
+        normalized = [self._model.rules.normalize(text) for text in texts]
         tokens_of, words = cache(self._tokens_of), [self._words(text) for text in normalized]
         rows = [list(chain.from_iterable(map(tokens_of, each))) for each in words]
         packed = np.fromiter(chain.from_iterable(rows), np.int64)
@@ -77,15 +77,15 @@ class WordTokenizer(Tokenizer):
 
         if word in self._text_ids:
             return [packed(len(word), Status.KNOWN, self._text_ids[word])]
-        if not self.model.fallback:
+        if not self._model.fallback:
             return [packed(len(word), Status.LOST, self._unknown)]
         spellings = (enumerate(self._spell(character)) for character in word)
         return [packed(not place, Status.SPELLED, id_) for each in spellings for place, id_ in each]
 
     def _words(self, text: str) -> list[str]:
-        cutter = word_cutter(self.model.dictionary, self.model.hmm)
+        cutter = word_cutter(self._model.dictionary, self._model.hmm)
         words = []
-        for place, part in enumerate(self.model.rules.split(text)):
+        for place, part in enumerate(self._model.rules.split(text)):
             words += [part] if place % 2 else cutter.cut(part)
         return words
 

@@ -26,7 +26,7 @@ def steering_tables(counts: Counts, budget: Budget, unit: Unit) -> dict[str, Chu
         raise InputError(
             "The parallel text has no column for {missing}. Name its columns as the corpus names "
             "its languages, or rename those (--language-name).",
-            missing=", ".join(missing[:10]),
+            missing=", ".join(missing[:40]),
         )
     recipe = Recipe(
         [unit], budget.reserved.rules, user_words(options), options.hmm, options.digit_group

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,18 +13,8 @@ from tokenizer_core import storage
 from tokenizer_core.corpus.files import File, joined_names, list_files, printable
 from tokenizer_core.corpus.options import ReadOptions
 from tokenizer_core.errors import InputError
-from tokenizer_core.workspace import quota
-from tokenizer_core.workspace.home import Workspace
-
-
-@dataclass(frozen=True)
-class StoredFile:
-    name: str
-    upload: str | None = None
-    """The hash that an uploaded file is stored under. Its own name is only ever text."""
-    path: str | None = None
-    stamp: str = ""
-    """For a path, tells this state of its files from a later one."""
+from tokenizer_core.workspace import preferences, quota
+from tokenizer_core.workspace.home import StoredFile, Workspace
 
 
 @dataclass(frozen=True)
@@ -136,27 +125,10 @@ def remove(workspace: Workspace, id_: str) -> None:
 
 
 def release_uploads(workspace: Workspace, released: set[str | None]) -> None:
-    """Delete these uploads, but for those that a corpus holds."""
+    """Delete these uploads, but for those that a corpus or the parallel text holds."""
     if damaged(workspace):  # There is no telling which it holds.
         return
-    for name in released - {file.upload for corpus in list_all(workspace) for file in corpus.files}:
+    held = [file for corpus in list_all(workspace) for file in corpus.files]
+    for name in released - {file.upload for file in (*held, *preferences.of(workspace).parallel)}:
         if name:
             workspace.folder("uploads", name).unlink(missing_ok=True)
-
-
-@dataclass(frozen=True)
-class _Selection:
-    corpus: str
-
-
-def select(workspace: Workspace, id_: str) -> None:
-    with suppress(OSError):  # A full disk must not keep anyone from their finished runs.
-        storage.save(workspace.root / "selection.json", _Selection(id_))
-
-
-def selected(workspace: Workspace) -> str | None:
-    """The corpus that a new visit opens on."""
-    try:
-        return storage.load(workspace.root / "selection.json", _Selection).corpus
-    except (InputError, FileNotFoundError):
-        return None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
+from tokenizer_core import storage
 from tokenizer_core.analysis.curve import Curve
 from tokenizer_core.errors import Message
 from tokenizer_core.training.kinds import Kind
@@ -23,7 +24,7 @@ class StoredCurve:
 def path_of(
     workspace: Workspace, corpus_id: str, kind: Kind, options: TrainOptions, test: str | None
 ) -> Path:
-    name = f"{runs.id_for(corpus_id, kind, options)}-{runs.Trial(corpus_id, test).key}.json"
+    name = f"{storage.fingerprint(kind.name, runs.settings_of(kind, options), test)}.json"
     return workspace.folder("corpora", corpus_id) / "curves" / name
 
 

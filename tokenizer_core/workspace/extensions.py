@@ -15,7 +15,6 @@ from tokenizer_core.resources import Resources
 from tokenizer_core.training.kinds import KINDS
 from tokenizer_core.training.options import TrainOptions
 from tokenizer_core.training.trainer import count_for
-from tokenizer_core.version import __version__
 from tokenizer_core.workspace import runs
 from tokenizer_core.workspace.documents import StoredDocuments
 from tokenizer_core.workspace.home import Workspace, load_if_there
@@ -35,7 +34,7 @@ class Wish:
 
 def folder_of(workspace: Workspace, wish: Wish, method: str) -> Path:
     donor = wish.donor if method == "append" else None
-    name = storage.fingerprint(wish.base, wish.add, wish.scripts, donor, method, __version__)
+    name = storage.fingerprint(wish.base, wish.add, wish.scripts, donor, method)
     return workspace.folder("corpora", wish.corpus) / "extensions" / name
 
 

@@ -13,15 +13,16 @@ from tokenizer_core.corpus.languages import by_language
 from tokenizer_core.corpus.parallel import Parallel, read_parallel
 from tokenizer_core.version import __version__
 from tokenizer_core.workspace import runs
-from tokenizer_core.workspace.corpora import StoredFile
 from tokenizer_core.workspace.documents import StoredDocuments
-from tokenizer_core.workspace.home import Workspace, load_if_there
+from tokenizer_core.workspace.home import StoredFile, Workspace, load_if_there
 
 
 @dataclass(frozen=True)
 class Question:
     runs: tuple[str, ...]
     parallel: tuple[StoredFile, ...]
+    languages: tuple[str, ...]
+    """Those of the parallel text that are measured."""
     reference: str
     corpus: str | None
     """One with languages, whose held-out text is measured too."""
@@ -33,22 +34,6 @@ class Answer:
     held_out: list[list[dict[str, Any]]]
     lines: Parallel
     """The first of those that were measured."""
-
-
-@dataclass(frozen=True)
-class _Choice:
-    files: tuple[StoredFile, ...]
-
-
-def choose_parallel(workspace: Workspace, files: tuple[StoredFile, ...]) -> None:
-    """The user's own parallel text; no files for the built-in one."""
-    storage.save(workspace.root / "parallel.json", _Choice(files))
-
-
-def chosen_parallel(workspace: Workspace) -> tuple[StoredFile, ...]:
-    choice = load_if_there(workspace.root / "parallel.json", _Choice)
-    files = choice.files if choice else ()
-    return files if all(workspace.folder("uploads", f.upload or "").exists() for f in files) else ()
 
 
 def parallel_of(workspace: Workspace, files: tuple[StoredFile, ...]) -> Parallel:
@@ -69,7 +54,8 @@ def answer_to(workspace: Workspace, question: Question) -> Answer | None:
 
 def work_out(workspace: Workspace, question: Question) -> None:
     tokenizers = [runs.tokenizer_of(workspace, id_) for id_ in question.runs]
-    parallel = parallel_of(workspace, question.parallel)
+    every = parallel_of(workspace, question.parallel)
+    parallel = {name: every[name] for name in question.languages}
     held_out = (
         by_language(StoredDocuments(workspace, question.corpus, "test")) if question.corpus else {}
     )

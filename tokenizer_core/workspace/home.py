@@ -36,6 +36,16 @@ def is_visitor(value: str | None) -> bool:
 
 
 @dataclass(frozen=True)
+class StoredFile:
+    name: str
+    upload: str | None = None
+    """The hash that an uploaded file is stored under. Its own name is only ever text."""
+    path: str | None = None
+    stamp: str = ""
+    """For a path, tells this state of its files from a later one."""
+
+
+@dataclass(frozen=True)
 class Workspace:
     root: Path
     shared: bool = False

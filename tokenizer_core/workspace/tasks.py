@@ -9,10 +9,9 @@ from tokenizer_core import storage
 from tokenizer_core.training.kinds import kind_named
 from tokenizer_core.training.options import TrainOptions
 from tokenizer_core.workspace import corpora, jobs, runs
-from tokenizer_core.workspace.corpora import StoredFile
 from tokenizer_core.workspace.extensions import Wish
 from tokenizer_core.workspace.fairness import Question
-from tokenizer_core.workspace.home import Workspace
+from tokenizer_core.workspace.home import StoredFile, Workspace
 from tokenizer_core.workspace.job_files import Request
 from tokenizer_core.workspace.runs import Run, Trial
 

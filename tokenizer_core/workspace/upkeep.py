@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tokenizer_core import storage
-from tokenizer_core.workspace import corpora, fairness, jobs
+from tokenizer_core.workspace import corpora, jobs
 from tokenizer_core.workspace.home import Workspace
 from tokenizer_core.workspace.job_files import Record
 from tokenizer_core.workspace.launcher import LAUNCHER
@@ -75,7 +75,7 @@ def delete(workspace: Workspace) -> None:
 def tidy(workspace: Workspace) -> None:
     """Remove half-written files, and uploads that nothing came to use."""
     storage.remove_leftovers(workspace.root)
-    needed = {file.upload for file in fairness.chosen_parallel(workspace)}
+    needed: set[str | None] = set()
     for record in workspace.records("jobs", "job.json", Record):
         needed |= {upload for _, upload in record.request.arguments.get("files", ())}
     uploads = workspace.names("uploads")

@@ -19,7 +19,7 @@ def backend_of(tokenizer: Tokenizer) -> Any:
     if tokenizer not in _COPIES:
         backed, copy = as_json_backed(tokenizer), None
         if isinstance(backed, HuggingFaceTokenizer):
-            copy = tokenizers.Tokenizer.from_str(backed.source)
+            copy = tokenizers.Tokenizer.from_str(backed._source)
             copy.no_padding()
             copy.no_truncation()
         _COPIES[tokenizer] = copy

@@ -41,7 +41,7 @@ class Merges:
         backed = as_json_backed(tokenizer)
         assert isinstance(backed, HuggingFaceTokenizer)
         self._tokenizer, (self._ids, merges) = tokenizer, model_of(backed)
-        self._suffix = backed.settings["model"].get("end_of_word_suffix") or ""
+        self._suffix = backed._settings["model"].get("end_of_word_suffix") or ""
         self._ranks = {(left, right): rank for rank, (left, right) in enumerate(merges)}
         made = dict.fromkeys(left + right for left, right in merges)
         self._numbers = {piece: number for number, piece in enumerate(made, 1)}
@@ -93,7 +93,7 @@ class Paths:
         backed = as_json_backed(tokenizer)
         assert isinstance(backed, HuggingFaceTokenizer)
         self._tokenizer = tokenizer
-        entries = json.loads(backed.source)["model"]["vocab"]
+        entries = json.loads(backed._source)["model"]["vocab"]
         specials = added_ids(backed, special=True)
         self._scores = {p: s for p, s in entries if s > -1000 and p not in specials}
         self._unknown = min(self._scores.values(), default=0) - 10

@@ -111,7 +111,7 @@ class Stages:
 def stages(tokenizer: Tokenizer, text: str) -> Stages:
     encoding = tokenizer.encode(text)
     if isinstance(tokenizer, WordTokenizer):
-        plain = tokenizer.model.rules.normalize(text)
+        plain = tokenizer._model.rules.normalize(text)
         return Stages(plain, tokenizer._words(plain), encoding.tokens, encoding.ids)
     backend = backend_of(tokenizer)
     return Stages(

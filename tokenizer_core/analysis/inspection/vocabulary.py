@@ -46,7 +46,7 @@ def _specials(tokenizer: Tokenizer) -> set[str]:
         return set(added_ids(tokenizer, special=True))
     if isinstance(tokenizer, SentencePieceTokenizer):
         return {*map(tokenizer._token, tokenizer._named), tokenizer.special_tokens["unk"]}
-    return set(tokenizer.model.specials)  # type: ignore[attr-defined]
+    return set(tokenizer._model.specials)  # type: ignore[attr-defined]
 
 
 @dataclass(frozen=True)

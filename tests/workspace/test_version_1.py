@@ -1,0 +1,79 @@
+"""version_1.zip is a workspace as the first release wrote it. Never write it again: migrate."""
+
+import json
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from tokenizer_core import TrainOptions, evaluate, load
+from tokenizer_core.training.kinds import KINDS
+from tokenizer_core.workspace import (
+    corpora,
+    curves,
+    documents,
+    extensions,
+    fairness,
+    jobs,
+    preferences,
+    runs,
+    tasks,
+    upkeep,
+)
+from tokenizer_core.workspace.documents import StoredDocuments
+from tokenizer_core.workspace.home import Workspace, home
+from workspace_support import finish
+
+
+@pytest.fixture
+def space(monkeypatch):
+    zipfile.ZipFile(Path(__file__).with_name("version_1.zip")).extractall(home())
+    monkeypatch.setattr(runs, "__version__", "a later one")
+    return Workspace.local()
+
+
+def test_every_run_opens_and_encodes_as_it_did(space):
+    expected = json.loads((home() / "expected.json").read_text("utf-8"))
+    owners = [runs.BROUGHT, *(corpus.id for corpus in corpora.list_all(space))]
+    found = {run.id: run for owner in owners for run in runs.list_for(space, owner)}
+    assert (found.keys(), len(found), runs.damaged(space)) == (expected["runs"].keys(), 8, [])
+    for id_, run in found.items():
+        tokenizer, then = runs.tokenizer_of(space, id_), expected["runs"][id_]
+        assert (run.kind, run.vocab_size) == (then["kind"], then["vocab_size"])
+        assert tokenizer.encode(expected["text"]).ids == then["ids"]
+        if run.corpus:
+            stored = runs.result_of(space, id_, runs.Trial(run.corpus)).measurement.metrics.tokens
+            again = evaluate([tokenizer], StoredDocuments(space, run.corpus, "test")).rows[0]
+            assert stored == again["tokens"] == then["tokens"]
+    assert {"我的 BPE", "english.json"} < {run.name for run in found.values()}
+
+
+def test_corpora_choices_curves_and_extensions_open(space):
+    news, test, mixed = corpora.list_all(space)
+    assert (news.name, news.test, news.options.cleaning.drop_empty) == ("新闻.txt", test.id, True)
+    assert documents.reading_of(space, news.id).report.cleaning[0].lines > 0
+    assert {document.language for document in StoredDocuments(space, mixed.id, "train")} == {
+        "en",
+        "zh",
+    }
+    chosen = preferences.of(space)
+    assert (chosen.corpus, chosen.model.hidden_size) == (news.id, 1024)
+    assert fairness.parallel_of(space, chosen.parallel)["zh"] == ["今天下雨了。"]
+    assert len(curves.get(space, news.id, KINDS["bpe"], TrainOptions(), test.id).curve.points) > 3
+    wish = extensions.Wish(news.id, runs.list_for(space, runs.BROUGHT)[0].id, 50, ("Han",), None)
+    audit = extensions.outcome_of(space, wish, "continue").audit
+    folder = extensions.folder_of(space, wish, "continue") / extensions.TOKENIZER_FOLDER
+    assert (audit.added, audit.vocab_size) == (50, load(folder).vocab_size)
+    assert "leaves no room" in str(jobs.list_for(space, news.id)[0].errors["bpe"])
+
+
+def test_work_goes_on_from_it(space):
+    uploads, news = space.names("uploads"), corpora.list_all(space)[0]
+    upkeep.tidy(space)
+    assert space.names("uploads") == uploads
+    run, trial = runs.list_for(space, news.id)[2], runs.Trial(news.id, news.test)
+    assert not finish(space, tasks.exporting(run.id, "huggingface", trial)).errors
+    assert not finish(
+        space, tasks.training(space, news.id, ["bpe"], TrainOptions(vocab_size=600))
+    ).errors
+    assert len(runs.list_for(space, news.id)) == 7

@@ -1,0 +1,60 @@
+"""The table of a comparison: a named entry for each tokenizer, and its row."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tokenizer_core import storage
+from tokenizer_core.analysis.cost import Model, costs
+from tokenizer_core.analysis.metrics import Measurement, Metrics
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One tokenizer in a comparison."""
+
+    name: str
+    kind: str
+    vocab_size: int
+    measurement: Measurement
+
+    @property
+    def metrics(self) -> Metrics:
+        return self.measurement.metrics
+
+
+def rows_of(entries: Sequence[Entry], model: Model) -> list[dict[str, Any]]:
+    """The table, as `--json` and the downloads give it."""
+    by_character = [e.metrics.chars_per_token or 1 for e in entries if e.kind == "char"]
+    baseline = max(by_character, default=1.0)
+    return [
+        {"name": entry.name, "kind": entry.kind, "vocab_size": entry.vocab_size}
+        | storage.to_plain(entry.metrics)
+        | costs(model, entry.vocab_size, entry.metrics.chars_per_token, baseline)
+        for entry in entries
+    ]
+
+
+def unbeaten(table: Sequence[Mapping[str, Any]]) -> list[bool]:
+    """For each row with a quality estimate, whether no other is better in both that and compute."""
+    pairs = [(row["bits_per_byte"], row["flops_per_character"]) for row in table]
+    return [
+        not any(other != pair and other[0] <= pair[0] and other[1] <= pair[1] for other in pairs)
+        for pair in pairs
+    ]
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    """["bpe", "bpe"] gives "bpe" and "bpe (2)"."""
+    seen: Counter[str] = Counter()
+    result: list[str] = []
+    for name in names:
+        candidate = name
+        while candidate in result:
+            seen[name] += 1
+            candidate = f"{name} ({seen[name] + 1})"
+        result.append(candidate)
+    return result

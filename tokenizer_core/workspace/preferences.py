@@ -1,0 +1,37 @@
+"""The choices that an answer depends on, kept so that a reload does not change the answer."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from tokenizer_core import storage
+from tokenizer_core.analysis.cost import Model
+from tokenizer_core.analysis.recommendation import DEFAULT_TRAINING_CHARACTERS
+from tokenizer_core.training.kinds import DEFAULT_KINDS
+from tokenizer_core.workspace.home import StoredFile, Workspace, load_if_there
+
+_FILE = "preferences.json"
+
+
+@dataclass(frozen=True)
+class Preferences:
+    corpus: str | None = None
+    """The one that a new visit opens on."""
+    model: Model = field(default_factory=Model)
+    training_characters: int = DEFAULT_TRAINING_CHARACTERS
+    swept_kinds: tuple[str, ...] = DEFAULT_KINDS
+    swept_guided: bool = False
+    parallel: tuple[StoredFile, ...] = ()
+    """The user's own parallel text; no files for the built-in one."""
+
+
+def of(workspace: Workspace) -> Preferences:
+    return load_if_there(workspace.root / _FILE, Preferences) or Preferences()
+
+
+def change(workspace: Workspace, **changes: Any) -> None:
+    if (changed := replace(before := of(workspace), **changes)) != before:
+        with suppress(OSError):  # A full disk must not keep anyone from their finished runs.
+            storage.save(workspace.root / _FILE, changed)
