@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import platform
-import random
 import subprocess
 import sys
 import time
@@ -13,8 +12,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 ROOT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("TOKLAB_DATA", ROOT.parent / "shared" / "data"))
+COMPILE = "import tokenizer_core; tokenizer_core.compare(['好书', '书好'])"
 
 
 @dataclass(frozen=True)
@@ -60,9 +62,10 @@ def chinese() -> str:
 
 def write_spliced(path: Path, text: str, megabytes: float) -> Path:
     """Synthetic text: short stretches of real text in a seeded order, so chunks keep being new."""
-    generator = random.Random(0)
+    generator, points = np.random.default_rng(0), np.frombuffer(text.encode("utf-32-le"), "<u4")
+    stretches = np.lib.stride_tricks.sliding_window_view(points, 12)
     with path.open("wb") as file:
         while file.tell() < megabytes * 1e6:
-            starts = (generator.randrange(len(text)) for _ in range(10_000))
-            file.write("".join(text[start : start + 12] for start in starts).encode())
+            chosen = stretches[generator.integers(len(stretches), size=10_000)]
+            file.write(chosen.tobytes().decode("utf-32-le").encode())
     return path

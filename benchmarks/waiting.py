@@ -15,7 +15,6 @@ import driver
 
 CORPUS = harness.DATA / "zh" / "hongloumeng.txt"
 SENTENCE = "宝玉笑道研究生命科学的人都爱北京天安门"
-COMPILE = "import tokenizer_core; tokenizer_core.compare(['好书', '书好'])"
 # Timed inside the page, from the user's event to the frame after the change.
 STOPWATCH = """([event, selector, count]) => {
     window.stopwatch = new Promise(resolve => document.addEventListener(event, () => {
@@ -52,7 +51,7 @@ def visit(browser: object) -> tuple[float, list[float]]:
 
 if __name__ == "__main__":
     harness.start()
-    subprocess.run([sys.executable, "-c", COMPILE], check=True)
+    subprocess.run([sys.executable, "-c", harness.COMPILE], check=True)
     with driver.chromium() as chromium:
         visits = [visit(chromium) for _ in range(3)]
     waits = {

@@ -19,8 +19,11 @@ def test_a_pretrained_tokenizer_is_inspected_and_compared_with_trained_ones(page
     expect(rows.locator(".tl-lost")).to_have_text("马")
 
     go_to(page, "Inspect")
+    batch = page.get_by_role("textbox", name="A sentence a line")
+    batch.fill("马高食香\n今天天气很好。 ||| Nice weather.")
+    batch.blur()
     table = page.locator(".tl-input").first
-    expect(table.locator("thead")).to_contain_text("[CLS]我[UNK]北京天安[UNK][SEP][PAD]")
+    expect(table.locator("thead")).to_contain_text("[CLS][UNK]高食香[SEP][PAD]")
     assert table.locator("tbody tr").first.locator("td").all_text_contents()[1:7] == [
         "101",
         "100",

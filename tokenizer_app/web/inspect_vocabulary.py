@@ -64,7 +64,7 @@ def draw(shown: Shown, every: list[Shown], corpus_id: str | None) -> None:
         st.html(markup.table(["", t("Tokens"), t("For example")], lines, "tl-overlap"))
 
 
-@st.fragment
+@show.fragment
 def _browser(vocabulary: Vocabulary, run_id: str) -> None:
     chosen = np.flatnonzero(_filtered(vocabulary, run_id))
     table = st.container()

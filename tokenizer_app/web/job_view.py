@@ -96,7 +96,9 @@ def _show_running(running: list[Job]) -> None:
             jobs.cancel(space, id_)
 
     with st.container(border=True):
-        st.fragment(_watch, run_every=_SHARED_POLL_SECONDS if space.shared else _POLL_SECONDS)(ids)
+        show.fragment(_watch, run_every=_SHARED_POLL_SECONDS if space.shared else _POLL_SECONDS)(
+            ids
+        )
         # Outside the fragment, whose next poll could overtake the click.
         st.button(t("Cancel"), key=f"cancel-{ids[0]}", on_click=cancel)
 

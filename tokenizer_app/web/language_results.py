@@ -117,7 +117,7 @@ def verdict(chosen: list[Shown], answer: Answer, source: str, unmeasured: list[s
     show.caption(t("A Gini of 0 means that every language needs as many tokens for the same text."))
 
 
-@st.fragment
+@show.fragment
 def heat_map(chosen: list[Shown], answer: Answer) -> None:
     names, columns = (
         [shown.name for shown in chosen],
@@ -187,7 +187,7 @@ def _shortened(text: str) -> str:
     return text if len(text) <= _SHOWN_CHARACTERS else f"{text[:_SHOWN_CHARACTERS]}…"
 
 
-@st.fragment
+@show.fragment
 def close_look(chosen: list[Shown], answer: Answer) -> None:
     every = list(answer.lines)
     labels = {code: named(code) for code in every}

@@ -41,7 +41,7 @@ def _use_preset() -> None:
     st.session_state["preset"] = None
 
 
-@st.fragment
+@show.fragment
 def draw(compared: list[Shown]) -> None:
     st.session_state.setdefault("sentence", next(iter(_PRESETS)))
     with st.container(horizontal=True, vertical_alignment="center"):

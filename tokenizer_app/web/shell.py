@@ -28,7 +28,7 @@ def stop() -> NoReturn:
     """End the page here.
 
     After `st.stop`, Streamlit keeps the fragments of the run before. A progress poll that is still
-    on its way then draws into a container that has gone, and the browser blanks the whole app.
+    on its way would then draw into a container that has gone.
     """
     raise _PageEnd
 

@@ -6,6 +6,7 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import ParamSpec
 
 import plotly.graph_objects as go
 import streamlit as st
@@ -16,6 +17,8 @@ from tokenizer_app.view.charts import Chart
 from tokenizer_app.view.figures import Row
 from tokenizer_app.view.words import t
 from tokenizer_core.errors import InputError, explain
+
+P = ParamSpec("P")
 
 
 def callout(tone: markup.Tone, *lines: str) -> None:
@@ -37,6 +40,21 @@ def failure(error: Exception) -> bool:
         logging.getLogger(__name__).warning("%s", error)
     callout("error", t(explain(error, paths=False)))
     return True
+
+
+def fragment(draw: Callable[P, None], run_every: float | None = None) -> Callable[P, None]:
+    """`st.fragment`, alone in a container.
+
+    When a fragment runs again before the page has been sent, Streamlit drops its first output and
+    keeps its siblings'. A sibling after it then has no place, and the browser blanks the whole app.
+    """
+    redraw = st.fragment(draw, run_every=run_every)  # noqa: TID251
+
+    def contained(*arguments: P.args, **named: P.kwargs) -> None:
+        with st.container():
+            redraw(*arguments, **named)
+
+    return contained
 
 
 def caption(text: str) -> None:
