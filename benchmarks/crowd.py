@@ -14,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import psutil
 from playwright.sync_api import expect
 
 import harness
@@ -30,9 +31,9 @@ MARKS = [chr(0x3400 + 2 * number) + chr(0x3401 + 2 * number) for number in range
 WITNESS = """window.seen = {marks: new Set(), errors: new Set(), place: 0};
 setInterval(() => {
     const text = document.body?.textContent ?? "";
-    for (const mark of text.match(/[\\u3400-\\u34ff]/g) ?? []) window.seen.marks.add(mark);
-    for (const box of document.querySelectorAll(".tl-error")) window.seen.errors.add(box.textContent);
-    window.seen.place = Math.max(window.seen.place, text.match(/Number (\\d+) in the queue/)?.[1] ?? 0);
+    for (const mark of text.match(/[\\u3400-\\u34ff]/g) ?? []) seen.marks.add(mark);
+    document.querySelectorAll(".tl-error").forEach(box => seen.errors.add(box.textContent));
+    seen.place = Math.max(seen.place, text.match(/Number (\\d+) in the queue/)?.[1] ?? 0);
 }, 500);"""
 
 
@@ -55,7 +56,7 @@ def corpus_for(number: int, text: str, folder: Path) -> Path:
 def visit(url: str, corpus: Path, together: threading.Barrier) -> Visit:
     result, mark = Visit(), corpus.stem
     with driver.chromium() as browser:
-        page = driver.new_page(browser)
+        page = driver.new_page(browser, reduced_motion="reduce")
         page.add_init_script(WITNESS)
         page.on("pageerror", lambda error: result.errors.append(str(error)))
         try:
@@ -83,6 +84,12 @@ def visit(url: str, corpus: Path, together: threading.Barrier) -> Visit:
     return result
 
 
+def processor_seconds(server: psutil.Process) -> float:
+    """With its workers. The browsers share the cores, and this tells the two apart."""
+    family = [server, *server.children(recursive=True)]
+    return sum(sum(process.cpu_times()[:4]) for process in family)
+
+
 if __name__ == "__main__":
     harness.start()
     driver.PATIENCE = PATIENCE
@@ -96,6 +103,7 @@ if __name__ == "__main__":
         text, barrier = harness.chinese(), threading.Barrier(VISITORS)
         corpora = [corpus_for(number, text, Path(scratch)) for number in range(VISITORS)]
         visits = list(pool.map(lambda corpus: visit(server.url, corpus, barrier), corpora))
+        served = processor_seconds(psutil.Process(server.process.pid))
         errors = [error for each in visits for error in each.errors]
         errors += ["a traceback in the server's log"] * server.log().count("Traceback")
     steps = dict.fromkeys(step for each in visits for step in each.seconds)
@@ -114,5 +122,6 @@ if __name__ == "__main__":
     print(
         f"\nErrors: {len(errors)}. Crossed: {crossed}. Furthest place shown in the queue: {place}."
     )
+    print(f"The server and its workers took {served:,.0f} s of processor time.")
     print(*errors, sep="\n")
     sys.exit(bool(errors or crossed))

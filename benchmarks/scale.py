@@ -112,8 +112,8 @@ def tenth(work: Path) -> None:
 
     rows, most = [], room._MOST
     for folder, size, tenth_room in (
-        ("zh", 8000, 500_000),
-        ("zh", SIZE, 500_000),
+        ("zh", 8000, 400_000),
+        ("zh", SIZE, 400_000),
         ("en", 8000, 200_000),
     ):
         whole, _ = tokens(folder, size)

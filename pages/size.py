@@ -30,13 +30,8 @@ with st.container(border=True):
     planned, model = size_view.plan(), model_form.current()
     rows, advice = point_rows(curves, model, planned), recommend(curves, model, planned)
     show.chart(curve_charts.compute(rows, model, advice))
-warnings = [
-    t(message)
-    for message in (
-        *findings.overlapping(stored[0].overlap),
-        *(w for each in stored for w in each.warnings),
-    )
-]
+said = [*findings.overlapping(stored[0].overlap), *(w for each in stored for w in each.warnings)]
+warnings = list(dict.fromkeys(map(t, said)))
 with answer:
     if advice:
         show.callout("info", *map(t, advice.reason))

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from support import ROOT, SAMPLES
+from support import ROOT, SAMPLES, pretrained
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -19,6 +19,9 @@ def blocks(page, language):
     ids=lambda page: page.name,
 )
 def test_the_examples_run(page, toklab, tmp_path, monkeypatch):
+    if "toklab resize" in "".join(blocks(page, "sh")):
+        pytest.importorskip("peft")
+        pretrained("HuggingFaceTB/SmolLM2-135M")  # Skips where the Hub cannot be reached.
     shutil.copytree(SAMPLES.parent, tmp_path / "sample_corpora")
     monkeypatch.chdir(tmp_path)
     for line in "".join(blocks(page, "sh")).split("\n"):

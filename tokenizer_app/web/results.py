@@ -17,8 +17,10 @@ from tokenizer_core.analysis.cost import BYTES_PER_PARAMETER
 from tokenizer_core.analysis.disagreement import SAMPLED_SENTENCES, most_disputed
 from tokenizer_core.analysis.table import Entry, rows_of
 from tokenizer_core.corpus.places import first_of
+from tokenizer_core.errors import say
 from tokenizer_core.tokenizer.base import Tokenizer
 from tokenizer_core.training.options import TrainOptions
+from tokenizer_core.training.trainer import sample_note
 from tokenizer_core.workspace import tasks
 from tokenizer_core.workspace.corpora import StoredCorpus
 from tokenizer_core.workspace.documents import StoredDocuments
@@ -47,7 +49,16 @@ class Compared:
 
     @property
     def warnings(self) -> list[str]:
-        return [t(message) for message in findings.warnings(self.entries, self.results[0].overlap)]
+        samples = [
+            say(
+                "{names}: {reason}",
+                names=shown.name,
+                reason=sample_note(origin.sampled, origin.characters),
+            )
+            for shown in self.runs
+            if (origin := shown.run.origin) and origin.sampled and not shown.is_brought
+        ]
+        return [*map(t, findings.warnings(self.entries, self.results[0].overlap) + samples)]
 
     @property
     def is_tested(self) -> bool:

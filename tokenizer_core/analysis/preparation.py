@@ -55,7 +55,7 @@ def prepare(
     progress: Progress,
 ) -> Prepared:
     """With no `test`, a tenth of the corpus is held out."""
-    start, long_test = ([], None) if test is None else _start_of(test)
+    start, long_test = ([], None) if test is None else start_of(test)
     holdout = Holdout() if test is None else None
     survey = Survey(counting_for(kinds, options, resources), holdout, excerpt_within(resources))
     read_into(survey, kinds, corpus, options, resources, progress)
@@ -66,7 +66,8 @@ def prepare(
     )
 
 
-def _start_of(test: Iterable[str]) -> tuple[list[str], Iterable[str] | None]:
+def start_of(test: Iterable[str]) -> tuple[list[str], Iterable[str] | None]:
+    """The first documents; and if more follow, all of them."""
     documents = documents_of(test)
     start = first_of(documents, TEST_BYTES)
     if (following := next(documents, None)) is None:

@@ -12,11 +12,11 @@ from typing import Protocol
 from tokenizer_core import storage
 from tokenizer_core.analysis.curve import LARGEST_SIZE, budgets_for, curve_of, default_sizes
 from tokenizer_core.analysis.measuring import measure, measure_all
+from tokenizer_core.analysis.preparation import ONLY_THE_START, start_of
 from tokenizer_core.analysis.quality import with_quality
 from tokenizer_core.analysis.sweeping import require_test
 from tokenizer_core.analysis.word_spans import batches_of, gold_batch
 from tokenizer_core.corpus.files import joined_names
-from tokenizer_core.corpus.holdout import TEST_BYTES
 from tokenizer_core.corpus.places import first_of
 from tokenizer_core.corpus.reader import placed
 from tokenizer_core.errors import InputError
@@ -134,7 +134,7 @@ def _sweep(workspace: Workspace, request: Request, report: Reporter) -> None:
     options, test_id = TrainOptions(**request.arguments["options"]), request.arguments["test"]
     if test_id:
         documents.read(workspace, _corpus(workspace, test_id), request.steps[0], report)
-    test = first_of(StoredDocuments(workspace, test_id or request.corpus, "test"), TEST_BYTES)
+    test, long_test = start_of(StoredDocuments(workspace, test_id or request.corpus, "test"))
     require_test(test)
     kinds, resources = [kind_named(name) for name in request.steps], _resources(workspace)
     source = StoredDocuments(workspace, request.corpus, "train")
@@ -148,9 +148,8 @@ def _sweep(workspace: Workspace, request: Request, report: Reporter) -> None:
         budgets = budgets_for(kind, sizes, options, counts)
         curve = curve_of(kind, counts, budgets, batches, excerpt, report)
         path = curves.path_of(workspace, request.corpus, kind, options, test_id)
-        storage.save(
-            path, curves.StoredCurve(curve, overlap, sampling_warnings([kind], counts, options))
-        )
+        warnings = sampling_warnings([kind], counts, options) + [ONLY_THE_START] * bool(long_test)
+        storage.save(path, curves.StoredCurve(curve, overlap, warnings))
 
     at_once = kinds_at_once(counts, options, resources)
     _each_step(request, lambda name: finish(kind_named(name)), report, at_once)
