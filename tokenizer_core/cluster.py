@@ -15,7 +15,7 @@ from importlib.util import find_spec
 from typing import Any, TypeVar
 
 from tokenizer_core.errors import InputError
-from tokenizer_core.processes import child_environment, cores, on_one_core, python_command
+from tokenizer_core.processes import child_environment, on_one_core, python_command
 from tokenizer_core.version import __version__
 
 T = TypeVar("T")
@@ -126,16 +126,19 @@ def _run(call: _Call) -> tuple[Any, Exception | None]:
 
 
 @contextmanager
-def connect(address: str) -> Iterator[Cluster]:
+def connect(address: str, local_workers: int) -> Iterator[Cluster]:
     """`address` is a scheduler's, or "local" for a cluster that lasts as long as the block."""
     if not find_spec("distributed"):
         raise InputError("A scheduler needs Dask. Run: pip install 'dask[distributed]'")
     import dask
+    import distributed  # noqa: F401 (its import sets the level of its logger)
 
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(_SETTINGS))
         stack.enter_context(_quiet())
-        reached = stack.enter_context(_local_cluster()) if address == LOCAL else address
+        reached = (
+            stack.enter_context(_local_cluster(local_workers)) if address == LOCAL else address
+        )
         cluster = Cluster(stack.enter_context(_client_at(reached)), reached)
         cluster.check_workers()
         yield cluster
@@ -183,7 +186,7 @@ def _quiet() -> Iterator[None]:
 
 
 @contextmanager
-def _local_cluster() -> Iterator[str]:
+def _local_cluster(count: int) -> Iterator[str]:
     """Workers are plain subprocesses: `multiprocessing` would run the caller's script again."""
     from distributed import LocalCluster
 
@@ -201,7 +204,7 @@ def _local_cluster() -> Iterator[str]:
         environment, silent = child_environment(), subprocess.DEVNULL
         workers = [
             subprocess.Popen(command, env=environment, stdout=silent, stderr=silent)
-            for _ in range(cores())
+            for _ in range(count)
         ]
         try:
             yield scheduler.scheduler_address

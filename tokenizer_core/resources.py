@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 
 from tokenizer_core.cluster import Cluster, connect
 from tokenizer_core.errors import InputError
-from tokenizer_core.memory import MB, half_of_free_memory, parse_bytes, shown_bytes
+from tokenizer_core.memory import GB, MB, half_of_free_memory, parse_bytes, shown_bytes
+from tokenizer_core.processes import cores
 
 LEAST_MEMORY = 500 * MB
 _PROGRAM_BYTES = 400 * MB
@@ -52,5 +53,5 @@ def using(max_memory: int | str | None, scheduler: str | None) -> Iterator[Resou
     if scheduler is None:
         yield Resources(memory)
         return
-    with connect(scheduler) as cluster:
+    with connect(scheduler, max(1, min(cores(), memory // GB))) as cluster:
         yield Resources(memory, cluster)

@@ -40,6 +40,11 @@ def to_plain(record: object) -> Any:
     return _adapter(type(record)).dump_python(record, mode="json")
 
 
+def non_defaults(record: object) -> Any:
+    """The same without the fields at their defaults: a name made of it outlives a new field."""
+    return _adapter(type(record)).dump_python(record, mode="json", exclude_defaults=True)
+
+
 def from_plain(cls: type[T], data: Any) -> T:
     return _adapter(cls).validate_python(data)
 

@@ -86,7 +86,7 @@ def test_the_fast_way_to_ids_gives_the_same(kind, some):
 
 
 def test_the_excerpt_is_capped_in_order_and_spread_over_the_corpus():
-    sample, corpus = Excerpt(5000), [f"{number:05}" for number in range(20_000)]
+    sample, corpus = Excerpt(30_000), [f"{number:05}" * 6 for number in range(20_000)]
     assert [text for _, text in sample.watch(enumerate(corpus))] == corpus
     taken = sample.documents()
     assert (len(taken), taken) == (1000, sorted(taken))

@@ -14,7 +14,7 @@ def split(documents, **options):
     ], holdout.test
 
 
-@given(st.lists(st.text("abcdefgh", min_size=1, max_size=3), max_size=200), st.integers(1, 40))
+@given(st.lists(st.text("abcdefgh", min_size=1, max_size=3), max_size=200), st.integers(1, 400))
 def test_nothing_is_lost_and_copies_fall_on_one_side(documents, cap):
     train, test = split(documents, cap=cap)
     assert Counter(train + test) == Counter(documents)

@@ -74,7 +74,7 @@ def outcome(survey):
 @given(WORDS, st.integers(5, 400), st.lists(st.integers(0, 150), max_size=5), st.booleans())
 def test_parts_merge_to_what_one_reading_gives(words, room, cuts, hinted):
     def survey():
-        return Survey(Counting(recipe(room, apart=True)), Holdout(cap=40), Excerpt(60))
+        return Survey(Counting(recipe(room, apart=True)), Holdout(cap=100), Excerpt(200))
 
     placed = [(place, labelled(word * 3, word[0])) for place, word in enumerate(words)]
     whole, total = survey(), survey()

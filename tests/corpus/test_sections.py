@@ -105,3 +105,23 @@ def test_repeats_are_told_alike_in_memory_and_on_disk(lines):
         found = list(map(repeats.Repeats(), lines))
     bare = [line.strip() for line in lines]
     assert found == [bool(line) and line in bare[:place] for place, line in enumerate(bare)]
+
+
+@pytest.mark.parametrize("encoding", ["gb18030", "big5"])
+def test_a_section_with_little_chinese_is_read_in_the_encoding_of_its_file(write, encoding):
+    chinese, plain = "今天天氣很好，我們去公園散步。\n" * 200, "plain words\n" * 30_000
+    text = f"{plain}{chinese}{plain}Signed, 魯迅\n"
+    assert "".join(in_sections(write("a.txt", text.encode(encoding)), 300_000)[0]) == text
+
+
+def test_a_field_that_only_a_later_section_has_is_found(write):
+    lines = [
+        json.dumps({"id": n} | {"content": LINES[0]} if n > 1200 else {"id": n})
+        for n in range(1300)
+    ]
+    path = write("folder/a.jsonl", "\n".join(lines))
+    for named in (path, path.parent):
+        documents, report, _ = in_sections(named, 5000, text_fields="content")
+        assert (documents, report) == in_sections(named, 10**9, text_fields="content")[:2]
+    with pytest.raises(InputError, match="has no field 'text'"):
+        in_sections(path, 5000, text_fields="text")

@@ -124,6 +124,21 @@ def test_other_options_make_another_corpus_that_keeps_the_upload(space):
     assert documents.reading_of(space, cleaned.id).report.cleaning[0].lines == NEWS.count(b"\n\n")
 
 
+def test_a_corpus_with_only_curves_is_not_unused(space):
+    corpus = added(space, NEWS[:5000])
+    assert not finish(space, tasks.sweeping(corpus.id, ["char"], TrainOptions(), None)).errors
+    tasks.delete_if_unused(space, corpus.id)
+    assert corpora.list_all(space) == [corpus]
+
+
+def test_a_damaged_corpus_comes_back_with_its_runs_when_it_is_added_again(space):
+    corpus = added(space)
+    finish(space, tasks.training(space, corpus.id, ["char"], TrainOptions()))
+    (space.folder("corpora", corpus.id) / "corpus.json").write_text("{")
+    assert corpora.unreadable(space) == {corpus.id: False}
+    assert (len(runs.list_for(space, added(space).id)), corpora.unreadable(space)) == (1, {})
+
+
 def test_a_file_name_is_only_text(space, tmp_path):
     assert added(space, name="../../evil.txt").name == "../../evil.txt"
     assert not list(tmp_path.rglob("evil.txt"))

@@ -66,6 +66,9 @@ def test_one_visitor_cannot_fill_the_queue(occupied):
         jobs.start(space, request)
     assert jobs.get(space, requests[-2].id).place == JOBS_EACH
     assert "Try again when one has ended" in str(jobs.get(space, requests[-1].id).errors["char"])
+    other = visitor()
+    jobs.start(other, request := training(other))
+    assert jobs.get(other, request.id).place == 2
 
 
 @pytest.mark.parametrize(
@@ -123,6 +126,26 @@ def test_a_workspace_expires_without_visits(monkeypatch):
     assert [upkeep.has_expired(space) for space in (old, young, visitor())] == [True, False, False]
     added(old)
     assert not upkeep.has_expired(old)
+
+
+def test_neither_downtime_nor_a_later_releases_files_upset_the_upkeep(monkeypatch):
+    monkeypatch.setenv("TOKLAB_KEEP_DAYS", "7")
+    kept, old = visitor(), visitor()
+    corpus, _ = added(kept), added(old)
+    for path in (kept.root / "preferences.json", kept.folder("corpora", corpus.id) / "corpus.json"):
+        path.write_text('{"format_version": 99}')
+    aged(kept.folder("uploads", corpus.files[0].upload), 1)
+    upkeep.look_after_visitors()
+    for path, days in (
+        (Workspace.visitors_folder() / "heartbeat", 40),
+        (kept.root, 46),
+        (old.root, 48),
+    ):
+        aged(path, days)
+    upkeep.look_after_visitors()
+    upkeep.look_after_visitors()
+    assert (Workspace.of_all_visitors(), len(kept.names("uploads"))) == ([kept], 1)
+    assert corpora.unreadable(kept) == {corpus.id: True}
 
 
 def test_uploads_that_nothing_uses_are_cleared_after_an_hour():

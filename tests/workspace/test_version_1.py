@@ -71,6 +71,7 @@ def test_work_goes_on_from_it(space):
     uploads, news = space.names("uploads"), corpora.list_all(space)[0]
     upkeep.tidy(space)
     assert space.names("uploads") == uploads
+    assert corpora.add(space, news.files, news.options) == news
     run, trial = runs.list_for(space, news.id)[2], runs.Trial(news.id, news.test)
     assert not finish(space, tasks.exporting(run.id, "huggingface", trial)).errors
     assert not finish(

@@ -68,8 +68,8 @@ def _working(arguments: Namespace) -> Iterator[tuple[Resources, Progress]]:
     if before <= resources.memory < peak_memory():
         terminal.note(
             f"Warning: memory peaked at {shown_bytes(peak_memory())}, above the "
-            f"{shown_bytes(resources.memory)} allowed. A very large vocabulary or record cannot be "
-            "sampled; allow more (--max-memory)."
+            f"{shown_bytes(resources.memory)} allowed. A very large vocabulary, record or list "
+            "of files cannot be sampled; allow more (--max-memory)."
         )
 
 

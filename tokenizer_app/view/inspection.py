@@ -46,11 +46,16 @@ FILES = {
 }
 
 
-def chips(tokens: Iterable[object], marked: str | None = None, notes: Sequence[str] = ()) -> Html:
+def chips(
+    tokens: Iterable[object],
+    marked: str | None = None,
+    notes: Sequence[str] = (),
+    spaces: bool = True,
+) -> Html:
     def chip(place: int, token: str) -> Html:
         note = [tag("i", "", notes[place])] if notes else []
         return tag(
-            "span", "tl-unit" + " tl-marked" * (token == marked), visible(token, spaces=True), *note
+            "span", "tl-unit" + " tl-marked" * (token == marked), visible(token, spaces), *note
         )
 
     return tag("div", "tl-chips", *(chip(place, str(token)) for place, token in enumerate(tokens)))

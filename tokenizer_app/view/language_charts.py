@@ -113,7 +113,7 @@ def against_temperature(points: Sequence[tuple[float, float, float]], largest: s
         y=[100 * share for share in paid],
         yaxis="y2",
         mode="lines+markers",
-        name=label(t("Extra tokens: {language}", language=largest)),
+        name=t("Extra tokens: {language}", language=label(named(largest))),
         line={"color": color(1), "dash": "dash"},
     )
     figure.update_layout(

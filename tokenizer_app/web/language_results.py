@@ -103,6 +103,7 @@ def verdict(chosen: list[Shown], answer: Answer, source: str, unmeasured: list[s
             inspection.chips(
                 [named(each["language"]) for each in _kept(row)[:_WORST]],
                 notes=[f"{each['premium'] or 0:.2f}×" for each in _kept(row)[:_WORST]],
+                spaces=False,
             ),
         )
         for shown, row in pairs

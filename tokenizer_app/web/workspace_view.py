@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import streamlit as st
 
 from tokenizer_app.view.words import t
 from tokenizer_app.web import session, show
 from tokenizer_core.memory import shown_bytes
 from tokenizer_core.workspace import corpora, quota, runs, tasks, upkeep
-from tokenizer_core.workspace.home import Workspace
 from tokenizer_core.workspace.limits import limits
 
 
@@ -58,26 +55,39 @@ def notices() -> None:
             "info",
             t("Your earlier workspace was deleted after {days:g} days without a visit.", days=days),
         )
-    for each in runs.damaged(space):
-        if each.is_newer:
-            show.callout(
-                "warning", t("A run was made by a newer Tokenizer Lab. Upgrade to open it.")
-            )
-            continue
+    damaged_runs, unreadable = runs.damaged(space), corpora.unreadable(space)
+    if any(each.is_newer for each in damaged_runs) or any(unreadable.values()):
+        show.callout(
+            "warning",
+            t("Some of this workspace was made by a newer Tokenizer Lab. Upgrade to open it."),
+        )
+    for each in (each for each in damaged_runs if not each.is_newer):
         text = t(
             "The run {name} is damaged on the disk, so it is left out. The other runs are intact. "
             "Train or bring it again, or delete it.",
             name=(each.run.name or session.automatic_name(each.run)) if each.run else each.id[:8],
         )
-        _damage(space, text, each.id, runs.remove)
-    for id_ in corpora.damaged(space):
-        text = t("A corpus is damaged on the disk. Add its files again, and its runs come back.")
-        _damage(space, text, id_, tasks.delete_corpus)
-
-
-def _damage(
-    space: Workspace, text: str, id_: str, remove: Callable[[Workspace, str], None]
-) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        show.callout("warning", text)
-        st.button(t("Delete"), key=f"damaged-{id_}", on_click=remove, args=(space, id_))
+        with st.container(horizontal=True, vertical_alignment="center"):
+            show.callout("warning", text)
+            st.button(
+                t("Delete"), key=f"damaged-{each.id}", on_click=runs.remove, args=(space, each.id)
+            )
+    for id_ in (id_ for id_, is_newer in unreadable.items() if not is_newer):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            show.callout(
+                "warning",
+                t("A corpus is damaged on the disk. Add its files again, and its runs come back."),
+            )
+            with st.popover(t("Delete"), key=f"damaged-{id_}"):
+                st.write(
+                    t(
+                        "Delete this corpus and its runs ({count})?",
+                        count=len(runs.list_for(space, id_)),
+                    )
+                )
+                st.button(
+                    t("Delete corpus"),
+                    key=f"delete-{id_}",
+                    on_click=tasks.delete_corpus,
+                    args=(space, id_),
+                )

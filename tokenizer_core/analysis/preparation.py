@@ -22,7 +22,8 @@ from tokenizer_core.training.trainer import counting_for, counts_from, read_into
 
 T = TypeVar("T")
 ONLY_THE_START = say(
-    "The test text is long, so only its first {count:,} characters were used.", count=TEST_BYTES
+    "The test text is long, so only its start was used: up to {count:,} characters.",
+    count=TEST_BYTES,
 )
 
 

@@ -21,7 +21,7 @@ from tokenizer_core.errors import check_range
 from tokenizer_core.processes import map_on_all_cores
 
 BLOCK_CHARACTERS = 200_000
-_SORTED_CHARACTERS = 2_000_000
+_SORTED_CHARACTERS = 1_000_000
 _MAX_FACTOR = 1e6  # Sums of counts must stay within 64 bits.
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import codecs
 import io
 import re
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Callable, Iterator
+from itertools import chain, filterfalse
 from typing import IO
 
 from tokenizer_core.corpus.report import FileReport
@@ -68,14 +68,22 @@ def codec_name(label: str) -> str:
     return _SUPERSETS.get(name, name)
 
 
-def decode(stream: IO[bytes], report: FileReport, encoding: str | None) -> Iterator[str]:
-    """A few undecodable bytes are dropped and counted in `report`; many are an error."""
+def decode(
+    stream: IO[bytes],
+    report: FileReport,
+    encoding: str | None,
+    settled: Callable[[], str] | None = None,
+) -> Iterator[str]:
+    """A few undecodable bytes are dropped and counted in `report`; many are an error.
+
+    Where `stream` is only a section, `settled` gives the encoding of the whole file.
+    """
     head = stream.read(BLOCK_BYTES)
     blocks = chain([head], iter(lambda: stream.read(BLOCK_BYTES), b""))
     report.encoding = _encoding_from_head(head[:_SAMPLE_BYTES], encoding)
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     first = True
-    for text in _decode_blocks(blocks, report):
+    for text in _decode_blocks(blocks, report, settled):
         if first and text:
             text, first = text.removeprefix("\ufeff"), False
             if _is_binary(text[:_SAMPLE_BYTES]):
@@ -86,12 +94,23 @@ def decode(stream: IO[bytes], report: FileReport, encoding: str | None) -> Itera
         yield rest
 
 
-def decode_section(stream: IO[bytes], report: FileReport, encoding: str | None) -> Iterator[str]:
-    """A later section of a file. With no `encoding`, the start of the file was all ASCII."""
-    report.encoding, newlines = encoding, io.IncrementalNewlineDecoder(None, translate=True)
-    texts = _decode_blocks(iter(lambda: stream.read(BLOCK_BYTES), b""), report)
+def decode_section(
+    stream: IO[bytes], report: FileReport, settled: Callable[[], str]
+) -> Iterator[str]:
+    """A later section of a file, which has no BOM and no first lines to judge."""
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    texts = _decode_blocks(iter(lambda: stream.read(BLOCK_BYTES), b""), report, settled)
     yield from map(newlines.decode, texts)
     yield newlines.decode("", final=True)
+
+
+def encoding_of(stream: IO[bytes], name: str, asked: str | None) -> str:
+    """As `decode` finds it. This reads up to the first text that is not ASCII."""
+    if found := _encoding_from_head(head := stream.read(_SAMPLE_BYTES), asked):
+        return found
+    blocks = chain([head], iter(lambda: stream.read(BLOCK_BYTES), b""))
+    block = next(filterfalse(bytes.isascii, blocks), None)
+    return "utf-8" if block is None else _detect(block + next(blocks, b""), name)
 
 
 def has_plain_line_ends(encoding: str) -> bool:
@@ -116,14 +135,16 @@ def not_text(name: str) -> NotTextError:
     )
 
 
-def _decode_blocks(blocks: Iterator[bytes], report: FileReport) -> Iterator[str]:
+def _decode_blocks(
+    blocks: Iterator[bytes], report: FileReport, settled: Callable[[], str] | None
+) -> Iterator[str]:
     if report.encoding is None:
         # ASCII reads alike in every candidate, so the choice waits for the first other byte.
         report.encoding = "utf-8"
         for block in blocks:
             if not block.isascii():
                 block += next(blocks, b"")
-                report.encoding = _detect(block, report.name)
+                report.encoding = settled() if settled else _detect(block, report.name)
                 blocks = chain([block], blocks)
                 break
             yield block.decode("ascii")

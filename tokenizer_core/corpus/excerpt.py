@@ -5,7 +5,7 @@ from __future__ import annotations
 import heapq
 from collections.abc import Iterable, Iterator
 
-from tokenizer_core.corpus.places import RANKS, Placed, rank_of
+from tokenizer_core.corpus.places import LEAST_LENGTH, RANKS, Placed, rank_of
 
 EXCERPT_CHARACTERS = 2_000_000
 _SEED = 2
@@ -40,10 +40,13 @@ class Excerpt:
         if (rank := rank_of(place, _SEED)) < self._threshold:
             kept = document[: self._characters // 4]
             heapq.heappush(self._held, (-rank, (place, kept)))
-            self._room -= len(kept)
+            self._room -= max(len(kept), LEAST_LENGTH)
             self._trim()
 
     def _trim(self) -> None:
         while self._held and (self._room < 0 or -self._held[0][0] >= self._threshold):
             highest, (_, dropped) = heapq.heappop(self._held)
-            self._threshold, self._room = min(self._threshold, -highest), self._room + len(dropped)
+            self._threshold, self._room = (
+                min(self._threshold, -highest),
+                self._room + max(len(dropped), LEAST_LENGTH),
+            )

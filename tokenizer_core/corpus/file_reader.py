@@ -28,10 +28,11 @@ def read_file(source: Source, options: ReadOptions, report: FileReport) -> Itera
     if source.container == "parquet":
         return _texts([binary_tables.parquet_records(source.stream, report)], options, report)
 
-    if source.head:
-        return _read_section(source.stream, source.head, options, report)
+    if source.head and source.encoding:
+        blocks = decoding.decode_section(source.stream, report, source.encoding)
+        return _read_section(blocks, source.head, options, report)
 
-    rest = decoding.decode(source.stream, report, options.encoding)
+    rest = decoding.decode(source.stream, report, options.encoding, source.encoding)
     head, first_lines = _read_head(rest)
     if options.format != "text" and (bare := json_records.without_preamble(head)):
         report.note(say("The comment or fence above the JSON was left out."))
@@ -42,7 +43,13 @@ def read_file(source: Source, options: ReadOptions, report: FileReport) -> Itera
         return _texts([json_records.document_records(blocks, report)], options, report)
     lines = lines_of(blocks, report.name)
     if report.format == "jsonl":
-        return _texts([json_records.line_records(lines, report)], options, report)
+        records = json_records.line_records(lines, report)
+        # Whether a file lacks its field is told from all of its sections, and not from one.
+        return (
+            _records(records, options, report)
+            if source.encoding
+            else _texts([records], options, report)
+        )
     if report.format != "text":
         expected = bool(options.format or options.text_fields)
         separator = delimited.find_separator(first_lines, source.name, expected)
@@ -55,21 +62,18 @@ def read_file(source: Source, options: ReadOptions, report: FileReport) -> Itera
 
 
 def _read_section(
-    stream: IO[bytes], start: IO[bytes], options: ReadOptions, report: FileReport
+    blocks: Iterator[str], start: IO[bytes], options: ReadOptions, report: FileReport
 ) -> Iterator[str]:
-    """The file's start settles the encoding, the format and the fields for all of its sections."""
+    """The file's start settles the format and the fields for all of its sections."""
     first = FileReport(report.name)
     read_file(Source(report.name, start, "", True), options, first)
     report.format = first.format
-    start.seek(0)
-    is_open = not options.encoding and start.read(decoding.BLOCK_BYTES).isascii()
-    blocks = decoding.decode_section(stream, report, None if is_open else first.encoding)
     if report.format == "text":
         return blocks
     start.seek(0)
     head = lines_of(decoding.decode(start, first, options.encoding), report.name)
     records = json_records.line_records(lines_of(blocks, report.name), report)
-    return _texts([records], options, report, json_records.line_records(head, first))
+    return _records(records, options, report, json_records.line_records(head, first))
 
 
 def _read_head(blocks: Iterator[str]) -> tuple[str, list[str]]:
@@ -82,16 +86,25 @@ def _read_head(blocks: Iterator[str]) -> tuple[str, list[str]]:
     return head, head.split("\n")[:2000]
 
 
-def _texts(
-    groups: Iterable[Iterable[fields.Record]],
+def _records(
+    records: Iterable[fields.Record],
     options: ReadOptions,
     report: FileReport,
     judged: Iterable[fields.Record] | None = None,
 ) -> Iterator[str]:
     named = [options.language_field.casefold()] if options.language_field else LANGUAGE_FIELDS
+    languages = named if options.by_language else ()
+    return fields.texts_of(records, options.text_fields, report, languages, judged)
+
+
+def _texts(
+    groups: Iterable[Iterable[fields.Record]], options: ReadOptions, report: FileReport
+) -> Iterator[str]:
     for records in groups:
-        yield from fields.texts_of(
-            records, options.text_fields, report, named if options.by_language else (), judged
-        )
+        yield from _records(records, options, report)
+    check_fields(report, options)
+
+
+def check_fields(report: FileReport, options: ReadOptions) -> None:
     if report.other_fields and not report.fields:
         raise fields.no_such_field(report.name, report.other_fields, options.text_fields)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from xxhash import xxh3_64_intdigest
 
 from tokenizer_core.corpus.languages import language_of
-from tokenizer_core.corpus.places import RANKS, Placed
+from tokenizer_core.corpus.places import LEAST_LENGTH, RANKS, Placed
 
 TEST_BYTES = 2_000_000
 LANGUAGE_BYTES = 100_000
@@ -58,6 +58,10 @@ class Holdout:
         return self._splits[language]
 
 
+def _size_of(placed: Placed) -> int:
+    return max(len(placed[1].encode()), LEAST_LENGTH)
+
+
 class _Split:
     """Holds the documents of the lowest ranks that fit under the cap."""
 
@@ -72,7 +76,7 @@ class _Split:
             self.trained = True
             return [placed]
         heapq.heappush(self.held, (-rank, placed))
-        self._size, released = self._size + len(data), []
+        self._size, released = self._size + _size_of(placed), []
         while self._size > self._cap:
             released += self.lower_to(-self.held[0][0])
         return released
@@ -81,7 +85,7 @@ class _Split:
         self.threshold, released = min(self.threshold, threshold), []
         while self.held and -self.held[0][0] >= threshold:
             released.append(heapq.heappop(self.held)[1])
-            self._size, self.trained = self._size - len(released[-1][1].encode()), True
+            self._size, self.trained = self._size - _size_of(released[-1]), True
         return released
 
     def finish(self) -> list[Placed]:

@@ -6,19 +6,20 @@ import io
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain
 from typing import IO
 
 from tokenizer_core.corpus import plain_text
 from tokenizer_core.corpus.cleaning import Cleaner
 from tokenizer_core.corpus.decoding import NotTextError
-from tokenizer_core.corpus.file_reader import read_file
+from tokenizer_core.corpus.file_reader import check_fields, read_file
 from tokenizer_core.corpus.languages import labelled, language_from_name, language_of, like
 from tokenizer_core.corpus.lines import lines_of, whole_lines
 from tokenizer_core.corpus.options import ReadOptions
 from tokenizer_core.corpus.places import Placed, first_place
 from tokenizer_core.corpus.report import FileReport, ReadingReport
-from tokenizer_core.corpus.sections import Lines, Section
+from tokenizer_core.corpus.sections import Lines, Section, whole_encoding
 from tokenizer_core.corpus.sources import Source, Unpacker
 from tokenizer_core.errors import say
 
@@ -54,6 +55,18 @@ class Account:
                 files.append(entry.report)
             lines = entry.lines + (lines if entry.section.start else 0)
         return replace(self.cleaned, files=files)
+
+    def check_sections(self, report: ReadingReport, options: ReadOptions) -> None:
+        """What only all the sections of a file can tell."""
+        firsts = (entry.section for entry in self.entries if not entry.section.start)
+        for section, file in zip(firsts, report.files, strict=True):
+            try:
+                if section.end is not None:
+                    check_fields(file, options)
+            except NotTextError as error:
+                if section.file.named:
+                    raise
+                file.pass_over(error.message)
 
 
 _Piece = tuple[Entry, str, bool]
@@ -121,7 +134,8 @@ class Pass:
         file, lines = section.file, Lines(stream, section)
         with ExitStack() as stack:
             head = stack.enter_context(file.open()) if section.start else None
-            source = Source(file.name, io.BufferedReader(lines), "", file.named, head)
+            encoding = partial(whole_encoding, file, self._options.encoding)
+            source = Source(file.name, io.BufferedReader(lines), "", file.named, head, encoding)
             yield from self._read(section, source)
         self.account.entries[-1].lines = lines.count
 
@@ -149,9 +163,7 @@ class Pass:
         except NotTextError as error:
             if source.named:
                 raise
-            report.format, report.skipped, report.skipped_count = None, [], 0
-            if not section.start:
-                report.note(error.message)
+            report.pass_over(error.message)
 
 
 def _cut(pieces: Iterator[_Piece], length: int) -> Iterator[tuple[Entry, str]]:

@@ -8,6 +8,8 @@ from xxhash import xxh3_64_intdigest
 
 Placed = tuple[int, str]
 RANKS = 2**64
+LEAST_LENGTH = 20
+"""What a shorter document counts as, where text is held: its Python objects take as much."""
 
 
 def first_place(section: int) -> int:
@@ -24,7 +26,7 @@ def placed_blocks(documents: Iterable[Placed], characters: int) -> Iterator[list
     block, size = [], 0
     for placed in documents:
         block.append(placed)
-        if (size := size + len(placed[1])) >= characters:
+        if (size := size + max(len(placed[1]), LEAST_LENGTH)) >= characters:
             yield block
             block, size = [], 0
     if block:
@@ -32,7 +34,7 @@ def placed_blocks(documents: Iterable[Placed], characters: int) -> Iterator[list
 
 
 def blocks_of(documents: Iterable[str], characters: int) -> Iterator[list[str]]:
-    """Whole documents, in lists that have just reached that many characters."""
+    """Whole documents, in lists of about that many characters."""
     for block in placed_blocks(enumerate(documents), characters):
         yield [document for _, document in block]
 

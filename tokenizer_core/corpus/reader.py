@@ -74,6 +74,7 @@ class Corpus(Documents):
     def _conclude(self, account: Account) -> None:
         """After a whole pass, here or on a cluster."""
         self._report = account.report()
+        account.check_sections(self._report, self._options)
         if not account.any_text:
             raise self._no_text()
         self._check_fields()

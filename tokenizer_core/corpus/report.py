@@ -45,6 +45,10 @@ class FileReport:
         if message not in self.notes:
             self.notes.append(message)
 
+    def pass_over(self, reason: Message) -> None:
+        self.format, self.skipped, self.skipped_count = None, [], 0
+        self.note(reason)
+
     def followed_by(self, later: FileReport, lines: int) -> FileReport:
         """With a later section of the same file, which starts after that many lines."""
         skipped = [replace(each, line=each.line + lines) for each in later.skipped]

@@ -5,10 +5,11 @@ from __future__ import annotations
 import io
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import IO, Any
 
 from tokenizer_core.corpus import limits
-from tokenizer_core.corpus.decoding import NotTextError, has_plain_line_ends
+from tokenizer_core.corpus.decoding import NotTextError, encoding_of, has_plain_line_ends
 from tokenizer_core.corpus.file_reader import read_file
 from tokenizer_core.corpus.files import File
 from tokenizer_core.corpus.options import ReadOptions
@@ -65,6 +66,13 @@ def _can_be_cut(file: File, options: ReadOptions) -> bool:
         except NotTextError:
             return False
     return report.format in ("text", "jsonl") and has_plain_line_ends(report.encoding or "")
+
+
+@lru_cache(maxsize=64)
+def whole_encoding(file: File, asked: str | None) -> str:
+    """A section by itself may hold too little to tell its encoding by."""
+    with file.open() as stream:
+        return encoding_of(stream, file.name, asked)
 
 
 class Lines(io.RawIOBase):

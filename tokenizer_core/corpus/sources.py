@@ -58,6 +58,8 @@ class Source:
     """Whether the user named this very file, and not a folder or an archive around it."""
     head: IO[bytes] | None = None
     """The file from its start, where `stream` is a later section of it."""
+    encoding: Callable[[], str] | None = None
+    """Where `stream` is any section, gives the encoding of the whole file."""
 
 
 class Unpacker:

@@ -61,7 +61,9 @@ def add(
 ) -> StoredCorpus:
     """The same files and options again give the corpus that is already there, with its runs."""
     options = options or ReadOptions()
-    id_ = storage.fingerprint([*map(storage.to_plain, files)], storage.to_plain(options), role)
+    id_ = storage.fingerprint(
+        [*map(storage.non_defaults, files)], storage.non_defaults(options), role
+    )
     name = joined_names([file.name for file in files])
     if (corpus := get(workspace, id_)) is None:
         corpus = StoredCorpus(id_, name, time.time(), tuple(files), options, role, sample)
@@ -85,14 +87,17 @@ def list_all(workspace: Workspace) -> list[StoredCorpus]:
     return sorted(every, key=lambda corpus: corpus.created)
 
 
-def damaged(workspace: Workspace) -> list[str]:
-    """The ids of those whose record is there, and cannot be read."""
-    return [
-        id_
-        for id_ in workspace.names("corpora")
-        if get(workspace, id_) is None
-        and (workspace.folder("corpora", id_) / "corpus.json").exists()
-    ]
+def unreadable(workspace: Workspace) -> dict[str, bool]:
+    """The ids of those whose record cannot be read, and whether each is only a later release's."""
+    found = {}
+    for id_ in workspace.names("corpora"):
+        try:
+            storage.load(workspace.folder("corpora", id_) / "corpus.json", StoredCorpus)
+        except InputError as error:
+            found[id_] = not isinstance(error, storage.DamagedError)
+        except FileNotFoundError:
+            continue
+    return found
 
 
 def with_options(workspace: Workspace, corpus: StoredCorpus, options: ReadOptions) -> StoredCorpus:
@@ -126,7 +131,7 @@ def remove(workspace: Workspace, id_: str) -> None:
 
 def release_uploads(workspace: Workspace, released: set[str | None]) -> None:
     """Delete these uploads, but for those that a corpus or the parallel text holds."""
-    if damaged(workspace):  # There is no telling which it holds.
+    if unreadable(workspace):  # There is no telling which it holds.
         return
     held = [file for corpus in list_all(workspace) for file in corpus.files]
     for name in released - {file.upload for file in (*held, *preferences.of(workspace).parallel)}:

@@ -10,7 +10,6 @@ from tokenizer_core.analysis.curve import Curve
 from tokenizer_core.errors import Message
 from tokenizer_core.training.kinds import Kind
 from tokenizer_core.training.options import TrainOptions
-from tokenizer_core.workspace import runs
 from tokenizer_core.workspace.home import Workspace, load_if_there
 
 
@@ -24,7 +23,9 @@ class StoredCurve:
 def path_of(
     workspace: Workspace, corpus_id: str, kind: Kind, options: TrainOptions, test: str | None
 ) -> Path:
-    name = f"{storage.fingerprint(kind.name, runs.settings_of(kind, options), test)}.json"
+    name = (
+        f"{storage.fingerprint(kind.name, storage.non_defaults(kind.relevant(options)), test)}.json"
+    )
     return workspace.folder("corpora", corpus_id) / "curves" / name
 
 

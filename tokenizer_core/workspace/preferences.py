@@ -9,8 +9,9 @@ from typing import Any
 from tokenizer_core import storage
 from tokenizer_core.analysis.cost import Model
 from tokenizer_core.analysis.recommendation import DEFAULT_TRAINING_CHARACTERS
+from tokenizer_core.errors import InputError
 from tokenizer_core.training.kinds import DEFAULT_KINDS
-from tokenizer_core.workspace.home import StoredFile, Workspace, load_if_there
+from tokenizer_core.workspace.home import StoredFile, Workspace
 
 _FILE = "preferences.json"
 
@@ -28,7 +29,9 @@ class Preferences:
 
 
 def of(workspace: Workspace) -> Preferences:
-    return load_if_there(workspace.root / _FILE, Preferences) or Preferences()
+    with suppress(InputError, FileNotFoundError):  # Damaged, or a later release's.
+        return storage.load(workspace.root / _FILE, Preferences)
+    return Preferences()
 
 
 def change(workspace: Workspace, **changes: Any) -> None:

@@ -1,9 +1,10 @@
-"""A shared server's jobs: so many at a time, in the order of asking, each within its limits."""
+"""A shared server's jobs: so many at a time, visitor by visitor in turn, each within its limits."""
 
 from __future__ import annotations
 
 import threading
 import time
+from bisect import insort
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -27,13 +28,14 @@ class _Ticket:
     workspace: Workspace
     id: str
     record: Record
+    turn: int
 
 
 class Queue:
     def __init__(self) -> None:
         self._waiting: list[_Ticket] = []
         self._running: list[_Ticket] = []
-        self._watching = False
+        self._turn, self._watching = 0, False
 
     def refusal(self, workspace: Workspace, request: Request) -> Message | None:
         own = sum(ticket.workspace == workspace for ticket in self._waiting + self._running)
@@ -47,8 +49,10 @@ class Queue:
     def add(self, workspace: Workspace, record: Record) -> None:
         """A job that has a worker was started by an earlier server, and is only watched."""
         with CHANGING:
-            ticket = _Ticket(workspace, record.request.id, record)
-            (self._running if record.worker else self._waiting).append(ticket)
+            # Each of a visitor's jobs takes a later turn, so that many of them hold nobody up.
+            own = [t.turn for t in self._waiting + self._running if t.workspace == workspace]
+            ticket = _Ticket(workspace, record.request.id, record, max([self._turn, *own]) + 1)
+            insort(self._running if record.worker else self._waiting, ticket, key=lambda t: t.turn)
             self._fill()
             if not self._watching:
                 self._watching = True
@@ -68,6 +72,7 @@ class Queue:
     def _fill(self) -> None:
         while self._waiting and len(self._running) < limits().jobs:
             ticket = self._waiting.pop(0)
+            self._turn = ticket.turn
             with suppress(OSError):  # It then shows as a job that stopped.
                 done = partial(self._release, ticket)
                 ticket.record = LAUNCHER.launch(ticket.workspace, ticket.record, done)

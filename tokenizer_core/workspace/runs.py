@@ -65,13 +65,9 @@ class Result:
 
 def id_for(corpus_id: str, kind: Kind, options: TrainOptions) -> str:
     """Training is repeatable, so the same request is the same run."""
-    return storage.fingerprint(corpus_id, kind.name, settings_of(kind, options), __version__)
-
-
-def settings_of(kind: Kind, options: TrainOptions) -> dict[str, object]:
-    """Only those that differ from the defaults, so that a new option renames nothing."""
-    usual = storage.to_plain(TrainOptions())
-    return {k: v for k, v in storage.to_plain(kind.relevant(options)).items() if v != usual[k]}
+    return storage.fingerprint(
+        corpus_id, kind.name, storage.non_defaults(kind.relevant(options)), __version__
+    )
 
 
 def list_for(workspace: Workspace, corpus_id: str) -> list[Run]:

@@ -76,6 +76,9 @@ def delete_corpus(workspace: Workspace, corpus_id: str) -> None:
 
 
 def delete_if_unused(workspace: Workspace, corpus_id: str) -> None:
-    """For a corpus that another has taken the place of, before anything was trained on it."""
-    if not runs.list_for(workspace, corpus_id) and not jobs.list_for(workspace, corpus_id, "train"):
+    """For a corpus that another has taken the place of, before any work was done on it."""
+    folder = workspace.folder("corpora", corpus_id)
+    has_work = (folder / "curves").exists() or (folder / "extensions").exists()
+    is_busy = any(job.request.task != "read" for job in jobs.list_for(workspace, corpus_id))
+    if not (has_work or is_busy or runs.list_for(workspace, corpus_id)):
         delete_corpus(workspace, corpus_id)

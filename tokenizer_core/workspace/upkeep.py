@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import threading
 import time
@@ -39,18 +40,38 @@ def _every_hour() -> None:
 
 
 def look_after_visitors() -> None:
+    away = _downtime()
     for workspace in Workspace.of_all_visitors():
-        with suppress(OSError):  # One workspace's trouble must not stop the others' upkeep.
-            if _age(workspace.root) > limits().keep_days * _DAY:
-                delete(workspace)
-                _notice(workspace).touch()
-            else:
-                tidy(workspace)
+        try:
+            _look_after(workspace, away)
+        except Exception as error:  # One workspace's trouble must not stop the others' upkeep.
+            logging.getLogger(__name__).warning("Upkeep of %s: %s", workspace.root, error)
     with suppress(OSError):
         storage.remove_leftovers(Workspace.visitors_folder(), deep=False)
         for notice in Workspace.visitors_folder().glob("*.expired"):
             if _age(notice) > _NOTICE_DAYS * _DAY:
                 notice.unlink()
+
+
+def _downtime() -> float:
+    """How long the server was away, if over a day. Nobody could visit in that time."""
+    beat, away = Workspace.visitors_folder() / "heartbeat", 0.0
+    with suppress(OSError):
+        away = _age(beat)
+    with suppress(OSError):
+        beat.touch()
+    return away if away > _DAY else 0
+
+
+def _look_after(workspace: Workspace, away: float) -> None:
+    visited = min(time.time(), workspace.root.stat().st_mtime + away)
+    if time.time() - visited > limits().keep_days * _DAY:
+        delete(workspace)
+        _notice(workspace).touch()
+        return
+    if away:
+        os.utime(workspace.root, (visited, visited))
+    tidy(workspace)
 
 
 def note_visit(workspace: Workspace) -> None:
