@@ -1,6 +1,7 @@
 """Compiling kernels with numba, once, and keeping them on disk.
 
-numba notices a change only in a kernel's own file, so a kernel calls only kernels beside it.
+numba notices a change only in a kernel's own file, so a kernel calls only kernels beside it,
+and `prefetch`.
 """
 
 from __future__ import annotations
@@ -11,7 +12,9 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy
-from numba.core import event
+from llvmlite import ir
+from numba.core import cgutils, event
+from numba.extending import intrinsic
 
 Array = Any
 """A numpy array. Inside a kernel its items are machine numbers, which numba types itself."""
@@ -31,6 +34,25 @@ def kernel(function: F) -> F:
 def inlined(function: F) -> F:
     """A helper of a hot loop. A real call would count references to each array it is given."""
     return cast(F, numba.njit(inline="always")(function))
+
+
+@intrinsic
+def _prefetch(typing: Any, array: Any, row: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        made = context.make_array(array)(context, builder, arguments[0])
+        index = context.cast(builder, arguments[1], row, numba.intp)
+        offset = builder.mul(index, builder.extract_value(made.strides, 0))
+        address = builder.gep(builder.bitcast(made.data, cgutils.voidptr_t), [offset])
+        word = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(function, [address, word(0), word(3), word(1)])
+
+    return numba.void(array, row), generate
+
+
+prefetch: Any = _prefetch
+"""prefetch(array, row) starts loading a row that will be read soon. No row is out of bounds."""
 
 
 @contextmanager

@@ -44,10 +44,9 @@ def _classes_for(text: NDArray[np.int32]) -> NDArray[np.uint8]:
 
 def characters_of(text: NDArray[np.int32]) -> ChunkTable:
     """Each character as a chunk of its own."""
-    totals = np.bincount(text)
-    totals[[point for point in map(ord, NEVER_TOKENS) if point < len(totals)]] = 0
-    present = np.flatnonzero(totals)
-    return ChunkTable(present.astype(np.int32), np.arange(len(present) + 1), totals[present])
+    points, counts = kernels.point_counts(text)
+    kept = ~np.isin(points, code_points(NEVER_TOKENS))
+    return ChunkTable(points[kept], np.arange(np.count_nonzero(kept) + 1), counts[kept])
 
 
 def chunks_of(text: NDArray[np.int32]) -> ChunkTable:

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tokenizer_core.compiled import Array, inlined, kernel
+from tokenizer_core.compiled import Array, inlined, kernel, prefetch
 
 MAX_CHUNK = 64
 UNSEEN, SEPARATOR, HAN, LETTER, MARK, DIGIT, SPACE, OTHER = range(8)
+_AHEAD = 8
 _INDEX_BITS = 32
 _INDEX_MASK = (1 << _INDEX_BITS) - 1
 
@@ -103,16 +104,24 @@ def _is_same(text: Array, start: int, end: int, points: Array, first: int, last:
 def add_spans(tally: Tally, size: int, text: Array, spans: Array, weights: Array) -> int:
     """Count the spans into a tally of `size` chunks, and return its new size."""
     points, starts, counts, slots = tally
+    hashes = np.empty(len(spans), np.int64)
     for number in range(len(spans)):
-        start, end = spans[number, 0], spans[number, 1]
-        hashed = _hash(text, start, end)
-        slot = hashed & (len(slots) - 1)
+        hashes[number] = _hash(text, spans[number, 0], spans[number, 1])
+    last, mask = len(spans) - 1, len(slots) - 1
+    for number in range(len(spans)):
+        # In a large table a slot is a cache miss, and so is the chunk that it names.
+        prefetch(slots, hashes[min(number + 2 * _AHEAD, last)] & mask)
+        likely = (slots[hashes[min(number + _AHEAD, last)] & mask] & _INDEX_MASK) - 1
+        prefetch(starts, likely)
+        prefetch(counts, likely)
+        start, end, hashed = spans[number, 0], spans[number, 1], hashes[number]
+        slot = hashed & mask
         while slots[slot]:
             index = (slots[slot] & _INDEX_MASK) - 1
             if slots[slot] >> _INDEX_BITS == hashed:  # noqa: SIM102 (numba inlines no call in `and`)
                 if _is_same(text, start, end, points, starts[index], starts[index + 1]):
                     break
-            slot = (slot + 1) & (len(slots) - 1)
+            slot = (slot + 1) & mask
         if not slots[slot]:
             for at in range(start, end):
                 points[starts[size] + at - start] = text[at]
@@ -140,3 +149,16 @@ def character_totals(points: Array, starts: Array, counts: Array) -> Array:
         for at in range(starts[chunk], starts[chunk + 1]):
             totals[points[at]] += counts[chunk]
     return totals
+
+
+@kernel
+def point_counts(text: Array) -> tuple[Array, Array]:
+    """The code points that occur, and how often."""
+    most = 0
+    for point in text:
+        most = max(most, point)
+    totals = np.zeros(most + 1, np.int32)
+    for point in text:
+        totals[point] += 1
+    present = np.flatnonzero(totals)
+    return present.astype(np.int32), totals[present].astype(np.int64)

@@ -78,8 +78,11 @@ def _start(
 ) -> kernels.State:
     weights = np.unique(sequences.weights)
     indices = np.searchsorted(weights, sequences.weights)
-    cells = kernels.lay_out(sequences.symbols, sequences.starts, indices)
-    positions, bounds = kernels.positions_by_symbol(cells, sequences.alphabet_size)
+    # Made by numpy, which asks for huge pages, and not in a kernel: they are read at random.
+    cells = np.full((len(sequences.symbols) + len(sequences.starts), 3), kernels.GAP, np.int32)
+    kernels.lay_out(cells, sequences.symbols, sequences.starts, indices)
+    room = np.empty(len(cells), np.int32)
+    positions, bounds = kernels.positions_by_symbol(cells, sequences.alphabet_size, room)
     symbols = sequences.alphabet_size + wanted
     # Each merged occurrence uses up a position and makes at most two pairs. These are upper
     # bounds, and pages that are never written take no memory.

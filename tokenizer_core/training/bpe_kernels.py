@@ -11,13 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tokenizer_core.compiled import Array, inlined, int64, kernel
+from tokenizer_core.compiled import Array, inlined, int64, kernel, prefetch
 
 GAP = NO_PAIR = -1
 # The columns of `cells`, `pairs`, `heap` and `neighbours`, and the entries of `sizes`.
 SYMBOL, PAIR, WEIGHT = range(3)
 COUNT, KEY, FIRST, END = range(4)
 _PAIR_ID = 2
+_AHEAD = 16
 _TOTAL, _FOUND, _NEW_PAIR = range(3)
 PAIRS, ARENA, HEAP, SYMBOLS = range(4)
 
@@ -46,18 +47,16 @@ class State(NamedTuple):
 
 
 @kernel
-def lay_out(symbols: Array, starts: Array, weight_indices: Array) -> Array:
-    """The sequences in one row of cells, with a gap around each."""
-    cells = np.full((len(symbols) + len(starts), 3), GAP, np.int32)
+def lay_out(cells: Array, symbols: Array, starts: Array, weight_indices: Array) -> None:
+    """Write the sequences into cells that are all gaps, leaving one around each."""
     for sequence in range(len(weight_indices)):
         for at in range(starts[sequence], starts[sequence + 1]):
             cells[at + sequence + 1, SYMBOL] = symbols[at]
             cells[at + sequence + 1, WEIGHT] = weight_indices[sequence]
-    return cells
 
 
 @kernel
-def positions_by_symbol(cells: Array, symbols: int) -> tuple[Array, Array]:
+def positions_by_symbol(cells: Array, symbols: int, room: Array) -> tuple[Array, Array]:
     """The positions at which a pair starts, sorted by its left symbol, and each symbol's start."""
     bounds = np.zeros(symbols + 2, np.int64)
     for at in range(len(cells) - 1):
@@ -65,7 +64,7 @@ def positions_by_symbol(cells: Array, symbols: int) -> tuple[Array, Array]:
             bounds[cells[at, SYMBOL] + 2] += 1
     for symbol in range(symbols + 1):
         bounds[symbol + 1] += bounds[symbol]
-    positions = np.empty(bounds[-1], np.int32)
+    positions = room[: bounds[-1]]
     for at in range(len(cells) - 1):
         if cells[at, SYMBOL] != GAP and cells[at + 1, SYMBOL] != GAP:
             positions[bounds[cells[at, SYMBOL] + 1]] = at
@@ -131,7 +130,8 @@ def _add_pairs(state: State, symbol: int, positions: Array, side: int) -> None:
     cells, weights, span, length, pairs, arena, heap, neighbours, touched, sizes = state[:10]
     floor, max_length = state.floor, state.max_length
     reach, distinct = span[symbol] if side > 0 else -1, 0
-    for at in positions:
+    for number, at in enumerate(positions):
+        prefetch(cells, positions[min(number + _AHEAD, len(positions) - 1)])
         other = cells[at + reach, SYMBOL]
         # A symbol beside itself is one pair, which the right side records.
         if other != GAP and (side > 0 or other != symbol):
@@ -152,7 +152,8 @@ def _add_pairs(state: State, symbol: int, positions: Array, side: int) -> None:
             sizes[HEAP] += 1
             sizes[ARENA] += neighbours[other, _FOUND]
 
-    for at in positions:
+    for number, at in enumerate(positions):
+        prefetch(cells, positions[min(number + _AHEAD, len(positions) - 1)])
         other = cells[at + reach, SYMBOL]
         if other != GAP and neighbours[other, _NEW_PAIR]:
             pair, start = neighbours[other, _NEW_PAIR] - 1, at if side > 0 else at - span[other]
@@ -182,7 +183,8 @@ def _join(state: State, pair: int, symbol: int) -> Array:
     cells, pairs, span = state.cells, state.pairs, state.span
     positions = state.arena[pairs[pair, FIRST] : pairs[pair, END]]
     left_span, joined = span[pairs[pair, KEY] >> 32], 0
-    for at in positions:
+    for number, at in enumerate(positions):
+        prefetch(cells, positions[min(number + _AHEAD, len(positions) - 1)])
         if cells[at, PAIR] != pair:  # An earlier merge took one of its two tokens.
             continue
         weight, before = state.weights[cells[at, WEIGHT]], cells[at - 1, SYMBOL]
