@@ -11,11 +11,12 @@ import threading
 import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import psutil
-from playwright.sync_api import expect
+from playwright.sync_api import Page, expect
 
 import harness
 
@@ -43,6 +44,7 @@ class Visit:
     errors: list[str] = field(default_factory=list)
     crossed: bool = False
     place: int = 0
+    clicks_lost: int = 0
 
 
 def corpus_for(number: int, text: str, folder: Path) -> Path:
@@ -51,6 +53,16 @@ def corpus_for(number: int, text: str, folder: Path) -> Path:
     path = folder / f"{MARKS[number]}.txt"
     path.write_text(own.replace("\n", f"，{MARKS[number]}\n"), "utf-8")
     return path
+
+
+def open_export(page: Page) -> int:
+    """How many clicks had no effect. A user would click again."""
+    for lost in range(5):
+        driver.go_to(page, "Export")
+        with suppress(AssertionError):
+            expect(page.get_by_role("heading", name="Export")).to_be_visible(timeout=40_000)
+            return lost
+    raise TimeoutError("The Export page did not open.")
 
 
 def visit(url: str, corpus: Path, together: threading.Barrier) -> Visit:
@@ -70,7 +82,7 @@ def visit(url: str, corpus: Path, together: threading.Barrier) -> Visit:
             driver.button(page, "Train and compare").click()
             driver.wait_for_charts(page)
             result.seconds["Trained and compared"] = time.perf_counter() - began
-            driver.go_to(page, "Export")
+            result.clicks_lost = open_export(page)
             archive = zipfile.ZipFile(driver.download(page, "Download zip").path())
             result.seconds["Exported"] = time.perf_counter() - began
         except Exception as error:
@@ -122,6 +134,7 @@ if __name__ == "__main__":
     print(
         f"\nErrors: {len(errors)}. Crossed: {crossed}. Furthest place shown in the queue: {place}."
     )
+    print(f"Clicks on Export that had to be repeated: {sum(e.clicks_lost for e in visits)}.")
     print(f"The server and its workers took {served:,.0f} s of processor time.")
     print(*errors, sep="\n")
     sys.exit(bool(errors or crossed))

@@ -128,7 +128,7 @@ def tenth(work: Path) -> None:
 
 def budget(work: Path) -> None:
     han = re.sub("\n+", "\n", "".join(re.findall("[\u4e00-\u9fff，。\n]", harness.chinese())))
-    corpus, rows = harness.write_spliced(work / "han.txt", han, 200), []
+    corpus, rows = harness.write_spliced(work / "han.txt", han, 120), []
     kinds = ("bpe", "unigram", "byte-bpe", "wordpiece", "word", "bpe --engine sentencepiece")
     commands = {f"train --kind {kind}": ["--kind", *kind.split()] for kind in kinds}
     budgets = [("--max-memory", amount) for amount in ("500MB", "1500MB")]
@@ -137,7 +137,7 @@ def budget(work: Path) -> None:
     for words in (["compare", corpus], ["evaluate", work / "out", "--test", corpus]):
         rows.append((words[0], *(toklab(*words, *each).megabytes for each in budgets)))
     header = ["Command", "Peak MB at 500MB", "Peak MB at 1500MB"]
-    table("Keeping to --max-memory, on 200 MB (synthetic) that is all Han", header, rows)
+    table("Keeping to --max-memory, on 120 MB (synthetic) that is all Han", header, rows)
 
 
 def cluster(work: Path) -> None:

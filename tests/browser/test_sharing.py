@@ -107,6 +107,11 @@ def test_behind_the_documented_proxy_a_workspace_follows_its_person(browser, tmp
         upload(page, SAMPLES / "chat.txt")
         button(page, "Train and compare").click()
         wait_for_charts(page)
+        expect(page.locator(".st-key-chart-quality")).to_be_attached()
+        settle(page)
+        button(page, "Make the report").click()
+        expect(button(page, "download Report")).to_be_visible()
+        assert download(page, "download Report").suggested_filename == "comparison.html"
         go_to(page, "Export")
         assert download(page, "Download zip").suggested_filename.endswith("huggingface.zip")
 

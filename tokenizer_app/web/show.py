@@ -16,6 +16,7 @@ from tokenizer_app.view import markup, words
 from tokenizer_app.view.charts import Chart
 from tokenizer_app.view.figures import Row
 from tokenizer_app.view.words import t
+from tokenizer_app.web import session
 from tokenizer_core.errors import InputError, explain
 
 P = ParamSpec("P")
@@ -87,6 +88,12 @@ def download_buttons(stem: str, key: str, rows: Sequence[Row], report: Callable[
         ("JSON", downloads.as_json(key, rows), "json", "application/json"),
     ]
     with st.container(horizontal=True):
+        # Streamlit deletes a file built on a click once any visitor's page has run twice, which on
+        # a busy server is before the browser has fetched it. One that is part of the page stays.
+        if session.workspace().shared:
+            del files[0]
+            if st.button(t("Make the report"), icon=":material/description:"):
+                files.insert(0, (t("Report"), translated(), "html", "text/html"))
         for label, data, suffix, mime in files:
             st.download_button(
                 label, data, f"{stem}.{suffix}", mime, on_click="ignore", icon=":material/download:"
@@ -96,7 +103,7 @@ def download_buttons(stem: str, key: str, rows: Sequence[Row], report: Callable[
 def zip_button(path: Path, stem: str) -> None:
     st.download_button(
         t("Download zip"),
-        path.read_bytes,
+        path.read_bytes(),  # Not on the click: see download_buttons.
         f"{stem}.zip",
         "application/zip",
         on_click="ignore",

@@ -29,6 +29,7 @@ class Section:
     start: int = 0
     end: int | None = None
     """None for a whole file."""
+    has_records: bool = False
 
     @property
     def size(self) -> int:
@@ -39,33 +40,34 @@ def sections_of(files: Iterable[File], options: ReadOptions) -> Iterator[Section
     number, step = 0, limits.SECTION_BYTES
     for file in files:
         sections = [Section(number, file)]
-        if file.size > step and _can_be_cut(file, options):
+        if file.size > step and (found := _cuttable_format(file, options)):
             sections = [
-                Section(number + index, file, start, min(start + step, file.size))
+                Section(number + index, file, start, min(start + step, file.size), found == "jsonl")
                 for index, start in enumerate(range(0, file.size, step))
             ]
         number += len(sections)
         yield from sections
 
 
-def _can_be_cut(file: File, options: ReadOptions) -> bool:
+def _cuttable_format(file: File, options: ReadOptions) -> str | None:
     """Only where a line can be read by itself: unpacked plain text and JSON Lines."""
     with file.open() as stream:
         if not stream.seekable() or b"\n" not in stream.read(_HEAD_BYTES):
-            return False
+            return None
         stream.seek(0)
         source, report = (
             next(Unpacker(None).open(stream, file.name, file.named), None),
             FileReport(""),
         )
         if source is None or source.stream is not stream or source.container:
-            return False
+            return None
         report.name = file.name
         try:
             read_file(replace(source, named=False), options, report)
         except NotTextError:
-            return False
-    return report.format in ("text", "jsonl") and has_plain_line_ends(report.encoding or "")
+            return None
+    by_line = report.format in ("text", "jsonl") and has_plain_line_ends(report.encoding or "")
+    return report.format if by_line else None
 
 
 @lru_cache(maxsize=64)
@@ -80,22 +82,22 @@ class Lines(io.RawIOBase):
 
     def __init__(self, stream: IO[bytes], section: Section) -> None:
         assert section.end is not None
-        self._stream = stream
+        self._stream, self._counts = stream, section.has_records
         end, start = _line_start(stream, section.end), _line_start(stream, section.start)
         stream.seek(start)
         self._left = end - start
         self.count = 0
-        """The line ends that have been read."""
+        """The line ends that have been read, where a report may name a record's line."""
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        data = self._stream.read(min(len(buffer), self._left))
-        buffer[: len(data)] = data
-        self._left -= len(data)
-        self.count += data.count(b"\n")
-        return len(data)
+        view = memoryview(buffer)[: self._left]
+        size: int = self._stream.readinto(view)  # type: ignore[attr-defined]
+        self._left -= size
+        self.count += bytes(view[:size]).count(b"\n") if self._counts else 0
+        return size
 
 
 def _line_start(stream: IO[bytes], at: int) -> int:
