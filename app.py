@@ -4,7 +4,7 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from tokenizer_app.view.words import t
-from tokenizer_app.web import late_polls, server, shell, show
+from tokenizer_app.web import server, shell, show
 
 
 def main() -> None:
@@ -32,6 +32,6 @@ def main() -> None:
 app = st.App(
     main,
     lifespan=server.lifespan,
-    middleware=[Middleware(server.VisitorCookie), Middleware(late_polls.DropLatePolls)],
+    middleware=[Middleware(server.VisitorCookie)],
     on_script_error=show.failure,
 )

@@ -44,7 +44,7 @@ class Visit:
     errors: list[str] = field(default_factory=list)
     crossed: bool = False
     place: int = 0
-    clicks_lost: int = 0
+    repeated: int = 0
 
 
 def corpus_for(number: int, text: str, folder: Path) -> Path:
@@ -56,7 +56,7 @@ def corpus_for(number: int, text: str, folder: Path) -> Path:
 
 
 def open_export(page: Page) -> int:
-    """How many clicks had no effect. A user would click again."""
+    """How often it had to click again, as a user would after so long."""
     for lost in range(5):
         driver.go_to(page, "Export")
         with suppress(AssertionError):
@@ -82,7 +82,7 @@ def visit(url: str, corpus: Path, together: threading.Barrier) -> Visit:
             driver.button(page, "Train and compare").click()
             driver.wait_for_charts(page)
             result.seconds["Trained and compared"] = time.perf_counter() - began
-            result.clicks_lost = open_export(page)
+            result.repeated = open_export(page)
             archive = zipfile.ZipFile(driver.download(page, "Download zip").path())
             result.seconds["Exported"] = time.perf_counter() - began
         except Exception as error:
@@ -134,7 +134,7 @@ if __name__ == "__main__":
     print(
         f"\nErrors: {len(errors)}. Crossed: {crossed}. Furthest place shown in the queue: {place}."
     )
-    print(f"Clicks on Export that had to be repeated: {sum(e.clicks_lost for e in visits)}.")
+    print(f"Clicks on Export that had to be repeated: {sum(e.repeated for e in visits)}.")
     print(f"The server and its workers took {served:,.0f} s of processor time.")
     print(*errors, sep="\n")
     sys.exit(bool(errors or crossed))

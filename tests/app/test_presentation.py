@@ -2,7 +2,6 @@ import csv
 import io
 
 import pytest
-from streamlit.proto.BackMsg_pb2 import BackMsg
 
 from tokenizer_app import downloads
 from tokenizer_app.samples import samples
@@ -10,7 +9,6 @@ from tokenizer_app.view import markup
 from tokenizer_app.view.language_names import named
 from tokenizer_app.view.words import speaking
 from tokenizer_app.web import server
-from tokenizer_app.web.late_polls import Visit
 
 
 def test_a_formula_stays_text_in_a_csv():
@@ -72,12 +70,3 @@ def test_languages_are_named_for_the_reader(code, english, chinese):
     for reader, expected in (("en", english), ("zh", chinese)):
         with speaking(reader):
             assert named(code) == expected
-
-
-def test_a_poll_for_the_page_that_was_just_left_is_dropped():
-    visit, late = Visit(), []
-    # A click on Corpus leads on to Compare, which polls; then to Export, and back.
-    for page, is_poll in zip("ABCBCBB", (0, 1, 0, 1, 1, 0, 1), strict=True):
-        message = BackMsg(rerun_script={"page_script_hash": page, "is_auto_rerun": bool(is_poll)})
-        late.append(visit.is_late(message.SerializeToString()))
-    assert late == [False, False, False, True, False, False, False]
