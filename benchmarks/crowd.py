@@ -58,7 +58,7 @@ def corpus_for(number: int, text: str, folder: Path) -> Path:
 def open_export(page: Page) -> int:
     """How often it had to click again, as a user would after so long."""
     for lost in range(5):
-        driver.go_to(page, "Export")
+        driver.click_page(page, "Export")
         with suppress(AssertionError):
             expect(page.get_by_role("heading", name="Export")).to_be_visible(timeout=40_000)
             return lost

@@ -89,8 +89,18 @@ def button(page, name):
     return page.get_by_role("button", name=name).first
 
 
-def go_to(page, title):
+def click_page(page, title):
     page.get_by_test_id("stTopNavLink").filter(has_text=title).first.click()
+
+
+def go_to(page, title):
+    """Streamlit can lose a change of page while a job is being polled, so this clicks again."""
+    heading = "Tokenizer Lab" if title in ("Corpus", "语料") else title
+    for _ in range(4):
+        click_page(page, title)
+        with suppress(AssertionError):
+            return expect(page.locator("h1").first).to_contain_text(heading, timeout=15_000)
+    raise AssertionError(f"{title} did not open")
 
 
 def upload(page, *paths):

@@ -102,6 +102,7 @@ def test_a_server_killed_during_a_write(browser, tmp_path, write):
     )
     with server:
         train_sample(page, server.url)
+        expect(page.locator(".st-key-chart-quality")).to_be_attached()
         before = finished(server.home)
         (server.home / "stall").touch()
         train_another(page, 3000)

@@ -110,8 +110,9 @@ def test_behind_the_documented_proxy_a_workspace_follows_its_person(browser, tmp
         expect(page.locator(".st-key-chart-quality")).to_be_attached()
         settle(page)
         button(page, "Make the report").click()
-        expect(button(page, "download Report")).to_be_visible()
-        assert download(page, "download Report").suggested_filename == "comparison.html"
+        with page.expect_download() as started:
+            page.get_by_test_id("stDownloadButton").get_by_text("Report").first.click()
+        assert started.value.suggested_filename == "comparison.html"
         go_to(page, "Export")
         assert download(page, "Download zip").suggested_filename.endswith("huggingface.zip")
 
