@@ -49,11 +49,11 @@ class Measuring:
         return [tally.measurement(tokenizer, gold) for tally, tokenizer in pairs]
 
 
-def measure(tokenizer: Tokenizer, test: Iterable[Batch], gold: Batch | None = None) -> Measurement:
+def measure(tokenizer: Tokenizer, test: Iterable[Batch]) -> Measurement:
     """On the caller's thread, and on batches that other tokenizers may share."""
-    measuring = Measuring([tokenizer], gold is not None, 1)
+    measuring = Measuring([tokenizer], gold=False, at_once=1)
     measuring.read_batches(test)
-    return measuring.measurements(gold)[0]
+    return measuring.measurements(None)[0]
 
 
 def measure_all(

@@ -131,7 +131,7 @@ class Counting:
         return _with_all_characters(Counts(sum(sizes.values()), tables, used))
 
     def _of(self, language: str, unit: Unit) -> Levels:
-        return self._levels[unit].setdefault(language, Levels(0, self._recipe.repeats))
+        return self._levels[unit].setdefault(language, Levels(self._recipe.repeats))
 
     def _lowest(self) -> dict[tuple[str, Unit], int]:
         return {

@@ -30,8 +30,8 @@ def level_of(place: int) -> int:
 class Levels:
     """One language's tables."""
 
-    def __init__(self, lowest: int = 0, repeats: bool = False) -> None:
-        self.lowest, self._repeats = lowest, repeats
+    def __init__(self, repeats: bool) -> None:
+        self.lowest, self._repeats = 0, repeats
         self._counters: dict[int, ChunkCounter] = {}
         self._sizes: dict[int, int] = {}
 

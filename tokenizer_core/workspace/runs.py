@@ -116,7 +116,7 @@ def _is_whole(workspace: Workspace, id_: str) -> bool:
 def _hashes_agree(folder: Path, state: object) -> bool:
     """`state` changes with the files, so that they are read only once."""
     manifest = tokenizer_folder.read_manifest(folder)
-    return bool(manifest and all(manifest.vouches_for(folder / name) for name in manifest.files))
+    return bool(manifest and manifest.is_intact(folder))
 
 
 def get(workspace: Workspace, id_: str) -> Run:
