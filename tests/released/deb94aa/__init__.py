@@ -1,0 +1,1 @@
+"""What commit deb94aa released, beyond what the first release did."""
