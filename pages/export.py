@@ -24,6 +24,7 @@ left, right = st.columns([2, 3], gap="large")
 with left:
     run = run_picker.one(all_runs, t("Tokenizer"))
     elements.caption(run_picker.describe(run))
+    run_picker.warn_of_faults([run])
     target = sections.destination_picker(run)
     with st.container():
         if not (corpus and job_progress.show_jobs(corpus.id, FinalJob)):

@@ -79,7 +79,12 @@ if not results or running:
     shell.stop()
 
 if any(method in results for method in missing):
-    st.caption(t("An earlier version made this result. Press Extend to add punctuation too."))
+    st.caption(
+        t(
+            "An earlier version made this result, so its tokens may hold numbers and whole clauses "
+            "of your corpus. Press Extend to make it again."
+        )
+    )
 sections.verdict(results)
 st.header(t("Before and after"), anchor=False)
 sections.sentences(request, base, results)

@@ -2,12 +2,13 @@ from collections import Counter
 
 import pytest
 import regex
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from support import documents, texts
 from tokenizer_core.counting import counts
 from tokenizer_core.counting.counts import CountingPlan, Unit, count
+from tokenizer_core.counting.privacy import without_addresses
 from tokenizer_core.text.words import word_cutter
 
 HAN = r"[\p{Han}\p{Hiragana}\p{Katakana}ー]"
@@ -15,12 +16,11 @@ MARK = r"[[\p{M}\u200c\u200d]--\p{Han}]"
 RUNS = [
     HAN,
     rf"[[\p{{L}}{MARK}]--{HAN}]",
-    rf"[\p{{N}}--{HAN}]",
     rf"[^\s\p{{L}}\p{{N}}{MARK}{HAN}▁\0]",
 ]
 OBVIOUS = regex.compile(
     "|".join(f" {run}[{run}{MARK}]{{0,62}}|{run}[{run}{MARK}]{{0,63}}" for run in RUNS)
-    + r"|\s{1,64}",
+    + rf"|[\p{{N}}--{HAN}]|\s{{1,64}}",
     regex.VERSION1,
 )
 
@@ -36,7 +36,8 @@ def chunks(*corpus):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("我爱 BPE2024！！", ["我爱", " BPE", "2024", "！！"]),
+        ("我爱 BPE2024！！", ["我爱", " BPE", "2", "0", "2", "4", "！！"]),
+        ("共 ４٢ 元", ["共", " ", "４", "٢", " 元"]),
         ("a  b\n    c", ["a", "  ", "b", "\n    ", "c"]),
         ("コーヒーを飲む", ["コーヒーを飲む"]),
         ("मुझे किताबें पसंद", ["मुझे", " किताबें", " पसंद"]),
@@ -56,13 +57,16 @@ def test_chunks_do_not_cross_documents():
 
 @given(st.lists(texts))
 def test_the_kernel_equals_a_regular_expression(corpus):
+    assume(all(without_addresses(text) == text for text in corpus))
     assert chunks(*corpus) == Counter(chunk for text in corpus for chunk in OBVIOUS.findall(text))
 
 
 @pytest.mark.parametrize("unit", [Unit.CHUNKS, Unit.WORDS, Unit.WORDS_AS_CHUNKS])
 @given(texts)
 def test_every_character_is_counted_once(unit, text):
-    assert table([text], unit).characters == Counter(c for c in text if c not in "▁\0")
+    assume(without_addresses(text) == text)
+    counted = "".join(chunk * times for chunk, times in table([text], unit).items())
+    assert Counter(counted) == Counter(c for c in text if c not in "▁\0")
 
 
 def test_many_blocks_add_up_in_order(monkeypatch):

@@ -83,7 +83,7 @@ TRAIN_OPTIONS = {
     "dictionary": (),
     "hmm": True,
     "word_guided": False,
-    "digit_group": 3,
+    "digit_group": None,
     "temperature": 1.0,
     "language_weights": (),
     "parity": (),

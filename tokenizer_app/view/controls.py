@@ -9,7 +9,7 @@ _CONTROLS = {
     "add": say("Tokens to add"),
     "character-coverage": say("Character coverage (%)"),
     "chat-template": say("Chat template"),
-    "digit-group": say("Byte BPE: most digits in a token"),
+    "digit-group": say("Most digits in a token"),
     "document": say("A document is"),
     "encoding": say("Encoding"),
     "engine": say("Engine for BPE and Unigram"),

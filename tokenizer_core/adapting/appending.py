@@ -2,6 +2,7 @@
 
 from tokenizer_core.adapting.growing import Addition, ExtensionBase
 from tokenizer_core.analysis.inspection.vocabulary import Vocabulary
+from tokenizer_core.counting.privacy import digits_in
 from tokenizer_core.text.chunks import ChunkTable
 from tokenizer_core.tokenizer import byte_level
 from tokenizer_core.tokenizer.models import BYTE_TOKENS
@@ -13,14 +14,13 @@ from tokenizer_core.training.plan import savings
 
 
 def additions(
-    base: ExtensionBase, table: ChunkTable, donor: Tokenizer | None, wanted: int
+    base: ExtensionBase, table: ChunkTable, donor: Tokenizer | None, wanted: int, digit_group: int
 ) -> list[Addition]:
     """The pieces of `donor` in the order of its ids, or else of a BPE of the corpus, best first."""
     texts = _texts_of(donor) if donor else _trained_texts(table, wanted + len(base.vocab))
-    if not donor and "10" not in base.vocab:
-        # Llama splits every digit on purpose, and a model trained to go with it would too.
-        texts = [text for text in texts if len(text) == 1 or not text.strip().isdigit()]
-    tokens = dict.fromkeys(_as_token(base, text) for text in texts)
+    tokens = dict.fromkeys(
+        _as_token(base, text) for text in texts if digits_in(text) <= digit_group
+    )
     return [Addition(token) for token in tokens if token and token not in base.vocab][:wanted]
 
 

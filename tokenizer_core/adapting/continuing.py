@@ -11,6 +11,7 @@ from tokenizer_core import native
 from tokenizer_core.adapting.growing import Addition, ExtensionBase
 from tokenizer_core.adapting.scripts import TargetScripts
 from tokenizer_core.base.processes import cores, map_on_all_cores
+from tokenizer_core.counting.privacy import BYTE_WIDTHS
 from tokenizer_core.native.spelling import NO_TOKEN, Spelling, output_for
 from tokenizer_core.native.tries import NO_TRIE
 from tokenizer_core.text.chunks import ChunkTable
@@ -32,6 +33,7 @@ def additions(
     progress: Callable[[float], None],
 ) -> list[Addition]:
     """Those that save the most tokens come first, so any start of the list is an extension too."""
+    once = table.most_for_once
     table = _as_the_base_splits(base, table, targets)
     missing = _missing_characters(base, table, targets)
     pieces = [*base.definition.tokens, *missing]
@@ -42,12 +44,14 @@ def additions(
     proven = {id_ for id_ in occurring if targets.proven_by(data[id_])}
     lengths = np.ones(len(pieces), np.int32)
     lengths[occurring] = [sum(value & 0xC0 != 0x80 for value in each) for each in data.values()]
+    widths = np.zeros(len(pieces), np.int32)
+    widths[occurring] = [BYTE_WIDTHS[list(each)].sum() for each in data.values()]
 
     def admits(left: int, right: int) -> bool:
         return left in proven or right in proven or targets.proven_by(data[left] + data[right])
 
     # A few more are learned, since a merge may spell a token that the base has but cannot reach.
-    sequences = Sequences(symbols, starts, table.counts, len(pieces))
+    sequences = Sequences(symbols, starts, table.counts, len(pieces), widths, once)
     merges = learn_merges(
         sequences, wanted + wanted // 20 + 20, _MAX_LENGTH, 1, progress, lengths, admits
     )

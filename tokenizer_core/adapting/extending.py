@@ -17,6 +17,7 @@ from tokenizer_core.base import storage
 from tokenizer_core.base.errors import InputError, Message, check_choice, check_range, say
 from tokenizer_core.base.progress import Progress, Stage, as_step, at_stage, silent
 from tokenizer_core.base.resources import Resources
+from tokenizer_core.corpus.reader import cleaning_of
 from tokenizer_core.counting.counts import Unit
 from tokenizer_core.formats.base import Files
 from tokenizer_core.formats.card import CARD_FILE, card
@@ -24,7 +25,7 @@ from tokenizer_core.formats.exporting import files_and_checks
 from tokenizer_core.formats.files import huggingface
 from tokenizer_core.formats.folder import check_folder, write_folder
 from tokenizer_core.formats.verify import Verification
-from tokenizer_core.text.chunks import ChunkTable
+from tokenizer_core.text.chunks import DIGIT_GROUP, ChunkTable
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 from tokenizer_core.training.kinds import bpe
 from tokenizer_core.training.options import MAX_VOCAB_SIZE, TrainOptions
@@ -42,6 +43,8 @@ class ExtendOptions:
     donor: Tokenizer | None = None
     english: Iterable[str] | None = None
     """The user's own text in which to count changed lines, in place of our English."""
+    digit_group: int = DIGIT_GROUP
+    """The most digits in a new token."""
 
     @property
     def appends(self) -> bool:
@@ -73,12 +76,13 @@ def extend(
     donor: Tokenizer | None = None,
     test: Iterable[str] | None = None,
     english: Iterable[str] | None = None,
+    digit_group: int = DIGIT_GROUP,
     progress: Progress = silent,
 ) -> dict[str, Any]:
     """Add tokens learned from `corpus` to `base`, write the folder `out`, and return the audit."""
     folder = Path(out).expanduser()
     check_folder(folder, [*huggingface.FILES, CARD_FILE])
-    options = ExtendOptions(add, method, scripts, donor, english)
+    options = ExtendOptions(add, method, scripts, donor, english, digit_group)
     extension = build_extension(base, corpus, test, options, Resources(), progress)
     write_folder(extension.tokenizer, extension.files, folder)
     progress(method, Stage.DONE)
@@ -107,7 +111,8 @@ def build_extension(
     english = None if options.english is None else own_lines(options.english)
     # A base that spells Han in bytes makes the table three times as large, so it gets a third.
     resources = replace(resources, memory=resources.memory - 2 * resources.spare // 3)
-    training = TrainingRequest([bpe.KIND], TrainOptions(), resources, as_step(step, progress))
+    counted = TrainOptions(digit_group=options.digit_group)
+    training = TrainingRequest([bpe.KIND], counted, resources, as_step(step, progress))
     prepared = prepare(training, corpus, test)
 
     table, used, targets = table_to_learn_from(base, prepared, options)
@@ -121,7 +126,9 @@ def build_extension(
     progress(step, Stage.WRITING)
     files, checks = files_and_checks(extended, huggingface.FORMAT, prepared.test)
     notes += checks[0].warnings
-    files[CARD_FILE] = card(extended, huggingface.FORMAT, checks[0], _figures(tokenizer, audited))
+    made = {"digit_group": options.digit_group, "cleaning": cleaning_of(corpus)}
+    figures = _figures(tokenizer, audited)
+    files[CARD_FILE] = card(extended, huggingface.FORMAT, checks[0], figures, made)
     return Extension(extended, files, ExtensionResult(audited, checks, notes))
 
 
@@ -150,7 +157,7 @@ def table_to_learn_from(
     if options.appends or not can_join_marks(base, targets):
         return table, prepared.counts.used[Unit.CHUNKS], targets
     documents = prepared.excerpt.documents()
-    return sentence_table(base, documents), sum(map(len, documents)), targets
+    return sentence_table(documents, options.digit_group), sum(map(len, documents)), targets
 
 
 def learn(
@@ -160,7 +167,9 @@ def learn(
     report = at_stage(Stage.TRAINING, [options.method], progress)
     report(None)
     if options.appends:
-        additions = appending.additions(base, table, options.donor, options.add)
+        additions = appending.additions(
+            base, table, options.donor, options.add, options.digit_group
+        )
     else:
         additions = continuing.additions(base, table, targets, options.add, report)
     if not additions:

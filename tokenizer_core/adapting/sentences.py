@@ -7,6 +7,7 @@ import regex
 
 from tokenizer_core.adapting.growing import ExtensionBase
 from tokenizer_core.adapting.scripts import TargetScripts
+from tokenizer_core.counting.privacy import DIGIT, each_clause_once, without_addresses
 from tokenizer_core.text.chunks import MAX_CHUNK, NEVER_TOKENS, ChunkTable
 
 
@@ -16,17 +17,13 @@ def can_join_marks(base: ExtensionBase, targets: TargetScripts) -> bool:
     return is_unspaced and len(base.tokenizer.backend.pre_tokenize("好，好")) <= 1
 
 
-def sentence_table(base: ExtensionBase, documents: Iterable[str]) -> ChunkTable:
-    """Letters with their punctuation. A chunk never holds two digits in a row.
-
-    So a base that splits numbers digit by digit still does, though 9年 can become a token.
-    """
-    other = rf"[^\s\p{{Latin}}\d{NEVER_TOKENS}]"
-    if "10" in base.vocab:
-        pattern = rf" ?{other}{{1,{MAX_CHUNK}}}"
-    else:
-        pattern = rf" ?(?:{other}|\d(?!\d)){{0,{MAX_CHUNK - 1}}}(?:{other}|\d)"
+def sentence_table(documents: Iterable[str], digit_group: int) -> ChunkTable:
+    """Letters with their punctuation, and digits in groups of their own."""
+    other = rf"[^\s\p{{Latin}}{DIGIT}{NEVER_TOKENS}]"
+    pattern = regex.compile(
+        rf" ?{other}{{1,{MAX_CHUNK}}}|{DIGIT}{{1,{digit_group}}}", regex.VERSION1
+    )
     chunks: Counter[str] = Counter()
     for document in documents:
-        chunks.update(regex.findall(pattern, document))
-    return ChunkTable.from_counts(chunks)
+        chunks.update(pattern.findall(without_addresses(document)))
+    return each_clause_once(ChunkTable.from_counts(chunks))

@@ -21,7 +21,6 @@ from tokenizer_core.base.progress import Progress, Stage, at_stage, silent
 from tokenizer_core.base.resources import using
 from tokenizer_core.corpus.excerpt import Excerpt
 from tokenizer_core.corpus.languages import by_language
-from tokenizer_core.corpus.reader import name_of
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 from tokenizer_core.training.each_kind import Receiver, for_each_kind, require_one_usable
 from tokenizer_core.training.honouring import check_options
@@ -127,8 +126,7 @@ def train_and_measure(
     measured: dict[Tokenizer, Measurement] = {}
 
     def finish(kind: Kind) -> Tokenizer:
-        name = name_of(corpus)
-        tokenizer = train_kind(kind, prepared.counts, options, name, prepared.excerpt, progress)
+        tokenizer = train_kind(kind, prepared.counts, options, corpus, prepared.excerpt, progress)
         if not prepared.long_test:
             progress(kind.name, Stage.MEASURING)
             measured[tokenizer] = measure(tokenizer, batches, gold)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 
 import regex
@@ -34,6 +34,22 @@ class Cleaning:
             raise InputError("A cleaning rule with no text would drop every line. Remove it.")
         for pattern in self.drop_matching:
             _compile(pattern)
+
+    def names(self) -> list[str]:
+        """The rules that are set, for publishing. A rule's texts may be private, so they stay out.
+
+        >>> Cleaning(drop_empty=True, drop_containing=("a", "b"), min_line_length=5).names()
+        ['drop_empty', 'drop_containing (2 given)', 'min_line_length 5']
+        """
+        names = []
+        for name, value in asdict(self).items():
+            if value is True:
+                names.append(name)
+            elif value and isinstance(value, int):
+                names.append(f"{name} {value}")
+            elif value:
+                names.append(f"{name} ({len(value)} given)")
+        return names
 
 
 def _compile(pattern: str) -> regex.Pattern[str]:

@@ -27,6 +27,8 @@ class Documents(ABC):
     """Documents on a disk: they can be read again, and they know their places."""
 
     name = ""
+    options = ReadOptions()
+    """Those that its files are, or were, read with."""
     _share_read = 0.0
 
     @abstractmethod
@@ -150,6 +152,11 @@ def telling_languages(documents: Iterable[str]) -> Iterator[None]:
 def name_of(documents: Iterable[str]) -> str:
     """The name of a Corpus is like "a.txt, b.txt". It has no folders, since exports carry it."""
     return documents.name if isinstance(documents, Documents) else ""
+
+
+def cleaning_of(documents: Iterable[str]) -> list[str]:
+    """The names of the cleaning rules that the documents went through."""
+    return documents.options.cleaning.names() if isinstance(documents, Documents) else []
 
 
 def placed(documents: Iterable[str]) -> Iterator[Placed]:

@@ -19,7 +19,7 @@ from tokenizer_core.native.classes import (
     SPACE,
     ClassTable,
 )
-from tokenizer_core.text.chunks import NEVER_TOKENS, ChunkTable
+from tokenizer_core.text.chunks import MAX_CHUNK, NEVER_TOKENS, ChunkTable
 from tokenizer_core.text.code_points import code_points, text_of
 
 _CHUNK_PATTERNS = {
@@ -66,15 +66,16 @@ def characters_of(text: NDArray[np.int32]) -> ChunkTable:
     return ChunkTable(points[kept], np.arange(np.count_nonzero(kept) + 1), counts[kept])
 
 
-def chunks_of(text: NDArray[np.int32]) -> ChunkTable:
+def chunks_of(text: NDArray[np.int32], digit_group: int) -> ChunkTable:
     """我爱 BPE！ has the chunks "我爱", " BPE" and "！"."""
-    return _table(text, native.chunks.chunk_spans(text, _CHUNK_CLASSES.covering(text), 0))
+    classes = _CHUNK_CLASSES.covering(text)
+    return _table(text, native.chunks.chunk_spans(text, classes, digit_group, MAX_CHUNK))
 
 
 def pattern_pieces_of(text: NDArray[np.int32], digit_group: int) -> ChunkTable:
     """The pieces into which `byte_pattern` cuts the text."""
     classes = PATTERN_CLASSES.covering(text)
-    return _table(text, native.chunks.chunk_spans(text, classes, digit_group))
+    return _table(text, native.chunks.chunk_spans(text, classes, digit_group, len(text)))
 
 
 def spaced_words_of(text: str) -> ChunkTable:
@@ -90,10 +91,13 @@ def word_classes(characters: Sequence[str]) -> dict[str, int]:
     return {character: in_words[class_] for character, class_ in found if class_ in in_words}
 
 
-def words_of(text: NDArray[np.int32], ends: NDArray[np.bool_], as_chunks: bool) -> ChunkTable:
-    """我爱 BPE has the words "我", "爱", " " and "BPE"; as chunks, "我", "爱" and " BPE"."""
+def words_of(text: NDArray[np.int32], ends: NDArray[np.bool_], digit_group: int = 0) -> ChunkTable:
+    """我爱 BPE has the words "我", "爱", " " and "BPE".
+
+    With a `digit_group` they are made chunks: "我", "爱" and " BPE".
+    """
     classes = _CHUNK_CLASSES.covering(text)
-    return _table(text, native.chunks.word_spans(text, classes, ends, as_chunks))
+    return _table(text, native.chunks.word_spans(text, classes, ends, digit_group))
 
 
 def _table(text: NDArray[np.int32], spans: NDArray[np.int32]) -> ChunkTable:

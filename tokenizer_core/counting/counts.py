@@ -13,10 +13,10 @@ from tokenizer_core.base.errors import check_range
 from tokenizer_core.base.processes import map_on_all_cores
 from tokenizer_core.corpus.languages import MAX_LANGUAGES
 from tokenizer_core.corpus.places import Placed, blocks_of, placed_blocks
-from tokenizer_core.counting import chunk_counter
+from tokenizer_core.counting import chunk_counter, privacy
 from tokenizer_core.counting.sampling import SampledTable, keep_within, level_of
 from tokenizer_core.reading.labels import language_of
-from tokenizer_core.text.chunks import ChunkTable
+from tokenizer_core.text.chunks import BYTE_DIGIT_GROUP, DIGIT_GROUP, ChunkTable
 from tokenizer_core.text.code_points import code_points
 from tokenizer_core.text.rules import TextRules
 from tokenizer_core.text.words import UserWord, word_cutter
@@ -63,7 +63,8 @@ class CountingPlan:
     rules: TextRules = field(default_factory=TextRules)
     dictionary: tuple[UserWord, ...] = ()
     hmm: bool = True
-    digit_group: int = 3
+    digit_group: int | None = None
+    """None gives each unit its default."""
     family_pieces: Callable[[list[str]], Counter[str]] | None = None
     """Counts those of Unit.FAMILY in some texts."""
     by_language: bool = False
@@ -176,13 +177,19 @@ class Counting:
         plan = self._plan
         # NUL is in no chunk and no word, so it keeps documents apart and stands in for symbols.
         normalized = plan.rules.normalize("\0".join(block.documents))
-        joined = "\0".join(plan.rules.split(normalized)[::2])
+        joined = self._without_symbols(normalized)
         text = code_points(joined)
+        all_characters = chunk_counter.characters_of(text)
+        if block.units and (public := privacy.without_addresses(normalized)) != normalized:
+            joined = self._without_symbols(public)
+            text = code_points(joined)
+        digits = plan.digit_group or DIGIT_GROUP
         tables = {}
         if Unit.CHUNKS in block.units:
-            tables[Unit.CHUNKS] = chunk_counter.chunks_of(text)
+            tables[Unit.CHUNKS] = chunk_counter.chunks_of(text, digits)
         if Unit.PATTERN in block.units:
-            tables[Unit.PATTERN] = chunk_counter.pattern_pieces_of(text, plan.digit_group)
+            group = plan.digit_group or BYTE_DIGIT_GROUP
+            tables[Unit.PATTERN] = chunk_counter.pattern_pieces_of(text, group)
         if Unit.FAMILY in block.units and plan.family_pieces:
             tables[Unit.FAMILY] = ChunkTable.from_counts(plan.family_pieces(joined.split("\0")))
         if Unit.SPACED in block.units:
@@ -190,11 +197,15 @@ class Counting:
         if wanted := WORD_UNITS & block.units:
             ends = word_cutter(plan.dictionary, plan.hmm).ends(text)
             for unit in wanted:
-                tables[unit] = chunk_counter.words_of(text, ends, unit is Unit.WORDS_AS_CHUNKS)
+                group = digits if unit is Unit.WORDS_AS_CHUNKS else 0
+                tables[unit] = chunk_counter.words_of(text, ends, group)
         by_key = {(block.language, unit, block.level): table for unit, table in tables.items()}
-        by_key[block.language, Unit.CHARACTERS, 0] = chunk_counter.characters_of(text)
+        by_key[block.language, Unit.CHARACTERS, 0] = all_characters
         characters = sum(map(len, block.documents))
         return PartialCounts({(block.language, block.level): characters}, by_key, {})
+
+    def _without_symbols(self, text: str) -> str:
+        return "\0".join(self._plan.rules.split(text)[::2])
 
 
 def count(documents: Iterable[str], plan: CountingPlan) -> Counts:
@@ -204,13 +215,28 @@ def count(documents: Iterable[str], plan: CountingPlan) -> Counts:
 
 
 def _with_all_characters(counts: Counts) -> Counts:
-    """A sampled table still tells every character's true count, so no alphabet is a guess."""
-    tables = {
-        unit: replace(table, all_characters=counts.tables[Unit.CHARACTERS].characters)
-        for unit, table in counts.tables.items()
-        if counts.used[unit] < counts.characters
-    }
-    return replace(counts, tables=counts.tables | tables)
+    """A table may leave text out, but tells every character's true count, for the alphabet."""
+    characters = counts.tables[Unit.CHARACTERS].characters
+    tables = {unit: replace(t, all_characters=characters) for unit, t in counts.tables.items()}
+    return replace(counts, tables=tables)
+
+
+def publishable(counts: Counts) -> Counts:
+    """The counts to learn from: with each clause once, and no long number. See `privacy`."""
+    return replace(
+        counts,
+        tables={unit: _publishable(unit, table) for unit, table in counts.tables.items()},
+        languages={name: publishable(own) for name, own in counts.languages.items()},
+    )
+
+
+def _publishable(unit: Unit, table: ChunkTable) -> ChunkTable:
+    if unit is Unit.CHARACTERS or unit in WORD_UNITS:
+        return table
+    table = privacy.each_clause_once(table)
+    if unit is Unit.FAMILY:  # GPT-2's split keeps a number whole, however long it is.
+        return table.cut_at(privacy.digit_cuts(table, BYTE_DIGIT_GROUP, around=False))
+    return table
 
 
 def weighted(counts: Counts, shares: Mapping[str, float]) -> Counts:
@@ -222,10 +248,12 @@ def weighted(counts: Counts, shares: Mapping[str, float]) -> Counts:
     factors = {name: shares[name] / own.characters for name, own in counts.languages.items()}
     least = min(factors.values())
     counters: dict[Unit, chunk_counter.ChunkCounter] = defaultdict(chunk_counter.ChunkCounter)
+    once = 1
     for name, own in counts.languages.items():
         factor = min(factors[name] / least, _MAX_FACTOR)
         for unit, table in own.tables.items():
             raised = np.rint(table.counts * factor).astype(np.int64)
             counters[unit].add(replace(table, counts=raised))
-    tables = {unit: counter.table() for unit, counter in counters.items()}
+            once = max(once, round(table.once * factor))
+    tables = {unit: replace(each.table(), weighted_once=once) for unit, each in counters.items()}
     return _with_all_characters(replace(counts, tables=tables))

@@ -19,8 +19,13 @@ def snippet(tokenizer: Tokenizer, target: Format, folder: str = ".") -> str:
 
 
 def card(
-    tokenizer: Tokenizer, target: Format, check: Verification, figures: Mapping[str, object]
+    tokenizer: Tokenizer,
+    target: Format,
+    check: Verification,
+    figures: Mapping[str, object],
+    extension: Mapping[str, object] | None = None,
 ) -> bytes:
+    """`extension` tells how tokens were added to a base."""
     roles = tokenizer.special_tokens
     specials = {role: [token, tokenizer.token_to_id(token)] for role, token in roles.items()}
     further = {
@@ -55,10 +60,14 @@ def card(
         ]
     if origin := tokenizer.origin:
         made = {"corpus": origin.corpus, "characters": origin.characters, **origin.options}
+        if origin.cleaning is not None:
+            made["cleaning"] = origin.cleaning
         if origin.steered:
             made["parity"] = f"steered by {len(origin.steered):,} lines of parallel text"
         parts += ["## Training", _table({**made, "version": origin.version})]
-        parts += [f"    {note}" for note in origin.notes]
+        parts += [f"    {note}" for note in (*origin.faults(tokenizer.kind), *origin.notes)]
+    if extension:
+        parts += ["## Extension", _table(extension)]
     if figures:
         parts += ["## Figures on test text", _table(figures)]
     return ("\n\n".join(parts) + "\n").encode()

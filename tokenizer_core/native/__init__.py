@@ -6,7 +6,18 @@ A module such as `native.chunks` is imported when it is first used.
 from importlib import import_module
 from typing import Any
 
-MODULES = ("chunks", "words", "bpe", "tries", "unigram", "merges", "pieces", "splits", "ngrams")
+MODULES = (
+    "chunks",
+    "clauses",
+    "words",
+    "bpe",
+    "tries",
+    "unigram",
+    "merges",
+    "pieces",
+    "splits",
+    "ngrams",
+)
 
 
 def __getattr__(name: str) -> Any:

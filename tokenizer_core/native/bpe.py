@@ -20,6 +20,7 @@ from tokenizer_core.native.kernels import (
     kernel,
     prefetch,
 )
+from tokenizer_core.native.limits import CLAUSE_WIDTH
 
 GAP = NO_PAIR = -1
 # The columns of `cells`, `pairs`, `heap` and `neighbours`, and the entries of `sizes`.
@@ -56,6 +57,10 @@ class State(NamedTuple):
     floor: int
     """A pair rarer than this is never merged, so it is not kept."""
     max_length: int
+    width: Int32s
+    """By symbol, how far it counts towards a clause."""
+    once: int
+    """A pair that is as wide as a clause is merged only if its count is higher than this."""
 
 
 @kernel
@@ -132,14 +137,23 @@ def _replace_top(heap: Array, size: int, count: int, key: int, pair: int) -> Non
 
 
 @helper
-def _best_pair(heap: Array, pairs: Array, sizes: Array, floor: int) -> int:
+def _width(state: State, key: int) -> int:
+    return state.width[key >> 32] + state.width[key & 0xFFFFFFFF]
+
+
+@helper
+def _best_pair(state: State) -> int:
     """The heap is lazy: an entry's count is put right only when it reaches the top."""
+    heap = state.heap
+    pairs = state.pairs
+    sizes = state.sizes
     while sizes[HEAP]:
         pair = heap[0, _PAIR_ID]
         count = pairs[pair, COUNT]
-        if count == heap[0, COUNT]:
+        is_barred = count <= state.once and _width(state, heap[0, KEY]) >= CLAUSE_WIDTH
+        if count == heap[0, COUNT] and not is_barred:
             return pair
-        if count < floor:
+        if count < state.floor or is_barred:
             sizes[HEAP] -= 1
             last = sizes[HEAP]
             _replace_top(heap, last, heap[last, COUNT], heap[last, KEY], heap[last, _PAIR_ID])
@@ -234,7 +248,7 @@ def _join(state: State, pair: int, symbol: int) -> int:
 def merge(state: State, merges: Triples) -> int:
     """Fill rows of (left, right, count), and return how many: fewer if the pairs run out."""
     for number in range(len(merges)):
-        pair = _best_pair(state.heap, state.pairs, state.sizes, state.floor)
+        pair = _best_pair(state)
         if pair == NO_PAIR:
             return number
         left = state.pairs[pair, KEY] >> 32
@@ -246,6 +260,7 @@ def merge(state: State, merges: Triples) -> int:
         state.sizes[SYMBOLS] += 1
         state.span[symbol] = state.span[left] + state.span[right]
         state.length[symbol] = state.length[left] + state.length[right]
+        state.width[symbol] = state.width[left] + state.width[right]
         first = state.pairs[pair, FIRST]
         positions = state.arena[first : first + _join(state, pair, symbol)]
         for side in range(-1, 2, 2):

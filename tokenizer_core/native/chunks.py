@@ -37,30 +37,31 @@ class GrowingTable(NamedTuple):
 
 @helper
 def _is_lone_space(text: Array, classes: Array, at: int) -> bool:
-    """Whether a space at `at`, with no whitespace before it, has a run after it to join."""
+    """Whether a space at `at`, with no whitespace before it, has a run after it to join.
+
+    Digits take no space, so that a number is cut alike wherever it stands.
+    """
     if text[at] != ord(" ") or at + 1 == len(text):
         return False
-    return classes[text[at + 1]] != SPACE and classes[text[at + 1]] != SEPARATOR
+    following = classes[text[at + 1]]
+    return following != SPACE and following != SEPARATOR and following != DIGIT
 
 
-def chunk_spans(text: Array, classes: Array, digit_group: int) -> Array:
-    """A row [start, end) for each chunk. With a `digit_group`, the pieces of byte_pattern."""
+def chunk_spans(text: Array, classes: Array, digit_group: int, longest: int) -> Array:
+    """A row [start, end) for each chunk. With no limit in `longest`, byte_pattern's pieces."""
     spans = np.empty((len(text), 2), np.int32)
-    return spans[: _find_chunks(text, classes, digit_group, spans)]
+    return spans[: _find_chunks(text, classes, digit_group, longest, spans)]
 
 
 @kernel
-def _find_chunks(text: Int32s, classes: Bytes, digit_group: int, spans: Spans) -> int:
-    longest = len(text) if digit_group else MAX_CHUNK
+def _find_chunks(text: Int32s, classes: Bytes, digit_group: int, longest: int, spans: Spans) -> int:
     found = start = 0
     while start < len(text):
         first = start + 1 if _is_lone_space(text, classes, start) else start
-        if digit_group and classes[text[first]] == DIGIT:
-            first = start  # A group of digits takes no space before it.
         run = LETTER if classes[text[first]] == MARK else classes[text[first]]
         end = first + 1
         if run != SEPARATOR:
-            grouped = digit_group > 0 and run == DIGIT
+            grouped = run == DIGIT
             also = run if run == SPACE or grouped else MARK  # Marks stay with what they follow.
             limit = min(len(text), start + (digit_group if grouped else longest))
             while end < limit and (classes[text[end]] == run or classes[text[end]] == also):
@@ -72,16 +73,29 @@ def _find_chunks(text: Int32s, classes: Bytes, digit_group: int, spans: Spans) -
     return found
 
 
-def word_spans(text: Array, classes: Array, word_ends: Array, as_chunks: bool) -> Array:
-    """A row for each word. `as_chunks` joins a lone space to the next, and cuts long ones."""
+@helper
+def _ends_chunk(text: Array, classes: Array, start: int, at: int, digit_group: int) -> bool:
+    """Whether a chunk from `start` must end with `at`, though its word goes on."""
+    is_digit = classes[text[at]] == DIGIT
+    if at + 1 - start == (digit_group if is_digit else MAX_CHUNK):
+        return True
+    return at + 1 < len(text) and is_digit != (classes[text[at + 1]] == DIGIT)
+
+
+def word_spans(text: Array, classes: Array, word_ends: Array, digit_group: int) -> Array:
+    """A row for each word. With a `digit_group`, they are made chunks.
+
+    A lone space then joins the next word, long words are cut, and digits stand in groups apart.
+    """
     spans = np.empty((len(text), 2), np.int32)
-    return spans[: _find_words(text, classes, word_ends, as_chunks, spans)]
+    return spans[: _find_words(text, classes, word_ends, digit_group, spans)]
 
 
 @kernel
 def _find_words(
-    text: Int32s, classes: Bytes, word_ends: Flags, as_chunks: bool, spans: Spans
+    text: Int32s, classes: Bytes, word_ends: Flags, digit_group: int, spans: Spans
 ) -> int:
+    as_chunks = digit_group > 0
     found = start = 0
     for at in range(len(text)):
         opens = at == start and (at == 0 or classes[text[at - 1]] != SPACE)
@@ -89,7 +103,7 @@ def _find_words(
             start = at + 1
         elif as_chunks and opens and _is_lone_space(text, classes, at):
             continue
-        elif word_ends[at] or (as_chunks and at + 1 - start == MAX_CHUNK):
+        elif word_ends[at] or (as_chunks and _ends_chunk(text, classes, start, at, digit_group)):
             spans[found, 0] = start
             spans[found, 1] = at + 1
             found = found + 1

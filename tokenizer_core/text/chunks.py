@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +16,10 @@ from tokenizer_core.text.code_points import code_points, text_of
 
 NEVER_TOKENS = "▁\0"
 """A SentencePiece model reads the first as a space and refuses the second."""
+DIGIT_GROUP = 1
+"""The most digits in a token. With no pre-tokenizer, only single digits cut every number alike."""
+BYTE_DIGIT_GROUP = 3
+"""The same for byte-level BPE, whose pre-tokenizer cuts numbers into such groups."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +32,9 @@ class ChunkTable:
     once: int = 1
     """The count of a chunk that was met once: more than 1 in a sample."""
     all_characters: dict[str, int] | None = None
-    """In a sample, the counts of the characters of the whole text."""
+    """The counts of the characters of the whole text, where the chunks leave some of it out."""
+    weighted_once: int = 1
+    """Where languages are weighted, the highest count of a chunk that was met once."""
 
     @classmethod
     def from_counts(cls, counts: Mapping[str, int]) -> ChunkTable:
@@ -44,6 +51,23 @@ class ChunkTable:
         """Like `size`, but with each chunk counted as often as it was met."""
         return int((np.diff(self.starts) + 1) @ self.counts) // self.once
 
+    @property
+    def most_for_once(self) -> int:
+        """A higher count than this proves that something was met more than once."""
+        return max(self.once, self.weighted_once)
+
+    def cut_at(self, positions: NDArray[np.int64]) -> ChunkTable:
+        """With a new chunk from each of these positions. Chunks may then no longer be distinct."""
+        starts, counts = cut_sequences(self.starts, self.counts, positions)
+        return replace(self, starts=starts, counts=counts)
+
+    def without(self, dropped: NDArray[np.bool_]) -> ChunkTable:
+        """With those positions cut out. What stood on either side becomes a chunk of its own."""
+        table = self.cut_at(np.flatnonzero(dropped[1:] != dropped[:-1]) + 1)
+        kept = ~dropped[table.starts[:-1]]
+        starts = np.append(0, np.cumsum(np.diff(table.starts)[kept]))
+        return replace(self, points=self.points[~dropped], starts=starts, counts=table.counts[kept])
+
     def in_order(self) -> list[tuple[str, int]]:
         """The sorted items. A table's own order varies with how the reading was shared out."""
         return sorted(self.items())
@@ -53,6 +77,23 @@ class ChunkTable:
         starts = self.starts.tolist()
         for start, end, count in zip(starts, starts[1:], self.counts.tolist(), strict=False):
             yield text[start:end], count
+
+    def occurrences(self, pieces: Collection[str]) -> Counter[str]:
+        """How often each of these pieces, of two characters or more, stands in the text."""
+        lengths = defaultdict(set)
+        for piece in pieces:
+            lengths[piece[:2]].add(len(piece))
+        pairs = self.points[:-1].astype(np.int64) << 21 | self.points[1:]
+        positions = np.flatnonzero(np.isin(pairs, [ord(p[0]) << 21 | ord(p[1]) for p in lengths]))
+        chunks = np.searchsorted(self.starts, positions, "right") - 1
+        found = np.stack([positions, self.starts[chunks + 1], self.counts[chunks]], axis=1)
+        text = text_of(self.points)
+        seen = Counter(dict.fromkeys(pieces, 0))
+        for start, end, count in map(np.ndarray.tolist, found):
+            for length in lengths[text[start : start + 2]]:
+                if start + length <= end and (piece := text[start : start + length]) in seen:
+                    seen[piece] += count
+        return seen
 
     def as_bytes(self) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
         """The chunks in UTF-8, and where each starts."""
@@ -67,6 +108,18 @@ class ChunkTable:
         totals = native.chunks.character_totals(self.points, self.starts, self.counts)
         present = np.flatnonzero(totals)
         return dict(zip(map(chr, present.tolist()), totals[present].tolist(), strict=True))
+
+
+def cut_sequences(
+    starts: NDArray[np.int64], counts: NDArray[np.int64], positions: NDArray[np.int64]
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The starts and counts of weighted sequences, after cutting them before those positions."""
+    positions = np.unique(positions)
+    places = np.searchsorted(starts, positions)
+    is_new = starts[places] != positions
+    places = places[is_new]
+    new_starts = np.insert(starts, places, positions[is_new])
+    return new_starts, np.insert(counts, places, counts[places - 1])
 
 
 def byte_pattern(digit_group: int) -> str:

@@ -81,6 +81,11 @@ def _jieba_file(name: str) -> Path:
     return Path(spec.origin).parent / name
 
 
+def dictionary_file() -> Path:
+    """jieba's own dictionary: a word, its frequency and its part of speech on each line."""
+    return _jieba_file("dict.txt")
+
+
 def _jieba_table(name: str) -> dict[str, Any]:
     """A table of jieba's HMM. Importing its module would import all of jieba."""
     names: dict[str, Any] = {}
@@ -105,7 +110,7 @@ class WordCutter:
     """cut("我爱北京天安门") is ["我", "爱", "北京", "天安门"]. The words join up to the text."""
 
     def __init__(self, dictionary: Sequence[UserWord] = (), hmm: bool = True) -> None:
-        lines = _jieba_file("dict.txt").read_text("utf-8").rstrip("\n") + "\n"
+        lines = dictionary_file().read_text("utf-8").rstrip("\n") + "\n"
         added = []
         if dictionary:
             # jieba itself chooses the frequencies that the user left out.

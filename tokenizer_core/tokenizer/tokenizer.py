@@ -1,16 +1,16 @@
 """What a tokenizer does, whichever library runs it."""
 
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 from itertools import accumulate, chain, islice, pairwise, starmap
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tokenizer_core.base.errors import InputError, Message
+from tokenizer_core.base.errors import InputError, Message, say
 from tokenizer_core.base.processes import map_on_all_cores
 from tokenizer_core.corpus.places import blocks_of
 from tokenizer_core.reading.decoding import checked_text
@@ -28,6 +28,10 @@ from tokenizer_core.tokenizer.word_ends import as_held
 _BLOCK_CHARACTERS = 200_000
 """How much text a library is given at once. Its results take far more memory than ours."""
 _LOADED = ("backend", "_router")
+_BROKEN_PARITY = say(
+    "It needs training again: version 0.1.0's parity training never joined a space to a word, so "
+    "it wastes tokens on every language that has spaces, and its Gini misleads."
+)
 T = TypeVar("T")
 
 
@@ -44,6 +48,23 @@ class Origin:
     """Hashes of the parallel lines used in training, so that fairness is not measured on them."""
     sampled: int | None = None
     """The number of characters that its longer tokens were learned from, if that was a sample."""
+    cleaning: list[str] | None = None
+    """The corpus's cleaning rules, without their texts, which may be private. None is unknown."""
+
+    def as_applied(self, specials: Collection[str]) -> Self:
+        """Without the options that a family, a kind or parity training replaced with its own."""
+        replaced = {"digit_group", "nfkc", "lowercase"} if self.options.get("like") else set()
+        if self.steered:
+            replaced.add("engine")
+        for entry in self.options.get("special_tokens", ()):
+            if entry not in specials and entry.partition("=")[2] not in specials:
+                replaced.add("special_tokens")
+        return replace(self, options={k: v for k, v in self.options.items() if k not in replaced})
+
+    def faults(self, kind: str) -> list[Message]:
+        """What is wrong with a tokenizer that an earlier version trained this way."""
+        is_broken = kind == "bpe" and self.steered and self.version == "0.1.0"
+        return [_BROKEN_PARITY] if is_broken else []
 
 
 class Tokenizer:
@@ -64,7 +85,7 @@ class Tokenizer:
         self.kind = kind or definition.model_name
         """The recipe that trained it, or else the name of its model."""
         self.name = name or self.kind
-        self.origin = origin
+        self.origin = origin and origin.as_applied(definition.specials)
         self.merge_counts = merge_counts
         """By id, how often the token's pair stood in the corpus when our own BPE merged it."""
 
@@ -75,7 +96,8 @@ class Tokenizer:
     @property
     def notes(self) -> list[str]:
         """What `load` left out or changed, such as dropout that it turned off."""
-        return [*map(str, self._definition.original.notes)]
+        faults = self.origin.faults(self.kind) if self.origin else []
+        return [*map(str, (*self._definition.original.notes, *faults))]
 
     @property
     def definition(self) -> Definition:

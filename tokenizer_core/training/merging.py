@@ -24,6 +24,10 @@ class Sequences:
     starts: NDArray[np.int64]
     weights: NDArray[np.int64]
     alphabet_size: int
+    widths: NDArray[np.int32] | None = None
+    """By symbol, how far it counts towards a clause: see `counting.privacy`."""
+    once: int = 1
+    """The highest weight of a sequence that was met once."""
 
 
 def learn_merges(
@@ -41,6 +45,9 @@ def learn_merges(
     "aaa" the pair counts twice, and is merged on the left. `lengths` tells how far each first
     symbol counts towards `max_length`; by default, one. `admits` can bar a pair of first symbols;
     a pair with a merged symbol in it is always admitted.
+
+    A pair that is as wide as a clause must have been met more than once. Otherwise a vocabulary
+    that is large for its corpus would end with that corpus's clauses.
     """
     if len(sequences.symbols) + len(sequences.starts) > _MAX_POSITIONS:
         raise InputError("The corpus has too much distinct text to train on. Use a part of it.")
@@ -100,7 +107,11 @@ def _start(
         sizes=np.array([0, 0, 0, sequences.alphabet_size], np.int64),
         floor=floor,
         max_length=max_length,
+        width=np.zeros(symbols, np.int32),
+        once=sequences.once,
     )
+    if sequences.widths is not None:
+        state.width[: len(sequences.widths)] = sequences.widths
     if lengths is not None:
         state.length[: len(lengths)] = lengths
     native.bpe.add_first_pairs(state, positions, bounds)

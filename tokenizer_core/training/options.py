@@ -8,7 +8,7 @@ from typing import Any
 
 from tokenizer_core.base.errors import InputError, check_choice, check_range, say
 from tokenizer_core.formats.loading import load
-from tokenizer_core.text.chunks import MAX_CHUNK
+from tokenizer_core.text.chunks import BYTE_DIGIT_GROUP, MAX_CHUNK
 from tokenizer_core.text.rules import TextRules
 from tokenizer_core.text.words import UserWord, parse_dictionary
 from tokenizer_core.tokenizer import chat
@@ -58,8 +58,8 @@ class TrainOptions:
     hmm: bool = True
     word_guided: bool = False
     """Learn pieces within jieba's words. The result still encodes without jieba."""
-    digit_group: int = 3
-    """For byte-bpe: the most digits in a token. Llama 3 has 3, and Qwen 1."""
+    digit_group: int | None = None
+    """The most digits in a token. None is 1, as in Qwen; for byte-bpe it is 3, as in Llama 3."""
     temperature: float = 1.0
     """A language's weight follows its share to the power 1 / T."""
     language_weights: tuple[tuple[str, float], ...] = ()
@@ -101,8 +101,8 @@ class TrainOptions:
         }
         for name, value in stored.items():
             object.__setattr__(self, name, value)
-        own_rules = self.nfkc or self.lowercase or self.digit_group != TrainOptions.digit_group
-        if self.like and own_rules:
+        own_digits = self.digit_group not in (None, BYTE_DIGIT_GROUP)
+        if self.like and (self.nfkc or self.lowercase or own_digits):
             raise InputError(RULES_OF_FAMILY)
         _named_tokens(self)
         user_words(self)

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from tokenizer_core.base.errors import InputError, Message, say
-from tokenizer_core.text.chunks import NEVER_TOKENS
+from tokenizer_core.text.chunks import DIGIT_GROUP, NEVER_TOKENS
 from tokenizer_core.training.options import TrainOptions
 from tokenizer_core.training.reserved import Reserved
 
@@ -33,6 +33,7 @@ class VocabularyPlan:
     notes: list[Message] = field(default_factory=list)
     """Training adds here what the user should be told."""
     progress: Callable[[float], None] = lambda share: None
+    digit_group: int = DIGIT_GROUP
 
     @classmethod
     def of(cls, options: TrainOptions, reserved: Reserved, size: int, required: str) -> Self:

@@ -17,6 +17,7 @@ from tokenizer_core.counting.counts import (
     Counting,
     CountingPlan,
     Counts,
+    publishable,
     weighted,
 )
 from tokenizer_core.counting.folding import Fold, fold
@@ -66,6 +67,8 @@ class TrainingRequest:
         """The counts, with each language at its weight."""
         counts = counting.counts()
         release_memory()
+        counts = publishable(counts)
+        release_memory()
         if not counts.characters:
             raise InputError("There is no text to train on. Give at least one document with text.")
         if not all(counts.used.values()):
@@ -100,7 +103,7 @@ def _counting_plan(kinds: Sequence[Kind], options: TrainOptions) -> CountingPlan
 
 def _kernels_for(kinds: Sequence[Kind], options: TrainOptions) -> set[str]:
     units = {unit for kind in kinds for unit in kind.units(options)}
-    modules = {"chunks", *(["words"] if units & WORD_UNITS else [])}
+    modules = {"chunks", "clauses", *(["words"] if units & WORD_UNITS else [])}
     return modules.union(*(kind.kernels for kind in kinds))
 
 

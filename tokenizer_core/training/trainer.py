@@ -8,7 +8,7 @@ from tokenizer_core.base.errors import Message, say
 from tokenizer_core.base.progress import Progress, Stage, at_stage, silent
 from tokenizer_core.base.resources import using
 from tokenizer_core.corpus.excerpt import Excerpt
-from tokenizer_core.corpus.reader import name_of
+from tokenizer_core.corpus.reader import cleaning_of, name_of
 from tokenizer_core.counting.counts import Counts
 from tokenizer_core.reading.parallel_text import line_hash
 from tokenizer_core.text.language_codes import matched
@@ -51,18 +51,18 @@ def train_on_all(training: TrainingRequest, corpus: Iterable[str]) -> Tokenizer:
     (kind,) = training.kinds
     excerpt = excerpt_within(training.resources, TRIED_CHARACTERS)
     counts = training.count(corpus, excerpt if training.options.like else None)
-    return train_kind(kind, counts, training.options, name_of(corpus), excerpt, training.progress)
+    return train_kind(kind, counts, training.options, corpus, excerpt, training.progress)
 
 
 def train_kind(
     kind: Kind,
     counts: Counts,
     options: TrainOptions,
-    corpus_name: str,
+    corpus: Iterable[str],
     excerpt: Excerpt,
     progress: Progress,
 ) -> Tokenizer:
-    """`excerpt` is some of the training text, on which a family's split is tried."""
+    """`corpus` is only described. A family's split is tried on `excerpt`, some of its text."""
     report = at_stage(Stage.TRAINING, [kind.name], progress)
     report(None)
     plan = replace(kind.plan(options, counts), progress=report)
@@ -70,12 +70,12 @@ def train_kind(
     plan.notes.extend(split_cost(plan, excerpt))
     definition = trained.definition.with_our_frame()
     definition = definition.with_config(chat_template=plan.reserved.chat_template)
-    origin = _origin(kind, plan, counts, corpus_name, len(definition.tokens))
+    origin = _origin(kind, plan, counts, corpus, len(definition.tokens))
     return Tokenizer(definition, kind=kind.name, origin=origin, merge_counts=trained.merge_counts)
 
 
 def _origin(
-    kind: Kind, plan: VocabularyPlan, counts: Counts, corpus_name: str, size: int
+    kind: Kind, plan: VocabularyPlan, counts: Counts, corpus: Iterable[str], size: int
 ) -> Origin:
     options = plan.options
     notes = list(plan.notes)
@@ -104,6 +104,8 @@ def _origin(
     read = kind.reads(options) - {"parity"}
     used = {name: value for name, value in storage.to_plain(options).items() if name in read}
     used["vocab_size"] = plan.size
+    if kind.joins:
+        used["digit_group"] = plan.digit_group
     if "dictionary" in used:
         used["dictionary"] = len(user_words(options))
     if options.family:
@@ -117,7 +119,16 @@ def _origin(
         else []
     )
     steered = sorted({line_hash(line) for lines in steering for line in lines})
-    return Origin(__version__, corpus_name, counts.characters, used, notes, steered, sampled)
+    return Origin(
+        version=__version__,
+        corpus=name_of(corpus),
+        characters=counts.characters,
+        options=used,
+        notes=notes,
+        steered=steered,
+        sampled=sampled,
+        cleaning=cleaning_of(corpus),
+    )
 
 
 def _chat_note(plan: VocabularyPlan) -> Message:

@@ -19,6 +19,11 @@ FOLDERS = [
 ]
 
 
+def test_only_the_stored_parity_bpe_needs_training_again(folders):
+    told = [name for name in FOLDERS if "training again" in str(load(folders / name).notes)]
+    assert told == ["parity-bpe"]
+
+
 @pytest.mark.parametrize("name", FOLDERS)
 def test_a_stored_folder_loads(folders, name):
     tokenizer = load(folders / name)

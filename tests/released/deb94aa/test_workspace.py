@@ -16,6 +16,7 @@ __all__ = ["browser", "page"]  # These fixtures are shared with the first releas
 
 TEMPERED = "a1f2a20ba9c5873b"
 LIKE_QWEN = "e415fe8c19b7db16"
+PARITY = "45d82b4f06e6be74"
 RUNS = ["BPE 800 T=3", "BPE 1,756 parity", "Byte BPE 1,902 parity", "english.zip -80"]
 OTHER_RUNS = [
     *("我的 BPE", "BPE 700, all text", "Classic BPE 600", "Byte BPE 600 like qwen2 chat"),
@@ -67,6 +68,16 @@ def test_every_stored_tokenizer_loads(tmp_path):
 def test_a_page_shows_what_the_workspace_holds(app, page, path):
     page.goto(app + path)
     assert_shows(page, PAGES[path])
+
+
+@in_browser
+@pytest.mark.parametrize(
+    "path", ["/train", "/compare", "/languages", f"/export?tokenizer={PARITY}"]
+)
+def test_the_stored_parity_bpe_needs_training_again(app, page, path):
+    page.goto(app + path)
+    expect(page.get_by_text("It needs training again")).to_have_count(1, timeout=PATIENCE)
+    expect(page.get_by_text("BPE 1,756 parity shares most evenly")).to_have_count(0)
 
 
 @in_browser

@@ -39,7 +39,7 @@ def run(arguments: Namespace) -> None:
     others = [open_tokenizer(source, arguments) for source in arguments.others or ()]
     model = chosen_model(arguments)
     kinds = chosen_kinds(arguments)
-    options = train_options(arguments, kinds)
+    options = train_options(arguments)
     with long_call(arguments) as keywords:
         comparison = compare(
             corpus,

@@ -14,12 +14,14 @@ from tokenizer_core import Corpus
 from tokenizer_core.adapting.audit import Audit
 from tokenizer_core.adapting.extending import METHODS, extend
 from tokenizer_core.base import storage
+from tokenizer_core.text.chunks import DIGIT_GROUP
 
 _OWN = [
     Option("--add N", "how many tokens to add", integer, required=True),
     Option("--method M", ", ".join(METHODS), default=METHODS[0]),
     Option("--scripts A,B", "such as Han or Thai (default: the corpus's)", names),
     Option("--from TOKENIZER", "for append: whose pieces to take", tokenizer_path, dest="donor"),
+    Option("--digit-group N", "most digits in a new token", integer, default=DIGIT_GROUP),
     Option("--english FILE", "your own text, to count changed lines", input_path, action="append"),
 ]
 OPTIONS = [TOKENIZER, *_OWN, OUT, TEST, PATTERN, *CORPUS, EMBEDDINGS, JSON]
@@ -43,6 +45,7 @@ def run(arguments: Namespace) -> None:
             donor=donor,
             test=test,
             english=Corpus(arguments.english) if arguments.english else None,
+            digit_group=arguments.digit_group,
             progress=progress,
         )
 

@@ -36,7 +36,7 @@ def run(arguments: Namespace) -> None:
     test = open_test(corpus, arguments)
     model = chosen_model(arguments)
     kinds = chosen_kinds(arguments)
-    options = train_options(arguments, kinds)
+    options = train_options(arguments)
     planned = arguments.training_characters
     with long_call(arguments) as keywords:
         result = sweep(

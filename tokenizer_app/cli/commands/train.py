@@ -31,7 +31,7 @@ def run(arguments: Namespace) -> None:
         check_output_folder(out, texts=[], tokenizers=[Path(arguments.like)])
     usual = FAMILY_KIND if arguments.like else DEFAULT_KIND
     kind = usual if arguments.kind is None else arguments.kind
-    options = train_options(arguments, [kind])
+    options = train_options(arguments)
     with long_call(arguments) as keywords:
         tokenizer = train(corpus, kind, options, **keywords)
         folder.save(tokenizer, out)

@@ -7,15 +7,14 @@ from pathlib import Path
 from tokenizer_app.cli.options import Group, Option, given, integer, names, pair
 from tokenizer_app.cli.paths import input_path, kept_path
 from tokenizer_app.cli.terminal import note
-from tokenizer_core import InputError, Tokenizer, TrainOptions
+from tokenizer_core import Tokenizer, TrainOptions
 from tokenizer_core.corpus.options import LINES
 from tokenizer_core.corpus.reader import corpus_of
 from tokenizer_core.reading.files import list_files
 from tokenizer_core.reading.parallel_text import complete_lines, read_parallel
 from tokenizer_core.training.families import FAMILIES
-from tokenizer_core.training.honouring import check_options
-from tokenizer_core.training.kinds import DEFAULT_KINDS, FAMILY_KIND, kinds_named
-from tokenizer_core.training.options import ENGINES, RULES_OF_FAMILY
+from tokenizer_core.training.kinds import DEFAULT_KINDS, FAMILY_KIND
+from tokenizer_core.training.options import ENGINES
 
 
 def weight(text: str) -> tuple[str, float]:
@@ -53,7 +52,7 @@ TRAINING = Group(
         dest="fallback",
         const=False,
     ),
-    Option("--digit-group N", f"byte-bpe: most digits (default {_DEFAULTS.digit_group})", integer),
+    Option("--digit-group N", "most digits in a token (default 1; for byte-bpe 3)", integer),
     Option(
         "--like FAMILY",
         f"byte-bpe: take the split and special tokens of {', '.join(FAMILIES)} or a TOKENIZER",
@@ -73,18 +72,13 @@ TRAINING = Group(
 )
 
 
-def train_options(arguments: Namespace, kinds: Sequence[str]) -> TrainOptions:
+def train_options(arguments: Namespace) -> TrainOptions:
     options = given(arguments, TrainOptions)
     if arguments.user_dict:
         options["dictionary"] = tuple(corpus_of(arguments.user_dict, LINES))
     if arguments.parity:
         options["parity"] = complete_lines(read_parallel(list_files([Path(arguments.parity)])))
-    chosen = TrainOptions(**options, language_weights=arguments.language_weight or ())
-    if arguments.digit_group is not None:  # The library cannot tell a typed default from none.
-        if chosen.like:
-            raise InputError(RULES_OF_FAMILY)
-        check_options(kinds_named(kinds), chosen, named=["digit_group"])
-    return chosen
+    return TrainOptions(**options, language_weights=arguments.language_weight or ())
 
 
 def chosen_kinds(arguments: Namespace) -> list[str]:

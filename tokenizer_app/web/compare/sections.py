@@ -59,7 +59,13 @@ class Compared:
             for run in self.runs
             if (o := run.stored.origin) and o.sampled and not run.is_brought
         ]
-        return [*map(t, findings.warnings(self.entries, self.results[0].overlap) + samples)]
+        faults = [
+            say("{names}: {reason}", names=run.name, reason=fault)
+            for run in self.runs
+            for fault in run.stored.faults
+        ]
+        found = findings.warnings(self.entries, self.results[0].overlap)
+        return [*map(t, faults + found + samples)]
 
     @property
     def is_tested(self) -> bool:

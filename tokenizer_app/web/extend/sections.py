@@ -18,6 +18,7 @@ from tokenizer_core.adapting.extending import ExtensionResult
 from tokenizer_core.adapting.scripts import SCRIPTS, scripts_in
 from tokenizer_core.formats.loading import load
 from tokenizer_core.reading.decoding import SURROGATE
+from tokenizer_core.text.chunks import DIGIT_GROUP
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 from tokenizer_core.workspace.store import extensions, runs
 from tokenizer_core.workspace.store.corpora import StoredCorpus
@@ -49,9 +50,10 @@ def request_form(
         )
         label = t("Append the pieces of")
         donor = kept.control(st.selectbox, label, f"donor-{base.id}", "", donors) or None
-    return ExtensionRequest(
-        corpus.id, base.id, add, tuple(scripts) or scripts_in(reading.profile.scripts), donor
-    )
+        label = t("Most digits in a token")
+        digit_group = kept.control(st.number_input, label, "extend-digits", DIGIT_GROUP, step=1)
+    targets = tuple(scripts) or scripts_in(reading.profile.scripts)
+    return ExtensionRequest(corpus.id, base.id, add, targets, donor, digit_group)
 
 
 def verdict(results: dict[str, ExtensionResult]) -> None:

@@ -40,7 +40,11 @@ def _worst_served(row: Row) -> list[Row]:
 
 
 def _fairest(pairs: list[tuple[NamedRun, Row]], reference: str) -> list[str]:
-    whole = [pair for pair in pairs if not pair[1]["mostly_lost"] and pair[1]["gini"] is not None]
+    whole = [
+        (run, row)
+        for run, row in pairs
+        if not (row["mostly_lost"] or run.stored.faults or row["gini"] is None)
+    ]
     if not whole:
         return []
     run, row = min(whole, key=lambda pair: pair[1]["gini"])
@@ -76,6 +80,7 @@ def verdict(
         source=text.name,
     )
     elements.callout("info", *_fairest(pairs, found["reference"]), measured)
+    run_picker.warn_of_faults(chosen)
     warnings = [
         t(
             "{name} loses most of the text in {languages}. Few tokens there are no saving, and "
@@ -119,7 +124,7 @@ def _costly(chosen: list[NamedRun], on_corpus: list[float | None]) -> list[str]:
             other=cheapest,
         )
         for run in chosen
-        if run.stored.origin and run.stored.origin.steered
+        if run.stored.origin and run.stored.origin.steered and not run.stored.faults
         if known.get(run.name, 0) > 1.01 * known.get(cheapest, 0)
     ]
 

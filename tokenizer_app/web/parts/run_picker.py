@@ -4,11 +4,11 @@ import streamlit as st
 
 from tokenizer_app.view.translation import t
 from tokenizer_app.web import kept, session
-from tokenizer_app.web.parts.elements import choices
+from tokenizer_app.web.parts.elements import callout, choices
 from tokenizer_app.web.session import NamedRun
 from tokenizer_core.base import storage
 from tokenizer_core.base.errors import say
-from tokenizer_core.training.kinds import DEFAULT_KIND
+from tokenizer_core.training.kinds import DEFAULT_KIND, KINDS
 from tokenizer_core.training.options import TrainOptions
 
 _DEFAULTS = storage.to_plain(TrainOptions()) | {"dictionary": 0}
@@ -39,8 +39,10 @@ def describe(run: NamedRun) -> str:
     stored = run.stored
     parts = [session.kind_label(stored.kind)] if stored.name else []
     parts.append(t("{count:,} tokens", count=stored.vocab_size))
+    kind = KINDS.get(stored.kind)
+    defaults = _DEFAULTS | {"digit_group": kind and kind.digit_group}
     for name, value in run.options.items():
-        if name in _OPTION_LABELS and value != _DEFAULTS[name]:
+        if name in _OPTION_LABELS and value != defaults[name]:
             written = " ".join(map(_written, value))[:80] if isinstance(value, list) else str(value)
             parts.append(t(_OPTION_LABELS[name].template, value=written))
     if stored.on_all_text:
@@ -51,6 +53,17 @@ def describe(run: NamedRun) -> str:
 def _written(value: object) -> str:
     """A language's weight is stored as a pair."""
     return "{}×{:g}".format(*value) if isinstance(value, list) else str(value)
+
+
+def warn_of_faults(chosen: list[NamedRun]) -> None:
+    callout(
+        "warning",
+        *(
+            t("{names}: {reason}", names=run.name, reason=fault)
+            for run in chosen
+            for fault in run.stored.faults
+        ),
+    )
 
 
 def several(all_runs: list[NamedRun]) -> list[NamedRun]:

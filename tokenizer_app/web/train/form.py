@@ -75,7 +75,17 @@ def _vocabulary_options() -> dict[str, Any]:
         "character_coverage": coverage,
         **_number(t("Minimum frequency"), "min_frequency", rarer),
         **_number(t("Longest token (characters)"), "max_token_length"),
-        **_number(t("Byte BPE: most digits in a token"), "digit_group"),
+        "digit_group": st.number_input(
+            t("Most digits in a token"),
+            value=None,
+            step=1,
+            placeholder=t("Automatic"),
+            help=t(
+                "When automatic, each digit is a token, and Byte BPE takes up to three. Longer "
+                "groups can put phone or card numbers into the vocabulary."
+            ),
+            **persistent("train-digit_group"),
+        ),
         "engine": st.selectbox(
             t("Engine for BPE and Unigram"), ENGINES, **persistent("train-engine")
         ),

@@ -16,7 +16,8 @@ def draw(all_runs: list[NamedRun]) -> None:
             border=True, horizontal=True, vertical_alignment="center", key=f"run-{run.id}"
         ):
             seconds = t("{seconds:.1f} s", seconds=run.stored.seconds)
-            notes = [*run.stored.notes, *(run.stored.origin.notes if run.stored.origin else ())]
+            origin = run.stored.origin
+            notes = [*run.stored.faults, *run.stored.notes, *(origin.notes if origin else ())]
             lines = [f"{run_picker.describe(run)} · {seconds}", *map(t, notes)]
             captions = map(markup.caption, lines)
             st.html(tag("div", "tl-run", markup.named(run.name, run.color), *captions))

@@ -12,6 +12,7 @@ from itertools import compress, islice
 import numpy as np
 from numpy.typing import NDArray
 
+from tokenizer_core.counting.privacy import widths_of
 from tokenizer_core.text.chunks import ChunkTable
 from tokenizer_core.text.code_points import code_points
 from tokenizer_core.training.engines import BpePieces, UnigramPieces
@@ -115,4 +116,8 @@ def _merge(
 def _as_integers(table: ChunkTable, alphabet: Sequence[str]) -> Sequences:
     symbol_of = np.full(0x110000, -1, np.int32)
     symbol_of[code_points("".join(alphabet))] = np.arange(len(alphabet))
-    return Sequences(symbol_of[table.points], table.starts, table.counts, len(alphabet))
+    symbols = symbol_of[table.points]
+    widths = widths_of(alphabet)
+    return Sequences(
+        symbols, table.starts, table.counts, len(alphabet), widths, table.most_for_once
+    )

@@ -11,15 +11,19 @@ from itertools import chain, repeat
 import tokenizers
 
 from tokenizer_core.base.errors import InputError, say
-from tokenizer_core.counting.counts import CountingPlan, Counts, Unit, count
+from tokenizer_core.counting.counts import CountingPlan, Counts, Unit, count, publishable
+from tokenizer_core.counting.privacy import without_memorised
 from tokenizer_core.text.chunks import ChunkTable
 from tokenizer_core.text.language_codes import matched
 from tokenizer_core.training.engines import BpePieces
 from tokenizer_core.training.options import user_words
 from tokenizer_core.training.plan import VocabularyPlan
 
+_SPARE_ONE_IN = 20
+"""Some more merges are learned, so that dropping a few seldom costs a second training."""
 
-def _steering_tables(counts: Counts, plan: VocabularyPlan, unit: Unit) -> dict[str, ChunkTable]:
+
+def _steering_counts(counts: Counts, plan: VocabularyPlan, unit: Unit) -> dict[str, Counts]:
     """The parallel text, counted as the corpus was, in each language of the corpus."""
     options = plan.options
     parallel = dict(options.parity)
@@ -36,10 +40,10 @@ def _steering_tables(counts: Counts, plan: VocabularyPlan, unit: Unit) -> dict[s
         plan.reserved.rules,
         user_words(options),
         options.hmm,
-        options.digit_group,
+        plan.digit_group,
         family.count_pieces if family else None,
     )
-    return {name: count(lines[name], counting).tables[unit] for name in counts.languages}
+    return {name: count(lines[name], counting) for name in counts.languages}
 
 
 def learn_pairs(
@@ -49,8 +53,9 @@ def learn_pairs(
     wanted: int,
     longest: int,
     words_of: Callable[[str], Iterable[str]],
+    text_of: Callable[[str], str] = str,
 ) -> list[tuple[str, str]]:
-    """`words_of` writes a chunk in the symbols that merges start from."""
+    """`words_of` writes a chunk in the symbols that merges start from, and `text_of` reads them."""
     if not hasattr(tokenizers.trainers, "ParityBpeTrainer"):
         raise InputError(
             "Parity training needs a newer tokenizers. Run: pip install -U tokenizers transformers"
@@ -64,29 +69,35 @@ def learn_pairs(
             for word in repeat(part, times // table.once)
         ]
 
-    steering = {name: words(table) for name, table in _steering_tables(counts, plan, unit).items()}
+    steering = _steering_counts(counts, plan, unit)
+    measured = [words(own.tables[unit]) for own in steering.values()]
     # The steering text is trained on too. Otherwise a language whose corpus lacks its words stays
     # the worst served whatever it is given, and the merges are wasted.
-    training = [
-        list(chain(words(counts.languages[name].tables[unit]), extra))
-        for name, extra in steering.items()
+    tables = [
+        (counts.languages[name].tables[unit], publishable(own).tables[unit])
+        for name, own in steering.items()
     ]
-    trainer = tokenizers.trainers.ParityBpeTrainer(
-        num_merges=wanted,
-        variant="window",
-        min_frequency=plan.options.min_frequency,
-        max_token_length=longest,
-        show_progress=False,
-    )
-    learned = tokenizers.Tokenizer(tokenizers.models.BPE())
-    trainer.train_from_iterator(
-        learned, train_iterators=training, dev_iterators=list(steering.values())
-    )
+    training = [[*words(own), *words(extra)] for own, extra in tables]
+
+    def learn(merges: int) -> list[tuple[str, str]]:
+        trainer = tokenizers.trainers.ParityBpeTrainer(
+            num_merges=merges + merges // _SPARE_ONE_IN,
+            variant="window",
+            min_frequency=plan.options.min_frequency,
+            max_token_length=longest,
+            show_progress=False,
+        )
+        learned = tokenizers.Tokenizer(tokenizers.models.BPE())
+        # With no pre-tokenizer, the trainer splits at whitespace and drops it. No chunk has a NUL.
+        learned.pre_tokenizer = tokenizers.pre_tokenizers.Split("\0", "removed")
+        trainer.train_from_iterator(learned, train_iterators=training, dev_iterators=measured)
+        return [(left, right) for left, right in json.loads(learned.to_str())["model"]["merges"]]
+
     if plan.options.temperature != 1 or plan.options.language_weights:
         plan.notes.append(
             say("Parity training shares out the merges itself; weights chose only the alphabet.")
         )
-    return [(left, right) for left, right in json.loads(learned.to_str())["model"]["merges"]]
+    return without_memorised(learn, wanted, chain(*tables), lambda pair: text_of("".join(pair)))
 
 
 def bpe(counts: Counts, unit: Unit, plans: Sequence[VocabularyPlan]) -> Iterator[BpePieces]:
@@ -96,8 +107,8 @@ def bpe(counts: Counts, unit: Unit, plans: Sequence[VocabularyPlan]) -> Iterator
 def _bpe_pieces(counts: Counts, plan: VocabularyPlan, unit: Unit) -> list[str]:
     """The characters, in half of the slots at the most, and then the merged pieces by rank."""
     characters = dict(counts.tables[unit].characters)
-    for table in _steering_tables(counts, plan, unit).values():
-        for character, times in table.characters.items():
+    for own in _steering_counts(counts, plan, unit).values():
+        for character, times in own.tables[unit].characters.items():
             characters[character] = characters.get(character, 0) + times
     alphabet = plan.alphabet(characters, [2**62] * (plan.slots // 2))
     apart = dict.fromkeys(map(ord, characters.keys() - set(alphabet)), "\0")

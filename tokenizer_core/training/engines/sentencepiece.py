@@ -3,11 +3,12 @@
 import math
 import sys
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from tokenizer_core.base.processes import ask_child
+from tokenizer_core.counting.privacy import without_memorised
 from tokenizer_core.text.chunks import ChunkTable
 from tokenizer_core.training.engines import BpePieces, UnigramPieces
 from tokenizer_core.training.plan import VocabularyPlan
@@ -78,24 +79,32 @@ def _train(
     longer = min(plan.slots - len(alphabet), sum(len(chunk) ** 2 - 1 for chunk in chunks))
     if not longer or plan.options.max_token_length == 1:
         return {}
-    size = len(kept & characters.keys()) + longer + 3  # The 3 are <unk> and what _rows adds.
     rows = "".join(f"{chunk}\t{count}\n" for chunk, count in _rows(chunks, model))
-    arguments = {
-        **_LOSSLESS,
-        "model_type": model,
-        "vocab_size": size,
-        "seed_sentencepiece_size": min(4 * size, 5_000_000),
-        "max_sentencepiece_length": plan.options.max_token_length,
-    }
-    scores = dict(ask_child(f"{__name__}_child", [rows, arguments]))
-    joined = [piece for piece in scores if len(piece) > 1 and "▁" not in piece][:longer]
-    single = [piece for piece in scores if len(piece) == 1 and piece != "▁"]
-    scores = {piece: scores[piece] for piece in (*single, *joined)}
-    if (least := plan.options.min_frequency) > 1:
-        seen = _occurrences(scores, chunks)
-        scores = {piece: score for piece, score in scores.items() if seen[piece] >= least}
     back = str.maketrans({new: old for old, new in swap.items()})
-    return {piece.translate(back): score for piece, score in scores.items()}
+    present = len(set("".join(chunks)))
+    scores: dict[str, float] = {}
+
+    def learn(wanted: int) -> list[str]:
+        size = present + wanted + 3  # The 3 are <unk> and what _rows adds.
+        arguments = {
+            **_LOSSLESS,
+            "model_type": model,
+            "vocab_size": size,
+            "seed_sentencepiece_size": min(4 * size, 5_000_000),
+            "max_sentencepiece_length": plan.options.max_token_length,
+        }
+        scores.clear()
+        for piece, score in ask_child(f"{__name__}_child", [rows, arguments]):
+            if "▁" not in piece:
+                scores[piece.translate(back)] = score
+        return [piece for piece in scores if len(piece) > 1][:wanted]
+
+    joined = without_memorised(learn, longer, [table], str)
+    if (least := plan.options.min_frequency) > 1:
+        seen = table.occurrences(joined)
+        joined = [piece for piece in joined if seen[piece] >= least]
+    single = [piece for piece in scores if len(piece) == 1]
+    return {piece: scores[piece] for piece in (*single, *joined)}
 
 
 def _rows(chunks: Counter[str], model: str) -> list[tuple[str, int]]:
@@ -106,15 +115,3 @@ def _rows(chunks: Counter[str], model: str) -> list[tuple[str, int]]:
     first = next(iter(chunks))[0]
     again = [(f"{chunk} {first}", 1) for chunk, n in chunks.items() if n > 1]
     return [*chunks.items(), *(again if model == "unigram" else ())]
-
-
-def _occurrences(pieces: Collection[str], chunks: Counter[str]) -> Counter[str]:
-    prefixes = {piece[:end] for piece in pieces for end in range(1, len(piece) + 1)}
-    seen: Counter[str] = Counter()
-    for chunk, count in chunks.items():
-        for start in range(len(chunk)):
-            for end in range(start + 1, len(chunk) + 1):
-                if chunk[start:end] not in prefixes:
-                    break
-                seen[chunk[start:end]] += count
-    return seen

@@ -1,5 +1,6 @@
 """The kinds of tokenizer that can be trained. A new kind is a module here and an entry in KINDS."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import chain, count
 
@@ -45,7 +46,13 @@ def kinds_named(names: Sequence[str]) -> list[Kind]:
         raise InputError("No kind was chosen. Choose at least one.")
     if isinstance(names, str):
         names = [names]
-    return [kind_named(name) for name in dict.fromkeys(names)]
+    if twice := [name for name, times in Counter(names).items() if times > 1]:
+        raise InputError(
+            "{kind} is among the kinds twice. Name each kind once. To compare two settings of one "
+            "kind, train each and then evaluate both.",
+            kind=repr(twice[0]),
+        )
+    return [kind_named(name) for name in names]
 
 
 def color_slot(kind: str | None, used: Collection[int]) -> int:

@@ -1,10 +1,11 @@
 """What a kind consists of. A kind is a training recipe, and says nothing about a loaded file."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tokenizer_core.base.errors import InputError, Message
 from tokenizer_core.counting.counts import WORD_UNITS, Counts, Unit
+from tokenizer_core.text.chunks import DIGIT_GROUP
 from tokenizer_core.tokenizer.definition import Definition
 from tokenizer_core.training.options import TrainOptions, default_vocab_size, reserved_by
 from tokenizer_core.training.plan import VocabularyPlan
@@ -16,6 +17,8 @@ COMMON_OPTIONS = frozenset(
 )
 CHARACTER_OPTIONS = COMMON_OPTIONS | {"character_coverage", "min_frequency", "fallback"}
 """Those of a kind whose alphabet is the corpus's characters."""
+JOINING_OPTIONS = frozenset({"max_token_length", "digit_group"})
+"""Those of a kind whose tokens can be longer than a character."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,8 @@ class Kind:
     required: Callable[[Reserved], str] = lambda reserved: ""
     """Characters that are tokens whatever the corpus holds."""
     reserve: Callable[[TrainOptions], Reserved] = reserved_by
+    digit_group: int = DIGIT_GROUP
+    """The most digits in a token, unless the options say otherwise."""
     kernels: tuple[str, ...] = ()
     """The modules of native/ that it trains with. Naming them lets them compile side by side."""
     turn: int = 0
@@ -65,7 +70,10 @@ class Kind:
 
     def relevant(self, options: TrainOptions) -> TrainOptions:
         """`options` with those that this kind ignores back at their defaults."""
-        return TrainOptions(**{name: getattr(options, name) for name in self.reads(options)})
+        read = self.reads(options)
+        if options.digit_group == self.digit_group:
+            read -= {"digit_group"}
+        return TrainOptions(**{name: getattr(options, name) for name in read})
 
     def plan(self, options: TrainOptions, counts: Counts | None = None) -> VocabularyPlan:
         """Without counts, this serves to refuse a size that is too small before any reading."""
@@ -79,7 +87,8 @@ class Kind:
         size = options.vocab_size or default_vocab_size(counts.characters if counts else None)
         if not self.learns and size >= len(reserved.tokens):
             return VocabularyPlan(options, reserved, len(reserved.tokens), [])
-        return VocabularyPlan.of(options, reserved, size, self.required(reserved))
+        plan = VocabularyPlan.of(options, reserved, size, self.required(reserved))
+        return replace(plan, digit_group=options.digit_group or self.digit_group)
 
 
 def whitespace(reserved: Reserved) -> str:

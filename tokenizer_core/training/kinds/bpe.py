@@ -7,6 +7,7 @@ from tokenizer_core.counting.counts import Counts
 from tokenizer_core.training.engines import engine_named, parity
 from tokenizer_core.training.kinds.base import (
     CHARACTER_OPTIONS,
+    JOINING_OPTIONS,
     Kind,
     Trained,
     chunks_or_words,
@@ -34,7 +35,7 @@ KIND = Kind(
     summary=say("Joins the most frequent pair of tokens, again and again."),
     train=_train,
     kernels=("bpe",),
-    options=CHARACTER_OPTIONS | {"max_token_length", "engine", "word_guided", "parity"},
+    options=CHARACTER_OPTIONS | JOINING_OPTIONS | {"engine", "word_guided", "parity"},
     units=chunks_or_words,
     required=whitespace,
     turn=1,

@@ -7,14 +7,16 @@ from numpy.typing import NDArray
 
 from tokenizer_core.base.errors import InputError, say
 from tokenizer_core.counting.counts import Counts, Unit
+from tokenizer_core.counting.privacy import BYTE_WIDTHS
 from tokenizer_core.formats.files.pattern_json import byte_level_definition
-from tokenizer_core.text.chunks import byte_pattern
+from tokenizer_core.text.chunks import BYTE_DIGIT_GROUP, byte_pattern
 from tokenizer_core.tokenizer import byte_level
 from tokenizer_core.tokenizer.definition import Definition
 from tokenizer_core.tokenizer.models import BPE, Merge, numbered
 from tokenizer_core.training.engines import parity
 from tokenizer_core.training.kinds.base import (
     COMMON_OPTIONS,
+    JOINING_OPTIONS,
     Kind,
     Trained,
 )
@@ -54,7 +56,7 @@ def _definition(model: BPE, plan: VocabularyPlan) -> Definition:
     reserved = plan.reserved
     if family := plan.options.family:
         return family.definition(model, reserved)
-    pattern = byte_pattern(plan.options.digit_group)
+    pattern = byte_pattern(plan.digit_group)
     return byte_level_definition(model, pattern, reserved.specials, reserved.roles, reserved.rules)
 
 
@@ -71,7 +73,8 @@ def _check_spelling(reserved_tokens: list[str]) -> None:
 def _by_frequency(counts: Counts, plan: VocabularyPlan) -> _Learned:
     table = counts.tables[_unit(plan.options)]
     data, starts = table.as_bytes()
-    sequences = Sequences(data.astype(np.int32), starts, table.counts, 256)
+    symbols = data.astype(np.int32)
+    sequences = Sequences(symbols, starts, table.counts, 256, BYTE_WIDTHS, table.most_for_once)
     # A token's length is in characters, so only the first byte of each counts.
     lengths = (np.arange(256) & 0xC0 != 0x80).astype(np.int32)
     longest = plan.options.max_token_length
@@ -90,7 +93,13 @@ def _for_parity(counts: Counts, plan: VocabularyPlan) -> _Learned:
     longest = 3 * plan.options.max_token_length
     unit = _unit(plan.options)
     merges = parity.learn_pairs(
-        counts, plan, unit, plan.slots, longest, lambda c: [byte_level.write(c.encode())]
+        counts,
+        plan,
+        unit,
+        plan.slots,
+        longest,
+        lambda chunk: [byte_level.write(chunk.encode())],
+        lambda piece: byte_level.read(piece).decode(errors="ignore"),
     )
     # It can make one piece in two ways, and only the first is kept.
     first = {left + right: (left, right) for left, right in reversed(merges)}
@@ -103,6 +112,7 @@ KIND = Kind(
     summary=say("BPE over UTF-8 bytes, as in GPT-2 and Llama 3."),
     train=_train,
     kernels=("bpe",),
-    options=COMMON_OPTIONS | {"min_frequency", "max_token_length", "digit_group", "like", "parity"},
+    options=COMMON_OPTIONS | JOINING_OPTIONS | {"min_frequency", "like", "parity"},
     units=lambda options: [_unit(options)],
+    digit_group=BYTE_DIGIT_GROUP,
 )

@@ -8,13 +8,14 @@ import numpy as np
 
 from tokenizer_core.base.errors import say
 from tokenizer_core.counting.counts import Counts, Unit
-from tokenizer_core.text.chunks import ChunkTable
+from tokenizer_core.counting.privacy import digit_cuts, widths_of
+from tokenizer_core.text.chunks import ChunkTable, cut_sequences
 from tokenizer_core.text.code_points import code_points, text_of
 from tokenizer_core.tokenizer import steps, word_ends
 from tokenizer_core.tokenizer.definition import Definition
 from tokenizer_core.tokenizer.models import BPE, numbered
 from tokenizer_core.tokenizer.word_ends import END, END_CHARACTER
-from tokenizer_core.training.kinds.base import COMMON_OPTIONS, Kind, Trained
+from tokenizer_core.training.kinds.base import COMMON_OPTIONS, JOINING_OPTIONS, Kind, Trained
 from tokenizer_core.training.merging import Sequences, learn_merges, uses_after
 from tokenizer_core.training.options import reserved_by
 from tokenizer_core.training.plan import VocabularyPlan
@@ -26,7 +27,7 @@ def _train(counts: Counts, plans: Sequence[VocabularyPlan]) -> Iterator[Trained]
 
 
 def _train_one(table: ChunkTable, plan: VocabularyPlan) -> Trained:
-    # The characters of a sampled table are those of the whole text, its whitespace included.
+    # A table's characters are those of the whole text, its whitespace included.
     characters = {c: n for c, n in table.characters.items() if not c.isspace()}
     characters[END_CHARACTER] = int(table.counts.sum())
     pieces = plan.alphabet(characters)
@@ -34,7 +35,7 @@ def _train_one(table: ChunkTable, plan: VocabularyPlan) -> Trained:
     lengths = np.array([piece != END_CHARACTER for piece in pieces], np.int32)
     options = plan.options
     rows = learn_merges(
-        _sequences(table, pieces),
+        _sequences(table, pieces, plan.digit_group),
         plan.slots - len(pieces),
         options.max_token_length,
         options.min_frequency,
@@ -56,7 +57,7 @@ def _train_one(table: ChunkTable, plan: VocabularyPlan) -> Trained:
     return Trained(definition, uses_after(first_counts, rows), merge_counts)
 
 
-def _sequences(table: ChunkTable, alphabet: list[str]) -> Sequences:
+def _sequences(table: ChunkTable, alphabet: list[str], digit_group: int) -> Sequences:
     """Each word as places in `alphabet`, followed by that of the word's end."""
     symbol_of = np.full(0x110000, -1, np.int32)
     symbol_of[code_points("".join(alphabet))] = np.arange(len(alphabet))
@@ -65,7 +66,14 @@ def _sequences(table: ChunkTable, alphabet: list[str]) -> Sequences:
     symbols[[found.end() - 1 for found in re.finditer(END, text_of(table.points))]] = -1
     symbols = np.insert(symbols, table.starts[1:], alphabet.index(END_CHARACTER))
     starts = table.starts + np.arange(len(table.starts))
-    return Sequences(symbols, starts, table.counts, len(alphabet))
+    # Digits join nothing but their own group, and the end of their word.
+    cuts = digit_cuts(table, digit_group, around=True)
+    cuts = cuts[~np.isin(cuts, table.starts)]
+    cuts += np.searchsorted(table.starts, cuts) - 1
+    starts, counts = cut_sequences(starts, table.counts, cuts)
+    return Sequences(
+        symbols, starts, counts, len(alphabet), widths_of(alphabet), table.most_for_once
+    )
 
 
 KIND = Kind(
@@ -78,7 +86,8 @@ KIND = Kind(
     train=_train,
     kernels=("bpe",),
     options=COMMON_OPTIONS - {"symbols"}
-    | {"character_coverage", "min_frequency", "max_token_length"},
+    | JOINING_OPTIONS
+    | {"character_coverage", "min_frequency"},
     always=frozenset({"fallback"}),
     units=lambda _: [Unit.SPACED],
     required=lambda _: END_CHARACTER,

@@ -9,6 +9,7 @@ from tokenizer_core.tokenizer.models import Unigram, numbered
 from tokenizer_core.training.engines import engine_named
 from tokenizer_core.training.kinds.base import (
     CHARACTER_OPTIONS,
+    JOINING_OPTIONS,
     Kind,
     Trained,
     chunks_or_words,
@@ -60,7 +61,7 @@ KIND = Kind(
     summary=say("Keeps the pieces that make the corpus most probable."),
     train=_train,
     kernels=("bpe", "tries", "unigram"),
-    options=CHARACTER_OPTIONS | {"max_token_length", "engine", "word_guided"},
+    options=CHARACTER_OPTIONS | JOINING_OPTIONS | {"engine", "word_guided"},
     units=chunks_or_words,
     required=_required,
     turn=-1,

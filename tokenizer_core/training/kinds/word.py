@@ -6,10 +6,12 @@ from itertools import chain, islice
 
 from tokenizer_core.base.errors import say
 from tokenizer_core.counting.counts import Counts, Unit
+from tokenizer_core.counting.privacy import digits_in
 from tokenizer_core.tokenizer.definition import Definition, JiebaSplit
 from tokenizer_core.tokenizer.models import WholeWords, numbered
 from tokenizer_core.training.kinds.base import (
     CHARACTER_OPTIONS,
+    JOINING_OPTIONS,
     Kind,
     Trained,
     whitespace,
@@ -24,15 +26,22 @@ def _train(counts: Counts, plans: Sequence[VocabularyPlan]) -> Iterator[Trained]
     split = JiebaSplit(reserved.rules, user_words(options), options.hmm)
     characters = counts.tables[Unit.CHARACTERS].characters
     frequencies = dict(counts.tables[Unit.WORDS].items())
-    taken = set(reserved.tokens)
     # With no fallback nothing is spelled, so a character counts only as a word of its own.
     shortest = 2 if reserved.fallback else 1
+    # A word that the user named, such as C919, keeps its digits.
+    named = {entry.word for entry in split.dictionary}
+    numbers = {
+        word
+        for word in frequencies
+        if not word.isalpha() and digits_in(word) > plans[0].digit_group
+    }
+    barred = {*reserved.tokens, *(numbers - named)}
     ranked = sorted(
         (-count, word)
         for word, count in frequencies.items()
         if shortest <= len(word) <= options.max_token_length
         and count >= options.min_frequency
-        and word not in taken
+        and word not in barred
     )
     gains = [-count for count, _ in ranked]
     for plan in plans:
@@ -67,7 +76,7 @@ KIND = Kind(
     label=say("jieba word"),
     summary=say("The most frequent jieba words, plus the characters."),
     train=_train,
-    options=CHARACTER_OPTIONS | {"max_token_length"},
+    options=CHARACTER_OPTIONS | JOINING_OPTIONS,
     always=frozenset({"word_guided"}),
     units=lambda _: [Unit.WORDS],
     required=whitespace,

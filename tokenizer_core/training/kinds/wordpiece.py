@@ -15,12 +15,14 @@ from tokenizer_core import native
 from tokenizer_core.base.errors import InputError, say
 from tokenizer_core.counting.chunk_counter import word_classes
 from tokenizer_core.counting.counts import Counts, Unit
+from tokenizer_core.counting.privacy import widths_of
 from tokenizer_core.formats.files.vocab_txt import wordpiece_definition
 from tokenizer_core.text.chunks import MAX_CHUNK, ChunkTable
 from tokenizer_core.text.code_points import code_points
 from tokenizer_core.tokenizer import steps
 from tokenizer_core.training.kinds.base import (
     COMMON_OPTIONS,
+    JOINING_OPTIONS,
     Kind,
     Trained,
 )
@@ -94,7 +96,9 @@ def _pieces_and_uses(
     np.add(symbols, len(joining), out=symbols, where=continues)
     del continues
     pieces = [*joining, *(_PREFIX + character for character in joining)]
-    sequences = Sequences(symbols, table.starts, table.counts, len(pieces))
+    widths = widths_of(2 * joining)
+    once = table.most_for_once
+    sequences = Sequences(symbols, table.starts, table.counts, len(pieces), widths, once)
     options = plan.options
     rows = learn_merges(
         sequences, wanted, options.max_token_length, options.min_frequency, plan.progress
@@ -116,7 +120,7 @@ KIND = Kind(
     ),
     train=_train,
     kernels=("bpe",),
-    options=COMMON_OPTIONS | {"character_coverage", "min_frequency", "max_token_length"},
+    options=COMMON_OPTIONS | JOINING_OPTIONS | {"character_coverage", "min_frequency"},
     always=frozenset({"fallback"}),
     units=lambda _: [Unit.CHUNKS],
     reserve=_reserve,

@@ -43,7 +43,9 @@ class ExtendJob(Job):
         base = _named_base(workspace, request.base)
         donor_id = request.donor_for(method)
         donor = runs.tokenizer_of(workspace, donor_id) if donor_id else None
-        options = ExtendOptions(request.add, method, request.scripts, donor)
+        options = ExtendOptions(
+            request.add, method, request.scripts, donor, digit_group=request.digit_group
+        )
         text = documents.training_text(workspace, self.corpus)
         test = documents.test_text(workspace, self.corpus)
         extension = build_extension(base, text, test, options, resources_for(workspace), progress)

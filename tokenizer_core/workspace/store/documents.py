@@ -42,7 +42,9 @@ class StoredDocuments(Documents):
 
     def __init__(self, workspace: Workspace, corpus_id: str, side: str) -> None:
         self._path = _folder(workspace, corpus_id) / f"{side}.jsonl"
-        self.name = corpora.require(workspace, corpus_id).name
+        corpus = corpora.require(workspace, corpus_id)
+        self.name = corpus.name
+        self.options = corpus.options
 
     def placed(self) -> Iterator[Placed]:
         size = self._path.stat().st_size
@@ -63,6 +65,7 @@ class AllDocuments(Documents):
     def __init__(self, workspace: Workspace, corpus_id: str) -> None:
         self._sides = [StoredDocuments(workspace, corpus_id, side) for side in ("train", "test")]
         self.name = self._sides[0].name
+        self.options = self._sides[0].options
 
     def placed(self) -> Iterator[Placed]:
         for placed in chain.from_iterable(side.placed() for side in self._sides):

@@ -11,13 +11,15 @@ from tokenizer_core.formats.files import huggingface
 from tokenizer_core.formats.files.tokenizer_config import CONFIG_FILE
 from tokenizer_core.formats.folder import write_folder
 from tokenizer_core.formats.loading import load
+from tokenizer_core.text.chunks import DIGIT_GROUP
 from tokenizer_core.workspace.store.home import Workspace, load_if_there
 
 _ZIP_FILE = f"extended-{REVISION}.zip"
 TOKENIZER_FOLDER = "tokenizer"
 _RESULT_FILE = "outcome.json"
-_METHODS_REVISION = 2
-"""Folders with no revision in their name are from before punctuation was learned."""
+_METHODS_REVISION = 3
+_EARLIER_REVISIONS = ((2,), ())
+"""What the names of earlier releases' folders end with, newest first."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class ExtensionRequest:
     scripts: tuple[str, ...]
     donor: str | None
     """The run whose pieces `append` takes; with none, a BPE is trained for it."""
+    digit_group: int = DIGIT_GROUP
 
     def donor_for(self, method: str) -> str | None:
         return self.donor if method == "append" else None
@@ -39,16 +42,20 @@ def _folder(workspace: Workspace, request: ExtensionRequest, method: str, *revis
     return workspace.folder("corpora", request.corpus) / "extensions" / name
 
 
+def _own_folder(workspace: Workspace, request: ExtensionRequest, method: str) -> Path:
+    return _folder(workspace, request, method, _METHODS_REVISION, request.digit_group)
+
+
 def folder_of(workspace: Workspace, request: ExtensionRequest, method: str) -> Path:
     """One that an earlier release made stands until the extension is made again."""
-    earlier, own = (
-        _folder(workspace, request, method, *each) for each in ((), (_METHODS_REVISION,))
-    )
-    return earlier if earlier.exists() and not own.exists() else own
+    own = _own_folder(workspace, request, method)
+    revisions = _EARLIER_REVISIONS if request.digit_group == DIGIT_GROUP else ()
+    earlier = [_folder(workspace, request, method, *revision) for revision in revisions]
+    return next(filter(Path.exists, [own, *earlier]), own)
 
 
 def is_outdated(workspace: Workspace, request: ExtensionRequest, method: str) -> bool:
-    return folder_of(workspace, request, method) == _folder(workspace, request, method)
+    return folder_of(workspace, request, method) != _own_folder(workspace, request, method)
 
 
 def result_of(
@@ -77,7 +84,7 @@ def zip_of(workspace: Workspace, request: ExtensionRequest, method: str) -> Path
 def save(
     workspace: Workspace, request: ExtensionRequest, method: str, extension: Extension
 ) -> None:
-    path = _folder(workspace, request, method, _METHODS_REVISION)
+    path = _own_folder(workspace, request, method)
     storage.remove_folder(path)  # If there is one, it is damaged.
     with storage.new_folder(path) as folder:
         write_folder(extension.tokenizer, extension.files, folder / TOKENIZER_FOLDER)

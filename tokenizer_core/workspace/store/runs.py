@@ -45,6 +45,11 @@ class Run:
     notes: tuple[Message, ...] = ()
     """On how the files of a brought one were read."""
 
+    @property
+    def faults(self) -> list[Message]:
+        """Why it needs training again, if an earlier version trained it wrongly."""
+        return self.origin.faults(self.kind) if self.origin else []
+
 
 @dataclass(frozen=True)
 class EvaluationSet:
@@ -179,10 +184,12 @@ def add(
 
 def options_of(workspace: Workspace, run: Run) -> TrainOptions:
     """Those that would train it again."""
-    if stored := load_if_there(workspace.folder("runs", run.id) / _OPTIONS_FILE, TrainOptions):
-        return stored
-    # An older run has only its origin, which leaves out what is long.
     origin = run.origin
+    stored = load_if_there(workspace.folder("runs", run.id) / _OPTIONS_FILE, TrainOptions)
+    if stored and origin:
+        # Version 0.1.0 stored a digit group of 3 with the kinds that ignored it, too.
+        return replace(stored, digit_group=origin.options.get("digit_group"))
+    # An older run has only its origin, which leaves out what is long.
     if origin is None or origin.steered or origin.options.get("dictionary"):
         raise InputError(
             "This run did not keep its dictionary or its parallel text. Delete it, and train it "
