@@ -8,9 +8,8 @@ from tokenizer_app.web.extend import pruning, sections
 from tokenizer_app.web.parts import bring_form, elements, job_progress, run_picker
 from tokenizer_core.adapting.extending import METHODS
 from tokenizer_core.adapting.growing import can_continue
-from tokenizer_core.adapting.pruning import STEP
 from tokenizer_core.formats.files.tokenizer_config import BASE_SIZE, PRUNED_SIZE
-from tokenizer_core.workspace.jobs.adapting import ExtendJob, PruneJob
+from tokenizer_core.workspace.jobs.adapting import ExtendJob
 from tokenizer_core.workspace.store import extensions, prunings
 
 workspace = session.workspace()
@@ -48,13 +47,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     slot = st.container(width="content")
 bring_form.progress()
 if isinstance(request, prunings.PruningRequest):
-    is_listed = any(run.id == request.run_id for run in all_runs)
-    pruned = prunings.result_of(workspace, request) if is_listed else None
-    prune_job = PruneJob(corpus=corpus.id, steps=() if pruned else (STEP,), request=request)
-    if job_progress.offer(slot, t("Prune"), prune_job) or not pruned:
-        st.caption(t("Pruning removes the tokens that this corpus needs least, to shrink a model."))
-    else:
-        pruning.outcome(request, base, pruned)
+    pruning.draw(slot, request, base, all_runs)
     shell.stop()
 
 methods = METHODS if can_continue(base.tokenizer) else METHODS[1:]

@@ -1,5 +1,7 @@
 import json
 from collections import Counter
+from functools import partial
+from itertools import pairwise
 
 import pytest
 import sentencepiece
@@ -9,8 +11,10 @@ from transformers import AutoTokenizer
 
 from support import DATA, SAMPLES, documents, needs_data, pretrained, trained, vocabulary
 from tokenizer_core import Corpus, InputError, Tokenizer, TrainOptions, load, prune, train
+from tokenizer_core.adapting import pruning
 from tokenizer_core.adapting.merge_tree import removal_order
 from tokenizer_core.analysis.inspection.vocabulary import Vocabulary
+from tokenizer_core.corpus.holdout import Holdout
 from tokenizer_core.formats.folder import save
 from tokenizer_core.tokenizer.definition import Definition
 from tokenizer_core.tokenizer.models import BPE, merges_of, numbered
@@ -28,6 +32,71 @@ def test_leaves_go_first_and_their_uses_pass_to_their_parts():
     # abc is built from ab, so bc is a leaf from the start. ab has 1 + 3 uses once abc has gone.
     assert removal_order(definition, [0, 0, 0, 1, 2, 3, 4]) == ["bc", "abc", "cc", "ab"]
     assert removal_order(definition, [0] * 7) == ["cc", "abc", "bc", "ab"]
+
+
+def test_no_sum_of_chances_outweighs_a_use():
+    definition = by_hand("a", "b", "c", "ab", "abc", "abb", "cc")
+    order = removal_order(definition, [0, 0, 0, 0, 0, 0, 1], [0, 0, 0, 0.4, 0.3, 0.5, 0])
+    assert order == ["abc", "abb", "ab", "cc"]
+
+
+def met_while_merging(base, texts):
+    """Every token that stands in a text at some point of a slow, obvious BPE."""
+    ranks = {merge: rank for rank, merge in enumerate(base.definition.model.merges)}
+    met = set()
+    for word in {word for text in texts for word in base.backend.pre_tokenize(text)}:
+        pieces = list(word)
+        while found := [(ranks[p], at) for at, p in enumerate(pairwise(pieces)) if p in ranks]:
+            _, at = min(found)
+            pieces[at : at + 2] = [pieces[at] + pieces[at + 1]]
+            met.add(pieces[at])
+    return met
+
+
+@settings(max_examples=60)
+@given(st.lists(st.text("abc", min_size=1, max_size=12), min_size=1, max_size=8), st.data())
+def test_what_the_text_needs_goes_last_whatever_the_chances(words, data):
+    learned = vocabulary(train(["abc", *words * 2], "bpe", TrainOptions(vocab_size=300)))
+    base = Tokenizer(by_hand(*(token for token in learned if not token.strip("abc"))))
+    size = base.vocab_size
+    uses = Counter(base.flat_ids(words[::2]).tolist())
+    chances = data.draw(st.lists(st.floats(0, 100), min_size=size, max_size=size))
+    order = removal_order(base.definition, [uses[id_] for id_ in range(size)], chances)
+    needed = met_while_merging(base, words[::2])
+    assert set(order[len(order) - len(needed) :]) == needed
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("held_bytes", [2_000_000, 3000])
+def test_all_of_the_corpus_is_counted_and_the_figure_is_of_unseen_text(
+    held_bytes, tmp_path, monkeypatch
+):
+    """With 3,000 bytes, the corpus is larger than what is held in memory. It can be read once."""
+    monkeypatch.setattr(pruning, "Holdout", partial(Holdout, held_bytes))
+    base, corpus = trained("byte-bpe"), list(Corpus(SAMPLES / "news.txt"))
+    needed = met_while_merging(base, corpus)
+    keep = 260 + len(needed)
+    audit = prune(base, iter(corpus), keep, tmp_path / "all")
+    assert set(vocabulary(load(tmp_path / "all"))[260:]) == needed
+    assert audit["used"] == len(set(base.flat_ids(corpus).tolist()))
+
+    holdout = Holdout(held_bytes)
+    rest = [text for _, text in [*holdout.read(enumerate(corpus)), *holdout.finish()]]
+    apart = prune(base, rest, keep, tmp_path / "rest", test=holdout.test)
+    assert audit["tokens"] == apart["tokens"] == len(load(tmp_path / "rest").flat_ids(holdout.test))
+    assert audit["more_tokens"] > 0
+    assert (audit["repruned"], apart["repruned"]) == (True, False)
+    assert "pruned without it" in (tmp_path / "all" / "README.md").read_text("utf-8")
+
+
+@pytest.mark.slow
+@needs_data
+def test_gpt2_keeps_every_token_of_a_corpus_that_fits(tmp_path):
+    name, corpus = "openai-community/gpt2", Corpus(DATA / "en" / "state_of_the_union.txt")
+    prune(pretrained(name), corpus, 30_000, tmp_path)
+    before, after = map(AutoTokenizer.from_pretrained, (name, tmp_path))
+    assert len(after) == 30_000
+    assert [*map(after.tokenize, corpus)] == [*map(before.tokenize, corpus)]
 
 
 @settings(max_examples=60)
@@ -101,7 +170,7 @@ def test_what_cannot_be_done_is_explained(kind, keep, message, tmp_path):
 @pytest.mark.slow
 def test_the_command_costs_rows_as_the_config_says_and_asks_without_one(toklab, write, tmp_path):
     save(trained("byte-bpe"), tmp_path / "base")
-    command = ["prune", tmp_path / "base", SAMPLES, "--keep", "4k", "--out", tmp_path / "out"]
+    command = ["prune", tmp_path / "base", SAMPLES, "--out", tmp_path / "out", "--keep=4k"]
     assert toklab(*command, "--json")["params_saved"] is None
     assert "--hidden-size" in toklab.notes
     assert toklab(*command, "--hidden-size=10", "--untied", "--json")["params_saved"] == 20_000
@@ -115,8 +184,9 @@ def test_the_command_costs_rows_as_the_config_says_and_asks_without_one(toklab, 
     table = " ".join(toklab(*command).split())
     assert "Parameters saved at width 64, untied 128,000" in table
     assert "Memory saved, bfloat16 256" in table
+    assert "measured with a vocabulary that was pruned without it" in table
     assert toklab(*command, "--tied", "--json")["params_saved"] == 64_000
-    toklab(*command, "--keep=90k")
+    toklab(*command[:-1], "--keep=90k")
     assert "none was removed" in toklab.notes
 
 

@@ -1,3 +1,4 @@
+import json
 import zipfile
 
 from playwright.sync_api import expect
@@ -6,6 +7,12 @@ from transformers import AutoTokenizer
 from driver import bring_files, button, choose, download, go_to, selected, settle, upload
 from support import SAMPLES, json_of, manual_lines
 from tokenizer_core import TrainOptions, train
+from tokenizer_core.adapting.pruning import build_pruning
+from tokenizer_core.base import storage
+from tokenizer_core.base.progress import silent
+from tokenizer_core.workspace.store import documents, prunings, runs
+from tokenizer_core.workspace.store.home import Workspace
+from workspace_support import added
 
 
 def test_from_upload_to_an_extended_tokenizer(page, server, write, tmp_path):
@@ -57,6 +64,7 @@ def test_pruning_and_then_adding_tokens(page, server, write, tmp_path):
     settle(page)
     page.get_by_test_id("stBaseButton-primary").click()
     expect(page.locator(".tl-info")).to_contain_text("500 of 1,000 tokens are gone")
+    expect(page.locator(".tl-info")).to_contain_text("then pruned on all of the corpus")
     settle(page)
     page.get_by_role("spinbutton", name="Hidden size").fill("64")
     page.keyboard.press("Tab")
@@ -73,3 +81,34 @@ def test_pruning_and_then_adding_tokens(page, server, write, tmp_path):
     settle(page)
     page.get_by_test_id("stBaseButton-primary").click()
     expect(page.get_by_role("row", name="Vocabulary size")).to_contain_text("1,000")
+
+
+def test_a_pruning_of_version_0_1_opens_and_stays_when_it_is_made_again(page, server):
+    space = Workspace(server.home / "local")
+    corpus, base_id = added(space), "0123456789abcdef"
+    base = train(manual_lines(), "byte-bpe", TrainOptions(vocab_size=1000))
+    runs.add(space, base_id, runs.BROUGHT, base, None, 0)
+    text, test = documents.training_text(space, corpus.id), documents.test_text(space, corpus.id)
+    earlier = build_pruning(base, text, list(test), 500, silent)
+    request = prunings.EarlierRequest(corpus.id, base_id, 500)
+    assert request.run_id == storage.fingerprint(corpus.id, base_id, 500, "prune")
+    runs.add(space, request.run_id, corpus.id, earlier.tokenizer, None, 0)
+    prunings.save(space, request, earlier)
+    outcome = prunings.zip_of(space, request).with_name("outcome.json")
+    stored = json.loads(outcome.read_bytes())
+    del stored["audit"]["repruned"]
+    outcome.write_text(json.dumps(stored))
+
+    page.goto(f"{server.url}/extend?base={base_id}")
+    expect(selected(page, "Change")).to_be_visible()
+    settle(page)
+    choose(page, "Change", "Remove tokens")
+    expect(page.locator(".tl-warning").first).to_contain_text("An earlier version made this")
+    expect(page.locator(".tl-info")).to_contain_text("500 of 1,000 tokens are gone")
+    expect(page.locator(".tl-info")).not_to_contain_text("then pruned on all")
+    settle(page)
+    page.get_by_test_id("stBaseButton-primary").click()
+    expect(page.locator(".tl-info")).to_contain_text("then pruned on all")
+    expect(page.get_by_text("An earlier version made this")).to_have_count(0)
+    assert len(runs.list_for(space, corpus.id)) == 2
+    assert runs.tokenizer_of(space, request.run_id).get_vocab() == earlier.tokenizer.get_vocab()

@@ -43,17 +43,23 @@ def _last_merge(token: str, ranks: Mapping[Merge, int]) -> list[str]:
     return pieces
 
 
-def removal_order(definition: Definition, uses: Sequence[float]) -> list[str]:
+def removal_order(
+    definition: Definition, uses: Sequence[int], chances: Sequence[float] | None = None
+) -> list[str]:
     """Every token that can go, the cheapest leaf first. `uses` has a count for each id.
 
-    The uses of a token that goes pass to its parts. Of equals the highest id goes first, since
-    that was the rarest in the text that the tokenizer was trained on.
+    The uses of a token that goes pass to its parts, and so do its `chances`. Those only decide
+    between tokens of equal cost, so no sum of them outweighs a single use. Of equals the highest
+    id goes first, since that was the rarest in the text that the tokenizer was trained on.
     """
     ids, parts, counts = definition.vocab, parts_of(definition), list(uses)
+    odds = [0.0] * len(counts) if chances is None else list(chances)
     needed_by = Counter(part for some in parts.values() for part in some)
 
-    def leaf(token: str) -> tuple[float, int, str]:
-        return counts[ids[token]] * max(1, len(parts[token]) - 1), -ids[token], token
+    def leaf(token: str) -> tuple[int, float, int, str]:
+        id_ = ids[token]
+        more_tokens = max(1, len(parts[token]) - 1)
+        return counts[id_] * more_tokens, odds[id_] * more_tokens, -id_, token
 
     leaves = [leaf(token) for token in parts if not needed_by[token]]
     heapq.heapify(leaves)
@@ -63,6 +69,7 @@ def removal_order(definition: Definition, uses: Sequence[float]) -> list[str]:
         order.append(token)
         for part in filter(parts.__contains__, parts[token]):
             counts[ids[part]] += counts[ids[token]]
+            odds[ids[part]] += odds[ids[token]]
             needed_by[part] -= 1
             if not needed_by[part]:
                 heapq.heappush(leaves, leaf(part))

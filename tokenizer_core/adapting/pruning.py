@@ -14,7 +14,7 @@ from tokenizer_core.adapting.embedding_table import EmbeddingTable, table_of
 from tokenizer_core.adapting.merge_tree import removal_order
 from tokenizer_core.adapting.other_text import other_lines
 from tokenizer_core.analysis.inspection.vocabulary import Vocabulary
-from tokenizer_core.analysis.preparation import ONLY_THE_START, start_of
+from tokenizer_core.analysis.preparation import ONLY_THE_START, HeldOut, start_of
 from tokenizer_core.base import storage
 from tokenizer_core.base.errors import InputError, Message, check_range, say
 from tokenizer_core.base.progress import Progress, Stage, silent
@@ -34,6 +34,10 @@ from tokenizer_core.tokenizer.tokenizer import Tokenizer
 STEP = "prune"
 _CHAT_ROLES = "system user assistant model tool"
 _ALWAYS_USED = 2**40
+HOW_MEASURED = say(
+    "The held-out text was measured with a vocabulary that was pruned without it. This tokenizer "
+    "was then pruned on all of the corpus, that text included."
+)
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ class PruningAudit:
     vocab_size_before: int
     vocab_size: int
     used: int
-    """How many different tokens the corpus used."""
+    """How many different tokens the text that it was pruned on uses."""
     tokens_before: int
     tokens: int
     """Of the test text."""
@@ -50,6 +54,9 @@ class PruningAudit:
     more_tokens_elsewhere: dict[str, float]
     """The same for English, code and other languages."""
     embeddings: EmbeddingTable | None
+    repruned: bool = False
+    """Whether the test text was held out of the corpus, and counted once it had been measured.
+    `tokens` and `more_tokens` are then those of the vocabulary that was pruned without it."""
 
     @property
     def removed(self) -> int:
@@ -79,7 +86,11 @@ def prune(
     test: Iterable[str] | None = None,
     progress: Progress = silent,
 ) -> dict[str, Any]:
-    """Keep the tokens of `base` that `corpus` needs most, write `out`, and return the audit."""
+    """Keep the tokens of `base` that `corpus` needs most, write `out`, and return the audit.
+
+    All of `corpus` decides what is kept, and `test` only measures the result. With no `test`, the
+    audit measures a tenth of `corpus`, with a vocabulary that was pruned on the other nine.
+    """
     folder = Path(out).expanduser()
     check_folder(folder, [*huggingface.FILES, CARD_FILE])
     pruning = build_pruning(base, corpus, test, keep, progress)
@@ -120,12 +131,22 @@ def build_pruning(
     holdout = Holdout() if test is None else None
     uses = _uses(base, corpus, holdout, progress)
     documents = holdout.test if holdout else documents
+    held_out = documents if holdout or isinstance(test, HeldOut) else []
+    all_uses = uses + np.bincount(base.flat_ids(held_out), minlength=len(uses))
+    if not all_uses.any():
+        raise InputError("The corpus has no text. Give some of the text that the model will meet.")
 
     progress(STEP, Stage.MEASURING)
-    worth = uses + _chances(base, uses) + _ALWAYS_USED * _in_chats(base)
-    pruned = Tokenizer(_pruned(source, worth, keep))
+    scripts = Vocabulary(base).scripts
+    in_chats = _ALWAYS_USED * _in_chats(base)
+
+    def pruned_by(counts: NDArray[np.int64]) -> Tokenizer:
+        return Tokenizer(_pruned(source, counts + in_chats, _chances(scripts, counts), keep))
+
+    pruned = pruned_by(all_uses)
     pruned.name = f"{base.name} -{base.vocab_size - pruned.vocab_size:,}"
-    audit = _audit(base, pruned, int(np.count_nonzero(uses)), documents)
+    measured = pruned_by(uses) if held_out else pruned
+    audit = _audit(base, pruned, measured, int(np.count_nonzero(all_uses)), documents)
     notes = [ONLY_THE_START] if long_test else []
     if not audit.removed:
         notes.append(say("It has only {size:,} tokens, so none was removed.", size=base.vocab_size))
@@ -133,6 +154,8 @@ def build_pruning(
     progress(STEP, Stage.WRITING)
     files, checks = files_and_checks(pruned, huggingface.FORMAT, documents)
     figures = {"base": base.name} | asdict(audit)
+    if audit.repruned:
+        figures["repruned"] = str(HOW_MEASURED)
     files[CARD_FILE] = card(pruned, huggingface.FORMAT, checks[0], figures)
     return Pruning(pruned, files, PruningResult(audit, checks, [*notes, *checks[0].warnings]))
 
@@ -151,22 +174,20 @@ def _uses(
     for block in base.id_blocks(training_text()):
         uses += np.bincount(block.ids, minlength=len(uses))
         progress(STEP, Stage.READING, corpus.share_read if isinstance(corpus, Documents) else None)
-    if not uses.any():
-        raise InputError("The corpus has no text. Give some of the text that the model will meet.")
     return uses
 
 
-def _chances(base: Tokenizer, uses: NDArray[np.int64]) -> NDArray[np.float64]:
-    """Under half a use each, to tell apart the many tokens that the corpus happens to lack.
+def _chances(scripts: NDArray[np.object_], uses: NDArray[np.int64]) -> NDArray[np.float64]:
+    """How likely each token is, to tell apart the many that the corpus happens to lack.
 
     A token is likelier the more the corpus uses its script, and the lower its id within that
     script. By ids alone, a Chinese corpus would keep Qwen's rare English and lose its Chinese.
     """
-    scripts, expected = Vocabulary(base).scripts, np.zeros(len(uses))
+    expected = np.zeros(len(uses))
     for script in set(scripts.tolist()):
         ids = np.flatnonzero(scripts == script)
         expected[ids] = uses[ids].sum() / np.arange(1, len(ids) + 1)
-    return expected / expected.max() / 2
+    return expected
 
 
 def _in_chats(base: Tokenizer) -> NDArray[np.bool_]:
@@ -182,8 +203,10 @@ def _in_chats(base: Tokenizer) -> NDArray[np.bool_]:
     return chosen
 
 
-def _pruned(source: Definition, uses: NDArray[np.float64], keep: int) -> Definition:
-    order = removal_order(source, uses.tolist())
+def _pruned(
+    source: Definition, uses: NDArray[np.int64], chances: NDArray[np.float64], keep: int
+) -> Definition:
+    order = removal_order(source, uses.tolist(), chances.tolist())
     excess = max(0, len(source.tokens) - keep)
     if excess > len(order):
         raise InputError(
@@ -210,8 +233,11 @@ def _pruned(source: Definition, uses: NDArray[np.float64], keep: int) -> Definit
     return pruned
 
 
-def _audit(base: Tokenizer, pruned: Tokenizer, used: int, test: list[str]) -> PruningAudit:
-    before, after = len(base.flat_ids(test)), len(pruned.flat_ids(test))
+def _audit(
+    base: Tokenizer, pruned: Tokenizer, measured: Tokenizer, used: int, test: list[str]
+) -> PruningAudit:
+    """`measured` was pruned without `test`. It is `pruned` itself, unless `test` was held out."""
+    before, after = len(base.flat_ids(test)), len(measured.flat_ids(test))
     return PruningAudit(
         vocab_size_before=base.vocab_size,
         vocab_size=pruned.vocab_size,
@@ -224,4 +250,5 @@ def _audit(base: Tokenizer, pruned: Tokenizer, used: int, test: list[str]) -> Pr
             for name, lines in other_lines().items()
         },
         embeddings=table_of(base),
+        repruned=measured is not pruned,
     )

@@ -6,9 +6,16 @@ from tokenizer_app.cli.options import JSON, OUT, PATTERN, TOKENIZER, Option, int
 from tokenizer_app.cli.shared.model import EMBEDDINGS, ask_for_missing_width, chosen_embeddings
 from tokenizer_app.cli.shared.reading import CORPUS, TEST, open_corpus, open_test, reading_notes
 from tokenizer_app.cli.shared.tokenizers import open_tokenizer
-from tokenizer_app.cli.terminal import print_json, print_line, print_table, progress_bars, warn
+from tokenizer_app.cli.terminal import (
+    print_json,
+    print_line,
+    print_paragraph,
+    print_table,
+    progress_bars,
+    warn,
+)
 from tokenizer_app.view.audit import pruning_lines
-from tokenizer_core.adapting.pruning import PruningAudit, prune
+from tokenizer_core.adapting.pruning import HOW_MEASURED, PruningAudit, prune
 from tokenizer_core.base import storage
 
 _KEEP = Option("--keep N", "the most tokens to keep", integer, required=True)
@@ -24,7 +31,7 @@ def run(arguments: Namespace) -> None:
         summary = prune(base, corpus, arguments.keep, arguments.out, test=test, progress=progress)
 
     audit = storage.from_plain(PruningAudit, summary)
-    reading_notes(corpus)
+    reading_notes(corpus, test)
     warn(summary["notes"])
     ask_for_missing_width(embeddings)
     if arguments.json:
@@ -33,6 +40,8 @@ def run(arguments: Namespace) -> None:
         print_json(summary | storage.to_plain(own))
         return
     print_table([["", "Base", "Pruned"], *pruning_lines(audit, embeddings)])
+    if audit.repruned:
+        print_paragraph(str(HOW_MEASURED))
     libraries = " and ".join(check["library"] for check in summary["checks"])
     print_line(f"Wrote {arguments.out}. Verified in {libraries}.")
     print_line("Its ids have moved: `toklab resize` moves the model's rows to match.")

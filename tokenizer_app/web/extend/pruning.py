@@ -1,18 +1,20 @@
 """The Extend page's other job: pruning a base."""
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from tokenizer_app import downloads
 from tokenizer_app.view import audit, markup
 from tokenizer_app.view.translation import t
 from tokenizer_app.web import kept, session
 from tokenizer_app.web.extend import its_model
-from tokenizer_app.web.parts import elements, run_picker
+from tokenizer_app.web.parts import elements, job_progress, run_picker
 from tokenizer_app.web.session import NamedRun
-from tokenizer_core.adapting.pruning import PruningResult
+from tokenizer_core.adapting.pruning import HOW_MEASURED, STEP, PruningResult
+from tokenizer_core.workspace.jobs.adapting import PruneJob
 from tokenizer_core.workspace.store import prunings
 from tokenizer_core.workspace.store.corpora import StoredCorpus
-from tokenizer_core.workspace.store.prunings import PruningRequest
+from tokenizer_core.workspace.store.prunings import EarlierRequest, PruningRequest
 
 
 def request_form(corpus: StoredCorpus, base: NamedRun) -> PruningRequest:
@@ -24,7 +26,33 @@ def request_form(corpus: StoredCorpus, base: NamedRun) -> PruningRequest:
     return PruningRequest(corpus.id, base.id, keep)
 
 
-def outcome(request: PruningRequest, base: NamedRun, result: PruningResult) -> None:
+def draw(
+    slot: DeltaGenerator, request: PruningRequest, base: NamedRun, all_runs: list[NamedRun]
+) -> None:
+    """Show the result of the request. While it has none, put the Prune button in `slot`."""
+
+    def result_of(asked: PruningRequest) -> PruningResult | None:
+        is_listed = any(run.id == asked.run_id for run in all_runs)
+        return prunings.result_of(session.workspace(), asked) if is_listed else None
+
+    result = result_of(request)
+    job = PruneJob(corpus=request.corpus, steps=() if result else (STEP,), request=request)
+    is_running = job_progress.offer(slot, t("Prune"), job)
+    earlier = EarlierRequest(request.corpus, request.base, request.keep)
+    if not is_running and result:
+        _outcome(request, base, result)
+    elif not is_running and (result := result_of(earlier)):
+        outdated = t(
+            "An earlier version made this result from nine tenths of the corpus, so it may lack "
+            "tokens that the rest uses. Press Prune for a new run on all of it. This run stays."
+        )
+        elements.callout("warning", outdated)
+        _outcome(earlier, base, result)
+    else:
+        st.caption(t("Pruning removes the tokens that this corpus needs least, to shrink a model."))
+
+
+def _outcome(request: PruningRequest, base: NamedRun, result: PruningResult) -> None:
     found = result.audit
     if found.more_tokens is not None:
         verdict = t(
@@ -34,7 +62,7 @@ def outcome(request: PruningRequest, base: NamedRun, result: PruningResult) -> N
             before=found.vocab_size_before,
             more=found.more_tokens,
         )
-        elements.callout("info", verdict)
+        elements.callout("info", verdict, *([t(HOW_MEASURED)] if found.repruned else []))
     elements.callout("warning", *map(t, result.notes))
     st.header(t("Audit"), anchor=False)
     lines = audit.pruning_lines(found, its_model.embeddings(base, found.embeddings))

@@ -19,6 +19,17 @@ class PruningRequest:
 
     @property
     def run_id(self) -> str:
+        return storage.fingerprint(self.corpus, self.base, self.keep, "prune", "all text")
+
+
+class EarlierRequest(PruningRequest):
+    """The same request as version 0.1 stored it, which never counted the held-out text.
+
+    Its run keeps its own id, since a model may have been resized to that vocabulary.
+    """
+
+    @property
+    def run_id(self) -> str:
         return storage.fingerprint(self.corpus, self.base, self.keep, "prune")
 
 
