@@ -48,7 +48,7 @@ with right, st.container(border=True):
 
 report = reading.report if reading else documents.refused_report(workspace, corpus.id)
 if reading and reading.profile.banners:
-    banners.offer_to_drop(corpus, reading.profile.banners)
+    banners.offer_to_drop(corpus, reading.profile)
 if reading and reading.report.cleaning:
     overview.cleaning_result(reading.report)
 if report:

@@ -1,7 +1,10 @@
 import json
+from collections import Counter
 
+import jieba
 import numpy as np
 import pytest
+import regex
 import sentencepiece
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -10,6 +13,7 @@ from transformers import AutoTokenizer
 from support import KINDS, MORE_KINDS, documents, json_of, pretrained, trained
 from tokenizer_app.view.inspection import FILES
 from tokenizer_core import InputError, Tokenizer, load, train
+from tokenizer_core.analysis.inspection import vocabulary as vocabulary_module
 from tokenizer_core.analysis.inspection.derivation import (
     BestSegmentations,
     MergeReplay,
@@ -125,14 +129,34 @@ def flagged(vocabulary, column):
 
 def test_tokens_that_cut_across_words_or_can_never_be_produced():
     pieces = [*"人工智能的我甲乙丙", "工智", "我的", "甲乙丙"]
-    vocabulary = Vocabulary(
-        Tokenizer(reserved_by(TrainOptions()).bpe_definition(pieces)), ["我的人工智能"]
-    )
-    assert flagged(vocabulary, "crosses_words") == {"工智"}
+    vocabulary = Vocabulary(Tokenizer(reserved_by(TrainOptions()).bpe_definition(pieces)))
+    usage = vocabulary.usage_in(["", "我的人工智能", ""])
+    assert [vocabulary.tokens[id_] for id_ in usage.crossing] == ["工智"]
     assert flagged(vocabulary, "unreachable") == {"甲乙丙"}
     assert len(flagged(vocabulary, "partial")) == 128
-    assert vocabulary.frequencies[vocabulary.tokens.index("工智")] == 1
+    assert usage.frequencies[vocabulary.tokens.index("工智")] == 1
     assert vocabulary.by_script()["Han"] == 12
+
+
+def test_usage_added_up_over_blocks_is_what_jieba_gives_text_by_text(monkeypatch):
+    monkeypatch.setattr(vocabulary_module, "_BLOCK_CHARACTERS", 3000)
+    tokenizer, texts = trained("bpe"), documents()[::3]
+    uses, inside = Counter(), Counter()
+    for text in texts:
+        edges = {0, *(end for _, _, end in jieba.tokenize(text))}
+        encoding = tokenizer.encode(text)
+        for id_, span in zip(encoding.ids, encoding.offsets, strict=True):
+            uses[id_] += 1
+            inside[id_] += not edges.issuperset(span)
+    words = {id_: tokenizer.decode([id_]).strip() for id_ in uses if inside[id_] > uses[id_] / 2}
+    crossing = [
+        id_
+        for id_, word in sorted(words.items())
+        if regex.search(r"\p{Han}{2}", word) and not jieba.get_FREQ(word)
+    ]
+    usage = Vocabulary(tokenizer).usage_in(iter(texts))
+    assert usage.frequencies == [uses[id_] for id_ in range(tokenizer.vocab_size)]
+    assert usage.crossing == crossing != []
 
 
 @pytest.mark.slow
@@ -145,8 +169,10 @@ def test_berts_continuations_of_han_can_never_be_produced():
 @pytest.mark.parametrize("kind", KINDS + MORE_KINDS)
 def test_no_token_in_use_is_called_unreachable_and_every_file_is_explained(kind):
     tokenizer = trained(kind)
-    vocabulary = Vocabulary(tokenizer, documents())
-    assert not vocabulary.frequencies[vocabulary.unreachable].any()
+    vocabulary = Vocabulary(tokenizer)
+    frequencies = np.array(vocabulary.usage_in(documents()).frequencies)
+    assert frequencies.sum() == len(tokenizer.flat_ids(documents()))
+    assert not frequencies[vocabulary.unreachable].any()
     assert {
         file
         for name in formats_for(tokenizer)

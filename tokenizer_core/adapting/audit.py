@@ -70,7 +70,8 @@ def audit(
                 base.prefix_with_new_tokens(additions, count), first=method == "append"
             )
             curve.insert(-1, (count, characters / len(partial.flat_ids(test))))
-    vocabulary = Vocabulary(extended, test)
+    vocabulary = Vocabulary(extended)
+    new_in_use = {id_ for id_ in extended.flat_ids(test).tolist() if id_ >= size}
     others = other_lines() | ({} if english is None else {"english": english})
     return Audit(
         method=method,
@@ -87,7 +88,7 @@ def audit(
             for name, lines in others.items()
         },
         unreachable=int(vocabulary.unreachable[size:].sum()),
-        unused=int((vocabulary.frequencies[size:] == 0).sum()) if test else None,
+        unused=added - len(new_in_use) if test else None,
         by_script_before=Vocabulary(old).by_script(),
         by_script=vocabulary.by_script(),
         embeddings=table_of(old),

@@ -18,13 +18,11 @@ from tokenizer_core.analysis.decision import decision, picked
 from tokenizer_core.analysis.disagreement import SAMPLED_SENTENCES
 from tokenizer_core.analysis.table import MeasuredTokenizer, rows_of
 from tokenizer_core.base.errors import say
-from tokenizer_core.corpus.places import first_of
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 from tokenizer_core.training.trainer import sample_note
 from tokenizer_core.workspace.jobs.measuring import EstimateJob
 from tokenizer_core.workspace.store import runs
 from tokenizer_core.workspace.store.corpora import StoredCorpus
-from tokenizer_core.workspace.store.documents import StoredDocuments
 from tokenizer_core.workspace.store.runs import RunResult
 
 
@@ -156,7 +154,7 @@ def table_section(compared: Compared) -> None:
     tokenizers = compared.tokenizers
     warnings = compared.warnings
     model = model_form.current()
-    test = StoredDocuments(session.workspace(), compared.test_id, "test")
+    test = sentence.sample_of_test(session.workspace(), compared.test_id)
     typed = sentence.latest()
     precision = kept.get("precision", report.USUAL_PRECISION)
 
@@ -168,7 +166,7 @@ def table_section(compared: Compared) -> None:
             warnings,
             model,
             typed,
-            first_of(test),
+            test,
             precision,
         )
 

@@ -14,7 +14,8 @@ from tokenizer_app.web.parts.elements import choices
 from tokenizer_app.web.session import NamedRun
 from tokenizer_core.analysis.disagreement import most_disputed
 from tokenizer_core.base.errors import Message, say
-from tokenizer_core.corpus.places import first_of
+from tokenizer_core.corpus.excerpt import Excerpt
+from tokenizer_core.corpus.holdout import TEST_BYTES
 from tokenizer_core.reading.decoding import SURROGATE
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 from tokenizer_core.workspace.store.corpora import StoredCorpus
@@ -65,8 +66,14 @@ def disputed(corpus_id: str, compared: list[NamedRun]) -> list[str]:
 def _disputed(
     workspace: Workspace, corpus_id: str, run_ids: list[str], _tokenizers: list[Tokenizer]
 ) -> list[str]:
-    test = first_of(StoredDocuments(workspace, corpus_id, "test"))
-    return most_disputed(_tokenizers, test, _OWN_SENTENCES)
+    return most_disputed(_tokenizers, sample_of_test(workspace, corpus_id), _OWN_SENTENCES)
+
+
+@st.cache_resource(max_entries=4, ttl="30m", show_spinner=False)
+def sample_of_test(workspace: Workspace, corpus_id: str) -> list[str]:
+    """All of the held-out text, or documents from all over a longer test file."""
+    test = StoredDocuments(workspace, corpus_id, "test")
+    return Excerpt(TEST_BYTES).filled_from(test.placed()).documents()
 
 
 def rows(text: str, compared: list[NamedRun], with_ids: bool = False) -> Html:

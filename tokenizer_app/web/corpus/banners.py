@@ -8,34 +8,43 @@ from tokenizer_app.view import markup
 from tokenizer_app.view.markup import tag
 from tokenizer_app.view.translation import t
 from tokenizer_app.web import session
-from tokenizer_app.web.parts import corpus_actions, elements
+from tokenizer_app.web.parts import corpus_actions, elements, job_progress
 from tokenizer_core.base.errors import InputError
-from tokenizer_core.corpus.places import first_of
-from tokenizer_core.corpus.profile import BANNER_CHARACTERS, Banner
+from tokenizer_core.corpus.profile import BANNER_CHARACTERS, Profile
+from tokenizer_core.workspace.jobs.counting import BannerJob, count_banners
+from tokenizer_core.workspace.store import counts
 from tokenizer_core.workspace.store.corpora import StoredCorpus
+from tokenizer_core.workspace.store.counts import BannerCounts, BannerLines
 from tokenizer_core.workspace.store.documents import AllDocuments
 from tokenizer_core.workspace.store.home import Workspace
 
-_EXAMPLES = 3
-_AROUND = 24
+
+def _counted(corpus_id: str, profile: Profile) -> BannerCounts | None:
+    """In all of the corpus. For a large one, show the job that counts, and return None."""
+    workspace = session.workspace()
+    texts = tuple(banner.text for banner in profile.banners)
+    if profile.characters <= BANNER_CHARACTERS:
+        return _counted_here(workspace, corpus_id, texts)
+    if (found := counts.banners_of(workspace, corpus_id)) is None:
+        job_progress.ensure(BannerJob(corpus=corpus_id, texts=texts))
+    return found
 
 
 @st.cache_data(max_entries=16, ttl="30m", show_spinner=False)
-def _longer_lines(workspace: Workspace, corpus_id: str, texts: list[str]) -> list[list[str]]:
-    """For each text, the first lines of the corpus that hold it among other text."""
-    start = "\n".join(first_of(AllDocuments(workspace, corpus_id), BANNER_CHARACTERS))
-    lines = [*map(str.strip, start.split("\n"))]
-    return [[line for line in lines if text in line and text != line] for text in texts]
+def _counted_here(workspace: Workspace, corpus_id: str, texts: tuple[str, ...]) -> BannerCounts:
+    return count_banners(AllDocuments(workspace, corpus_id), texts)
 
 
-def offer_to_drop(corpus: StoredCorpus, banners: list[Banner]) -> None:
-    found = _longer_lines(session.workspace(), corpus.id, [banner.text for banner in banners])
+def offer_to_drop(corpus: StoredCorpus, profile: Profile) -> None:
     with st.container(border=True), elements.showing_errors():
         st.write(t("These look like banners, not text:"))
-        pairs = enumerate(zip(banners, found, strict=True))
-        ticked = [
-            b.text for place, (b, longer) in pairs if _tick(f"{corpus.id}-{place}", b, longer)
-        ]
+        if (found := _counted(corpus.id, profile)) is None:
+            return
+        ticked = [b.text for at, b in enumerate(found.banners) if _tick(f"{corpus.id}-{at}", b)]
+        if profile.characters > BANNER_CHARACTERS:
+            elements.caption(
+                t("They were found near the start of the corpus, and counted in all of it.")
+            )
         if st.button(t("Drop the lines that contain them"), icon=":material/cleaning_services:"):
             if not ticked:
                 raise InputError("None is ticked. Tick those that you want to drop.")
@@ -44,24 +53,17 @@ def offer_to_drop(corpus: StoredCorpus, banners: list[Banner]) -> None:
             corpus_actions.read_again(corpus, replace(corpus.options, cleaning=cleaning))
 
 
-def _tick(key: str, banner: Banner, longer: list[str]) -> bool:
+def _tick(key: str, banner: BannerLines) -> bool:
     """One that also stands inside prose can be a refrain of the text, so it starts unticked."""
-    text = banner.text
-    is_in_prose = any(not (line.startswith(text) and line.endswith(text)) for line in longer)
-    parts = [markup.chip(text, f"×{banner.lines:,}")]
-    if longer:
-        parts.append(markup.caption(t("Longer lines that would go: {count:,}.", count=len(longer))))
-        parts += [markup.caption(_around(text, line)) for line in longer[:_EXAMPLES]]
+    parts = [markup.chip(banner.text, f"×{banner.lines:,}")]
+    if banner.longer:
+        parts.append(
+            markup.caption(t("Longer lines that would go: {count:,}.", count=banner.longer))
+        )
+        parts += map(markup.caption, banner.examples)
     with st.container(horizontal=True, wrap=False):
         is_ticked = st.checkbox(
-            t("Drop it"), not is_in_prose, key=f"banner-{key}", label_visibility="collapsed"
+            t("Drop it"), not banner.is_in_prose, key=f"banner-{key}", label_visibility="collapsed"
         )
         st.html(tag("div", "tl-banners", *parts))
     return is_ticked
-
-
-def _around(text: str, line: str) -> str:
-    before, _, after = line.partition(text)
-    start = "…" if len(before) > _AROUND else ""
-    end = "…" if len(after) > _AROUND else ""
-    return f"{start}{before[-_AROUND:]}{text}{after[:_AROUND]}{end}"

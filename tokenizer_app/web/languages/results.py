@@ -225,7 +225,7 @@ def one_sentence(chosen: list[NamedRun], result: FairnessResult) -> None:
     elements.caption(t("A dotted line marks a letter that takes several tokens."))
     left, right = st.columns(2, border=True)
     with left:
-        elements.chart(inspection.by_script(vocabularies.of(run, None).by_script(), run.color))
+        elements.chart(inspection.by_script(vocabularies.of(run).by_script(), run.color))
     with right:
         st.subheader(t("Tokens that two languages share"), anchor=False)
         pair = [examples["zh"], examples["ja"]] if {"zh", "ja"} <= examples.keys() else codes[:2]

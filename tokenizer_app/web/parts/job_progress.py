@@ -40,6 +40,8 @@ _STEPS = {
     "export": say("Export"),
     "shard": say("Token files"),
     "prune": say("Prune"),
+    "usage": say("Frequency"),
+    "banners": say("Banners"),
 }
 
 

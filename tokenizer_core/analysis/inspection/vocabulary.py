@@ -1,7 +1,7 @@
 """Every token of a vocabulary: what it stands for, how it is used, and what is odd about it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Self
@@ -10,11 +10,14 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
+from tokenizer_core.base.memory import MB
+from tokenizer_core.base.processes import map_on_all_cores
+from tokenizer_core.base.resources import Resources
+from tokenizer_core.corpus.places import blocks_of
 from tokenizer_core.text.code_points import code_points
 from tokenizer_core.text.scripts import script_of
 from tokenizer_core.text.words import word_cutter
 from tokenizer_core.tokenizer import byte_level
-from tokenizer_core.tokenizer.cuts import Cuts
 from tokenizer_core.tokenizer.definition import Definition
 from tokenizer_core.tokenizer.models import BYTE_TOKENS
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
@@ -24,7 +27,11 @@ from tokenizer_core.tokenizer.word_ends import END, END_CHARACTER
 SPECIAL = "Special"
 PARTIAL = "Bytes"
 _BYTE_OF = {token: bytes([value]) for value, token in enumerate(BYTE_TOKENS)}
+_HAN = regex.compile(r"\p{Han}")
 _HAN_PAIR = regex.compile(r"\p{Han}{2}")
+_BLOCK_CHARACTERS = 200_000
+_BLOCK_BYTES = 100 * MB
+"""The memory that is set aside for tokenizing one block."""
 _script_of = cache(script_of)
 
 
@@ -47,12 +54,22 @@ class Overlap:
     only_there: list[str]
 
 
-class Vocabulary:
-    """Columns by id. `documents` are the text that frequencies and word crossings are read from."""
+@dataclass(frozen=True)
+class Usage:
+    """How a text uses a vocabulary. A workspace stores it."""
 
-    def __init__(self, tokenizer: Tokenizer, documents: Sequence[str] = ()) -> None:
+    characters: int
+    frequencies: list[int]
+    """By id."""
+    crossing: list[int]
+    """The ids of Han tokens that are no word, and mostly start or end in one: 工智 in 人工智能."""
+
+
+class Vocabulary:
+    """Columns by id."""
+
+    def __init__(self, tokenizer: Tokenizer) -> None:
         self._tokenizer = tokenizer
-        self._documents = documents
         self.tokens = tokenizer.definition.tokens
         self._bytes = _bytes_of(tokenizer.definition)
         specials = tokenizer.definition.specials
@@ -65,27 +82,35 @@ class Vocabulary:
         self.scripts[self.partial] = PARTIAL
         self.scripts[self.special] = SPECIAL
 
-    @cached_property
-    def _cuts(self) -> Cuts:
-        return self._tokenizer.cut(self._documents)
+    def usage_in(self, documents: Iterable[str], resources: Resources | None = None) -> Usage:
+        """Count in any number of documents. Only a few blocks of them are in memory at a time."""
+        size = len(self.tokens)
+        may_cross = np.array([bool(_HAN_PAIR.search(text)) for text in self.texts])
 
-    @cached_property
-    def frequencies(self) -> NDArray[np.int64]:
-        return np.bincount(self._cuts.ids, minlength=len(self.tokens))
+        def count(block: list[str]) -> tuple[int, NDArray[np.int64], NDArray[np.int64]]:
+            """Its characters, its ids, and those of them that start or end inside a word."""
+            text = "".join(block)
+            # Offsets and jieba's words take most of the time, and only Han tokens need them.
+            if not (may_cross.any() and _HAN.search(text)):
+                ids = self._tokenizer.flat_ids(block).astype(np.int64)
+                return len(text), ids, ids[:0]
+            cuts = self._tokenizer.cut(block)
+            bounds = np.cumsum([0, *map(len, block)])
+            is_edge = np.append(True, word_cutter((), True).ends(code_points(text), bounds))
+            return len(text), cuts.ids, cuts.ids[~(is_edge[cuts.starts] & is_edge[cuts.ends])]
 
-    @cached_property
-    def crosses_words(self) -> NDArray[np.bool_]:
-        """Han tokens that are no word, and mostly start or end inside one: 工智 in 人工智能."""
-        cutter = word_cutter((), True)
-        cuts = self._cuts
-        text = "".join(self._documents)
-        is_edge = np.append(True, cutter.ends(code_points(text)))
-        inside = ~(is_edge[cuts.starts] & is_edge[cuts.ends])
-        mostly = np.bincount(cuts.ids, inside, len(self.tokens)) > self.frequencies / 2
-        for id_ in np.flatnonzero(mostly).tolist():
-            word = self.texts[id_].strip()
-            mostly[id_] = bool(_HAN_PAIR.search(word)) and not cutter.knows(word)
-        return mostly
+        characters = 0
+        uses = np.zeros(size, np.int64)
+        inside = np.zeros(size, np.int64)
+        blocks = blocks_of(documents, _BLOCK_CHARACTERS)
+        at_once = (resources or Resources()).at_once(_BLOCK_BYTES)
+        for length, ids, ids_inside in map_on_all_cores(count, blocks, at_once):
+            characters += length
+            uses += np.bincount(ids, minlength=size)
+            inside += np.bincount(ids_inside, minlength=size)
+        mostly = np.flatnonzero(may_cross & (inside > uses / 2)).tolist()
+        crossing = [i for i in mostly if not word_cutter((), True).knows(self.texts[i].strip())]
+        return Usage(characters, uses.tolist(), crossing)
 
     @cached_property
     def unreachable(self) -> NDArray[np.bool_]:

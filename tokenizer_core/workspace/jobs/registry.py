@@ -3,6 +3,7 @@
 from tokenizer_core.workspace.jobs.adapting import ExtendJob, PruneJob
 from tokenizer_core.workspace.jobs.adding import BringJob, ReadJob
 from tokenizer_core.workspace.jobs.base import Job
+from tokenizer_core.workspace.jobs.counting import BannerJob, UsageJob
 from tokenizer_core.workspace.jobs.exporting import ExportJob
 from tokenizer_core.workspace.jobs.measuring import EstimateJob, FairnessJob, MeasureJob
 from tokenizer_core.workspace.jobs.sharding import ShardJob
@@ -19,6 +20,8 @@ _EVERY: tuple[type[Job], ...] = (
     MeasureJob,
     EstimateJob,
     FairnessJob,
+    UsageJob,
+    BannerJob,
     ExportJob,
     ShardJob,
 )

@@ -20,6 +20,7 @@ from tokenizer_core.training.kinds import KINDS, color_slot
 from tokenizer_core.training.kinds.base import Kind
 from tokenizer_core.training.options import TrainOptions
 from tokenizer_core.version import __version__
+from tokenizer_core.workspace.store import counts
 from tokenizer_core.workspace.store.home import Workspace, load_if_there
 
 MAX_NAME = 60
@@ -41,7 +42,7 @@ class Run:
     name: str | None = None
     """None until the user renames it, so that a page can name it in its own language."""
     on_all_text: bool = False
-    """Whether it was trained on the held-out text too, and so is never measured."""
+    """Whether it was trained or pruned on the held-out text too, and so is never measured."""
     notes: tuple[Message, ...] = ()
     """On how the files of a brought one were read."""
 
@@ -203,6 +204,7 @@ def rename(workspace: Workspace, id_: str, name: str) -> None:
 
 def remove(workspace: Workspace, id_: str) -> None:
     storage.remove_folder(workspace.folder("runs", id_))
+    counts.forget_usage(workspace, id_)
 
 
 def tokenizer_of(workspace: Workspace, id_: str) -> Tokenizer:

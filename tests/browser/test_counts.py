@@ -1,0 +1,51 @@
+"""Figures of a corpus are counted in all of it, and are not shown before that."""
+
+import psutil
+from playwright.sync_api import expect
+
+from driver import button, settle
+from support import trained
+from tokenizer_core.workspace.store import runs
+from tokenizer_core.workspace.store.home import Workspace
+from workspace_support import added
+
+
+def test_inspect_is_usable_while_it_counts_and_then_shows_the_late_text(page, server):
+    space = Workspace(server.home / "local")
+    text = "".join(f"Line {n} of the English part.\n" for n in range(20_000)) + "龘的\n" * 7
+    added(space, text.encode())
+    runs.add(space, "0123456789abcdef", runs.BROUGHT, trained("bpe"), None, 0)
+    page.goto(f"{server.url}/inspect")
+    expect(page.locator(".tl-input").first).to_be_visible()
+    settle(page)
+    children = psutil.Process(server.process.pid).children()
+    (worker,) = [child for child in children if "--warm" in child.cmdline()]
+    worker.suspend()
+    try:
+        page.get_by_role("radio", name="Vocabulary").click()
+        expect(page.get_by_role("progressbar", name="usage")).to_be_visible()
+        expect(page.locator(".tl-found")).to_have_text("5,000 tokens")
+        expect(page.get_by_role("columnheader", name="Length")).to_be_attached()
+        expect(page.get_by_role("columnheader", name="Frequency")).to_have_count(0)
+        page.get_by_role("textbox", name="Search").fill("的")
+        expect(page.locator(".tl-found")).not_to_have_text("5,000 tokens")
+        page.get_by_role("spinbutton", name="Seen at least").fill("7")
+        page.keyboard.press("Tab")
+        expect(page.locator(".tl-info")).to_contain_text("once all of the corpus has been counted")
+    finally:
+        worker.resume()
+    expect(page.get_by_text(f"Counted in all {len(text):,} characters")).to_be_visible()
+    expect(page.locator(".tl-found")).to_have_text("1 token")
+    expect(page.get_by_role("gridcell").last).to_have_text("7")
+
+
+def test_a_banner_that_stands_in_prose_late_in_a_large_corpus_starts_unticked(page, server):
+    banner = "Click here to subscribe."
+    chapters = (f"{banner}\nChapter {n}. {'It rained. ' * 100}\n" for n in range(5000))
+    text = "".join(chapters) + f"She read it aloud: {banner}\n"
+    added(Workspace(server.home / "local"), text.encode())
+    page.goto(server.url)
+    expect(page.locator(".tl-banners")).to_contain_text("×5,001")
+    expect(page.locator(".tl-banners")).to_contain_text("She read it aloud")
+    expect(page.get_by_role("checkbox", name="Drop it")).not_to_be_checked()
+    expect(button(page, "Drop the lines that contain them")).to_be_visible()
