@@ -5,7 +5,7 @@ import transformers
 from tiny_models import llama, reloaded, tables
 
 from support import SAMPLES, documents, manual_lines, pretrained, vocabulary
-from tokenizer_core import Tokenizer, TrainOptions, extend, load, prune, resize, train
+from tokenizer_core import InputError, Tokenizer, TrainOptions, extend, load, prune, resize, train
 from tokenizer_core.adapting import model_files
 from tokenizer_core.formats.folder import save
 
@@ -107,6 +107,25 @@ def test_mistakes_are_explained(torch, toklab, folders, tmp_path):
     )
     save(train(documents(), "bpe", TrainOptions(vocab_size=1000)), model)
     assert "not an extension" in toklab(*command, model, "--out", tmp_path / "a", fails=True)
+
+
+@pytest.mark.slow
+def test_options_that_would_do_nothing_are_refused(torch, toklab, folders, tmp_path):
+    model, pruned, out = (tmp_path / name for name in ("model", "pruned", "out"))
+    llama(torch, model)
+    save(load(folders / "base"), model)
+    prune(load(model), [ENGLISH], 600, pruned)
+    command = ["resize", model, "--tokenizer", pruned, "--out", out]
+    for init in ("pieces", "mean", "gaussian"):
+        assert "adds no token" in toklab(*command, "--init", init, fails=True)
+        with pytest.raises(InputError, match=f"--init {init} sets how"):
+            resize(model, pruned, out, init=init)
+    with pytest.raises(InputError, match="test text is empty"):
+        resize(model, pruned, out, test=[])
+    assert not out.exists()
+    assert toklab(*command, "--json")["rows"] == 600
+    resize(model, pruned, tmp_path / "noise", init="reinit")
+    assert not torch.equal(tables(reloaded(tmp_path / "noise"))[0], tables(reloaded(out))[0])
 
 
 @pytest.mark.slow

@@ -1,8 +1,11 @@
 import json
+from argparse import ArgumentParser
+from importlib import import_module
 
 import pytest
 
-from support import SAMPLES
+from support import ROOT, SAMPLES
+from tokenizer_app.cli.commands import COMMANDS
 from tokenizer_app.cli.main import main
 from tokenizer_core.adapting.extending import METHODS
 from tokenizer_core.adapting.resizing import INITS
@@ -44,8 +47,74 @@ def test_a_text_that_is_no_option_is_encoded_as_typed(toklab, tokenizer, text):
     assert toklab("encode", tokenizer, "--json", text)["decoded"] == text
 
 
-def test_two_minuses_end_the_options(toklab, tokenizer):
-    assert toklab("encode", "--json", tokenizer, "--", "--help")["decoded"] == "--help"
+@pytest.mark.parametrize("text", ["-x", "--help", "--", "--input=--", "plain", ""])
+def test_two_minuses_end_the_options_wherever_those_stand(toklab, tokenizer, text):
+    for words in (
+        ["--json", tokenizer, "--"],
+        [tokenizer, "--json", "--"],
+        ["--json", "--", tokenizer],
+    ):
+        assert toklab("encode", *words, text)["decoded"] == text
+
+
+@pytest.mark.parametrize("name", [name for name in COMMANDS if name != "app"])
+def test_every_command_takes_positionals_before_options_and_after_two_minuses(name, monkeypatch):
+    command = import_module(f"tokenizer_app.cli.commands.{name}")
+    parser = ArgumentParser()
+    actions = [action for option in command.OPTIONS for action in option.add_to(parser)]
+    required = [f"{a.option_strings[0]}=9" for a in actions if a.option_strings and a.required]
+    places = [action for action in actions if not action.option_strings]
+    last = "-1" if name == "decode" else "-x"
+    first = ["a"] * (len(places) - 1 + (places[-1].nargs == "+" and name != "decode"))
+    seen = []
+    monkeypatch.setattr(command, "run", seen.append)
+    assert main([name, *first, *required, "--json", "--", last]) == 0
+    assert getattr(seen[0], places[-1].dest) in ("-x", ["a", "-x"], [[-1]])
+    assert seen[0].json
+
+
+def test_two_minuses_can_be_a_value_but_give_none(toklab, tokenizer, write):
+    mail = write("mail.txt", "留下\n-- 签名\n")
+    assert json.loads(toklab("read", mail, "--drop-starting=--"))["text"].strip() == "留下"
+    assert "expected one argument" in toklab("encode", tokenizer, "--input", "--", mail, fails=True)
+    assert "arguments: -y." in toklab("encode", tokenizer, "--", "-x", "-y", fails=True)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("evaluate TOK --test TEXT --tied --untied", "--tied and --untied contradict"),
+        ("prune TOK TEXT --keep 500 --out OUT --untied --tied", "--untied and --tied contradict"),
+        ("prune TOK TEXT --keep 500 --out OUT --untied", "Give --hidden-size or --model"),
+        ("export TOK --out OUT --format gguf --format merges", "--format has two different"),
+        ("encode TOK --input TEXT --input TOK", "--input has two different"),
+        ("encode TOK 你好 --encoding gb18030", "--encoding says how a file is read"),
+        ("encode TOK 你好 --pattern gpt2", "leave out --pattern"),
+        ("decode TOK 5 --pattern gpt2", "leave out --pattern"),
+        ("evaluate TOK TOK --test TEXT --pattern gpt2", "leave out --pattern"),
+        ("compare TEXT --with TOK --pattern gpt2", "leave out --pattern"),
+        ("compare TEXT --pattern gpt2", "given with --with"),
+        ("compare TEXT --test-field title", "Give --test FILE"),
+        ("sweep TEXT --test-field title", "Give --test FILE"),
+    ],
+)
+def test_an_option_that_would_be_ignored_is_refused(toklab, tokenizer, tmp_path, words, message):
+    paths = {"TOK": tokenizer, "TEXT": SAMPLES / "news.txt", "OUT": tmp_path / "out"}
+    assert message in toklab(*(paths.get(word, word) for word in words.split()), fails=True)
+    assert not paths["OUT"].exists()
+
+
+def test_an_option_may_be_repeated_with_the_same_value(toklab, tokenizer):
+    assert toklab("encode", "--json", tokenizer, "好", "--json")["decoded"] == "好"
+
+
+def test_among_several_tokenizers_a_pattern_goes_to_those_that_take_one(toklab, tokenizer, write):
+    ranks = ROOT / "tests" / "foreign" / "tiktoken_named_pattern"
+    options = ["--test", write("test.txt", "Hello there 12345"), "--json"]
+    both = toklab("evaluate", tokenizer, ranks, "--pattern=cl100k_base", *options)["tokenizers"]
+    assert f"{tokenizer.name}: It has its own way of splitting text" in toklab.notes
+    (alone,) = toklab("evaluate", ranks, "--pattern=cl100k_base", *options)["tokenizers"]
+    assert both[1]["chars_per_token"] == alone["chars_per_token"]
 
 
 def test_an_option_can_repeat_and_stand_between_files(toklab, write):

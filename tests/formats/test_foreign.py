@@ -141,10 +141,30 @@ def test_settings_hold_where_the_config_names_no_class(name, tmp_path):
         assert tokenizer.encode(case["text"], case["add_special_tokens"]).ids == case["ids"]
 
 
+@pytest.mark.parametrize(
+    "name", ["tekken", "bpe_dropout", "gguf_bytes", "sentencepiece_symbols", "subword_nmt"]
+)
+def test_a_pattern_that_would_not_be_used_is_refused(name):
+    with pytest.raises(InputError, match=r"own way of splitting text.*leave out --pattern"):
+        load(FOREIGN / name, pattern="gpt2")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("kind", "format"), [("byte-bpe", "huggingface"), ("classic-bpe", "merges")]
+)
+def test_a_pattern_is_refused_for_our_own_folders_and_uploads_too(kind, format, tmp_path):
+    export(train(["low lower lowest"] * 3, kind), tmp_path, format)
+    with pytest.raises(InputError, match="own way of splitting text"):
+        load(tmp_path, pattern="gpt2")
+    with ExitStack() as stack, pytest.raises(InputError, match="own way of splitting text"):
+        files = [path for path in tmp_path.iterdir() if path.suffix in (".json", ".txt")]
+        load_streams([(path.name, stack.enter_context(path.open("rb"))) for path in files], "gpt2")
+
+
 def test_a_setting_that_is_not_applied_gets_a_note(tmp_path):
     folder = copy_of("sentencepiece_symbols", tmp_path, do_lower_case=True)
     assert load(folder).notes == ["These settings beside it were not applied: do_lower_case."]
-    assert "pattern was not used" in load(FOREIGN / "tekken", pattern="gpt2").notes[0]
     assert "dropout of 0.3 was turned off" in load(FOREIGN / "bpe_dropout").notes[0]
 
 

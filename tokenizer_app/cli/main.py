@@ -5,9 +5,11 @@ import errno
 import gc
 import io
 import os
+import re
 import sys
-from argparse import ArgumentParser
-from collections.abc import Sequence
+from argparse import Action, ArgumentParser, Namespace
+from collections.abc import Callable, Sequence
+from functools import partial
 from importlib import import_module
 from typing import NoReturn
 
@@ -16,10 +18,32 @@ from tokenizer_app.visible import visible
 from tokenizer_core.base.errors import InputError, explain
 from tokenizer_core.version import __version__
 
+_LITERAL = "\0"
+"""It marks a word that is no option, whatever it looks like. No real argument can hold it."""
+
 
 class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise InputError("{fault}. See `{command} --help`.", fault=message, command=self.prog)
+        fault = message.replace(_LITERAL, "")
+        raise InputError("{fault}. See `{command} --help`.", fault=fault, command=self.prog)
+
+
+def _parsed(parser: ArgumentParser, actions: Sequence[Action], words: Sequence[str]) -> Namespace:
+    """Options may stand between positionals, and all that follows "--" is positional.
+
+    argparse does only one of these at a time, and drops a value that is itself "--". So such words
+    are marked, and each option's type takes the mark off.
+    """
+    for parse in {action.type for action in actions if callable(action.type)}:
+        parser.register("type", parse, partial(_unmarked, parse))
+    end = words.index("--") if "--" in words else len(words)
+    before = [re.sub(r"^(--[a-z-]+=)(?=--\Z)", rf"\g<1>{_LITERAL}", word) for word in words[:end]]
+    after = [_LITERAL + word for word in words[end + 1 :]]
+    return parser.parse_intermixed_args([*before, "--", *after] if after else before)
+
+
+def _unmarked(parse: Callable[[str], object], word: str) -> object:
+    return parse(word.removeprefix(_LITERAL))
 
 
 def _run(argv: Sequence[str]) -> None:
@@ -33,9 +57,7 @@ def _run(argv: Sequence[str]) -> None:
     command = import_module(f"tokenizer_app.cli.commands.{name}")
     parser = parsers.choices[name]
     actions = [action for option in command.OPTIONS for action in option.add_to(parser)]
-    # Only intermixed parsing lets an option stand between two positionals, but it ignores "--".
-    parse = parser.parse_args if "--" in argv else parser.parse_intermixed_args
-    arguments = parse(argv[1:])
+    arguments = _parsed(parser, actions, argv[1:])
     from tokenizer_app.cli.paths import prepared
 
     with prepared(arguments, actions):

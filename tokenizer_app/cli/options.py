@@ -9,6 +9,22 @@ from typing import Any
 from tokenizer_app.cli.paths import output_folder, tokenizer_path
 
 
+class _Once(Action):
+    """Stores a value, and refuses another one. argparse itself would keep the last in silence."""
+
+    def __call__(
+        self, parser: ArgumentParser, namespace: Namespace, values: Any, flag: str | None = None
+    ) -> None:
+        value = self.const if self.nargs == 0 else values
+        typed = vars(namespace).setdefault("typed", {})
+        earlier_flag, earlier = typed.setdefault(self.dest, (flag, value))
+        if earlier != value and earlier_flag != flag:
+            parser.error(f"{earlier_flag} and {flag} contradict each other. Leave one out")
+        if earlier != value:
+            parser.error(f"{flag} has two different values, and only one can count. Give it once")
+        setattr(namespace, self.dest, value)
+
+
 class Option:
     """`usage` is as the help shows it: "TEXT", "--json" or "--out DIR".
 
@@ -26,9 +42,9 @@ class Option:
         if not self.flags:
             self.settings = {"dest": name.lower(), "metavar": name, "type": parse}
         elif metavar:
-            self.settings = {"metavar": metavar, "type": parse}
+            self.settings = {"metavar": metavar, "type": parse, "action": _Once}
         else:
-            self.settings = {"action": "store_const", "const": True}
+            self.settings = {"action": _Once, "nargs": 0, "const": True}
         self.settings.update(settings, help=help)
 
     def add_to(self, parser: Any) -> list[Action]:
@@ -57,6 +73,12 @@ def given(arguments: Namespace, *classes: type) -> dict[str, Any]:
     return {k: v for k, v in vars(arguments).items() if k in wanted and v is not None}
 
 
+def typed_flags(arguments: Namespace, group: Group) -> list[str]:
+    """The options of a group that were given. None of them may have a default."""
+    actions = group.add_to(ArgumentParser())
+    return [a.option_strings[0] for a in actions if getattr(arguments, a.dest) is not None]
+
+
 def integer(text: str) -> int:
     """Also reads sizes as people write them: 32,000, 32k or 500m."""
     digits = text.lower().replace(",", "")
@@ -82,7 +104,8 @@ TOKENIZER_HELP = "a tokenizer's folder, file or zip, or a Hugging Face name"
 TOKENIZER = Option("TOKENIZER", TOKENIZER_HELP, tokenizer_path)
 TOKENIZERS = Option("TOKENIZER", TOKENIZER_HELP, tokenizer_path, nargs="+", dest="tokenizers")
 PATTERN = Option(
-    "--pattern REGEX", "how a .tiktoken file splits text; or a name, such as cl100k_base"
+    "--pattern REGEX",
+    "how a .tiktoken or merges.txt file splits text; or a name, such as cl100k_base",
 )
 OUT = Option("--out DIR", "the folder to write", output_folder, required=True)
 JSON = Option("--json", "print one JSON value")

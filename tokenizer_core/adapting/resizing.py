@@ -39,6 +39,13 @@ _UNLEARNED_NEXT_TOKEN = say(
 )
 
 
+class _Default(str):
+    """A default that can be told from the same value given by the caller."""
+
+
+DEFAULT_INIT = _Default(INITS[0])
+
+
 @dataclass(frozen=True)
 class Resized:
     rows_before: int
@@ -56,7 +63,7 @@ def resize(
     tokenizer: Tokenizer | str | os.PathLike[str],
     out: str | os.PathLike[str],
     *,
-    init: str = "pieces",
+    init: str = DEFAULT_INIT,
     test: Iterable[str] | None = None,
     progress: Progress = silent,
 ) -> dict[str, Any]:
@@ -66,7 +73,10 @@ def resize(
     check_ready(folder)
     progress(_STEP, Stage.READING)
     new = tokenizer if isinstance(tokenizer, Tokenizer) else load(tokenizer)
-    text = "".join(first_of(documents_of(test or ()), SCORED_CHARACTERS))[:SCORED_CHARACTERS]
+    documents = first_of(documents_of(() if test is None else test), SCORED_CHARACTERS)
+    text = "".join(documents)[:SCORED_CHARACTERS]
+    if test is not None and not text:
+        raise InputError("The test text is empty. Give some, or leave it out.")
     loaded = load_model(source)
     rows = len(token_tables(loaded)[0])
     old = _old_tokenizer(source, new, rows)
@@ -77,6 +87,12 @@ def resize(
             "belong together."
         )
     pieces = old_pieces(old, new, len(kept))
+    if not pieces and init is not DEFAULT_INIT and init != "reinit":
+        raise InputError(
+            "{option} sets how the embeddings of new tokens start, and this tokenizer adds no "
+            "token to the model. Leave it out.",
+            option=f"--init {init}",
+        )
     notes = _refit(loaded, old.vocab_size, kept, pieces, init)
     can_score = predicts_next_token(loaded)
     if pieces:

@@ -30,7 +30,8 @@ def load(
 ) -> Tokenizer:
     """Open a tokenizer by its path or its Hugging Face name; docs/pretrained.md has the formats.
 
-    `pattern` splits the text of a .tiktoken file. Code that comes with a tokenizer is never run.
+    `pattern` splits the text of a .tiktoken file or a byte-level merges.txt, and is refused for
+    any other. Code that comes with a tokenizer is never run.
     """
     given = Path(source).expanduser()
     if not given.exists() and isinstance(source, str) and hub.is_name(source):

@@ -35,7 +35,7 @@ def run(arguments: Namespace) -> None:
             test=test,
             progress=progress,
         )
-    reading_notes(corpus)
+    reading_notes(corpus, test)
     if arguments.json:
         print_json(result | {"out": arguments.out})
     else:

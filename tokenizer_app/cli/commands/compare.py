@@ -8,7 +8,7 @@ from tokenizer_app.cli.shared import measuring
 from tokenizer_app.cli.shared.model import MODEL, chosen_model
 from tokenizer_app.cli.shared.reading import CORPUS, open_corpus, open_test, reading_notes
 from tokenizer_app.cli.shared.resources import RESOURCES, long_call
-from tokenizer_app.cli.shared.tokenizers import open_tokenizer
+from tokenizer_app.cli.shared.tokenizers import open_tokenizers
 from tokenizer_app.cli.shared.training import (
     ENGINE,
     SIZE,
@@ -18,7 +18,7 @@ from tokenizer_app.cli.shared.training import (
     training_notes,
 )
 from tokenizer_app.view.colors import color
-from tokenizer_core import Model
+from tokenizer_core import InputError, Model
 from tokenizer_core.analysis.comparison import Comparison, compare
 from tokenizer_core.training.kinds import color_slot
 
@@ -34,9 +34,15 @@ OPTIONS = [*_OWN, SIZE, ENGINE, PATTERN, *CORPUS, TRAINING, MODEL, RESOURCES, JS
 
 
 def run(arguments: Namespace) -> None:
+    measuring.check_test_fields(arguments)
+    if arguments.pattern and not arguments.others:
+        raise InputError(
+            "--pattern is for a tokenizer that is given with --with, and does not change how the "
+            "kinds are trained. Leave it out; to train with a model family's split, use --like."
+        )
     corpus = open_corpus(arguments.corpus, arguments)
     test = open_test(corpus, arguments)
-    others = [open_tokenizer(source, arguments) for source in arguments.others or ()]
+    others = open_tokenizers(arguments.others or (), arguments)
     model = chosen_model(arguments)
     kinds = chosen_kinds(arguments)
     options = train_options(arguments, kinds)

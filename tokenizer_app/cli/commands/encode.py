@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from itertools import chain
 
 from tokenizer_app.cli.json_encoder import JsonEncoder
-from tokenizer_app.cli.options import JSON, PATTERN, TOKENIZER, Option
+from tokenizer_app.cli.options import JSON, PATTERN, TOKENIZER, Option, typed_flags
 from tokenizer_app.cli.paths import stream_path
 from tokenizer_app.cli.shared.reading import READING, open_corpus, reading_notes
 from tokenizer_app.cli.shared.tokenizers import open_tokenizer
@@ -26,6 +26,12 @@ OPTIONS = [TOKENIZER, _TEXT, _INPUT, _SPECIAL, _ALLOW, PATTERN, READING, JSON]
 def run(arguments: Namespace) -> None:
     if (arguments.text is None) == (arguments.input is None):
         raise InputError("Give either a TEXT to encode or --input FILE.")
+    if arguments.input is None and (unused := typed_flags(arguments, READING)):
+        raise InputError(
+            "{option} says how a file is read, and a TEXT is encoded as it is. Leave it out, or "
+            "give --input FILE.",
+            option=unused[0],
+        )
     tokenizer = open_tokenizer(arguments.tokenizer, arguments)
     framed = bool(arguments.add_special_tokens)
     allow_special = bool(arguments.allow_special)

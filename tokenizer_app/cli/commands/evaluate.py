@@ -8,7 +8,7 @@ from tokenizer_app.cli.shared.measuring import GOLD, print_comparison
 from tokenizer_app.cli.shared.model import MODEL, chosen_model
 from tokenizer_app.cli.shared.reading import READING, open_corpus, reading_notes
 from tokenizer_app.cli.shared.resources import RESOURCES, long_call
-from tokenizer_app.cli.shared.tokenizers import open_tokenizer
+from tokenizer_app.cli.shared.tokenizers import open_tokenizers
 from tokenizer_core import evaluate
 
 _TEST = Option("--test FILE", "test text", input_path, action="append", required=True)
@@ -17,7 +17,7 @@ OPTIONS = [TOKENIZERS, _TEST, GOLD, PATTERN, MODEL, READING, RESOURCES, JSON]
 
 def run(arguments: Namespace) -> None:
     test = open_corpus(arguments.test, arguments)
-    tokenizers = [open_tokenizer(source, arguments) for source in arguments.tokenizers]
+    tokenizers = open_tokenizers(arguments.tokenizers, arguments)
     model = chosen_model(arguments)
     with long_call(arguments) as keywords:
         comparison = evaluate(tokenizers, test, gold=arguments.gold, model=model, **keywords)

@@ -5,7 +5,7 @@ from argparse import Namespace
 from tokenizer_app.cli.options import JSON, PATTERN, TOKENIZERS, Option
 from tokenizer_app.cli.paths import input_path
 from tokenizer_app.cli.shared.languages import language_rows
-from tokenizer_app.cli.shared.tokenizers import open_tokenizer
+from tokenizer_app.cli.shared.tokenizers import open_tokenizers
 from tokenizer_app.cli.terminal import note, print_json, print_line, print_table
 from tokenizer_core import languages
 
@@ -20,7 +20,7 @@ OPTIONS = [TOKENIZERS, _PARALLEL, _REFERENCE, PATTERN, JSON]
 
 
 def run(arguments: Namespace) -> None:
-    tokenizers = [open_tokenizer(source, arguments) for source in arguments.tokenizers]
+    tokenizers = open_tokenizers(arguments.tokenizers, arguments)
     result = languages(tokenizers, arguments.parallel, reference=arguments.reference)
     rows = result["tokenizers"]
     if arguments.json:

@@ -6,13 +6,14 @@ from tokenizer_app.cli.options import JSON, Option
 from tokenizer_app.cli.paths import input_path, kept_path, output_folder
 from tokenizer_app.cli.terminal import note, print_json, print_line, print_table, progress_bars
 from tokenizer_core import Corpus
-from tokenizer_core.adapting.resizing import INITS, resize
+from tokenizer_core.adapting.resizing import DEFAULT_INIT, INITS, resize
+from tokenizer_core.adapting.scoring import SCORED_CHARACTERS
 
 OPTIONS = [
     Option("MODEL", "a model's folder or Hugging Face name", kept_path),
     Option("--tokenizer DIR", "what `toklab extend` or `prune` wrote", kept_path, required=True),
     Option("--out DIR", "a new folder", output_folder, required=True),
-    Option("--init I", ", ".join(INITS), default=INITS[0]),
+    Option("--init I", f"how new rows start: {', '.join(INITS)} (default {DEFAULT_INIT})"),
     Option("--test FILE", "print bits per byte before and after", input_path, action="append"),
     JSON,
 ]
@@ -25,7 +26,7 @@ def run(arguments: Namespace) -> None:
             arguments.model,
             arguments.tokenizer,
             arguments.out,
-            init=arguments.init,
+            init=DEFAULT_INIT if arguments.init is None else arguments.init,
             test=test,
             progress=progress,
         )
@@ -40,6 +41,7 @@ def run(arguments: Namespace) -> None:
             label = "Perplexity (not comparable: tokens differ)"
             perplexity = [label, *(f"{score['perplexity']:,.1f}" for score in scores)]
             print_table([["", "Before", "After"], bits, perplexity])
+            print_line(f"Scored on up to the first {SCORED_CHARACTERS:,} characters of the test.")
     write = note if arguments.json else print_line
     for text in result["notes"]:
         write(text)

@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from tokenizer_app.cli.options import JSON, Option, default_of, integer, names
 from tokenizer_app.cli.paths import write_report
-from tokenizer_app.cli.shared.measuring import TRAIN_AND_MEASURE
+from tokenizer_app.cli.shared.measuring import TRAIN_AND_MEASURE, check_test_fields
 from tokenizer_app.cli.shared.model import MODEL, chosen_model
 from tokenizer_app.cli.shared.reading import CORPUS, open_corpus, open_test, reading_notes
 from tokenizer_app.cli.shared.resources import RESOURCES, long_call
@@ -32,6 +32,7 @@ OPTIONS = [_SIZES, _PLANNED, *TRAIN_AND_MEASURE, *CORPUS, TRAINING, MODEL, RESOU
 
 
 def run(arguments: Namespace) -> None:
+    check_test_fields(arguments)
     corpus = open_corpus(arguments.corpus, arguments)
     test = open_test(corpus, arguments)
     model = chosen_model(arguments)

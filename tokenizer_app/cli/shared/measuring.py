@@ -1,5 +1,7 @@
 """Measuring tokenizers side by side: the options, and the tables of figures."""
 
+from argparse import Namespace
+
 from tokenizer_app.cli.options import Option, names
 from tokenizer_app.cli.paths import input_path, report_path
 from tokenizer_app.cli.shared.languages import language_rows
@@ -13,6 +15,7 @@ from tokenizer_app.view.figures import (
     format_figure,
 )
 from tokenizer_core.analysis.comparison import Comparison
+from tokenizer_core.base.errors import InputError
 from tokenizer_core.training.kinds import DEFAULT_KINDS, KINDS
 
 GOLD = Option("--gold FILE", "for word F1: a sentence a line, spaces between words", input_path)
@@ -22,6 +25,14 @@ TRAIN_AND_MEASURE = [
     Option("--test-field F", "its text field (default: as --text-field)", action="append"),
     Option("--report F.html", "also write a report that opens offline", report_path),
 ]
+
+
+def check_test_fields(arguments: Namespace) -> None:
+    if arguments.test_field and not arguments.test:
+        raise InputError(
+            "--test-field names a field of the --test file, and there is none. Give --test FILE, "
+            "or name the corpus's field with --text-field."
+        )
 
 
 def print_comparison(comparison: Comparison, as_json: bool) -> None:

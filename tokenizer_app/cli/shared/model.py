@@ -7,7 +7,7 @@ from tokenizer_app.cli.options import Group, Option, given, integer
 from tokenizer_app.cli.terminal import note
 from tokenizer_core.adapting.embedding_table import EmbeddingTable, table_of
 from tokenizer_core.analysis.cost import PRESETS, Model
-from tokenizer_core.base.errors import check_choice
+from tokenizer_core.base.errors import InputError, check_choice
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
 _DEFAULT = next(name for name, preset in PRESETS.items() if preset == Model())
@@ -45,6 +45,12 @@ def chosen_embeddings(arguments: Namespace, base: Tokenizer) -> EmbeddingTable |
         return EmbeddingTable(arguments.hidden_size or own.width, tied, own.dtype)
     if arguments.model or arguments.hidden_size:
         return EmbeddingTable(model.hidden_size, model.tied, own.dtype if own else None)
+    if arguments.tied is not None:
+        raise InputError(
+            "{option} does nothing without the model's width, and no config.json came with this "
+            "tokenizer. Give --hidden-size or --model too.",
+            option="--tied" if arguments.tied else "--untied",
+        )
     return None
 
 

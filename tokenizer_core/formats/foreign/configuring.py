@@ -40,8 +40,6 @@ def read_with_folder(path: Path, pattern: str | None, remember: bool, is_named: 
             loaded = loaded_from(path, remember, usual)
     except ClassError as error:
         notes.append(_without_class(path, read, error, is_named))
-    if pattern and read not in (tiktoken.read, merges.read):
-        notes.append(say("It has its own way of splitting text, so the pattern was not used."))
     if loaded and loaded.differs_on is not None:
         notes.append(
             say(

@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from tokenizer_core.base.errors import InputError, Message, say
-from tokenizer_core.formats.files import gguf_vocabulary, sentencepiece_model
+from tokenizer_core.formats.files import gguf_vocabulary, merges, sentencepiece_model, tiktoken
 from tokenizer_core.formats.files.tokenizer_config import CONFIG_FILE
 from tokenizer_core.formats.folder import MANIFEST_FILE, Manifest, read_manifest
 from tokenizer_core.formats.foreign.checking import CRASHED, fault_in
@@ -20,6 +20,16 @@ from tokenizer_core.tokenizer.models import BPE
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
 MAX_BYTES = 512 << 20
+PATTERN_NOT_USED = say("It has its own way of splitting text, so the pattern was not used.")
+
+
+class OwnPatternError(InputError):
+    def __init__(self, file: str) -> None:
+        super().__init__(
+            "{file} has its own way of splitting text. Only a file of ranks or a byte-level "
+            "merges.txt takes a pattern, so leave out --pattern.",
+            file=file,
+        )
 
 
 def open_file(
@@ -28,6 +38,16 @@ def open_file(
     """`is_named` tells that the user gave this file, and not the folder around it."""
     path = main_file_for(path)
     read = reader_for(path)
+    tokenizer = _opened(path, read, pattern, is_named, distrust)
+    takes_pattern = read in (tiktoken.read, merges.read) and tokenizer.definition.is_byte_level
+    if pattern and not takes_pattern:
+        raise OwnPatternError(printable(path.name))
+    return tokenizer
+
+
+def _opened(
+    path: Path, read: Reader, pattern: str | None, is_named: bool, distrust: bool
+) -> Tokenizer:
     if path.stat().st_size > MAX_BYTES and read is not gguf_vocabulary.read:
         raise _unusable(path, say("it is over {limit} MB", limit=MAX_BYTES >> 20))
     manifest = read_manifest(path.parent) if path.name != MANIFEST_FILE else None
