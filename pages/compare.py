@@ -10,7 +10,7 @@ from tokenizer_app.web.parts import bring_form, elements, job_progress, run_pick
 from tokenizer_core.workspace.jobs.training import TrainJob
 
 corpus, reading = shell.corpus_if_read()
-all_runs = session.comparable_runs(corpus)
+all_runs = session.comparable_runs(corpus, on_other_text=bool(corpus and corpus.test))
 with st.container():
     training = corpus and job_progress.show_jobs(corpus.id, TrainJob)
     if corpus and reading and not training and all(run.is_brought for run in all_runs):

@@ -5,6 +5,7 @@ import streamlit as st
 from tokenizer_app.view.translation import t
 from tokenizer_app.web import session, shell
 from tokenizer_app.web.export import conversation, sections, token_files
+from tokenizer_app.web.extend import pruning
 from tokenizer_app.web.parts import elements, job_progress, run_picker
 from tokenizer_core.workspace.jobs.training import FinalJob, TrainJob
 
@@ -29,6 +30,7 @@ with left:
         if not (corpus and job_progress.show_jobs(corpus.id, FinalJob)):
             sections.offer_all_text(run, all_runs)
 with right:
+    pruning.warn_if_outdated(run)
     sections.download(run, target, sections.measured_on(run, corpus))
 conversation.draw(run.tokenizer)
 if corpus:

@@ -46,6 +46,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     )
     slot = st.container(width="content")
 bring_form.progress()
+pruning.warn_if_outdated(base)
 if isinstance(request, prunings.PruningRequest):
     pruning.draw(slot, request, base, all_runs)
     shell.stop()

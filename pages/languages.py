@@ -20,7 +20,7 @@ if current and current.options.by_language and not reading:
 sizes = reading.profile.languages if reading else {}
 
 training = st.container(border=True)
-all_runs = session.comparable_runs(corpus)
+all_runs = session.comparable_runs(corpus, on_other_text=not sizes)
 with st.container(horizontal=True, vertical_alignment="bottom"):
     chosen = run_picker.several(all_runs) if all_runs else []
     bring_form.button()

@@ -1,5 +1,6 @@
 import json
 import zipfile
+from dataclasses import replace
 
 from playwright.sync_api import expect
 from transformers import AutoTokenizer
@@ -10,7 +11,8 @@ from tokenizer_core import TrainOptions, train
 from tokenizer_core.adapting.pruning import build_pruning
 from tokenizer_core.base import storage
 from tokenizer_core.base.progress import silent
-from tokenizer_core.workspace.store import documents, prunings, runs
+from tokenizer_core.workspace.jobs.adapting import PruneJob
+from tokenizer_core.workspace.store import corpora, documents, prunings, runs
 from tokenizer_core.workspace.store.home import Workspace
 from workspace_support import added
 
@@ -99,16 +101,40 @@ def test_a_pruning_of_version_0_1_opens_and_stays_when_it_is_made_again(page, se
     del stored["audit"]["repruned"]
     outcome.write_text(json.dumps(stored))
 
+    for path in ("train", f"export?tokenizer={request.run_id}", f"extend?base={request.run_id}"):
+        page.goto(f"{server.url}/{path}")
+        expect(page.get_by_text("An earlier version pruned this")).to_be_visible()
     page.goto(f"{server.url}/extend?base={base_id}")
     expect(selected(page, "Change")).to_be_visible()
     settle(page)
     choose(page, "Change", "Remove tokens")
-    expect(page.locator(".tl-warning").first).to_contain_text("An earlier version made this")
+    expect(page.locator(".tl-warning").first).to_contain_text("An earlier version pruned this")
     expect(page.locator(".tl-info")).to_contain_text("500 of 1,000 tokens are gone")
     expect(page.locator(".tl-info")).not_to_contain_text("then pruned on all")
     settle(page)
     page.get_by_test_id("stBaseButton-primary").click()
     expect(page.locator(".tl-info")).to_contain_text("then pruned on all")
-    expect(page.get_by_text("An earlier version made this")).to_have_count(0)
+    expect(page.get_by_text("An earlier version pruned this")).to_have_count(0)
     assert len(runs.list_for(space, corpus.id)) == 2
     assert runs.tokenizer_of(space, request.run_id).get_vocab() == earlier.tokenizer.get_vocab()
+
+
+def test_a_pruned_run_is_compared_only_on_text_that_it_was_not_pruned_on(page, server):
+    space = Workspace(server.home / "local")
+    corpus, base_id = added(space), "0123456789abcdef"
+    base = train(manual_lines(), "byte-bpe", TrainOptions(vocab_size=1000))
+    base.name = "base"
+    runs.add(space, base_id, runs.BROUGHT, base, None, 0)
+    request = prunings.PruningRequest(corpus.id, base_id, 500)
+    PruneJob(corpus=corpus.id, steps=("prune",), request=request).run(space, silent)
+
+    picked = page.get_by_test_id("stMultiSelect")
+    page.goto(f"{server.url}/languages")
+    expect(picked).to_contain_text("base -500")
+    page.goto(f"{server.url}/compare")
+    expect(picked).to_contain_text("base")
+    expect(picked).not_to_contain_text("base -500")
+    test = added(space, "\n".join(manual_lines()[:50]).encode(), "test.txt", role="test")
+    corpora.save(space, replace(corpus, test=test.id))
+    page.reload()
+    expect(picked).to_contain_text("base -500")

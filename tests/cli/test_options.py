@@ -117,6 +117,15 @@ def test_among_several_tokenizers_a_pattern_goes_to_those_that_take_one(toklab, 
     assert both[1]["chars_per_token"] == alone["chars_per_token"]
 
 
+@pytest.mark.slow
+def test_a_pattern_goes_to_a_base_of_ranks_and_not_to_its_donor(toklab, tokenizer, tmp_path):
+    ranks = ROOT / "tests" / "foreign" / "tiktoken_named_pattern"
+    command = ["extend", ranks, SAMPLES / "news.txt", "--add=5", "--out", tmp_path / "out"]
+    donor = ["--method=append", "--from", tokenizer]
+    assert toklab(*command, *donor, "--pattern=cl100k_base", "--json")["added"] == 5
+    assert f"{tokenizer.name}: It has its own way of splitting text" in toklab.notes
+
+
 def test_an_option_can_repeat_and_stand_between_files(toklab, write):
     first = write("a.txt", "- 列表\n留下一\n")
     second = write("b.txt", "-x 选项\n留下二\n")

@@ -220,7 +220,7 @@ def test_sweep_byte_bpe_on_two_test_files(cli):
 def test_evaluate_with_every_flag(cli, records, stored, lone_tiktoken):
     found = cli(
         *("evaluate", stored / "bpe", "--test", records, lone_tiktoken, *READ_RECORDS),
-        *("--pattern", GPT2_PATTERN, "--gold", GOLD, *OWN_MODEL, "--tied", "--untied"),
+        *("--pattern", GPT2_PATTERN, "--gold", GOLD, *OWN_MODEL, "--untied"),
         *("--max-memory", "4GB", "--json"),
     )
     assert_as_released("evaluate every flag", found)

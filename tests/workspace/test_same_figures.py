@@ -129,6 +129,13 @@ def test_a_pruning(space, tmp_path):
     stored = load(prunings.zip_of(space, request)), runs.tokenizer_of(space, request.run_id)
     assert [each.get_vocab() for each in stored] == [load(tmp_path / "out").get_vocab()] * 2
 
+    extension = extensions.ExtensionRequest(corpus.id, request.run_id, 20, (), None)
+    ExtendJob(corpus=corpus.id, steps=("continue",), request=extension).run(space, Strict())
+    made = runs.list_for(space, corpus.id)
+    assert [(run.on_all_text, prunings.is_outdated(space, run)) for run in made] == [
+        (True, False)
+    ] * 2
+
 
 def test_fairness(space):
     path = ROOT / "sample_corpora" / "parallel.csv"

@@ -1,7 +1,7 @@
 """This visitor's workspace, corpus and runs."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import streamlit as st
@@ -17,7 +17,7 @@ from tokenizer_core.corpus.cleaning import Cleaning
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 from tokenizer_core.workspace.jobs import deleting
 from tokenizer_core.workspace.sharing import upkeep
-from tokenizer_core.workspace.store import corpora, preferences, runs
+from tokenizer_core.workspace.store import corpora, preferences, prunings, runs
 from tokenizer_core.workspace.store.corpora import StoredCorpus
 from tokenizer_core.workspace.store.home import Workspace, is_visitor
 from tokenizer_core.workspace.store.runs import EvaluationSet, Run
@@ -145,7 +145,7 @@ def automatic_name(run: Run) -> str:
 
 def runs_of(corpus: StoredCorpus | None) -> list[NamedRun]:
     """The runs of the corpus, followed by the tokenizers that were brought."""
-    found = runs.list_for(workspace(), corpus.id) if corpus else []
+    found = [*map(_with_notes, runs.list_for(workspace(), corpus.id))] if corpus else []
     found += sorted(runs.list_for(workspace(), runs.BROUGHT), key=lambda run: run.created)
     # Of two runs with one name, the newer gets the "(2)".
     by_age = sorted(found, key=lambda run: run.created)
@@ -154,6 +154,19 @@ def runs_of(corpus: StoredCorpus | None) -> list[NamedRun]:
     return [NamedRun(run, named[run.id], color(run.color)) for run in found]
 
 
-def comparable_runs(corpus: StoredCorpus | None) -> list[NamedRun]:
-    """Without those that were trained on the held-out text too."""
-    return [run for run in runs_of(corpus) if not run.stored.on_all_text]
+def _with_notes(run: Run) -> Run:
+    if prunings.is_outdated(workspace(), run):
+        return replace(run, notes=(prunings.OUTDATED, *run.notes))
+    return run
+
+
+def comparable_runs(corpus: StoredCorpus | None, on_other_text: bool = False) -> list[NamedRun]:
+    """Without those that were trained or pruned on the held-out text too.
+
+    The pruned ones join a comparison `on_other_text`, since no other run stands for them.
+    """
+    return [
+        run
+        for run in runs_of(corpus)
+        if not run.stored.on_all_text or (on_other_text and not run.stored.origin)
+    ]

@@ -7,7 +7,7 @@ from tokenizer_app.cli.options import JSON, OUT, PATTERN, TOKENIZER, Option, int
 from tokenizer_app.cli.paths import input_path, tokenizer_path
 from tokenizer_app.cli.shared.model import EMBEDDINGS, ask_for_missing_width, chosen_embeddings
 from tokenizer_app.cli.shared.reading import CORPUS, TEST, open_corpus, open_test, reading_notes
-from tokenizer_app.cli.shared.tokenizers import open_tokenizer
+from tokenizer_app.cli.shared.tokenizers import open_tokenizers
 from tokenizer_app.cli.terminal import print_json, print_line, print_table, progress_bars, warn
 from tokenizer_app.view.audit import METHOD_NAMES, english_source, lines
 from tokenizer_core import Corpus
@@ -26,8 +26,8 @@ OPTIONS = [TOKENIZER, *_OWN, OUT, TEST, PATTERN, *CORPUS, EMBEDDINGS, JSON]
 
 
 def run(arguments: Namespace) -> None:
-    base = open_tokenizer(arguments.tokenizer, arguments)
-    donor = open_tokenizer(arguments.donor, arguments) if arguments.donor else None
+    sources = [arguments.tokenizer, *filter(None, [arguments.donor])]
+    base, *donors = open_tokenizers(sources, arguments)
     corpus = open_corpus(arguments.corpus, arguments)
     test = open_test(corpus, arguments)
     embeddings = chosen_embeddings(arguments, base)
@@ -40,14 +40,14 @@ def run(arguments: Namespace) -> None:
             out,
             method=arguments.method,
             scripts=arguments.scripts or (),
-            donor=donor,
+            donor=donors[0] if donors else None,
             test=test,
             english=Corpus(arguments.english) if arguments.english else None,
             progress=progress,
         )
 
     audit = storage.from_plain(Audit, summary)
-    reading_notes(corpus)
+    reading_notes(corpus, test)
     warn(summary["notes"])
     ask_for_missing_width(embeddings)
     if arguments.json:

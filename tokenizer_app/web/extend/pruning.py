@@ -42,14 +42,17 @@ def draw(
     if not is_running and result:
         _outcome(request, base, result)
     elif not is_running and (result := result_of(earlier)):
-        outdated = t(
-            "An earlier version made this result from nine tenths of the corpus, so it may lack "
-            "tokens that the rest uses. Press Prune for a new run on all of it. This run stays."
-        )
-        elements.callout("warning", outdated)
+        elements.callout("warning", t(prunings.OUTDATED))
         _outcome(earlier, base, result)
     else:
         st.caption(t("Pruning removes the tokens that this corpus needs least, to shrink a model."))
+
+
+def warn_if_outdated(run: NamedRun) -> None:
+    if prunings.is_outdated(session.workspace(), run.stored):
+        elements.callout(
+            "warning", t("{names}: {reason}", names=run.name, reason=prunings.OUTDATED)
+        )
 
 
 def _outcome(request: PruningRequest, base: NamedRun, result: PruningResult) -> None:

@@ -43,7 +43,9 @@ def describe(run: NamedRun) -> str:
         if name in _OPTION_LABELS and value != _DEFAULTS[name]:
             written = " ".join(map(_written, value))[:80] if isinstance(value, list) else str(value)
             parts.append(t(_OPTION_LABELS[name].template, value=written))
-    if stored.on_all_text:
+    if stored.on_all_text and not stored.origin:
+        parts.append(t("pruned on all of the corpus, so Compare needs a test file for it"))
+    elif stored.on_all_text:
         parts.append(t("no text was held out, so it has no figures"))
     return " · ".join(parts)
 

@@ -50,7 +50,12 @@ class ExtendJob(Job):
         extension.tokenizer.name += f" {method}"
         extensions.save(workspace, request, method, extension)
         id_ = extensions.run_id_of(workspace, request, method)
-        runs.add(workspace, id_, self.corpus, extension.tokenizer, None, time.monotonic() - started)
+        seconds = time.monotonic() - started
+        # The extension of a pruned base holds the tokens that the held-out text kept in that base.
+        knows_all = runs.get(workspace, request.base).on_all_text
+        runs.add(
+            workspace, id_, self.corpus, extension.tokenizer, None, seconds, on_all_text=knows_all
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,6 +73,8 @@ class PruneJob(Job):
         base = _named_base(workspace, request.base)
         done = pruning.build_pruning(base, text, test, request.keep, progress)
         seconds = time.monotonic() - started
-        runs.add(workspace, request.run_id, self.corpus, done.tokenizer, None, seconds)
+        runs.add(
+            workspace, request.run_id, self.corpus, done.tokenizer, None, seconds, on_all_text=True
+        )
         prunings.save(workspace, request, done)
         progress(pruning.STEP, Stage.DONE)

@@ -5,10 +5,16 @@ from pathlib import Path
 
 from tokenizer_core.adapting.pruning import Pruning, PruningResult
 from tokenizer_core.base import storage
+from tokenizer_core.base.errors import say
 from tokenizer_core.formats.exporting import zipped
 from tokenizer_core.workspace.store.home import Workspace, load_if_there
+from tokenizer_core.workspace.store.runs import Run
 
 _RESULT_FILE = "outcome.json"
+OUTDATED = say(
+    "An earlier version pruned this tokenizer on nine tenths of the corpus, so it may lack tokens "
+    "that the rest uses. Prune its base again, on the Extend page; this run stays."
+)
 
 
 @dataclass(frozen=True)
@@ -33,8 +39,19 @@ class EarlierRequest(PruningRequest):
         return storage.fingerprint(self.corpus, self.base, self.keep, "prune")
 
 
+def _folder(workspace: Workspace, corpus_id: str, run_id: str) -> Path:
+    return workspace.folder("corpora", corpus_id) / "prunings" / run_id
+
+
+def is_outdated(workspace: Workspace, run: Run) -> bool:
+    """Whether the run is a pruning that never counted the held-out text."""
+    if run.origin or run.on_all_text or not run.corpus:
+        return False
+    return _folder(workspace, run.corpus, run.id).exists()
+
+
 def zip_of(workspace: Workspace, request: PruningRequest) -> Path:
-    return workspace.folder("corpora", request.corpus) / "prunings" / request.run_id / "pruned.zip"
+    return _folder(workspace, request.corpus, request.run_id) / "pruned.zip"
 
 
 def result_of(workspace: Workspace, request: PruningRequest) -> PruningResult | None:

@@ -42,7 +42,7 @@ class Run:
     name: str | None = None
     """None until the user renames it, so that a page can name it in its own language."""
     on_all_text: bool = False
-    """Whether it was trained or pruned on the held-out text too, and so is never measured."""
+    """Whether it was trained or pruned on the held-out text too, which so cannot measure it."""
     notes: tuple[Message, ...] = ()
     """On how the files of a brought one were read."""
 
