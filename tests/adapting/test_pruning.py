@@ -170,7 +170,7 @@ def test_what_cannot_be_done_is_explained(kind, keep, message, tmp_path):
 @pytest.mark.slow
 def test_the_command_costs_rows_as_the_config_says_and_asks_without_one(toklab, write, tmp_path):
     save(trained("byte-bpe"), tmp_path / "base")
-    command = ["prune", tmp_path / "base", SAMPLES, "--out", tmp_path / "out", "--keep=4k"]
+    command = ["prune", tmp_path / "base", SAMPLES, "--keep", "4k", "--out", tmp_path / "out"]
     assert toklab(*command, "--json")["params_saved"] is None
     assert "--hidden-size" in toklab.notes
     assert toklab(*command, "--hidden-size=10", "--untied", "--json")["params_saved"] == 20_000
@@ -186,7 +186,7 @@ def test_the_command_costs_rows_as_the_config_says_and_asks_without_one(toklab, 
     assert "Memory saved, bfloat16 256" in table
     assert "measured with a vocabulary that was pruned without it" in table
     assert toklab(*command, "--tied", "--json")["params_saved"] == 64_000
-    toklab(*command[:-1], "--keep=90k")
+    toklab(*command, "--keep=90k")
     assert "none was removed" in toklab.notes
 
 

@@ -86,8 +86,7 @@ def test_two_minuses_can_be_a_value_but_give_none(toklab, tokenizer, write):
         ("evaluate TOK --test TEXT --tied --untied", "--tied and --untied contradict"),
         ("prune TOK TEXT --keep 500 --out OUT --untied --tied", "--untied and --tied contradict"),
         ("prune TOK TEXT --keep 500 --out OUT --untied", "Give --hidden-size or --model"),
-        ("export TOK --out OUT --format gguf --format merges", "--format has two different"),
-        ("encode TOK --input TEXT --input TOK", "--input has two different"),
+        ("encode TOK --input TEXT --input TOK", "--input names two files"),
         ("encode TOK 你好 --encoding gb18030", "--encoding says how a file is read"),
         ("encode TOK 你好 --pattern gpt2", "leave out --pattern"),
         ("decode TOK 5 --pattern gpt2", "leave out --pattern"),
@@ -106,6 +105,13 @@ def test_an_option_that_would_be_ignored_is_refused(toklab, tokenizer, tmp_path,
 
 def test_an_option_may_be_repeated_with_the_same_value(toklab, tokenizer):
     assert toklab("encode", "--json", tokenizer, "好", "--json")["decoded"] == "好"
+    assert not toklab.notes
+
+
+def test_a_later_value_overrides_an_earlier_one_with_a_note(toklab, write):
+    lines = write("lines.txt", "一\n二\n")
+    assert toklab("read", lines, "--document=file", "--document=line", "--json")["documents"] == 2
+    assert toklab.notes.count("--document was given more than once") == 1
 
 
 def test_among_several_tokenizers_a_pattern_goes_to_those_that_take_one(toklab, tokenizer, write):

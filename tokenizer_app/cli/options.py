@@ -6,22 +6,30 @@ from collections.abc import Callable
 from dataclasses import fields
 from typing import Any
 
-from tokenizer_app.cli.paths import output_folder, tokenizer_path
+from tokenizer_app.cli.paths import input_path, output_folder, stream_path, tokenizer_path
+from tokenizer_app.cli.terminal import note
 
 
-class _Once(Action):
-    """Stores a value, and refuses another one. argparse itself would keep the last in silence."""
+class _Store(Action):
+    """Stores a value. argparse itself would drop an earlier one in silence.
+
+    A later value overrides it with a note, so that a script can append to its usual options. Two
+    input files are refused, since whoever names both expects both to be read.
+    """
 
     def __call__(
         self, parser: ArgumentParser, namespace: Namespace, values: Any, flag: str | None = None
     ) -> None:
         value = self.const if self.nargs == 0 else values
         typed = vars(namespace).setdefault("typed", {})
-        earlier_flag, earlier = typed.setdefault(self.dest, (flag, value))
-        if earlier != value and earlier_flag != flag:
-            parser.error(f"{earlier_flag} and {flag} contradict each other. Leave one out")
+        earlier_flag, earlier = typed.get(self.dest, (flag, value))
         if earlier != value:
-            parser.error(f"{flag} has two different values, and only one can count. Give it once")
+            if earlier_flag != flag:
+                parser.error(f"{earlier_flag} and {flag} contradict each other. Leave one out")
+            if self.type in (input_path, stream_path):
+                parser.error(f"{flag} names two files, and reads only one. Give it once")
+            note(f"{flag} was given more than once, and its last value counts.")
+        typed[self.dest] = flag, value
         setattr(namespace, self.dest, value)
 
 
@@ -42,9 +50,9 @@ class Option:
         if not self.flags:
             self.settings = {"dest": name.lower(), "metavar": name, "type": parse}
         elif metavar:
-            self.settings = {"metavar": metavar, "type": parse, "action": _Once}
+            self.settings = {"metavar": metavar, "type": parse, "action": _Store}
         else:
-            self.settings = {"action": _Once, "nargs": 0, "const": True}
+            self.settings = {"action": _Store, "nargs": 0, "const": True}
         self.settings.update(settings, help=help)
 
     def add_to(self, parser: Any) -> list[Action]:
