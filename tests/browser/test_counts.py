@@ -25,8 +25,9 @@ def test_inspect_is_usable_while_it_counts_and_then_shows_the_late_text(page, se
         page.get_by_role("radio", name="Vocabulary").click()
         expect(page.get_by_role("progressbar", name="usage")).to_be_visible()
         expect(page.locator(".tl-found")).to_have_text("5,000 tokens")
-        expect(page.get_by_role("columnheader", name="Length")).to_be_attached()
-        expect(page.get_by_role("columnheader", name="Frequency")).to_have_count(0)
+        # The grid's cells are inside its canvas, where a search by role does not find them.
+        headers = page.locator("[role=columnheader]")
+        expect(headers).to_have_text(["id", "Token", "Text", "Script", "Length"])
         page.get_by_role("textbox", name="Search").fill("的")
         expect(page.locator(".tl-found")).not_to_have_text("5,000 tokens")
         page.get_by_role("spinbutton", name="Seen at least").fill("7")
@@ -36,7 +37,7 @@ def test_inspect_is_usable_while_it_counts_and_then_shows_the_late_text(page, se
         worker.resume()
     expect(page.get_by_text(f"Counted in all {len(text):,} characters")).to_be_visible()
     expect(page.locator(".tl-found")).to_have_text("1 token")
-    expect(page.get_by_role("gridcell").last).to_have_text("7")
+    expect(page.locator("[role=gridcell]").last).to_have_text("7")
 
 
 def test_a_banner_that_stands_in_prose_late_in_a_large_corpus_starts_unticked(page, server):

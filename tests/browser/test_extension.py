@@ -128,7 +128,7 @@ def test_a_pruned_run_is_compared_only_on_text_that_it_was_not_pruned_on(page, s
     request = prunings.PruningRequest(corpus.id, base_id, 500)
     PruneJob(corpus=corpus.id, steps=("prune",), request=request).run(space, silent)
 
-    picked = page.get_by_test_id("stMultiSelect")
+    picked = page.get_by_test_id("stMultiSelect").first
     page.goto(f"{server.url}/languages")
     expect(picked).to_contain_text("base -500")
     page.goto(f"{server.url}/compare")
