@@ -6,7 +6,31 @@ from collections.abc import Callable
 from dataclasses import fields
 from typing import Any
 
-from tokenizer_app.cli.paths import output_folder, tokenizer_path
+from tokenizer_app.cli.paths import input_path, output_folder, stream_path, tokenizer_path
+from tokenizer_app.cli.terminal import note
+
+
+class _Store(Action):
+    """Stores a value. argparse itself would drop an earlier one in silence.
+
+    A later value overrides it with a note, so that a script can append to its usual options. Two
+    input files are refused, since whoever names both expects both to be read.
+    """
+
+    def __call__(
+        self, parser: ArgumentParser, namespace: Namespace, values: Any, flag: str | None = None
+    ) -> None:
+        value = self.const if self.nargs == 0 else values
+        typed = vars(namespace).setdefault("typed", {})
+        earlier_flag, earlier = typed.get(self.dest, (flag, value))
+        if earlier != value:
+            if earlier_flag != flag:
+                parser.error(f"{earlier_flag} and {flag} contradict each other. Leave one out")
+            if self.type in (input_path, stream_path):
+                parser.error(f"{flag} names two files, and reads only one. Give it once")
+            note(f"{flag} was given more than once, and its last value counts.")
+        typed[self.dest] = flag, value
+        setattr(namespace, self.dest, value)
 
 
 class Option:
@@ -26,9 +50,9 @@ class Option:
         if not self.flags:
             self.settings = {"dest": name.lower(), "metavar": name, "type": parse}
         elif metavar:
-            self.settings = {"metavar": metavar, "type": parse}
+            self.settings = {"metavar": metavar, "type": parse, "action": _Store}
         else:
-            self.settings = {"action": "store_const", "const": True}
+            self.settings = {"action": _Store, "nargs": 0, "const": True}
         self.settings.update(settings, help=help)
 
     def add_to(self, parser: Any) -> list[Action]:
@@ -57,6 +81,12 @@ def given(arguments: Namespace, *classes: type) -> dict[str, Any]:
     return {k: v for k, v in vars(arguments).items() if k in wanted and v is not None}
 
 
+def typed_flags(arguments: Namespace, group: Group) -> list[str]:
+    """The options of a group that were given. None of them may have a default."""
+    actions = group.add_to(ArgumentParser())
+    return [a.option_strings[0] for a in actions if getattr(arguments, a.dest) is not None]
+
+
 def integer(text: str) -> int:
     """Also reads sizes as people write them: 32,000, 32k or 500m."""
     digits = text.lower().replace(",", "")
@@ -82,7 +112,8 @@ TOKENIZER_HELP = "a tokenizer's folder, file or zip, or a Hugging Face name"
 TOKENIZER = Option("TOKENIZER", TOKENIZER_HELP, tokenizer_path)
 TOKENIZERS = Option("TOKENIZER", TOKENIZER_HELP, tokenizer_path, nargs="+", dest="tokenizers")
 PATTERN = Option(
-    "--pattern REGEX", "how a .tiktoken file splits text; or a name, such as cl100k_base"
+    "--pattern REGEX",
+    "how a .tiktoken or merges.txt file splits text; or a name, such as cl100k_base",
 )
 OUT = Option("--out DIR", "the folder to write", output_folder, required=True)
 JSON = Option("--json", "print one JSON value")
