@@ -149,5 +149,4 @@ def is_earlier_report(location: Path | str, arguments: Namespace) -> bool:
 
 
 def write_report(path: Path, page: bytes) -> None:
-    storage.remove_leftovers_of(path)
-    storage.write_bytes(path, page.replace(b"<head>", b"<head>" + _REPORT_MARK, 1))
+    storage.write_output(path, page.replace(b"<head>", b"<head>" + _REPORT_MARK, 1))

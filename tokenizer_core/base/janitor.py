@@ -38,7 +38,7 @@ def temporary_folder() -> Iterator[Path]:
 
 @contextmanager
 def watching(item: str | int) -> Iterator[None]:
-    """If this process dies within the block, the folder or the process of that id goes too."""
+    """If this process dies within the block, that absolute path or process id goes too."""
     _tell(item, needed=True)
     try:
         yield
@@ -97,6 +97,8 @@ def _serve() -> None:
     for folder in folders:
         for _ in range(_TRIES):  # A killed child takes a moment to let go of its files.
             shutil.rmtree(folder, ignore_errors=True)
+            with suppress(OSError):
+                Path(folder).unlink()
             if not Path(folder).exists():
                 break
             time.sleep(0.1)

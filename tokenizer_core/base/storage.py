@@ -19,6 +19,7 @@ import psutil
 import xxhash
 from pydantic import TypeAdapter
 
+from tokenizer_core.base import janitor
 from tokenizer_core.base.errors import DISK_FULL, InputError, explain
 
 FORMAT_VERSION = 1
@@ -86,7 +87,7 @@ def remove_leftovers(folder: Path, deep: bool = True) -> None:
 def _remove_if_left(path: Path) -> None:
     with suppress(OSError):
         if (found := _SCRATCH.fullmatch(path.name)) and not _may_be_writing(int(found[1]), path):
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
+            shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink()
 
 
 def _may_be_writing(pid: int, path: Path) -> bool:
@@ -100,17 +101,22 @@ def _may_be_writing(pid: int, path: Path) -> bool:
     return False
 
 
+def nearest_existing(path: Path) -> Path:
+    return next(filter(os.path.lexists, (path, *path.absolute().parents)), path)
+
+
 def check_writable(folder: Path) -> None:
     """Refuse a folder in which no file can be made. One that is missing will be made."""
-    nearest = next(filter(os.path.lexists, (folder, *folder.absolute().parents)), folder)
+    nearest = nearest_existing(folder)
     # Only trying tells: os.access knows nothing of Windows' permissions, and little of root's.
     probe = scratch_name(nearest / "probe")
     try:
         remove_leftovers_of(nearest / "probe")
         with suppress(FileNotFoundError):
             folder.stat()  # This raises for a name that the system cannot have.
-        probe.touch()
-        probe.unlink()
+        with janitor.watching(str(probe.absolute())):
+            probe.touch()
+            probe.unlink()
     except OSError as error:
         if explain(error) == DISK_FULL:
             raise
@@ -151,7 +157,19 @@ def synced(path: Path) -> Iterator[IO[bytes]]:
 
 def write_bytes(path: Path, data: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
+    _write_through(scratch_name(path), path, data)
+
+
+def write_output(path: Path, data: bytes) -> None:
+    """Like `write_bytes`, for a user's own folder, where a kill must leave nothing."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    remove_leftovers_of(path)
     scratch = scratch_name(path)
+    with janitor.watching(str(scratch.absolute())):
+        _write_through(scratch, path, data)
+
+
+def _write_through(scratch: Path, path: Path, data: bytes) -> None:
     try:
         with synced(scratch) as file:
             file.write(data)

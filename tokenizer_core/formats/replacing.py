@@ -13,11 +13,13 @@ then leave files missing until the next `locked`, but never a mix of two tokeniz
 import os
 import shutil
 import sys
+import uuid
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from tokenizer_core.base import storage
+from tokenizer_core.base import janitor, storage
+from tokenizer_core.base.errors import InputError
 from tokenizer_core.formats.files.tokenizer_config import CONFIG_FILE
 
 Fill = Callable[[Path], Iterable[str]]
@@ -26,6 +28,7 @@ Fill = Callable[[Path], Iterable[str]]
 OWN_PREFIX = ".toklab-"
 """How the names start that this module keeps in a folder while it works."""
 _SWAP = f"{OWN_PREFIX}swap"
+_SCRATCH = f"{OWN_PREFIX}tmp-"
 _CURRENT = "current"
 
 
@@ -38,9 +41,11 @@ def replace_files(folder: Path, fill: Fill) -> None:
     swap = folder / _SWAP
     with locked(folder):
         try:
-            (swap / "old").mkdir(parents=True)
-            (swap / "new").mkdir()
-            removed = fill(swap / "new")
+            with _scratch_in(folder) as scratch:
+                (scratch / "old").mkdir(parents=True)
+                (scratch / "new").mkdir()
+                removed = fill(scratch / "new")
+                storage.move(scratch, swap)
             names = {*removed, *(path.name for path in (swap / "new").iterdir())}
             paths = _config_first(folder / name for name in names)
             if _has_links(swap):
@@ -49,6 +54,14 @@ def replace_files(folder: Path, fill: Fill) -> None:
                 _switch_by_moving(swap, paths)
         finally:
             _settle(folder)
+
+
+def not_ours(path: Path) -> InputError:
+    return InputError(
+        "{path} exists, and is not as Tokenizer Lab wrote it. Move it away, or choose "
+        "another output folder.",
+        path=str(path),
+    )
 
 
 @contextmanager
@@ -77,20 +90,36 @@ def _create(folder: Path, fill: Fill) -> bool:
         folder.mkdir()
         fill(folder)
         return True
-    scratch = storage.scratch_name(folder)
-    new = scratch / folder.name
-    try:
+    # Missing parents are made last, so that a failure leaves none of them.
+    beside = storage.nearest_existing(folder.parent) / folder.name
+    storage.remove_leftovers_of(beside)
+    with _removed_afterwards(storage.scratch_name(beside)) as scratch:
+        new = scratch / folder.name
         new.mkdir(parents=True)
         fill(new)
+        folder.parent.mkdir(parents=True, exist_ok=True)
         try:
             storage.move(new, folder)
         except OSError:
             if folder.is_dir():
                 return False
             raise
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
     return True
+
+
+@contextmanager
+def _removed_afterwards(scratch: Path) -> Iterator[Path]:
+    """The folder goes when the block ends, even if that is because the process is killed."""
+    with janitor.watching(str(scratch.absolute())):
+        try:
+            yield scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _scratch_in(folder: Path) -> AbstractContextManager[Path]:
+    """Each has a new name, so that a killed writer's janitor never takes the next writer's."""
+    return _removed_afterwards(folder / f"{_SCRATCH}{uuid.uuid4().hex[:8]}")
 
 
 def _config_first(paths: Iterable[Path]) -> list[Path]:
@@ -149,5 +178,7 @@ def _settle(folder: Path) -> None:
         for path in list(folder.iterdir()):
             if path.is_symlink() and path.readlink() == Path(_SWAP, _CURRENT, path.name):
                 path.unlink()
-        storage.remove_folder(swap)
-    storage.remove_leftovers_of(swap)
+        with _scratch_in(folder) as scratch:
+            storage.move(swap, scratch)
+    for left in list(folder.glob(f"{_SCRATCH}*")):  # The janitor may have been killed too.
+        shutil.rmtree(left, ignore_errors=True)
