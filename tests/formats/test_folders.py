@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from support import json_of, trained
+from support import folder_bytes, json_of, trained
 from tokenizer_core import InputError, Tokenizer, export, load
 from tokenizer_core.formats.folder import save, write_folder
 from tokenizer_core.formats.foreign import checking
@@ -143,3 +143,54 @@ def test_a_missing_tokenizer_and_a_newer_format(tmp_path, write):
     write("tokenizer_lab.json", '{"format_version": 99}')
     with pytest.raises(InputError, match="newer"):
         load(tmp_path)
+
+
+WEIGHTS = ["model.safetensors", "pytorch_model-00001-of-00002.bin", "ckpt.pt", "model-q4.gguf"]
+
+
+@pytest.mark.parametrize("weights", WEIGHTS)
+def test_a_model_keeps_its_vocabulary(weights, tmp_path, write):
+    save(trained("bpe"), tmp_path)
+    write(weights, "weights")
+    before = folder_bytes(tmp_path)
+    for writing in (save, export, lambda *arguments: export(*arguments, "gguf")):
+        with pytest.raises(InputError, match=rf"weights \({weights}\).*new folder"):
+            writing(trained("char"), tmp_path)
+    save(trained("bpe"), tmp_path)
+    assert folder_bytes(tmp_path) == before
+
+
+@pytest.mark.parametrize("has_tokenizer", [False, True])
+@pytest.mark.parametrize("command", ["train", "prune", "extend"])
+def test_no_new_vocabulary_is_made_for_a_model_s_folder(command, has_tokenizer, toklab, write):
+    model = write("model/model.safetensors", "weights").parent
+    if has_tokenizer:
+        save(trained("char"), model)
+    save(trained("bpe"), base := model.parent / "base")
+    before = folder_bytes(model)
+    words = {"train": (), "prune": (base, "--keep=3000"), "extend": (base, "--add=9")}[command]
+    unreadable = write("a.json", '[{"text": ')  # The refusal comes before it is read.
+    assert "toklab resize" in toklab(command, *words, unreadable, "--out", model, fails=True)
+    assert folder_bytes(model) == before
+
+
+def test_a_checkpoint_takes_a_tokenizer_that_it_has_the_rows_for(tmp_path, write):
+    tokenizer = trained("byte-bpe")
+    write("model.safetensors", "weights")
+    write("config.json", json.dumps({"vocab_size": tokenizer.vocab_size - 1}))
+    with pytest.raises(InputError, match="weights"):
+        save(tokenizer, tmp_path)
+    write("config.json", json.dumps({"vocab_size": tokenizer.vocab_size}))
+    save(tokenizer, tmp_path)
+    (tmp_path / "tokenizer_lab.json").unlink()  # As in the folder that resize writes.
+    (tmp_path / "tokenizer_config.json").unlink()
+    write_folder(tokenizer, FORMATS["tiktoken"].files(tokenizer.definition), tmp_path)
+    assert {"tokenizer.json", "tokenizer.tiktoken"} <= names(tmp_path)
+
+
+def test_a_config_token_files_and_a_gguf_vocabulary_are_no_weights(tmp_path, write):
+    for name in ("config.json", "train.bin", "training_args.bin", "tokenizer.gguf"):
+        write(name, '{"vocab_size": 9}')
+    save(trained("bpe"), tmp_path)
+    save(trained("char"), tmp_path)
+    assert load(tmp_path).kind == "char"

@@ -95,8 +95,8 @@ def copy_of(old, out):
 @pytest.mark.slow
 def test_a_kill_at_any_moment_leaves_the_old_files_or_the_new(old, new, tmp_path):
     out = tmp_path / "out"
-    (old / "model.safetensors").write_bytes(b"weights")
-    before, after = contents(old), contents(new) | {"model.safetensors": b"weights"}
+    (old / "notes.dat").write_bytes(b"theirs!")
+    before, after = contents(old), contents(new) | {"notes.dat": b"theirs!"}
     kinds = set()
     for _ in kills(new, out, lambda: copy_of(old, out)):
         assert contents(out) in (before, after)
@@ -160,16 +160,16 @@ def test_of_two_racing_writers_one_wins_whole(old, new, tmp_path):
 
 @pytest.mark.slow
 def test_under_a_file_size_limit_the_current_directory_stays_as_it_was(old):
-    weights = old / "model.safetensors"
-    weights.write_bytes(b"weights" * 10_000)
-    before, inodes = folder_bytes(old), (old.stat().st_ino, weights.stat().st_ino)
+    other = old / "notes.dat"
+    other.write_bytes(b"theirs!" * 10_000)
+    before, inodes = folder_bytes(old), (old.stat().st_ino, other.stat().st_ino)
     trained("char")  # The kernels must be on the disk already.
     command = ("train", SAMPLES, "--kind", "char", "--out", ".")
     status, _, notes = completed(*command, ulimit="-f 4", cwd=old)
     assert (status, "ulimit -f" in notes, folder_bytes(old)) == (2, True, before)
     assert completed(*command, cwd=old)[0] == 0
     assert load(old).kind == "char"
-    assert (old.stat().st_ino, weights.stat().st_ino) == inodes
+    assert (old.stat().st_ino, other.stat().st_ino) == inodes
 
 
 def test_a_link_to_a_folder_stays_a_link(old, tmp_path):

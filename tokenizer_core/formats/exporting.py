@@ -10,11 +10,12 @@ from pathlib import Path
 from tokenizer_core.base.errors import InputError, say
 from tokenizer_core.base.progress import Progress, Stage, silent
 from tokenizer_core.corpus.places import first_of
+from tokenizer_core.corpus.reader import documents_of
 from tokenizer_core.formats.base import Files, Format
 from tokenizer_core.formats.card import CARD_FILE, card
 from tokenizer_core.formats.files import sentencepiece
 from tokenizer_core.formats.files.sentencepiece_model import MODEL_FILE
-from tokenizer_core.formats.folder import with_manifest, write_folder
+from tokenizer_core.formats.folder import check_folder, with_manifest, write_folder
 from tokenizer_core.formats.neighbours import warnings_about, warnings_for
 from tokenizer_core.formats.registry import usable_format
 from tokenizer_core.formats.verify import Verification, verify
@@ -37,6 +38,9 @@ def export(
     The check runs on awkward strings, on the vocabulary itself, and on the documents of `test`.
     """
     folder = Path(out).expanduser()
+    if folder.exists():  # What is in the way is found before the check, which takes seconds.
+        names = usable_format(tokenizer, format).files(tokenizer.definition)
+        check_folder(folder, [*names, CARD_FILE], tokenizer)
     files, check = verified_files(tokenizer, format, test, {}, progress)
     write_folder(tokenizer, files, folder)
     progress(format, Stage.DONE)
@@ -53,7 +57,7 @@ def verified_files(
     """All of `export` but the writing, since the app makes a zip. `figures` go on the card."""
     target = usable_format(tokenizer, format_name)
     progress(format_name, Stage.VERIFYING)
-    files, (check, *_) = files_and_checks(tokenizer, target, first_of(test))
+    files, (check, *_) = files_and_checks(tokenizer, target, first_of(documents_of(test)))
     return {**files, CARD_FILE: card(tokenizer, target, check, figures)}, check
 
 

@@ -1,6 +1,6 @@
 """Writing a tokenizer's files into a folder without harming what else is there."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -8,12 +8,12 @@ from pathlib import Path
 import xxhash
 
 from tokenizer_core.base import storage
-from tokenizer_core.base.errors import InputError
 from tokenizer_core.formats.base import Files
 from tokenizer_core.formats.files import tokenizer_json
 from tokenizer_core.formats.files.tokenizer_config import CONFIG_FILE, read_beside
+from tokenizer_core.formats.neighbours import check_fits_model, weights_in
 from tokenizer_core.formats.registry import FORMATS, formats_for, own_files
-from tokenizer_core.formats.replacing import locked, replace_files
+from tokenizer_core.formats.replacing import locked, not_ours, replace_files
 from tokenizer_core.reading.files import MANIFEST_FILE
 from tokenizer_core.tokenizer.behaviour import Behaviour
 from tokenizer_core.tokenizer.tokenizer import Origin, Tokenizer
@@ -55,31 +55,48 @@ def with_manifest(tokenizer: Tokenizer, files: Files) -> Files:
     return {**files, MANIFEST_FILE: storage.dumps(_manifest(tokenizer, files))}
 
 
+def _identity(tokenizer: Tokenizer, own: Files | None = None) -> str:
+    return _digest(b"".join((own or own_files(tokenizer)).values()))
+
+
 def _manifest(tokenizer: Tokenizer, files: Files, are_own: bool = False) -> Manifest:
-    identity = _digest(b"".join((files if are_own else own_files(tokenizer)).values()))
+    identity = _identity(tokenizer, files if are_own else None)
     digests = {name: _digest(data) for name, data in files.items()}
     source = tokenizer.definition.original.behaviour if CONFIG_FILE in files else None
     merge_counts = list(tokenizer.merge_counts)
     return Manifest(tokenizer.kind, identity, digests, tokenizer.origin, merge_counts, source)
 
 
-def check_folder(folder: Path, names: Iterable[str] = ()) -> None:
-    """Refuse a folder that we cannot write, or where we would replace a file that is not ours."""
+def check_folder(
+    folder: Path, names: Collection[str] = (), tokenizer: Tokenizer | None = None
+) -> None:
+    """Refuse a folder that we cannot write, or where the files `names` would do harm.
+
+    They are those of `tokenizer` or, without one, of a vocabulary that is yet to be made.
+    """
     storage.check_writable(folder)
     if folder.exists():
         with locked(folder):
+            if names:
+                _check_model(folder, tokenizer)
             _check_ours(folder, names)
+
+
+def _check_model(folder: Path, tokenizer: Tokenizer | None) -> None:
+    """A folder with a model's weights takes only that model's vocabulary."""
+    if not weights_in(folder):
+        return
+    manifest = read_manifest(folder)
+    is_same = tokenizer and manifest and manifest.identity == _identity(tokenizer)
+    if not (is_same and manifest and manifest.is_intact(folder)):
+        check_fits_model(folder, tokenizer)
 
 
 def _check_ours(folder: Path, names: Iterable[str]) -> None:
     manifest = read_manifest(folder)
     for path in (folder / name for name in names):
         if path.exists() and not (manifest and path.is_file() and manifest.vouches_for(path)):
-            raise InputError(
-                "{path} exists, and is not as Tokenizer Lab wrote it. Move it away, or choose "
-                "another output folder.",
-                path=str(path),
-            )
+            raise not_ours(path)
 
 
 def _holds_export_of(folder: Path, manifest: Manifest, tokenizer: Tokenizer) -> bool:
@@ -109,6 +126,7 @@ def write_folder(tokenizer: Tokenizer, files: Files, folder: Path, are_own: bool
 def _fill(
     tokenizer: Tokenizer, files: Files, are_own: bool, folder: Path, staging: Path
 ) -> list[str]:
+    _check_model(folder, tokenizer)
     _check_ours(folder, files)
     old = read_manifest(folder)
     new = _manifest(tokenizer, files, are_own)
