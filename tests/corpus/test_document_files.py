@@ -119,7 +119,8 @@ def test_a_saved_dataset_with_splits_is_read_once(tmp_path):
         shutil.copytree(INPUTS / "saved_dataset", tmp_path / split)
     shutil.copy(INPUTS / "data.arrow", tmp_path / "train" / "cache-0123456789abcdef.arrow")
     (tmp_path / "dataset_dict.json").write_text(json.dumps({"splits": ["train", "test"]}))
-    assert lines(tmp_path) == CLEAN * 2
+    assert lines(tmp_path) == CLEAN
+    assert lines(tmp_path, split="all") == CLEAN * 2
     assert lines(sorted((tmp_path / "test").iterdir())) == CLEAN
     with pytest.raises(InputError, match=r"text is in its \.arrow files"):
         lines(tmp_path / "test" / "state.json")

@@ -7,6 +7,7 @@ from tokenizer_core.base.errors import Message, say
 
 _CONTROLS = {
     "add": say("Tokens to add"),
+    "allow-loss": say("Allow over 1% of the text to be lost"),
     "character-coverage": say("Character coverage (%)"),
     "chat-template": say("Chat template"),
     "digit-group": say("Byte BPE: most digits in a token"),
@@ -31,6 +32,7 @@ _CONTROLS = {
     "reserve": say("Spare special tokens"),
     "scripts": say("Scripts"),
     "special-tokens": say("Special tokens"),
+    "split": say("Dataset split"),
     "strip-markup": say("Strip HTML tags"),
     "symbol": say("Symbols that are never split"),
     "text-field": say("Text fields"),

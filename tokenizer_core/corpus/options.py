@@ -16,6 +16,10 @@ class ReadOptions(FileOptions):
     cleaning: Cleaning = field(default_factory=Cleaning)
     language_names: tuple[tuple[str, str], ...] = ()
     """Pairs of a label as it is found and the name to give it."""
+    split: str | None = None
+    """Which split of a dataset to read, or "all". By default it is train, where there is one."""
+    passages: bool = False
+    """Whether running text is given as `Passage`s, which `shard` joins up again."""
 
     @classmethod
     def of(cls, **options: Any) -> Self:

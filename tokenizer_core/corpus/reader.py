@@ -3,8 +3,8 @@
 import os
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from itertools import chain
 from operator import itemgetter
@@ -19,6 +19,7 @@ from tokenizer_core.reading import field_choice
 from tokenizer_core.reading.decoding import checked_text
 from tokenizer_core.reading.files import File, joined_names, last_name, list_files, locate
 from tokenizer_core.reading.report import ReadingReport
+from tokenizer_core.reading.splits import ALL, TRAIN
 
 PathLike = str | os.PathLike[str]
 
@@ -87,12 +88,25 @@ class Corpus(Documents):
         """Take the report of a whole pass, here or on a cluster, and refuse a useless corpus."""
         self.report = log.report()
         log.check_sections(self.report, self.options)
+        self._check_split()
         if not log.any_text:
             raise self._no_text()
         self._check_fields()
 
+    def _check_split(self) -> None:
+        asked = self.options.split
+        present = self.report.splits()
+        if asked and asked.lower() not in (ALL, *present):
+            raise InputError(
+                "The corpus has no split named {split}. Choose from these (--split): {splits}.",
+                split=repr(asked),
+                splits=", ".join([*present, ALL]),
+            )
+
     def _no_text(self) -> InputError:
         files = self.report.files
+        if (split := (self.options.split or TRAIN).lower()) in self.report.splits():
+            files = [file for file in files if file.split in (None, split)]
         if any(rule.lines for rule in self.report.cleaning):
             return InputError("The cleaning rules leave no text. Loosen or remove one.")
         if passed_over := [file for file in files if file.format is None]:
@@ -133,14 +147,23 @@ def upload_corpus(files: list[File], options: ReadOptions, max_unpacked: int | N
     return corpus
 
 
-@contextmanager
-def telling_languages(documents: Iterable[str]) -> Iterator[None]:
+def telling_languages(documents: Iterable[str]) -> AbstractContextManager[None]:
     """Within the block a Corpus labels its documents by language, which weighting them needs."""
+    return _read_with(documents, by_language=True)
+
+
+def in_passages(documents: Iterable[str]) -> AbstractContextManager[None]:
+    """Within the block a Corpus tells which of its documents were cut from one running text."""
+    return _read_with(documents, passages=True)
+
+
+@contextmanager
+def _read_with(documents: Iterable[str], **changes: Any) -> Iterator[None]:
     if not isinstance(documents, Corpus):
         yield
         return
     options = documents.options
-    documents.options = replace(options, by_language=True)
+    documents.options = replace(options, **changes)
     try:
         yield
     finally:
@@ -153,9 +176,8 @@ def name_of(documents: Iterable[str]) -> str:
 
 
 def placed(documents: Iterable[str]) -> Iterator[Placed]:
-    """Any documents with their places. A path is refused: each letter would be a document."""
-    if isinstance(documents, str | os.PathLike):
-        raise InputError("Pass Corpus(path) to read files, or a list of texts; not one string.")
+    """Any documents with their places."""
+    check_texts(documents)
     if isinstance(documents, Documents):
         return documents.placed()
     if isinstance(documents, Sequence) and documents and all(map(_names_a_path, documents)):
@@ -165,6 +187,31 @@ def placed(documents: Iterable[str]) -> Iterator[Placed]:
             stacklevel=2,
         )
     return enumerate(map(checked_text, documents))
+
+
+def check_texts(texts: object) -> None:
+    """Refuse what would give letters, keys or the names of columns in place of texts."""
+    cls = type(texts)
+    if isinstance(texts, str | bytes | os.PathLike):
+        raise InputError("Pass Corpus(path) to read files, or a list of texts; not one string.")
+    if isinstance(texts, Mapping):
+        raise InputError(
+            "A {type} is not a list of texts. Pass the texts that it holds, such as "
+            'data["text"], data["train"]["text"] or data.values().',
+            type=cls.__name__,
+        )
+    if hasattr(cls, "columns") or hasattr(cls, "column_names"):
+        is_arrow = hasattr(cls, "to_pylist")
+        raise InputError(
+            "A {type} is a table, not a list of texts. Pass its column of text, such as {example}.",
+            type=cls.__name__,
+            example='table["text"].to_pylist()' if is_arrow else 'df["text"]',
+        )
+    if not (isinstance(texts, Iterable) or hasattr(cls, "__getitem__")):
+        raise InputError(
+            "A {type} is not a list of texts. Pass one, or Corpus(path) to read files.",
+            type=cls.__name__,
+        )
 
 
 def _names_a_path(document: object) -> bool:

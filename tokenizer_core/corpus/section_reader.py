@@ -24,6 +24,7 @@ from tokenizer_core.reading.lines import joined, whole_lines
 from tokenizer_core.reading.markup import has_markup
 from tokenizer_core.reading.report import FileReport, ReadingReport
 from tokenizer_core.reading.sources import Unpacker
+from tokenizer_core.reading.splits import split_of
 
 _BATCH_CHARS = 1 << 16
 _MARKUP = say("Its text holds HTML tags or entities, which can be stripped (--strip-markup).")
@@ -93,7 +94,7 @@ class SectionReader:
 
     def __init__(self, options: ReadOptions, max_unpacked: int | None = None) -> None:
         self._options = options
-        self._unpacker = Unpacker(max_unpacked)
+        self._unpacker = Unpacker(max_unpacked, options.split)
         self._cleaner = Cleaner(options.cleaning)
         self.log = ReadingLog()
         self.bytes_read = 0
@@ -115,7 +116,8 @@ class SectionReader:
             if part.section is not section:
                 section = part.section
                 place = first_place(section.number)
-            for documents in self._documents_of(part, map(itemgetter(1), group), length):
+            start = place - first_place(section.index)
+            for documents in self._documents_of(part, map(itemgetter(1), group), length, start):
                 part.report.documents += len(documents)
                 self.log.any_text = self.log.any_text or not all(map(str.isspace, documents))
                 yield enumerate(documents, place)
@@ -134,11 +136,13 @@ class SectionReader:
         return head, length
 
     def _documents_of(
-        self, part: FilePart, texts: Iterator[list[str]], length: int
+        self, part: FilePart, texts: Iterator[list[str]], length: int, start: int
     ) -> Iterator[list[str]]:
         if part.needs_cutting:
             cut = cutting.cut_documents(chain.from_iterable(texts), length, part.report)
             texts = batches(cut, len, _BATCH_CHARS)
+            if self._options.passages:
+                return ([cutting.passage(text, start) for text in some] for some in texts)
         if not self._options.by_language:
             return texts
         names = dict(self._options.language_names)
@@ -151,6 +155,10 @@ class SectionReader:
 
     def _pieces(self, sections: Iterable[Section]) -> Iterator[_Piece]:
         for section in sections:
+            if section.skipped:
+                self._new_part(section, section.file.name).report.pass_over(section.skipped)
+                self.bytes_read += section.size
+                continue
             before = self.bytes_read - section.start
             with section.file.open() as stream:
                 seekable = stream.seekable()
@@ -166,6 +174,9 @@ class SectionReader:
     def _read_whole(self, section: Section, stream: IO[bytes]) -> Iterator[_Piece]:
         for source in self._unpacker.open(stream, section.file.name, section.file.named):
             part = self._new_part(section, source.name)
+            if source.skipped:
+                part.report.pass_over(source.skipped)
+                continue
             with _passing_over(part.report, source.named):
                 yield from self._cleaned(part, read_file(source, self._options, part.report))
                 check_fields(part.report, self._options)
@@ -179,7 +190,7 @@ class SectionReader:
         part.lines = stretch.lines
 
     def _new_part(self, section: Section, name: str) -> FilePart:
-        report = FileReport(name)
+        report = FileReport(name, split=split_of(name))
         if self._options.by_language:
             report.language = section.file.group or language_from_name(name)
         if section.start:  # A message counts lines from the start of the section, so it names it.

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import chain
 from typing import IO, Any
 
+from tokenizer_core.base.errors import Message
 from tokenizer_core.corpus.options import ReadOptions
 from tokenizer_core.reading import decoding, limits
 from tokenizer_core.reading.contents import Contents, OpenFile, Records
@@ -18,6 +20,7 @@ from tokenizer_core.reading.formats.registry import LINE_FORMATS, contents_of
 from tokenizer_core.reading.records import Record
 from tokenizer_core.reading.report import FileReport
 from tokenizer_core.reading.sources import Source, Unpacker
+from tokenizer_core.reading.splits import SplitChoice
 
 _HEAD_BYTES = 1 << 18
 _SEARCH_BYTES = 1 << 16
@@ -34,24 +37,34 @@ class Section:
     """None for a whole file."""
     format: str | None = None
     """The format of a file that is read in several sections."""
+    index: int = 0
+    """Its number within its file."""
+    skipped: Message | None = None
+    """Why the file is not to be read."""
 
     @property
     def size(self) -> int:
         return self.file.size if self.end is None else self.end - self.start
 
 
-def sections_of(files: Iterable[File], options: ReadOptions) -> Iterator[Section]:
+def sections_of(files: Sequence[File], options: ReadOptions) -> Iterator[Section]:
     number = 0
     step = limits.SECTION_BYTES
+    choices: dict[str | None, SplitChoice] = defaultdict(partial(SplitChoice, options.split))
     for file in files:
-        sections = [Section(number, file)]
+        if file.root is not None:  # A test split that the user names by itself is read.
+            choices[file.root].meet(file.name)
+    for file in files:
+        skipped = choices[file.root].reason_to_skip(file.name)
+        sections = [Section(number, file, skipped=skipped)]
         if (
             file.size > step
+            and not skipped
             and options.document != "file"
             and (found := _cuttable_format(file, options))
         ):
             sections = [
-                Section(number + index, file, start, min(start + step, file.size), found)
+                Section(number + index, file, start, min(start + step, file.size), found, index)
                 for index, start in enumerate(range(0, file.size, step))
             ]
         number += len(sections)

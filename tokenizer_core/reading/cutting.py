@@ -14,6 +14,19 @@ _LINE_ENDS = re.compile(r"\n+")
 _BREAKS = (re.compile(r"[。！？]+[”’」』）]*|[.!?](?= )"), re.compile(r"[，；、]|\S(?=\s)"))
 
 
+class Passage(str):
+    """A document that was cut from running text, and knows from which."""
+
+    start: int
+    """The place at which its file starts, which all the passages of that file share."""
+
+
+def passage(text: str, start: int) -> Passage:
+    document = Passage(text)
+    document.start = start
+    return document
+
+
 def document_length(corpus_chars: int) -> int:
     """Shorter in a small corpus, so that a tenth of its documents is still a fair sample."""
     return max(1, min(corpus_chars, SMALL_CORPUS_CHARS) * DOCUMENT_CHARS // SMALL_CORPUS_CHARS)

@@ -2,13 +2,14 @@
 
 import codecs
 import io
+import os
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
 from typing import IO
 
-from tokenizer_core.base.errors import InputError
+from tokenizer_core.base.errors import InputError, say
 from tokenizer_core.reading.report import FileReport
 
 BLOCK_BYTES = 1 << 18
@@ -108,6 +109,8 @@ def has_plain_line_ends(encoding: str) -> bool:
 
 
 def checked_text(text: str) -> str:
+    if not isinstance(text, str):
+        raise _not_a_string(text)
     try:
         text.encode("utf-16")  # Far faster than a search.
     except UnicodeEncodeError as error:
@@ -117,6 +120,21 @@ def checked_text(text: str) -> str:
             position=error.start,
         ) from None
     return text
+
+
+def _not_a_string(value: object) -> InputError:
+    name = type(value).__name__
+    if value is None or name in ("float", "NAType"):  # As pandas gives an empty cell.
+        fix = say('Leave out the missing values, as with df["text"].dropna().')
+    elif isinstance(value, os.PathLike):
+        fix = say("To read files, pass Corpus(paths).")
+    elif hasattr(value, "as_py"):
+        fix = say('Convert the column first, as with table["text"].to_pylist().')
+    else:
+        fix = say('Pass one string for each document, such as [row["text"] for row in rows].')
+    return InputError(
+        "Each text must be a string, but one is of type {type}. {fix}", type=name, fix=fix
+    )
 
 
 def not_text(name: str) -> NotTextError:

@@ -19,7 +19,11 @@ Location = Path | str
 
 MANIFEST_FILE = "tokenizer_lab.json"
 """It lists the files that we wrote into its folder."""
+META_FILE = "meta.json"
+"""It lists the token files that we wrote, if its generator is ours."""
+GENERATOR = "Tokenizer Lab"
 CLUTTER = re.compile(r"(^|/)(__MACOSX|__pycache__|Thumbs\.db|desktop\.ini|\.[^./][^/]*)(/|$)")
+_ENDINGS = re.compile(r"(?<=.)\.\w+(\.(gz|bz2|xz|zst))?$")
 _URL = re.compile(r"[a-z][a-z0-9+]+://")
 
 
@@ -33,11 +37,19 @@ class File:
     modified: int = 0
     group: str | None = None
     """Its folder, where several folders were named: each is then a language."""
+    root: str | None = None
+    """The folder or the upload that it came in. Files with the same root can be a dataset."""
 
     @classmethod
-    def at(cls, path: Path, name: str, named: bool = True, group: str | None = None) -> File:
+    def at(cls, path: Path, name: str, named: bool = True, **others: str | None) -> File:
         status = path.stat()
-        return cls(path.absolute(), name, named, status.st_size, status.st_mtime_ns, group)
+        return cls(path.absolute(), name, named, status.st_size, status.st_mtime_ns, **others)
+
+    @property
+    def source(self) -> str:
+        """The path that the user gave or, within a single folder, its file or subfolder."""
+        first, slash, _ = self.name.partition("/")
+        return self.group or (first if slash else _ENDINGS.sub("", first))
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -104,7 +116,8 @@ def _local(path: Path, group: str | None) -> list[File]:
     if not path.is_dir():
         return [File.at(path, printable(path.name))]
     return [
-        File.at(p, printable(p.relative_to(path).as_posix()), False, group) for p in _walk(path)
+        File.at(p, printable(p.relative_to(path).as_posix()), False, group=group, root=str(path))
+        for p in _walk(path)
     ]
 
 
@@ -120,16 +133,26 @@ def _walk(folder: Path) -> Iterator[Path]:
             for name in sorted(folders)
             if not CLUTTER.search(name) and Path(root, name).resolve() not in visited
         ]
-        ours = written_in(Path(root)) if MANIFEST_FILE in names else ()
+        ours = written_in(Path(root)) if {MANIFEST_FILE, META_FILE} & {*names} else ()
         paths = (Path(root, n) for n in names if not CLUTTER.search(n) and n not in ours)
         yield from (path for path in paths if path.is_file())
 
 
 def written_in(folder: Path) -> set[str]:
     """The names of the files that we wrote into a folder, which are no text of a corpus."""
+    names: set[str] = set()
     with suppress(OSError, ValueError, KeyError, TypeError):
-        return {MANIFEST_FILE, *json.loads((folder / MANIFEST_FILE).read_bytes())["files"]}
-    return set()
+        names |= {MANIFEST_FILE, *json.loads((folder / MANIFEST_FILE).read_bytes())["files"]}
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        if _is_our_meta(folder / META_FILE):
+            names |= {META_FILE, *json.loads((folder / META_FILE).read_bytes())["files"]}
+    return names
+
+
+def _is_our_meta(path: Path) -> bool:
+    """Only its start is read, since a corpus may have a large file of that name."""
+    with path.open("rb") as file:
+        return f'"generator": "{GENERATOR}"'.encode() in file.read(100)
 
 
 def _listed(url: str, group: str | None) -> list[File]:
@@ -140,7 +163,7 @@ def _listed(url: str, group: str | None) -> list[File]:
         found = system.find(path, detail=True)
     inside = {name[len(path) :].lstrip("/"): entry["size"] or 0 for name, entry in found.items()}
     return [
-        File(f"{url.rstrip('/')}/{name}", printable(name), False, size, group=group)
+        File(f"{url.rstrip('/')}/{name}", printable(name), False, size, group=group, root=url)
         for name, size in inside.items()
         if name and not CLUTTER.search(name)
     ]

@@ -34,6 +34,8 @@ class FileReport:
     skipped_count: int = 0
     skipped: list[Skipped] = field(default_factory=list)
     notes: list[Message] = field(default_factory=list)
+    split: str | None = None
+    """The split of a dataset that its name puts it in."""
 
     def skip(self, line: int, reason: Message) -> None:
         self.skipped_count += 1
@@ -109,6 +111,10 @@ class ReadingReport:
     def notes(self) -> list[tuple[str, Message]]:
         """Everything that was left out or changed, with the name of its file."""
         return [(file.name, note) for file in self.files for note in file.all_notes()]
+
+    def splits(self) -> list[str]:
+        """Those of the files that were left out too."""
+        return list(dict.fromkeys(file.split for file in self.files if file.split))
 
     def add_cleaning(self, later: ReadingReport) -> None:
         self.first_lines = (self.first_lines + later.first_lines)[:SHOWN_LINES]

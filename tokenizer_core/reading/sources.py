@@ -8,13 +8,14 @@ import tarfile
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import IO, Any
 
-from tokenizer_core.base.errors import InputError
+from tokenizer_core.base.errors import InputError, Message
 from tokenizer_core.reading import limits
 from tokenizer_core.reading.files import CLUTTER, printable
+from tokenizer_core.reading.splits import ALL, SplitChoice
 
 # The groups have fsspec's names. fsspec itself would go by the file's name, which can be wrong.
 _COMPRESSION = re.compile(
@@ -35,12 +36,15 @@ class Source:
     """Its first bytes, which `stream` has not yet passed."""
     zip_members: frozenset[str] = frozenset()
     """The names inside a document that is stored as a zip, as xlsx, docx and EPUB are."""
+    skipped: Message | None = None
+    """Why it is not to be read. Its stream is then empty."""
 
 
 class Unpacker:
     """Opens what a file holds, as streams: no member is ever written out by its own name."""
 
-    def __init__(self, max_bytes: int | None) -> None:
+    def __init__(self, max_bytes: int | None, split: str | None = ALL) -> None:
+        self._split = split
         self._max_bytes = max_bytes
         self._unpacked = self._members = 0
 
@@ -77,12 +81,13 @@ class Unpacker:
             self._unpacked += size  # zipfile gives no more of a member than its stated size.
             yield Source(name, file, named, zip_members=names)
             return
+        choice = SplitChoice(self._split, map(_name_in_zip, members))
         for member in members:
-            inner = member.filename
-            if not member.flag_bits & 0x800:  # zipfile took the unmarked name for code page 437.
-                with suppress(UnicodeEncodeError):
-                    inner = printable(inner.encode("cp437").decode(errors="surrogateescape"))
+            inner = _name_in_zip(member)
             if CLUTTER.search(inner):
+                continue
+            if reason := choice.reason_to_skip(inner):
+                yield Source(f"{name}/{inner}", io.BytesIO(), False, skipped=reason)
                 continue
             if member.flag_bits & 1:
                 raise InputError("{file} needs a password. Unpack it first.", file=name)
@@ -91,13 +96,25 @@ class Unpacker:
             yield from self.open(stream, f"{name}/{inner}", False, depth + 1)
 
     def _tar_members(self, stream: IO[bytes], name: str, depth: int) -> Iterator[Source]:
+        choice = SplitChoice(self._split)
         with _broken_archive(name), tarfile.open(fileobj=stream, mode="r|") as archive:
-            for member in archive:
-                self._count_members(1, name)
-                wanted = member.isfile() and not CLUTTER.search(member.name)
-                if wanted and (inner := archive.extractfile(member)):
-                    inner_name = f"{name}/{printable(member.name)}"
-                    yield from self.open(inner, inner_name, False, depth + 1)
+            files = self._files_in(archive, name)
+            for inner, member in _undecided_last(
+                files, choice, lambda size: self._count(size, name)
+            ):
+                if reason := choice.reason_to_skip(inner):
+                    yield Source(f"{name}/{inner}", io.BytesIO(), False, skipped=reason)
+                else:
+                    yield from self.open(member, f"{name}/{inner}", False, depth + 1)
+
+    def _files_in(
+        self, archive: tarfile.TarFile, name: str
+    ) -> Iterator[tuple[str, int, IO[bytes]]]:
+        for member in archive:
+            self._count_members(1, name)
+            wanted = member.isfile() and not CLUTTER.search(member.name)
+            if wanted and (stream := archive.extractfile(member)):
+                yield printable(member.name), member.size, stream
 
     def _count_members(self, count: int, name: str) -> None:
         self._members += count
@@ -121,6 +138,38 @@ class Unpacker:
                 file=name,
                 limit=self._max_bytes >> 20,
             )
+
+
+def _name_in_zip(member: zipfile.ZipInfo) -> str:
+    if not member.flag_bits & 0x800:  # zipfile took the unmarked name for code page 437.
+        with suppress(UnicodeEncodeError):
+            return printable(member.filename.encode("cp437").decode(errors="surrogateescape"))
+    return member.filename
+
+
+def _undecided_last(
+    files: Iterator[tuple[str, int, IO[bytes]]], choice: SplitChoice, count: Callable[[int], None]
+) -> Iterator[tuple[str, IO[bytes]]]:
+    """A tar has no list of its files, so a test split waits on the disk in case train follows."""
+    with ExitStack() as stack:
+        waiting = None
+        for name, size, stream in files:
+            choice.meet(name)
+            if not choice.is_undecided(name):
+                yield name, stream
+                continue
+            if waiting is None:
+                copy = stack.enter_context(tempfile.TemporaryFile())
+                waiting = stack.enter_context(tarfile.open(fileobj=copy, mode="w"))
+            count(size)
+            entry = tarfile.TarInfo(name)
+            entry.size = size
+            waiting.addfile(entry, stream)
+        if waiting is not None:
+            waiting.close()
+            copy.seek(0)
+            for entry in (archive := stack.enter_context(tarfile.open(fileobj=copy))):
+                yield entry.name, archive.extractfile(entry) or io.BytesIO()
 
 
 @contextmanager

@@ -20,6 +20,7 @@ READING = Group(
     Option("--encoding E", "such as utf-8, gb18030 or big5"),
     Option("--input-format F", ", ".join(FORMAT_NAMES)),
     Option("--document UNIT", f"what a document is: {', '.join(DOCUMENTS)}"),
+    Option("--split NAME", "a dataset's split, or all (default: train, if it has one)"),
 )
 _LANGUAGES = Group(
     "languages",

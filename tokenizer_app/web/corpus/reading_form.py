@@ -12,6 +12,7 @@ from tokenizer_core.corpus.cleaning import Cleaning
 from tokenizer_core.corpus.options import ReadOptions
 from tokenizer_core.reading.formats.registry import FORMAT_NAMES
 from tokenizer_core.reading.report import ReadingReport
+from tokenizer_core.reading.splits import ALL
 from tokenizer_core.workspace.store.corpora import StoredCorpus
 
 _LONGEST_LINE = 100_000
@@ -34,7 +35,9 @@ def _reading_controls(corpus: StoredCorpus, report: ReadingReport) -> ReadOption
     found = [name for file in report.files for name in file.fields + file.other_fields]
     fields = dict.fromkeys([*found, *now.text_fields])
     encodings = list(dict.fromkeys([*_ENCODINGS, *filter(None, [now.encoding])]))
-    columns = st.columns(4)
+    splits = list(dict.fromkeys([*report.splits(), *filter(None, [now.split])]))
+    has_splits = len(splits) > 1 or now.split is not None
+    columns = st.columns(5 if has_splits else 4)
     text_fields = columns[0].multiselect(
         t("Text fields"),
         list(fields),
@@ -63,8 +66,19 @@ def _reading_controls(corpus: StoredCorpus, report: ReadingReport) -> ReadOption
         index=list(units).index(now.document),
         key=f"document-{corpus.id}-{language()}",
     )
+    split = automatic
+    if has_splits:
+        splits = list(dict.fromkeys([*splits, ALL]))
+        split = columns[4].selectbox(
+            t("Dataset split"),
+            [automatic, *splits],
+            1 + splits.index(now.split) if now.split else 0,
+            format_func=lambda name: t("All splits") if name == ALL else name,
+            key=f"split-{corpus.id}-{language()}",
+        )
     return replace(
         now,
+        split=None if split == automatic else split,
         text_fields=tuple(text_fields),
         encoding=None if encoding == automatic else encoding,
         format=None if format_name == automatic else format_name,

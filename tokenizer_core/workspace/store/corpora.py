@@ -12,9 +12,11 @@ from tokenizer_core.base import storage
 from tokenizer_core.base.errors import InputError
 from tokenizer_core.corpus.options import ReadOptions
 from tokenizer_core.reading.files import File, joined_names, list_files, printable
+from tokenizer_core.reading.report import ReadingReport
+from tokenizer_core.reading.splits import SplitChoice
 from tokenizer_core.workspace.sharing import quota
 from tokenizer_core.workspace.store import preferences
-from tokenizer_core.workspace.store.home import StoredFile, Workspace
+from tokenizer_core.workspace.store.home import StoredFile, Workspace, load_if_there
 
 
 @dataclass(frozen=True)
@@ -72,11 +74,26 @@ def add(
     id_ = storage.fingerprint(
         [*map(storage.non_defaults, files)], storage.non_defaults(options), role
     )
+    if options.split is None and _was_read_with_other_splits(workspace, id_):
+        id_ = storage.fingerprint(id_, "train split")
     name = joined_names([file.name for file in files])
     if (corpus := get(workspace, id_)) is None:
         corpus = StoredCorpus(id_, name, time.time(), tuple(files), options, role, sample)
         save(workspace, corpus)
     return corpus
+
+
+@dataclass(frozen=True)
+class _Reported:
+    report: ReadingReport
+
+
+def _was_read_with_other_splits(workspace: Workspace, id_: str) -> bool:
+    """Version 0.1 read all of a dataset's splits. Such a corpus stays, but is not used again."""
+    reading = load_if_there(workspace.folder("corpora", id_) / "read" / "reading.json", _Reported)
+    files = reading.report.files if reading else []
+    names = [file.name for file in files if file.documents and file.split is None]
+    return any(map(SplitChoice(None, names).reason_to_skip, names))
 
 
 def save(workspace: Workspace, corpus: StoredCorpus) -> None:
@@ -125,7 +142,9 @@ def files_of(workspace: Workspace, corpus: StoredCorpus) -> list[File]:
     files = []
     for file in corpus.files:
         if file.upload:
-            files.append(File.at(workspace.folder("uploads", file.upload), file.name))
+            files.append(
+                File.at(workspace.folder("uploads", file.upload), file.name, root="uploads")
+            )
         elif file.path and not workspace.shared:
             files += list_files([Path(file.path)])
     return files
