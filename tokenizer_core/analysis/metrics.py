@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from tokenizer_core.analysis import bootstrap
 from tokenizer_core.analysis.word_spans import Batch
-from tokenizer_core.tokenizer.cuts import Cuts, Status, joins_previous
+from tokenizer_core.tokenizer.cuts import Cuts, Status
+from tokenizer_core.tokenizer.losses import cover, lost_characters
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
 RENYI_ORDER = 2.5
@@ -55,13 +56,6 @@ class Measurement:
     """Under the quality estimate, for each block of the test text."""
     is_from_sample: bool = False
     """Whether there was more training text than the quality estimate learned from."""
-
-
-def _cover(cuts: Cuts, chosen: NDArray[np.bool_] | slice, length: int) -> NDArray[np.int64]:
-    """For each character, how many of the chosen tokens lie over it."""
-    opened = np.bincount(cuts.starts[chosen], minlength=length + 1)
-    closed = np.bincount(cuts.ends[chosen], minlength=length + 1)
-    return np.cumsum(opened - closed)[:length]
 
 
 @dataclass
@@ -120,21 +114,14 @@ def tally_of(tokenizer: Tokenizer, batch: Batch, against_jieba: bool) -> Tally:
     lengths = [len(document) for document in batch.documents]
     decoded = tokenizer.backend.decode(cuts.rows())
     exact = [back == sent for back, sent in zip(decoded, batch.documents, strict=True)]
-    cover = _cover(cuts, slice(None), len(text))
-    # A character under no token is lost, unless decoding restores it. Whitespace is not lost,
-    # since it still parts the words, and nor is a mark that joined the letter before it.
-    dropped = (cover == 0) & ~np.repeat(exact, lengths)
-    for place in np.flatnonzero(dropped).tolist():
-        dropped[place] = not (text[place].isspace() or joins_previous(text[place]))
-    unknown = _cover(cuts, cuts.status == Status.LOST, len(text)) > 0
-    missing = _cover(cuts, cuts.status != Status.KNOWN, len(text)) > 0
+    missing = cover(cuts, cuts.status != Status.KNOWN, len(text)) > 0
     sums = Counter(
         documents=len(lengths),
         bytes=len(text.encode()),
         exact=sum(exact),
-        lost=int(np.sum(unknown | dropped)),
+        lost=int(np.sum(lost_characters(tokenizer, batch.documents, cuts))),
         oov=int(np.sum(missing)),
-        split=int(np.sum(cover > 1)),
+        split=int(np.sum(cover(cuts, slice(None), len(text)) > 1)),
         single=int(np.sum(cuts.ends - cuts.starts <= 1)),
     )
     # Scoring jieba's words against jieba would only flatter them.

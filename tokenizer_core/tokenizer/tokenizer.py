@@ -125,7 +125,7 @@ class Tokenizer:
         def encodings_of(block: list[str]) -> list[Encoding]:
             # Offsets take as long again, so a batch works them out only if one is read.
             cuts = cache(lambda: self.cut(block, allow_special=allow_special))
-            found = cuts() if allow_special or len(block) == 1 else self._ids(block)
+            found = cuts() if allow_special or len(block) == 1 else self.ids_of_block(block)
 
             def field_of(span: slice, start: int, end: int, name: str) -> list[Any]:
                 """For the text from `start` to `end`, whose tokens are `span`."""
@@ -203,9 +203,9 @@ class Tokenizer:
 
     def id_blocks(self, texts: Iterable[str]) -> Iterator[Ids]:
         """The ids of any number of documents, some at a time, worked out on all cores."""
-        return _by_block(self._ids, texts)
+        return _by_block(self.ids_of_block, texts)
 
-    def _ids(self, block: list[str]) -> Ids:
+    def ids_of_block(self, block: list[str]) -> Ids:
         router = self._router
         if any(map(is_long, block)):
             return ids_in_stretches(router.cut, router.ids, block)
