@@ -218,7 +218,7 @@ def encoding(library: str, folder: str, corpus: str, out: str) -> Work:
 
 
 def plain_shard(folder: str, corpus: str, out: str) -> Work:
-    """What one would write with tokenizers. It is given our reader, for the same documents."""
+    """What one would write with tokenizers. It is given our reader, to cut the one file up."""
     import numpy as np
 
     from tokenizer_core import Corpus
@@ -231,7 +231,8 @@ def plain_shard(folder: str, corpus: str, out: str) -> Work:
         with Path(out).open("wb") as file:
             while batch := list(islice(documents, 1000)):
                 for encoded in encode(batch):
-                    file.write(np.array([*encoded.ids, end], "<u2").tobytes())
+                    file.write(np.array(encoded.ids, "<u2").tobytes())
+            file.write(np.array([end], "<u2").tobytes())
 
     return work
 

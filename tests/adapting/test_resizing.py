@@ -154,6 +154,8 @@ def test_pruning_and_then_extending_keeps_the_size(torch, toklab, folders, tmp_p
     assert "the model's own tokenizer is needed" in toklab(*command, fails=True)
     save(load(tmp_path / "pruned"), model)
     assert "the model's own tokenizer is needed" in toklab(*command, fails=True)
+    for path in list(model.glob("tokenizer*")):  # A model's tokenizer is never replaced.
+        path.unlink()
     save(base, model)
     done = toklab(*command, "--json")
     assert (done["rows"], done["added"], done["removed"]) == (1000, 300, 300)

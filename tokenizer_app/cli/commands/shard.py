@@ -19,11 +19,20 @@ def _share(text: str) -> float:
         raise ArgumentTypeError(f"{text!r} is not a share such as 0.01 or 1%") from None
 
 
+def _lost(rate: float) -> str:
+    if not rate:
+        return "none"
+    from tokenizer_core.analysis.findings import percent  # It is slow to import.
+
+    return percent(rate)
+
+
 # The token files may go into the tokenizer's own folder.
 _TOKENIZER = Option("TOKENIZER", TOKENIZER_HELP, kept_path)
 _FORMAT = Option("--format F", ", ".join(TOKEN_FORMATS), default=default_of(shard, "format"))
-_HOLDOUT = Option("--holdout SHARE", "the share of documents for val.bin, such as 0.01", _share)
-OPTIONS = [_TOKENIZER, OUT, _FORMAT, _HOLDOUT, PATTERN, *CORPUS, SCHEDULER, JSON]
+_HOLDOUT = Option("--holdout SHARE", "the share of the text for val.bin, such as 0.01", _share)
+_ALLOW_LOSS = Option("--allow-loss", "write even if the tokenizer loses over 1%% of the text")
+OPTIONS = [_TOKENIZER, OUT, _FORMAT, _HOLDOUT, _ALLOW_LOSS, PATTERN, *CORPUS, SCHEDULER, JSON]
 
 
 def run(arguments: Namespace) -> None:
@@ -36,16 +45,19 @@ def run(arguments: Namespace) -> None:
             arguments.out,
             arguments.format,
             holdout=arguments.holdout or 0,
+            allow_loss=bool(arguments.allow_loss),
             scheduler=arguments.scheduler,
             progress=progress,
         )
     reading_notes(corpus)
     if arguments.json:
-        print_json({name: getattr(written, name) for name in ("documents", "tokens", "dtype")})
+        fields = ("documents", "tokens", "dtype", "lost_rate")
+        print_json({name: getattr(written, name) for name in fields})
         return
+    documents = f"{written.documents:,} document{'' if written.documents == 1 else 's'}"
     print_line(
-        f"Wrote {written.documents:,} documents to {arguments.out}: {written.tokens:,} tokens, "
-        f"as {written.dtype}."
+        f"Wrote {documents} to {arguments.out}: {written.tokens:,} tokens, as {written.dtype}. "
+        f"Text lost: {_lost(written.lost_rate)}."
     )
-    if written.val_documents:
-        print_line(f"val.bin has {written.val_documents:,} of them: {written.val_tokens:,} tokens.")
+    if written.val_tokens:
+        print_line(f"val.bin has {written.val_tokens:,} of the tokens.")

@@ -1,0 +1,73 @@
+"""The app's token files: end tokens, lost text, and the files of an earlier version."""
+
+import shutil
+import zipfile
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from support import ROOT, SAMPLES, trained
+from tokenizer_core import InputError
+from tokenizer_core.base import storage
+from tokenizer_core.base.progress import silent
+from tokenizer_core.workspace.jobs.sharding import ZIP_FILE, ShardJob
+from tokenizer_core.workspace.store import corpora, documents, runs
+from tokenizer_core.workspace.store.home import Workspace
+
+RELEASED = ROOT / "tests" / "released" / "deb94aa" / "workspace_2.zip"
+
+
+def job_for(workspace, tokenizer, text, run_id, **options):
+    corpus = corpora.add(workspace, [corpora.store_upload(workspace, "a.txt", text.encode())])
+    runs.add(workspace, run_id, runs.BROUGHT, tokenizer, None, 0)
+    return ShardJob(corpus=corpus.id, run_id=run_id, format="bin", holdout=0, **options)
+
+
+def test_an_uploaded_book_is_whole_and_ends_once(tmp_path):
+    workspace = Workspace(tmp_path)
+    text = (SAMPLES / "fiction.txt").read_text("utf-8")
+    job = job_for(workspace, trained("bpe"), text, "0" * 16)
+    job.run(workspace, silent)
+    with zipfile.ZipFile(job.folder(workspace) / ZIP_FILE) as archive:
+        assert archive.namelist() == ["meta.json", "train.bin"]
+        ids = np.frombuffer(archive.read("train.bin"), "<u2").tolist()
+    assert trained("bpe").decode(ids) == f"{text}</s>"
+
+
+def test_only_the_running_text_of_version_0_1_has_stray_end_tokens(tmp_path):
+    workspace = Workspace(tmp_path)
+    job = job_for(workspace, trained("bpe"), (SAMPLES / "fiction.txt").read_text("utf-8"), "0" * 16)
+    documents.read(workspace, job.corpus, "read", silent)
+    job.run(workspace, silent)
+    assert not job.has_stray_end_tokens(workspace)
+    earlier = replace(job.result(workspace), lost_rate=None)
+    storage.save(job.folder(workspace) / "shards.json", earlier)
+    assert job.has_stray_end_tokens(workspace)
+
+
+def test_a_refusal_leaves_the_earlier_files_and_a_success_replaces_them(tmp_path):
+    workspace = Workspace(tmp_path)
+    first = job_for(workspace, trained("bpe"), "今天龘靐", "0" * 16)
+    first.run(workspace, silent)
+    lossy = (workspace, trained("char", fallback=False), "今天龘靐", "1" * 16)
+    with pytest.raises(InputError, match=r"loses 50\.00%"):
+        job_for(*lossy).run(workspace, silent)
+    assert first.result(workspace).lost_rate == 0
+    allowed = job_for(*lossy, allow_loss=True)
+    allowed.run(workspace, silent)
+    assert (first.result(workspace), allowed.result(workspace).lost_rate) == (None, 0.5)
+
+
+def test_the_files_of_version_0_1_are_found_and_can_be_made_again(tmp_path):
+    shutil.unpack_archive(RELEASED, tmp_path)
+    workspace = Workspace(tmp_path / "local")
+    (folder,) = tmp_path.glob("local/corpora/*/tokens/*")
+    job = ShardJob(
+        corpus=folder.parents[1].name, run_id="a1f2a20ba9c5873b", format="megatron", holdout=0.1
+    )
+    assert (job.folder(workspace), job.result(workspace).lost_rate) == (folder, None)
+    assert not job.has_stray_end_tokens(workspace)  # Its corpus is records.
+    job.run(workspace, silent)
+    assert job.result(workspace).lost_rate == 0
+    assert list(folder.parent.iterdir()) == [folder]
