@@ -211,3 +211,10 @@ def test_a_temperature_leaves_the_callers_corpus_as_it_was():
     before = list(corpus)
     train(corpus, "char", TrainOptions(temperature=3))
     assert list(corpus) == before
+
+
+def test_a_name_for_a_language_that_the_corpus_lacks_gets_a_note():
+    corpus = Corpus(CORPUS, language_names={"th": "Thai", "xx": "Elvish"})
+    list(corpus)
+    (note,) = corpus.notes
+    assert note.endswith("No text of the corpus has the language 'xx', so that was not renamed.")

@@ -122,8 +122,8 @@ def test_a_bad_template_gets_a_message(template, reason):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (["--digit-group", "1"], "--digit-group does nothing for bpe"),
-        (["--digit-group", "3"], "--digit-group does nothing for bpe"),
+        (["--kind", "char", "--digit-group", "1"], "--digit-group does nothing for char"),
+        (["--kind", "byte", "--digit-group", "3"], "--digit-group does nothing for byte"),
         (["--kind", "bpe", "--like", "gpt2"], "--like does nothing for bpe"),
         (["--kind", "char", "--engine", "sentencepiece"], "--engine does nothing for char"),
         (["--kind", "byte-bpe", "--no-fallback"], "--no-fallback does nothing"),
@@ -143,8 +143,8 @@ def test_an_option_that_cannot_be_honoured_is_an_error(flags, message, toklab, t
 def test_an_option_that_only_some_kinds_have_is_a_warning():
     options = TrainOptions(vocab_size=600, digit_group=1)
     assert (
-        "--digit-group does not apply to bpe."
-        in compare(documents(), ["bpe", "byte-bpe"], options).warnings
+        "--digit-group does not apply to char."
+        in compare(documents(), ["char", "byte-bpe"], options).warnings
     )
 
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from benchmarks.tickets import Leaks, Tickets
 from support import documents, json_of, manual_lines
-from tokenizer_core import Corpus, InputError, TrainOptions, extend, load, train
+from tokenizer_core import Corpus, InputError, TrainOptions, compare, extend, load, train
 from tokenizer_core.counting.privacy import each_clause_once, without_addresses
 from tokenizer_core.text.chunks import ChunkTable
 
@@ -193,6 +193,7 @@ def once(counts):
             {"天气很好": 7, "今天天气好": 1, " weather": 7},
         ),
         ({"中华人民共和国": 7}, {"中华人民共和国": 7}),
+        ({"哈" * 30: 7, "好书" * 9: 7}, {"哈" * 30: 1, "好书" * 9: 1}),
         (
             {"ありがとう": 7, "ありがとうございました": 7},
             {"ありがとう": 7, "ありがとうございました": 1},
@@ -208,7 +209,12 @@ def stretches(chunk):
     """Where its clauses of 5 to 8 Han characters, and its passages of 9, start and end."""
     found = [run.span() for run in re.finditer("[甲乙]+", chunk) if 5 <= len(run[0]) <= 8]
     han = [at for at, character in enumerate(chunk) if character in "甲乙"]
-    return found + [(first, last + 1) for first, last in zip(han, han[8:], strict=False)]
+    windows = [(first, last + 1) for first, last in zip(han, han[8:], strict=False)]
+    return found + [(a, b) for a, b in windows if not repeats_one_word(chunk[a:b])]
+
+
+def repeats_one_word(text):
+    return any(text[period:] == text[:-period] for period in range(1, 5))
 
 
 chunks = st.text("甲甲甲甲乙乙乙a", min_size=1, max_size=16)
@@ -251,3 +257,8 @@ def test_parity_joins_a_space_to_its_word(write):
 def test_an_option_that_would_do_nothing_is_refused(kind, options, cause):
     with pytest.raises(InputError, match=cause):
         train_by(["a"], kind, **options)
+
+
+def test_a_kind_that_is_named_twice_is_refused():
+    with pytest.raises(InputError, match="'bpe' is among the kinds twice"):
+        compare(["a"], ["bpe", "char", "bpe"])

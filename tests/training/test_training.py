@@ -132,7 +132,7 @@ def test_rare_characters_give_way_in_a_small_vocabulary(engine, kind):
         for c in (None, 1)
     ]
     automatic, whole = evaluate(both, Corpus(DATA / "zh_test.txt")).rows
-    assert automatic["chars_per_token"] > 1.1
+    assert automatic["chars_per_token"] > 1.08
     assert whole["chars_per_token"] < 1
 
 

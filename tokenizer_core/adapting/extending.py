@@ -32,6 +32,9 @@ from tokenizer_core.training.options import MAX_VOCAB_SIZE, TrainOptions
 from tokenizer_core.training.tables import TrainingRequest, sample_note
 
 METHODS = ("continue", "append")
+_SCRIPTS_WITH_APPEND = (
+    "Appending adds pieces of any script. The scripts chose only which lines count as other text."
+)
 
 
 @dataclass(frozen=True)
@@ -88,11 +91,12 @@ def extend(
     progress(method, Stage.DONE)
     result = extension.result
     checks = [check.as_json() for check in result.checks]
+    notes = [*result.notes, *([_SCRIPTS_WITH_APPEND] if scripts and options.appends else [])]
     table = result.audit.embeddings
     return storage.to_plain(result.audit) | {
         "params_added": table and table.params(result.audit.added),
         "checks": checks,
-        "notes": [*map(str, result.notes)],
+        "notes": [*map(str, notes)],
     }
 
 

@@ -94,6 +94,13 @@ class Corpus(Documents):
         if not log.any_text:
             raise self._no_text()
         self._check_fields()
+        if absent := sorted(dict(self.options.language_names).keys() - log.renamed):
+            self.report.files[0].note(
+                say(
+                    "No text of the corpus has the language {names}, so that was not renamed.",
+                    names=", ".join(map(repr, absent)),
+                )
+            )
 
     def _check_split(self) -> None:
         asked = self.options.split

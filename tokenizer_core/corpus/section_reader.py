@@ -48,11 +48,14 @@ class ReadingLog:
     parts: list[FilePart] = field(default_factory=list)
     cleaned: ReadingReport = field(default_factory=ReadingReport)
     any_text: bool = False
+    renamed: set[str] = field(default_factory=set)
+    """The labels of `language_names` that some document had."""
 
     def add(self, later: ReadingLog) -> None:
         self.parts += later.parts
         self.cleaned.add_cleaning(later.cleaned)
         self.any_text |= later.any_text
+        self.renamed |= later.renamed
 
     def report(self) -> ReadingReport:
         files: list[FileReport] = []
@@ -149,6 +152,8 @@ class SectionReader:
 
         def with_name(text: str) -> str:
             language = language_of(text) or part.report.language or ""
+            if language in names:
+                self.log.renamed.add(language)
             return labelled(text, names.get(language, language))
 
         return (list(map(with_name, some)) for some in texts)

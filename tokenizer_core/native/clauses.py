@@ -46,6 +46,18 @@ def stretches_of(points: Array, starts: Array, widths: Array) -> Stretches:
     return Stretches(hashes[:found], ends[:found], lengths[:found], room.chunk_hashes)
 
 
+@helper
+def _repeats_one_word(points: Array, first: int, end: int) -> bool:
+    """哈哈哈… is no passage. Taken for a copy of itself, it would be cut out altogether."""
+    for period in range(1, CLAUSE_WIDTH // HAN_WIDTH):
+        at = first + period
+        while at < end and points[at] == points[at - period]:
+            at += 1
+        if at == end:
+            return True
+    return False
+
+
 @kernel
 def _find_stretches(
     points: Int32s, starts: Int64s, widths: Bytes, powers: Int64s, room: Stretches
@@ -90,7 +102,8 @@ def _find_stretches(
             run_length += 1
             ends_run = at + 1 == end or not widths[points[at + 1]]
             is_clause = ends_run and CLAUSE_WIDTH <= run_width < PASSAGE_WIDTH
-            if is_clause or window_width >= PASSAGE_WIDTH:
+            is_wide = window_width >= PASSAGE_WIDTH
+            if is_clause or (is_wide and not _repeats_one_word(points, left, at + 1)):
                 hashes[found] = run if is_clause else window
                 ends[found] = at + 1
                 lengths[found] = run_length if is_clause else at + 1 - left
