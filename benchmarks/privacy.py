@@ -87,7 +87,8 @@ def on_chinese(work: Path, baseline: Path) -> None:
             {
                 "now": toklab(*command, "--out", work / "now"),
                 "then": toklab(*command, "--out", work / "then", checkout=baseline),
-            }
+            },
+            rounds=9,
         )
         slower = f"{times['now'] / times['then'] - 1:+.0%}"
         rows.append((kind, "{} ({})".format(*long), *costs, times["now"], slower))

@@ -161,7 +161,8 @@ def table_to_learn_from(
     if options.appends or not can_join_marks(base, targets):
         return table, prepared.counts.used[Unit.CHUNKS], targets
     documents = prepared.excerpt.documents()
-    return sentence_table(documents, options.digit_group), sum(map(len, documents)), targets
+    table = sentence_table(base, documents, options.digit_group)
+    return table, sum(map(len, documents)), targets
 
 
 def learn(

@@ -17,12 +17,17 @@ def can_join_marks(base: ExtensionBase, targets: TargetScripts) -> bool:
     return is_unspaced and len(base.tokenizer.backend.pre_tokenize("好，好")) <= 1
 
 
-def sentence_table(documents: Iterable[str], digit_group: int) -> ChunkTable:
-    """Letters with their punctuation, and digits in groups of their own."""
+def sentence_table(base: ExtensionBase, documents: Iterable[str], digit_group: int) -> ChunkTable:
+    """Letters with their punctuation. A chunk holds one group of digits at the most.
+
+    So a base that splits numbers digit by digit still does, though 9年 can become a token. A base
+    with numbers as tokens would cut them otherwise than a chunk does, so its chunks hold no digit.
+    """
     other = rf"[^\s\p{{Latin}}{DIGIT}{NEVER_TOKENS}]"
-    pattern = regex.compile(
-        rf" ?{other}{{1,{MAX_CHUNK}}}|{DIGIT}{{1,{digit_group}}}", regex.VERSION1
-    )
+    group = "" if "10" in base.vocab else rf"{DIGIT}{{1,{digit_group}}}"
+    rest = rf"{other}{{0,{MAX_CHUNK // 2}}}"
+    text = rf" ?{other}{{1,{MAX_CHUNK}}}"
+    pattern = regex.compile(rf"{text}(?:{group}{rest})?|{group}{rest}" if group else text, regex.V1)
     chunks: Counter[str] = Counter()
     for document in documents:
         chunks.update(pattern.findall(without_addresses(document)))

@@ -158,7 +158,7 @@ def digit_cuts(table: ChunkTable, group: int, around: bool) -> NDArray[np.int64]
     is_digit = np.zeros(CODE_POINTS, np.bool_)
     is_digit[code_points("".join(_DIGIT.findall("".join(table.characters))))] = True
     digits = np.flatnonzero(is_digit[table.points])
-    is_first = (np.diff(digits, prepend=-2) > 1) | np.isin(digits, table.starts)
+    is_first = (np.diff(digits, prepend=-2) > 1) | table.starts_at(digits)
     place = digits - np.maximum.accumulate(np.where(is_first, digits, 0))
     inside = digits[(place % group == 0) & ~is_first]
     if not around:

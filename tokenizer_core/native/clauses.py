@@ -199,7 +199,8 @@ def _cell(value: int, shift: int) -> int:
 
 @kernel
 def _mark(hashes: Int64s, marks: Bytes, shift: int) -> None:
-    for value in hashes:
+    for place, value in enumerate(hashes):
+        prefetch(marks, _cell(hashes[min(place + _AHEAD, len(hashes) - 1)], shift) >> 2)
         cell = _cell(value, shift)
         met = 1 << 2 * (cell & 3)
         marks[cell >> 2] |= met | (marks[cell >> 2] & met) << 1
@@ -209,6 +210,7 @@ def _mark(hashes: Int64s, marks: Bytes, shift: int) -> None:
 def _marked_twice(hashes: Int64s, marks: Bytes, shift: int, places: Int32s) -> int:
     found = 0
     for place in range(len(hashes)):
+        prefetch(marks, _cell(hashes[min(place + _AHEAD, len(hashes) - 1)], shift) >> 2)
         cell = _cell(hashes[place], shift)
         places[found] = place
         found += marks[cell >> 2] >> (2 * (cell & 3) + 1) & 1

@@ -56,6 +56,12 @@ class ChunkTable:
         """A higher count than this proves that something was met more than once."""
         return max(self.once, self.weighted_once)
 
+    def starts_at(self, positions: NDArray[np.int64]) -> NDArray[np.bool_]:
+        """For each of these positions, whether a chunk starts there."""
+        is_start = np.zeros(len(self.points) + 1, np.bool_)
+        is_start[self.starts] = True
+        return is_start[positions]
+
     def cut_at(self, positions: NDArray[np.int64]) -> ChunkTable:
         """With a new chunk from each of these positions. Chunks may then no longer be distinct."""
         starts, counts = cut_sequences(self.starts, self.counts, positions)
@@ -114,9 +120,9 @@ def cut_sequences(
     starts: NDArray[np.int64], counts: NDArray[np.int64], positions: NDArray[np.int64]
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """The starts and counts of weighted sequences, after cutting them before those positions."""
-    positions = np.unique(positions)
+    positions = np.sort(positions)  # np.unique hashes, which takes far longer.
     places = np.searchsorted(starts, positions)
-    is_new = starts[places] != positions
+    is_new = (starts[places] != positions) & (np.diff(positions, prepend=-1) > 0)
     places = places[is_new]
     new_starts = np.insert(starts, places, positions[is_new])
     return new_starts, np.insert(counts, places, counts[places - 1])

@@ -68,7 +68,7 @@ def _sequences(table: ChunkTable, alphabet: list[str], digit_group: int) -> Sequ
     starts = table.starts + np.arange(len(table.starts))
     # Digits join nothing but their own group, and the end of their word.
     cuts = digit_cuts(table, digit_group, around=True)
-    cuts = cuts[~np.isin(cuts, table.starts)]
+    cuts = cuts[~table.starts_at(cuts)]
     cuts += np.searchsorted(table.starts, cuts) - 1
     starts, counts = cut_sequences(starts, table.counts, cuts)
     return Sequences(
