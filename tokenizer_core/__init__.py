@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from tokenizer_core.analysis.sweeping import sweep
     from tokenizer_core.corpus.reader import Corpus
     from tokenizer_core.formats.exporting import export
+    from tokenizer_core.formats.gguf_model import convert
     from tokenizer_core.formats.loading import load
     from tokenizer_core.formats.sharding import shard
     from tokenizer_core.tokenizer.tokenizer import Tokenizer
@@ -39,6 +40,7 @@ __all__ = [
     "TrainOptions",
     "adapt",
     "compare",
+    "convert",
     "evaluate",
     "export",
     "extend",
@@ -59,6 +61,7 @@ _HOMES = {
     "TrainOptions": "training.options",
     "adapt": "adapting.adaptation",
     "compare": "analysis.comparison",
+    "convert": "formats.gguf_model",
     "evaluate": "analysis.comparison",
     "export": "formats.exporting",
     "extend": "adapting.extending",

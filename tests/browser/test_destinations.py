@@ -34,7 +34,8 @@ def test_a_chat_tokenizer_like_qwen2_goes_to_transformers_and_llama_cpp(page, se
     expect(page.get_by_text("The split of qwen2 changes the number of tokens")).to_be_visible()
 
     go_to(page, "Export")
-    expect(page.locator(".tl-warning")).to_contain_text("Not for a Qwen2 model")
+    expect(page.locator(".tl-success")).to_contain_text("Verified")
+    expect(page.locator(".tl-warning")).to_have_count(0)
     send_to(page, "tiktoken")
     expect(page.locator(".tl-warning")).to_contain_text("It cannot go to tiktoken")
     choose(page, "Tokenizer", "like qwen2")

@@ -50,12 +50,17 @@ print(json.dumps([transformers.__version__, answers]))
 
 def in_transformers(version, folders, texts):
     """For each folder, what AutoTokenizer gives for the calls that users make."""
+    return run_with(version, _CALLS, [[*map(str, folders)], texts, CONVERSATION])
+
+
+def run_with(version, script, request):
+    """The script reads JSON, and prints its version of transformers and its answer."""
     oldest = os.environ.get("TOKLAB_TEST_OLDEST_PYTHON")
     if version != "installed" and not oldest:
         pytest.skip("TOKLAB_TEST_OLDEST_PYTHON names no Python with transformers 4.57")
     child = subprocess.run(
-        [sys.executable if version == "installed" else oldest, "-c", _CALLS],
-        input=json.dumps([[*map(str, folders)], texts, CONVERSATION]),
+        [sys.executable if version == "installed" else oldest, "-c", script],
+        input=json.dumps(request),
         capture_output=True,
         text=True,
     )
@@ -71,7 +76,7 @@ def in_llama_cpp(path, text, *options):
 
 
 def tiny_model(family, size, folder):
-    """A random Llama or Qwen2 with that many rows, saved in `folder`."""
+    """A random model, such as a Llama or a Qwen3, with that many rows, saved in `folder`."""
     pytest.importorskip("torch")
     import transformers
 
@@ -82,5 +87,6 @@ def tiny_model(family, size, folder):
         num_hidden_layers=1,
         num_attention_heads=2,
         num_key_value_heads=2,
+        head_dim=16,
     )
     getattr(transformers, f"{family}ForCausalLM")(config).save_pretrained(folder)

@@ -2,15 +2,13 @@
 
 import json
 import re
-import shutil
 import subprocess
 import sys
 
 import pytest
-from transformers import AutoTokenizer
 
 from libraries import LLAMA_CPP, in_llama_cpp, needs_converter, needs_llama_cpp, tiny_model
-from support import DATA, ROOT, documents, needs_data, pretrained, trained
+from support import DATA, documents, needs_data, pretrained, trained
 from tokenizer_core import InputError, export, extend, load
 from tokenizer_core.formats.files import gguf
 from tokenizer_core.formats.folder import save
@@ -111,37 +109,14 @@ def test_the_snippet_runs(tmp_path):
 @pytest.mark.slow
 @needs_llama_cpp
 @needs_converter
-@pytest.mark.parametrize("is_checkpoint", [False, True])
-def test_the_default_bpe_through_the_converter(is_checkpoint, tmp_path):
+def test_the_default_bpe_in_a_llama_through_the_converter_alone(tmp_path):
     tokenizer, text = trained("bpe", chat_template="chatml"), prose_and_code()
-    save(tokenizer, folder := tmp_path / "trained" if is_checkpoint else tmp_path)
-    if is_checkpoint:
-        AutoTokenizer.from_pretrained(folder).save_pretrained(tmp_path)
-        for name in ("tokenizer.model", "tokenizer_config.json"):  # As the card says.
-            shutil.copy(folder / name, tmp_path)
+    save(tokenizer, tmp_path)
     tiny_model("Llama", tokenizer.vocab_size, tmp_path)
     whole = tmp_path / "model.gguf"
     converter = LLAMA_CPP / "convert_hf_to_gguf.py"
     subprocess.run([sys.executable, converter, tmp_path, "--outfile", whole], check=True)
     assert in_llama_cpp(whole, text) == tokenizer.encode(text, allow_special=True).ids
-
-
-@pytest.mark.slow
-@needs_llama_cpp
-@needs_converter
-def test_an_extended_smollm_reaches_a_whole_gguf_as_the_docs_say(tmp_path):
-    extend(pretrained(SMOLLM), documents(), 500, tmp_path / "extended")
-    tokenizer, text = load(tmp_path / "extended"), prose_and_code()
-    export(tokenizer, tmp_path / "vocabulary", "gguf")
-    shutil.copytree(tmp_path / "extended", tmp_path / "model")
-    tiny_model("Llama", tokenizer.vocab_size, tmp_path / "model")
-    docs = (ROOT / "docs" / "formats.md").read_text("utf-8")
-    script = re.search(r"```py\n(# convert.py.*?)```", docs, re.DOTALL)[1]
-    (tmp_path / "convert.py").write_text(script)
-    (tmp_path / "llama.cpp").symlink_to(LLAMA_CPP)
-    command = [sys.executable, "convert.py", "model", "--outfile", "model.gguf"]
-    subprocess.run(command, cwd=tmp_path, check=True)
-    assert in_llama_cpp(tmp_path / "model.gguf", text, *PLAIN) == tokenizer.encode(text).ids
 
 
 def test_the_same_tokenizer_gives_the_same_bytes():

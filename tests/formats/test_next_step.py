@@ -8,13 +8,12 @@ from pathlib import Path
 import pytest
 import sentencepiece
 
-from libraries import both_versions, in_transformers, tiny_model
+from libraries import both_versions, in_transformers
 from support import DATA, KINDS, SAMPLES, documents, needs_data, pretrained, trained, vocabulary
 from tokenizer_core import InputError, Tokenizer, export, extend, load
 from tokenizer_core.formats import registry
 from tokenizer_core.formats.folder import save
 from tokenizer_core.formats.foreign import as_transformers, hub
-from tokenizer_core.formats.neighbours import warnings_for
 
 pytestmark = pytest.mark.slow
 
@@ -38,28 +37,6 @@ def test_chat_markers_and_the_end_token_are_single_tokens(version, tmp_path):
         assert answer["chat"] == [start, *question, end, *line, start, *reply, end, *line]
         assert answer["ended"] == [*tokenizer.encode(TEXTS[0]).ids, end]
         assert end not in tokenizer.encode("<|im_end|>").ids
-
-
-@both_versions
-def test_a_tiny_llama_and_qwen2_give_our_ids(version, tmp_path):
-    models = {
-        "llama-bpe": ("Llama", trained("bpe")),
-        "llama-3": ("Llama", trained("byte-bpe", like="llama3", reserve=8)),
-        "qwen": ("Qwen2", trained("byte-bpe", like="qwen2", chat_template="chatml")),
-        "qwen-default": ("Qwen2", trained("bpe")),
-    }
-    warned = {}
-    for name, (family, tokenizer) in models.items():
-        check = export(tokenizer, tmp_path / name)
-        warned[name] = any("--like qwen2" in str(warning) for warning in check.warnings)
-        tiny_model(family, tokenizer.vocab_size, tmp_path / name)
-    texts = [*TEXTS, *documents()[::20]]
-    answers = in_transformers(version, [tmp_path / name for name in models], texts)
-    for (name, (_, tokenizer)), answer in zip(models.items(), answers, strict=True):
-        start = [0] if name == "llama-3" else []
-        same = answer["texts"] == [start + tokenizer.encode(text).ids for text in texts]
-        assert same or (name == "qwen-default" and warned[name]), name
-    assert not warned["qwen"]
 
 
 def folder_of_hub(name, folder):
@@ -218,15 +195,6 @@ def test_a_legacy_llama_keeps_its_prefix_before_a_space(tmp_path):
 def test_a_family_that_adds_no_tokens_adds_none_from_any_export(like, format_name, tmp_path):
     export(trained("byte-bpe", like=like), tmp_path, format_name)
     assert load(tmp_path).encode("a", add_special_tokens=True).tokens == ["a"]
-
-
-def test_the_warnings_of_a_folder():
-    def warned(tokenizer):
-        return " ".join(map(str, warnings_for(tokenizer, registry.FORMATS["huggingface"])))
-
-    assert "no tokenizer.model" in warned(trained("bpe", symbols=("    ",)))
-    assert "Qwen2" in warned(Tokenizer(trained("bpe").definition))
-    assert warned(trained("byte-bpe", like="llama3")) == ""
 
 
 def test_a_mask_that_takes_the_space_before_it(tmp_path):

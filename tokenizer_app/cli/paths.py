@@ -48,6 +48,11 @@ def output_folder(text: str) -> str:
     return with_home(text)
 
 
+def output_file(text: str) -> str:
+    """One that the command itself checks."""
+    return output_folder(text)
+
+
 def report_path(text: str) -> Path | None:
     return Path(output_folder(text)) if text else None
 

@@ -26,6 +26,9 @@ FILES = {
         "A token a line, in the order of their ids. It does not say how text is split."
     ),
     "word_vocab.json": say("The words, the user dictionary and the options of a jieba tokenizer."),
+    "tokenization_unchanged.py": say(
+        "Keeps transformers from putting a model's own steps around this vocabulary."
+    ),
     "tokenization_jieba.py": say("The class through which transformers runs jieba."),
     "tokenizer.model": say(
         "The SentencePiece model: pieces, scores and normaliser, in one binary file."

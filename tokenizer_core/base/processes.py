@@ -103,9 +103,10 @@ def ask_child(module: str, request: Any, seconds: int | None = None, **environme
     return json.loads(answer.splitlines()[-1])
 
 
-def answer_parent(work: Callable[[Any], Any]) -> None:
+def answer_parent(work: Callable[[Any], Any], with_torch: bool = False) -> None:
     """The child's side of `ask_child`. The answer is the last line, after what libraries print."""
     # transformers imports torch if it finds it. That takes seconds, and no tokenizer needs it.
-    sys.modules["torch"] = None  # type: ignore[assignment]
+    if not with_torch:
+        sys.modules["torch"] = None  # type: ignore[assignment]
     answer = work(json.load(sys.stdin))
     sys.stdout.write("\n" + json.dumps(answer))

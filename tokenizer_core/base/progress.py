@@ -16,6 +16,7 @@ class Stage(StrEnum):
     ENCODING = "encoding"
     LEARNING = "learning"
     SCORING = "scoring"
+    CONVERTING = "converting"
     WRITING = "writing"
     VERIFYING = "verifying"
     DONE = "done"
@@ -36,6 +37,7 @@ _STRETCHES = {
     Stage.ENCODING: (0.02, 0.95),
     Stage.LEARNING: (0.02, 0.95),
     Stage.SCORING: (0.0, 1.0),
+    Stage.CONVERTING: (0.4, 0.6),
     Stage.VERIFYING: (0.6, 0.95),
     Stage.WRITING: (0.95, 1.0),
     Stage.DONE: (1.0, 1.0),

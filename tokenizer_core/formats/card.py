@@ -45,12 +45,14 @@ def card(
         parts.append(f"This format reads a literal {check.exception} as a space.")
     if check.warnings:
         parts += ["## Warnings", *(f"    {warning}" for warning in check.warnings)]
-    if target is huggingface.FORMAT and huggingface.has_model(tokenizer.definition):
+    if target is huggingface.FORMAT and not tokenizer.definition.jieba:
         parts += [
-            "## Checkpoints",
-            "`save_pretrained` leaves `tokenizer.model` and `add_bos_token` behind. Copy "
-            "`tokenizer.model` and `tokenizer_config.json` into a checkpoint before you convert "
-            "that for llama.cpp, which otherwise gives other ids.",
+            "## With a model",
+            f"`{huggingface.CLASS_FILE}` keeps transformers from putting a model's own steps "
+            "around this vocabulary. It needs no `trust_remote_code`. If you load a checkpoint "
+            "with that flag and the file is missed, copy it there.",
+            "For llama.cpp, run `toklab convert` on the model's folder. llama.cpp's converter "
+            "alone can give other ids.",
         ]
     parts += ["## Special tokens and their ids", _table(specials)]
     if further:

@@ -16,12 +16,12 @@ from tokenizer_core.formats.card import CARD_FILE, card
 from tokenizer_core.formats.files import sentencepiece
 from tokenizer_core.formats.files.sentencepiece_model import MODEL_FILE
 from tokenizer_core.formats.folder import check_folder, with_manifest, write_folder
-from tokenizer_core.formats.neighbours import warnings_about, warnings_for
+from tokenizer_core.formats.neighbours import warnings_about
 from tokenizer_core.formats.registry import usable_format
 from tokenizer_core.formats.verify import Verification, verify
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
-REVISION = 2
+REVISION = 3
 """Raise it when exports change, so that workspaces build those that they hold again."""
 
 
@@ -67,7 +67,7 @@ def files_and_checks(
     """The first check is the format's own. A tokenizer.model that comes along gets a second."""
     files = target.files(tokenizer.definition)
     check = verify(tokenizer, target, files, test)
-    warnings = [*check.warnings, *warnings_for(tokenizer, target)]
+    warnings = list(check.warnings)
     checks = []
     if MODEL_FILE in files and target is not sentencepiece.FORMAT:
         try:

@@ -7,8 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from tokenizer_core.base.errors import InputError, Message, say
-from tokenizer_core.formats.base import Format
-from tokenizer_core.formats.files import huggingface
 from tokenizer_core.formats.files.tokenizer_config import (
     ADDED_FILE,
     CONFIG_FILE,
@@ -18,10 +16,6 @@ from tokenizer_core.formats.files.tokenizer_config import (
 from tokenizer_core.formats.foreign.recognising import file_in
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
-BESIDE_QWEN2 = say(
-    "Not for a Qwen2 model: beside its config.json, transformers 5 puts Qwen's own steps around "
-    "this vocabulary, which changes the ids and can drop text. For that, train with --like qwen2."
-)
 _WEIGHTS = re.compile(
     r".+\.(safetensors|pt|pth|ckpt|onnx|keras|nemo)|(pytorch_|adapter_|openvino_)?model.*\.bin"
     r"|tf_model.*\.h5|flax_model.*\.msgpack|.+\.ckpt\.index|(?!tokenizer\.|ggml-vocab).+\.gguf",
@@ -66,31 +60,6 @@ def _rows_in(config: Path) -> int | None:
         settings = json.loads(config.read_bytes())
         return int(settings.get("text_config", settings)["vocab_size"])
     return None
-
-
-def warnings_for(tokenizer: Tokenizer, target: Format) -> list[Message]:
-    if target is not huggingface.FORMAT:
-        return []
-    warnings = [BESIDE_QWEN2] if _could_meet_qwen2(tokenizer) else []
-    model = tokenizer.definition.model
-    has_scores = model.merges and model.byte_fallback
-    if has_scores and not huggingface.has_model(tokenizer.definition):
-        warnings.append(
-            say(
-                "This folder can have no tokenizer.model, so llama.cpp's converter would give "
-                "other ids. For llama.cpp, use the gguf export."
-            )
-        )
-    return warnings
-
-
-def _could_meet_qwen2(tokenizer: Tokenizer) -> bool:
-    """A vocabulary that was made for no family has no model yet, so it can end up beside any."""
-    definition = tokenizer.definition
-    if tokenizer.origin:
-        return not tokenizer.origin.options.get("like")
-    # One of ours that transformers has saved again is known by its real spaces.
-    return definition.pre_tokenizer is None and " " in definition.model.vocab
 
 
 def warnings_about(folder: Path, written: Collection[str]) -> list[Message]:

@@ -90,12 +90,9 @@ def _create(folder: Path, fill: Fill) -> bool:
         folder.mkdir()
         fill(folder)
         return True
-    # Missing parents are made last, so that a failure leaves none of them.
-    beside = storage.nearest_existing(folder.parent) / folder.name
-    storage.remove_leftovers_of(beside)
-    with _removed_afterwards(storage.scratch_name(beside)) as scratch:
+    with scratch_beside(folder) as scratch:
         new = scratch / folder.name
-        new.mkdir(parents=True)
+        new.mkdir()
         fill(new)
         folder.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -105,6 +102,16 @@ def _create(folder: Path, fill: Fill) -> bool:
                 return False
             raise
     return True
+
+
+@contextmanager
+def scratch_beside(path: Path) -> Iterator[Path]:
+    """A folder on the disk of `path`. Its missing parents are not made, so a failure leaves none."""
+    beside = storage.nearest_existing(path.parent) / path.name
+    storage.remove_leftovers_of(beside)
+    with _removed_afterwards(storage.scratch_name(beside)) as scratch:
+        scratch.mkdir()
+        yield scratch
 
 
 @contextmanager

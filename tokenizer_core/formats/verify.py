@@ -39,8 +39,17 @@ class Verification:
         return storage.to_plain(self) | {"warnings": [*map(str, self.warnings)]}
 
 
-def verify(tokenizer: Tokenizer, target: Format, files: Files, test: Iterable[str]) -> Verification:
-    """Raises InputError, with the failing text, on the first difference."""
+def verify(
+    tokenizer: Tokenizer,
+    target: Format,
+    files: Files | Path,
+    test: Iterable[str],
+    **environment: str,
+) -> Verification:
+    """Raises InputError, with the failing text, on the first difference.
+
+    Files that are too large for memory are given as their folder.
+    """
     definition = tokenizer.definition
     marked = from_added_tokens(definition)
     every = [*AWKWARD, *marked, *from_vocabulary(tokenizer), *first_of(test)]
@@ -61,7 +70,7 @@ def verify(tokenizer: Tokenizer, target: Format, files: Files, test: Iterable[st
         plain = [*plain[:_KEPT_APART], *_joined(plain[_KEPT_APART:])]
         marked = _joined(marked)
 
-    theirs = _reloaded(target, files, plain, marked)
+    theirs = _reloaded(target, files, plain, marked, environment)
     ours = tokenizer.cut(plain).rows()
     if not any(ours):
         raise InputError(
@@ -90,16 +99,24 @@ def _joined(texts: list[str]) -> list[str]:
     return ["\n".join(block) for block in blocks_of(texts, _JOINED_CHARACTERS)]
 
 
-def _reloaded(target: Format, files: Files, plain: list[str], marked: list[str]) -> Reloaded:
+def _reloaded(
+    target: Format,
+    files: Files | Path,
+    plain: list[str],
+    marked: list[str],
+    environment: dict[str, str],
+) -> Reloaded:
     with temporary_folder() as scratch:
-        folder = Path(scratch, "export")
-        folder.mkdir()
-        for name, data in files.items():
-            (folder / name).write_bytes(data)
+        folder = files if isinstance(files, Path) else Path(scratch, "export")
+        if not isinstance(files, Path):
+            folder.mkdir()
+            for name, data in files.items():
+                (folder / name).write_bytes(data)
         request = [target.name, str(folder), plain, marked]
         # transformers copies a folder's class into a cache, where an older copy could be found.
         cache = str(Path(scratch, "modules"))
-        answer = ask_child(__name__, request, HF_MODULES_CACHE=cache, HF_HUB_OFFLINE="1")
+        environment = {**environment, "HF_MODULES_CACHE": cache, "HF_HUB_OFFLINE": "1"}
+        answer = ask_child(__name__, request, None, **environment)
     return storage.from_plain(Reloaded, answer)
 
 

@@ -18,5 +18,6 @@ COMMANDS = {
     "prune": "cut a pretrained tokenizer down to the tokens that a corpus needs",
     "resize": "give a model the rows of an extended or pruned tokenizer",
     "adapt": "train a resized model's new rows on a corpus",
+    "convert": "write a whole model as a GGUF file for llama.cpp, and check its ids",
     "languages": "measure what each language pays for the same text",
 }

@@ -13,7 +13,7 @@ from tokenizer_core import train
 from tokenizer_core.base.memory import format_bytes
 from tokenizer_core.formats import folder
 from tokenizer_core.formats.files import huggingface
-from tokenizer_core.formats.neighbours import warnings_about, warnings_for
+from tokenizer_core.formats.neighbours import warnings_about
 from tokenizer_core.training.families import FAMILIES
 from tokenizer_core.training.kinds import DEFAULT_KIND, FAMILY_KIND, KINDS
 
@@ -38,11 +38,7 @@ def run(arguments: Namespace) -> None:
 
     reading_notes(corpus)
     training_notes([tokenizer])
-    warnings = [
-        *warnings_for(tokenizer, huggingface.FORMAT),
-        *warnings_about(out, huggingface.FILES),
-    ]
-    warn(map(str, warnings))
+    warn(map(str, warnings_about(out, huggingface.FILES)))
     origin = tokenizer.origin
     assert origin is not None
     if origin.sampled:

@@ -25,6 +25,10 @@ GGUF_FILE = "tokenizer.gguf"
 PROGRAM = "llama-tokenize"
 _OPTIONS = ["--stdin", "--ids", "--no-escape", "--no-bos", "--log-disable"]
 _AS_PLAIN = "--no-parse-special"
+NOT_INSTALLED = say(
+    "llama.cpp is not installed here, so the file was only read back. For a check by "
+    "llama.cpp itself, put its llama-tokenize on the PATH."
+)
 _SNIPPET = f"""# conda install -c conda-forge llama.cpp
 import json, subprocess
 
@@ -119,12 +123,7 @@ def _skips(definition: Definition) -> Callable[[str], bool]:
 def _warnings(definition: Definition) -> list[Message]:
     warnings = []
     if not shutil.which(PROGRAM):
-        warnings.append(
-            say(
-                "llama.cpp is not installed here, so the file was only read back. For a check by "
-                "llama.cpp itself, put its llama-tokenize on the PATH."
-            )
-        )
+        warnings.append(NOT_INSTALLED)
     if _composes(definition):
         warnings.append(
             say(

@@ -16,7 +16,10 @@ from tokenizer_core.tokenizer.behaviour import observe
 from tokenizer_core.tokenizer.definition import Definition, JiebaSplit
 
 _WORD_CODE = "tokenization_jieba.py"
-FILES = [TOKENIZER_FILE, WORD_FILE, CONFIG_FILE, _WORD_CODE, VOCAB_FILE, MODEL_FILE]
+CLASS_FILE = "tokenization_unchanged.py"
+"""Naming its class keeps a model's config.json from changing the ids. That file says how."""
+_AUTO_MAP = {"AutoTokenizer": [None, "tokenization_unchanged.PreTrainedTokenizerFast"]}
+FILES = [TOKENIZER_FILE, WORD_FILE, CONFIG_FILE, CLASS_FILE, _WORD_CODE, VOCAB_FILE, MODEL_FILE]
 
 
 def _refusal(definition: Definition) -> Message | None:
@@ -34,16 +37,21 @@ def _files(definition: Definition) -> Files:
     if definition.model.is_wordpiece:
         files[VOCAB_FILE] = "".join(f"{token}\n" for token in definition.tokens).encode()
     settings = {}
-    if has_model(definition):
+    if _has_model(definition):
         files[MODEL_FILE] = (
             definition.original.sentencepiece or model_of(definition).SerializeToString()
         )
         settings = tokenizer_config.for_llama_cpp(definition)
-    files[CONFIG_FILE] = tokenizer_config.write(definition, **settings)
+    files[CONFIG_FILE] = tokenizer_config.write(definition, auto_map=_AUTO_MAP, **settings)
+    files[CLASS_FILE] = _code(CLASS_FILE)
     return files
 
 
-def has_model(definition: Definition) -> bool:
+def _code(name: str) -> bytes:
+    return package_files(__package__).joinpath(name).read_bytes()
+
+
+def _has_model(definition: Definition) -> bool:
     """llama.cpp's converter takes a BPE's scores from tokenizer.model, or else makes all equal."""
     is_wanted = definition.model.is_bpe and definition.model.byte_fallback
     is_possible = keeps_text(definition) and not sentencepiece.FORMAT.refusal(definition)
@@ -53,7 +61,7 @@ def has_model(definition: Definition) -> bool:
 def _word_files(definition: Definition, split: JiebaSplit) -> Files:
     return {
         WORD_FILE: word_vocab.write(definition, split),
-        _WORD_CODE: package_files(__package__).joinpath(_WORD_CODE).read_bytes(),
+        _WORD_CODE: _code(_WORD_CODE),
         CONFIG_FILE: tokenizer_config.write(
             definition,
             tokenizer_class="JiebaWordTokenizer",
@@ -94,7 +102,7 @@ def _warnings(definition: Definition) -> list[Message]:
 def _reload(folder: Path, plain: list[str], marked: list[str]) -> Reloaded:
     import transformers
 
-    # The only code that the folder can hold is our own class, written a moment ago.
+    # Only a word tokenizer needs its code, which is our own class, written a moment ago.
     has_code = (folder / _WORD_CODE).exists()
     loaded = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=has_code)
     bare = {"add_special_tokens": False, "verbose": False}

@@ -77,7 +77,8 @@ def zip_of(workspace: Workspace, request: ExtensionRequest, method: str) -> Path
         tokenizer = load(stored)
         files = {**huggingface.FORMAT.files(tokenizer.definition), CARD_FILE: b""}
         kept = {n: (stored / n).read_bytes() for n in files if (stored / n).exists()}
-        storage.write_bytes(path, zipped(tokenizer, kept | {CONFIG_FILE: files[CONFIG_FILE]}))
+        config = {name: files[name] for name in (CONFIG_FILE, huggingface.CLASS_FILE)}
+        storage.write_bytes(path, zipped(tokenizer, kept | config))
     return path
 
 
