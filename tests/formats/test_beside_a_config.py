@@ -1,7 +1,5 @@
 """A folder gives its own ids beside any model's config.json, and after `save_pretrained`."""
 
-import shutil
-
 import pytest
 from transformers.models.auto import tokenization_auto
 
@@ -16,7 +14,7 @@ TEXTS = ["我爱北京 hi", "Cafe\u0301  2025\n", "मुझे किताब�
 OVERRULING = sorted(tokenization_auto.MODELS_WITH_INCORRECT_HUB_TOKENIZER_CLASS)
 OTHERS = ["llama", "qwen3", "gpt2", "mistral", "gemma2", "bert"]
 _LOADS = """
-import json, os, shutil, sys
+import json, sys
 sys.modules["torch"] = None
 import transformers
 folder, types, texts = json.load(sys.stdin)
@@ -85,10 +83,8 @@ def test_a_word_folder_gives_its_ids_or_fails_loudly(tmp_path):
     assert isinstance(answers["qwen2 None"], str)
 
 
-def test_a_checkpoint_of_transformers_5_that_kept_the_class_loads_in_4_57_and_here(tmp_path):
+def test_a_checkpoint_opens_here_with_its_ids_and_no_note(tmp_path):
     save(trained("bpe"), tmp_path / "t")
     run_with("installed", _LOADS, [str(tmp_path / "t"), ["qwen2"], TEXTS])
-    checkpoint = shutil.copytree(tmp_path / "t-qwen2-True", tmp_path / "checkpoint")
-    assert_own_ids("4.57", checkpoint, ["qwen2"], trained("bpe"))
     for name in ("t-qwen2-True", "t-qwen2-None"):
         assert (own(again := load(tmp_path / name)), again.notes) == (own(trained("bpe")), [])

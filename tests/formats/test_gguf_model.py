@@ -18,6 +18,10 @@ pytestmark = pytest.mark.slow
 TEXT = "我爱北京 hi\n" + "\n".join(documents()[::5]) + "  It's 2025: 😀龘\r\n"
 
 
+def names_in(folder):
+    return [path.name for path in folder.iterdir()]
+
+
 def bpe(folder):
     save(trained("bpe", chat_template="chatml"), folder)
 
@@ -115,7 +119,7 @@ def test_the_clones_own_llama_tokenize_judges_the_file(script, cause, model, wri
             (tmp_path / "clone" / name).symlink_to(LLAMA_CPP / name)
     with pytest.raises(InputError, match=cause):
         convert(model, tmp_path / "clone", tmp_path / "m.gguf")
-    assert os.listdir(tmp_path) == ["clone"]
+    assert names_in(tmp_path) == ["clone"]
 
 
 _STAND_IN = """
@@ -144,7 +148,7 @@ def test_a_clone_that_cannot_be_driven(script, cause, model, write, tmp_path):
     with pytest.raises(InputError, match="cannot be driven") as refusal:
         convert(model, clone, tmp_path / "new" / "m.gguf")
     assert cause in str(refusal.value)
-    assert (os.listdir(tmp_path), os.listdir(clone)) == (["clone"], ["convert_hf_to_gguf.py"])
+    assert (names_in(tmp_path), names_in(clone)) == (["clone"], ["convert_hf_to_gguf.py"])
 
 
 @needs_converter
@@ -159,7 +163,7 @@ def test_a_model_that_cannot_be_converted(rows, architecture, cause, model, tmp_
     (folder / "config.json").write_text(json.dumps(config))
     with pytest.raises(InputError, match=cause):
         convert(folder, LLAMA_CPP, tmp_path / "m.gguf")
-    assert os.listdir(tmp_path) == ["model"]
+    assert names_in(tmp_path) == ["model"]
 
 
 @needs_converter
@@ -167,7 +171,7 @@ def test_a_model_that_cannot_be_converted(rows, architecture, cause, model, tmp_
 def test_a_disk_that_fills_leaves_no_file(model, tmp_path):
     arguments = (model, "--llama-cpp", LLAMA_CPP, "--outtype", "f32", "--out", tmp_path / "m.gguf")
     status, _, notes = completed("convert", *arguments, ulimit="-f 500")
-    assert (status, os.listdir(tmp_path)) == (2, [])
+    assert (status, names_in(tmp_path)) == (2, [])
     assert "Free some space" in notes
 
 

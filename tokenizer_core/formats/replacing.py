@@ -106,7 +106,7 @@ def _create(folder: Path, fill: Fill) -> bool:
 
 @contextmanager
 def scratch_beside(path: Path) -> Iterator[Path]:
-    """A folder on the disk of `path`. Its missing parents are not made, so a failure leaves none."""
+    """A folder on the disk of `path`. Missing parents are not made, so a failure leaves none."""
     beside = storage.nearest_existing(path.parent) / path.name
     storage.remove_leftovers_of(beside)
     with _removed_afterwards(storage.scratch_name(beside)) as scratch:
