@@ -5,7 +5,7 @@ from threading import Event
 import numpy as np
 import pytest
 import transformers
-from tiny_models import llama, reloaded, tables
+from tiny_models import SIZES, llama, of_family, reloaded, tables
 
 from support import SAMPLES, folder_bytes, manual_lines
 from tokenizer_core import Corpus, InputError, adapt, load, resize
@@ -15,6 +15,7 @@ from tokenizer_core.base.progress import Stage
 
 pytestmark = pytest.mark.slow
 NEWS = SAMPLES / "news.txt"
+FAMILIES = ["tied", "untied", "gemma2", "gemma3", "qwen3_5", "cohere", "granite", "phi"]
 
 
 def resized(torch, folders, tmp_path, rows=1000, dtype="float32", **settings):
@@ -43,14 +44,11 @@ def test_targets_are_what_follows_the_same_context():
     assert batch.weights.sum() == pytest.approx(1)
 
 
-@pytest.mark.parametrize("family", ["tied", "untied", "gemma"])
-def test_the_gradient_is_autograds(torch, tmp_path, family):
+@pytest.mark.parametrize("family", FAMILIES)
+def test_the_gradient_is_autograds(torch, family):
     from tokenizer_core.adapting.row_gradients import NewRows
 
-    model = llama(torch, tmp_path, 50, tie_word_embeddings=family == "tied")
-    if family == "gemma":
-        sizes = {"hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 1}
-        model = transformers.Gemma2ForCausalLM(transformers.Gemma2Config(vocab_size=50, **sizes))
+    model = of_family(torch, family, 50)
     ids = torch.randint(48, (2, 12))
     logits = model.eval()(ids[:, :-1]).logits.flatten(0, 1)
     torch.nn.functional.cross_entropy(logits, ids[:, 1:].flatten()).backward()
@@ -119,17 +117,18 @@ def test_mistakes_are_explained(torch, toklab, folders, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-def test_guarded_text_adds_the_gradient_of_what_new_tokens_take_from_it(torch, tmp_path):
+@pytest.mark.parametrize("family", FAMILIES)
+def test_guarded_text_adds_the_gradient_of_what_new_tokens_take_from_it(torch, family):
     from tokenizer_core.adapting.row_gradients import NewRows
 
-    model, english = llama(torch, tmp_path, 50), torch.arange(20)
+    model, english = of_family(torch, family, 50), torch.arange(20)
     logits = model(english[None]).logits[0]
     (logits.logsumexp(-1) - logits[:, :30].logsumexp(-1)).mean().backward()
     expected = model.lm_head.weight.grad[30:]
     rows, batch = NewRows(model, 30, 50), Examples(np.arange(50, dtype=np.int32), 1, 49).batch()
-    alone = rows.gradients(batch)[1]
+    alone = rows.gradients(batch)[-1]
     rows.guard([english])
-    torch.testing.assert_close(rows.gradients(batch)[1] - alone, expected)
+    torch.testing.assert_close(rows.gradients(batch)[-1] - alone, expected)
 
 
 def test_ctrl_c_in_the_scoring_of_a_model_with_a_short_context(torch, folders, tmp_path):
@@ -141,6 +140,53 @@ def test_ctrl_c_in_the_scoring_of_a_model_with_a_short_context(torch, folders, t
     done = adapt(tmp_path / "big", Corpus(SAMPLES), tmp_path / "out", progress=pressing)
     assert (done["test"], "is whole" in done["notes"][-1]) == (None, True)
     assert not torch.equal(*(tables(reloaded(tmp_path / name))[0] for name in ("big", "out")))
+
+
+@pytest.mark.parametrize("family", ["gemma3", "qwen3_5"])
+def test_a_model_that_also_reads_pictures_is_scored_and_adapted(torch, folders, tmp_path, family):
+    model, text = of_family(torch, family, 1000), "The ferry was late again."
+    model.save_pretrained(tmp_path / "model")
+    done = resize(tmp_path / "model", folders / "extended", tmp_path / "big", test=[text])
+    ids = torch.tensor([[2, *load(folders / "base").encode(text).ids]])
+    loss = torch.nn.functional.cross_entropy(model(ids).logits[0, :-1], ids[0, 1:])
+    assert done["before"]["perplexity"] == pytest.approx(loss.exp().item(), rel=1e-3)
+    assert "toklab adapt" in done["notes"][0]
+
+    done = adapt(tmp_path / "big", Corpus(SAMPLES), tmp_path / "out", progress=ctrl_c_after(10))
+    assert done["test"]["after"] < done["test"]["before"]
+    old, new = (type(model).from_pretrained(tmp_path / n).state_dict() for n in ("big", "out"))
+    for name, was in old.items():
+        changed = (was != new[name]).reshape(len(was), -1).any(1).nonzero().flatten().tolist()
+        assert changed == ([*range(1000, 1300)] if len(was) == 1300 else []), name
+
+
+@pytest.mark.parametrize(
+    ("kind", "reason"),
+    [
+        ("t5", "a T5ForConditionalGeneration is an encoder-decoder model"),
+        ("bart", "a BartForConditionalGeneration is an encoder-decoder model"),
+        ("bert", "a BertForMaskedLM does not generate text"),
+        ("two-way", "a BertLMHeadModel sees the tokens that it should predict"),
+    ],
+)
+def test_other_models_are_resized_but_not_adapted(torch, folders, tmp_path, kind, reason):
+    torch.manual_seed(0)
+    t5 = transformers.T5Config(vocab_size=1000, d_model=16, d_ff=16, d_kv=4, num_layers=1)
+    layers = {"encoder_layers": 1, "decoder_layers": 1}
+    bart = transformers.BartConfig(vocab_size=1000, d_model=16, **layers)
+    bert = transformers.BertConfig(vocab_size=1000, **SIZES)
+    cls, config = {
+        "t5": (transformers.T5ForConditionalGeneration, t5),
+        "bart": (transformers.BartForConditionalGeneration, bart),
+        "bert": (transformers.BertForMaskedLM, bert),
+        "two-way": (transformers.BertLMHeadModel, bert),
+    }[kind]
+    cls(config).save_pretrained(tmp_path / "model")
+    done = resize(tmp_path / "model", folders / "extended", tmp_path / "big", test=["Hello"])
+    assert (done["before"], reason in " ".join(done["notes"])) == (None, True)
+    assert len(tables(cls.from_pretrained(tmp_path / "big"))[1]) == 1300
+    with pytest.raises(InputError, match=reason):
+        adapt(tmp_path / "big", Corpus(SAMPLES), tmp_path / "out")
 
 
 def test_held_out_text_is_scored_from_all_over_the_corpus():

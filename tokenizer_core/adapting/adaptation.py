@@ -8,16 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from tokenizer_core.adapting.adapting_text import AdaptingText, parted
+from tokenizer_core.adapting.checkpoint import token_tables
 from tokenizer_core.adapting.examples import Examples
-from tokenizer_core.adapting.model_files import check_ready, load_model, token_tables, write_model
+from tokenizer_core.adapting.model_files import ModelCopy, check_ready
 from tokenizer_core.adapting.new_rows import cut_back, old_pieces
 from tokenizer_core.adapting.other_text import other_lines
 from tokenizer_core.adapting.scoring import (
     SCORING_STOPPED,
-    predicts_next_token,
     run_fast,
     score,
+    why_not_next_token,
     windows,
+    within_context,
 )
 from tokenizer_core.base import storage
 from tokenizer_core.base.errors import InputError, Message, check_range, say
@@ -95,11 +97,12 @@ def adapt(
             stop,
         )
         progress(_STEP, Stage.WRITING)
-        stored = NewRows(load_model(source), rows.first, rows.end)
+        copy = ModelCopy(source)
+        stored = NewRows(copy.model, rows.first, rows.end)
         stored.write(trained.best)
-        notes = write_model(stored.model, tokenizer, folder)
+        notes = copy.write(tokenizer, folder)
     best = stored.read()
-    del stored
+    del stored, copy
     progress(_STEP, Stage.DONE)
 
     def figures(name: str, scored: str) -> Figures:
@@ -147,12 +150,13 @@ def _base_of(tokenizer: Tokenizer, source: str) -> Tokenizer:
 
 
 def _working_copy(source: str, tokenizer: Tokenizer) -> Any:
-    model = load_model(source)
-    if not predicts_next_token(model):
+    model = ModelCopy(source).model  # What could not be written is refused before the training.
+    if reason := why_not_next_token(model):
         raise InputError(
-            "Only a model that predicts the next token can be adapted, and this is a {name}. "
+            "Only a model that predicts the next token can be adapted, and a {name} {reason}. "
             "Train it with its own objective.",
             name=type(model).__name__,
+            reason=reason,
         )
     if len(token_tables(model)[0]) < tokenizer.vocab_size:
         raise InputError("The model has no rows for its new tokens yet. Run `toklab resize` first.")
@@ -165,8 +169,7 @@ def _examples(model: Any, tokenizer: Tokenizer, base: Tokenizer, text: AdaptingT
         raise InputError(
             "The corpus uses none of the new tokens. Give text like that which they came from."
         )
-    length = min(_SEQUENCE, getattr(model.config, "max_position_embeddings", _SEQUENCE))
-    return Examples(ids, _SEQUENCES[model.device.type], length)
+    return Examples(ids, _SEQUENCES[model.device.type], within_context(model, _SEQUENCE))
 
 
 def _notes(result: Adapted, text: AdaptingText) -> list[Message]:

@@ -138,7 +138,8 @@ def build_pruning(
 
     progress(STEP, Stage.MEASURING)
     scripts = Vocabulary(base).scripts
-    in_chats = _ALWAYS_USED * _in_chats(base)
+    in_chats = np.zeros_like(uses)
+    in_chats[list(template_ids(base, source.config.chat_template))] = _ALWAYS_USED
 
     def pruned_by(counts: NDArray[np.int64]) -> Tokenizer:
         return Tokenizer(_pruned(source, counts + in_chats, _chances(scripts, counts), keep))
@@ -190,17 +191,16 @@ def _chances(scripts: NDArray[np.object_], uses: NDArray[np.int64]) -> NDArray[n
     return expected
 
 
-def _in_chats(base: Tokenizer) -> NDArray[np.bool_]:
+def template_ids(base: Tokenizer, template: str | list[dict[str, str]] | None) -> set[int]:
     """The tokens that a chat template writes. The model was tuned on just those ids."""
-    chosen = np.zeros(base.vocab_size, bool)
-    if template := base.definition.config.chat_template:
-        sources = [template] if isinstance(template, str) else [t["template"] for t in template]
-        text = "\n".join(sources).replace("\\n", "\n")
-        # What it writes is between its quotes and tags, and is cut again at each special token.
-        stretches = [*re.split(r"['\"]|\{[{%]-?|-?[}%]\}", text), *_CHAT_ROLES.split()]
-        for encoding in base.encode_batch([text, *stretches], allow_special=True):
-            chosen[encoding.ids] = True
-    return chosen
+    if not template:
+        return set()
+    sources = [template] if isinstance(template, str) else [t["template"] for t in template]
+    text = "\n".join(sources).replace("\\n", "\n")
+    # What it writes is between its quotes and tags, and is cut again at each special token.
+    stretches = [*re.split(r"['\"]|\{[{%]-?|-?[}%]\}", text), *_CHAT_ROLES.split()]
+    encodings = base.encode_batch([text, *stretches], allow_special=True)
+    return {id_ for encoding in encodings for id_ in encoding.ids}
 
 
 def _pruned(

@@ -7,19 +7,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tokenizer_core.adapting import config_ids
-from tokenizer_core.adapting.model_files import check_ready, load_model, token_tables, write_model
+from tokenizer_core.adapting.checkpoint import PER_LAYER_TABLE, token_tables
+from tokenizer_core.adapting.model_config import sections
+from tokenizer_core.adapting.model_files import ModelCopy, check_ready, load_model
 from tokenizer_core.adapting.new_rows import cut_back, kept_ids, old_pieces
+from tokenizer_core.adapting.pruning import template_ids
 from tokenizer_core.adapting.scoring import (
     SCORED_CHARACTERS,
     SCORING_STOPPED,
     Score,
-    predicts_next_token,
     run_fast,
     score,
+    why_not_next_token,
 )
 from tokenizer_core.base import storage
-from tokenizer_core.base.errors import InputError, Message, check_choice, say
+from tokenizer_core.base.errors import InputError, check_choice, say
 from tokenizer_core.base.progress import Progress, Stage, at_stage, silent
 from tokenizer_core.corpus.places import first_of
 from tokenizer_core.corpus.reader import documents_of
@@ -36,6 +38,10 @@ _UNLEARNED = say(
 _UNLEARNED_NEXT_TOKEN = say(
     "The model has not learned its new tokens yet. It needs further training before it is of use: "
     "start with `toklab adapt`."
+)
+_TEMPLATE_PRUNED = say(
+    "The processor's own chat template writes tokens that were pruned, so the model will get its "
+    "words in smaller pieces. To keep them, prune again with some chats in the corpus."
 )
 
 
@@ -77,11 +83,13 @@ def resize(
     text = "".join(documents)[:SCORED_CHARACTERS]
     if test is not None and not text:
         raise InputError("The test text is empty. Give some, or leave it out.")
-    loaded = load_model(source)
+    copy = ModelCopy(source)
+    loaded = copy.model
     rows = len(token_tables(loaded)[0])
     old = _old_tokenizer(source, new, rows)
     kept = kept_ids(old, new)
-    if old.vocab_size > rows:
+    # The text-only Gemma 3 models have no row for the image token that their tokenizer ends with.
+    if set(old.definition.tokens[rows:]) - {token.content for token in old.definition.added_tokens}:
         raise InputError(
             "The model has fewer rows than its own tokenizer has tokens. Check that the two "
             "belong together."
@@ -93,19 +101,32 @@ def resize(
             "token to the model. Leave it out.",
             option=f"--init {init}",
         )
-    notes = _refit(loaded, old.vocab_size, kept, pieces, init)
-    can_score = predicts_next_token(loaded)
+    _check_layout(loaded, is_pruned=len(kept) < old.vocab_size)
+    unfit = why_not_next_token(loaded)
+    can_score = unfit is None
+    _refit(loaded, old.vocab_size, kept, pieces, init)
+    notes = []
+    if len(kept) < old.vocab_size:
+        copy.config.new_ids = {id_: place for place, id_ in enumerate(kept)}
+        if template_ids(old, copy.processor_template()) - set(kept):
+            notes.append(_TEMPLATE_PRUNED)
     if pieces:
         notes.append(_UNLEARNED_NEXT_TOKEN if can_score else _UNLEARNED)
-    if text and not can_score:
-        notes.append(say("Only a model that predicts the next token can be scored."))
+    if text and unfit:
+        notes.append(
+            say(
+                "Only a model that predicts the next token can be scored, and a {name} {reason}.",
+                name=type(loaded).__name__,
+                reason=unfit,
+            )
+        )
 
     progress(_STEP, Stage.WRITING)
-    notes += write_model(loaded, _as_the_models_own(new, len(kept)), folder)
+    notes += copy.write(_as_the_models_own(new, len(kept)), folder)
     table, *others = token_tables(loaded)
     tied = loaded.get_output_embeddings() is not None and not others
     size, dtype = len(table), str(table.dtype).removeprefix("torch.")
-    del table, others
+    del table, others, copy
     progress(_STEP, Stage.DONE)
 
     def scored(step: str, one: Any, its_own: Tokenizer) -> Score:
@@ -152,9 +173,20 @@ def _as_the_models_own(tokenizer: Tokenizer, kept: int) -> Tokenizer:
     return Tokenizer(tokenizer.definition.with_config(settings=settings))
 
 
-def _refit(
-    model: Any, old_size: int, kept: list[int], pieces: list[list[int]], init: str
-) -> list[Message]:
+def _check_layout(model: Any, is_pruned: bool) -> None:
+    if any(hasattr(config, "vocab_offset") for _, config in sections(model.config)):
+        raise InputError(
+            "This model takes every id beyond its text's for a picture or a sound, so its "
+            "vocabulary cannot be changed. Use it with its own tokenizer."
+        )
+    if is_pruned and any(PER_LAYER_TABLE in name for name in model.state_dict()):
+        raise InputError(
+            "This model has a table of tokens for each layer too, so its ids cannot be moved. Use "
+            "it with its own tokenizer."
+        )
+
+
+def _refit(model: Any, old_size: int, kept: list[int], pieces: list[list[int]], init: str) -> None:
     """New ids follow the kept ones, which in a padded table end before it does."""
     import torch
 
@@ -163,36 +195,36 @@ def _refit(
     if rows > old_size and rows % _PADDED_TO == 0:
         size = -(-size // _PADDED_TO) * _PADDED_TO
     is_pruned = first < old_size
-    if is_pruned and any("embed_tokens_per_layer" in name for name in model.state_dict()):
-        raise InputError(
-            "This model has a table of tokens for each layer too, so its ids cannot be moved. Use "
-            "it with its own tokenizer."
-        )
-    model.resize_token_embeddings(max(size, rows), mean_resizing=False)
-    biases = [getattr(model.get_output_embeddings(), "bias", None)]
-    biases += list(getattr(model, "final_logits_bias", ()))  # BART and Marian keep theirs here.
+    if len(token_tables(model)) > 1:
+        # Resizing ties the two if the config says so, as transformers 5 makes FLAN-T5's say.
+        for _, config in sections(model.config):
+            config.tie_word_embeddings = False
+    model.resize_token_embeddings(max(size, rows, old_size), mean_resizing=False)
     generator = torch.Generator().manual_seed(0)
-    spread = getattr(model.config, "initializer_range", 0.02)
+    spread = getattr(model.config.get_text_config(), "initializer_range", 0.02)
     with torch.no_grad():
-        for tensor in [*token_tables(model), *(bias for bias in biases if bias is not None)]:
-            mean = tensor[:old_size].mean(0, dtype=torch.float32)
+        for tensor in _tensors_by_token(model):
+            mean = tensor[: min(old_size, rows)].mean(0, dtype=torch.float32)
+            tensor[rows:] = mean
             fresh = [
                 tensor[ids].float().mean(0) if ids and init == "pieces" else mean for ids in pieces
             ]
             if is_pruned:
                 tensor[:first] = tensor[kept]
-            tensor[first if is_pruned else rows :] = mean
+                tensor[first:] = mean
             for id_, row in enumerate(fresh, first):
                 tensor[id_] = row
             if init in ("gaussian", "reinit"):
                 noisy = tensor[0 if init == "reinit" else first : first + len(pieces)]
                 noise = torch.randn(noisy.shape, generator=generator)
                 noisy[:] = noise * (spread if tensor.dim() > 1 else 0)
-    if not is_pruned:
-        return []
-    shortened = config_ids.renumber(model, {id_: place for place, id_ in enumerate(kept)})
-    model.resize_token_embeddings(size, mean_resizing=False)
-    return [
-        say("The model's {setting} named a pruned token, so that entry was dropped.", setting=name)
-        for name in shortened
-    ]
+    if is_pruned:
+        model.resize_token_embeddings(size, mean_resizing=False)
+
+
+def _tensors_by_token(model: Any) -> list[Any]:
+    """All that have a row or a number for each token."""
+    others = [getattr(model.get_output_embeddings(), "bias", None)]
+    others += list(getattr(model, "final_logits_bias", ()))  # BART and Marian keep theirs here.
+    others += [tensor for name, tensor in model.named_parameters() if PER_LAYER_TABLE in name]
+    return [*token_tables(model), *(tensor for tensor in others if tensor is not None)]

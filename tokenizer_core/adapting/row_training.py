@@ -7,8 +7,8 @@ from threading import Event
 
 from torch import Tensor
 
+from tokenizer_core.adapting.checkpoint import token_tables
 from tokenizer_core.adapting.examples import Examples
-from tokenizer_core.adapting.model_files import token_tables
 from tokenizer_core.adapting.row_gradients import NewRows
 from tokenizer_core.adapting.row_optimizer import RowOptimizer
 

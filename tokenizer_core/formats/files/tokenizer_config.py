@@ -70,7 +70,11 @@ def read_beside(path: Path) -> Config:
     for more in map(values.get, ("extra_special_tokens", "additional_special_tokens")):
         if isinstance(more, list) and not settings.get("additional_special_tokens"):
             settings["additional_special_tokens"] = [_content(token) for token in more]
-    if isinstance(named_further := values.get("extra_special_tokens"), dict) and named_further:
+    # It also renamed the tokens that a processor asks for by name, such as `image_token`.
+    named_further = values.get("model_specific_special_tokens") or values.get(
+        "extra_special_tokens"
+    )
+    if isinstance(named_further, dict) and named_further:
         settings["extra_special_tokens"] = {n: _content(t) for n, t in named_further.items()}
     roles = {role: token for role, token in named.items() if token}
     return Config(roles, chat_template=values.get("chat_template"), settings=settings)
