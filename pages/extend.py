@@ -60,12 +60,12 @@ missing = tuple(
 )
 job = ExtendJob(corpus=corpus.id, steps=missing, request=request)
 running = job_progress.offer(slot, t("Extend"), job)
-results = {method: result for method, result in found.items() if result}
+results = {m: sections.on_all_lines(request, base, m, r) for m, r in found.items() if r}
 if not results or running:
     st.caption(
         t(
-            "Two methods run side by side. Continuing goes on with the base's own BPE and leaves "
-            "other text alone; appending is the classic script."
+            "Two methods run side by side. Continuing goes on with the base's own BPE and changes "
+            "only text in the target scripts; appending is the classic script."
         )
         if len(methods) > 1
         else t("This base has no BPE merges to go on from, so pieces can only be appended.")

@@ -30,6 +30,7 @@ from tokenizer_core import (
     evaluate,
     extend,
     load,
+    prune,
     train,
 )
 from tokenizer_core.adapting.extending import ExtendOptions, learn
@@ -207,7 +208,40 @@ def test_changed_lines_are_counted_in_the_users_own_text(toklab, write, tmp_path
     assert toklab(*command)["english_source"] == "model-written"
     audit = toklab(*command, "--english", own)
     assert audit["english_source"] == "yours"
-    assert audit["changed"]["english"] == {"lines": 4, "rate": 0.25, "examples": ["A zqzq here."]}
+    assert audit["changed"]["english"] == {
+        "lines": 5,
+        "rate": 0.4,
+        "examples": ["A zqzq here.", "好 is no English."],
+    }
+
+
+@pytest.mark.slow
+def test_with_latin_among_the_scripts_all_lines_are_still_measured(toklab, tmp_path):
+    save(english("byte-bpe"), tmp_path / "base")
+    corpus = SAMPLES.parent / "languages"
+    command = ["extend", tmp_path / "base", corpus, "--add=300", "--scripts=Latin,Han"]
+    audit = toklab(*command, "--out", tmp_path / "out", "--json")
+    old, new = (AutoTokenizer.from_pretrained(tmp_path / name) for name in ("base", "out"))
+    for name, lines in other_lines().items():
+        rate = sum(old.encode(line) != new.encode(line) for line in lines) / len(lines)
+        assert (audit["changed"][name]["lines"], audit["changed"][name]["rate"]) == (
+            len(lines),
+            rate,
+        )
+        assert rate > 0
+
+
+@pytest.mark.slow
+def test_the_audit_of_a_pruned_base_says_when_the_pruning_may_have_seen_its_text(tmp_path):
+    prune(english("byte-bpe"), documents(), 600, tmp_path / "pruned")
+
+    def is_noted(base, **options):
+        notes = extend(base, documents(), 20, tmp_path / "out", **options)["notes"]
+        return any("has seen the held-out text" in note for note in notes)
+
+    assert is_noted(load(tmp_path / "pruned"))
+    assert not is_noted(load(tmp_path / "pruned"), test=["我们"])
+    assert not is_noted(english("byte-bpe"))
 
 
 @pytest.mark.slow
@@ -228,7 +262,8 @@ def test_mistral_joins_marks_to_letters(tmp_path):
     corpus, test = Corpus(DATA / "zh" / "wikipedia.txt"), Corpus(DATA / "zh_test.txt")
     audit = extend(load(DATA / "mistral.model"), corpus, 8000, tmp_path, test=test)
     assert audit["chars_per_token"] >= 1.35
-    assert [each["rate"] for each in audit["changed"].values()] == [0, 0, 0]
+    assert [audit["changed"][name]["rate"] for name in ("english", "code")] == [0, 0]
+    assert all(map(HAN.occur_in, audit["changed"]["other"]["examples"]))
 
 
 @pytest.mark.slow

@@ -11,8 +11,9 @@ from tokenizer_core import TrainOptions, train
 from tokenizer_core.adapting.pruning import build_pruning
 from tokenizer_core.base import storage
 from tokenizer_core.base.progress import silent
-from tokenizer_core.workspace.jobs.adapting import PruneJob
-from tokenizer_core.workspace.store import corpora, documents, prunings, runs
+from tokenizer_core.workspace.jobs.adapting import ExtendJob, PruneJob
+from tokenizer_core.workspace.jobs.adding import BringJob
+from tokenizer_core.workspace.store import corpora, documents, extensions, prunings, runs
 from tokenizer_core.workspace.store.home import Workspace
 from workspace_support import added
 
@@ -117,6 +118,25 @@ def test_a_pruning_of_version_0_1_opens_and_stays_when_it_is_made_again(page, se
     expect(page.get_by_text("An earlier version pruned this")).to_have_count(0)
     assert len(runs.list_for(space, corpus.id)) == 2
     assert runs.tokenizer_of(space, request.run_id).get_vocab() == earlier.tokenizer.get_vocab()
+
+
+def test_a_stored_extension_of_a_renamed_base(page, server):
+    space, name = Workspace(server.home / "local"), "openai-community/gpt2"
+    corpus, base_id = added(space), BringJob(name=name).id
+    base = train(manual_lines(), "byte-bpe", TrainOptions(vocab_size=1000))
+    runs.add(space, base_id, runs.BROUGHT, base, None, 0)
+    runs.rename(space, base_id, "my/label")
+    request = extensions.ExtensionRequest(corpus.id, base_id, 8000, ("Han",), None)
+    ExtendJob(corpus=corpus.id, steps=("continue",), request=request).run(space, silent)
+    outcome = extensions.folder_of(space, request, "continue") / "outcome.json"
+    stored = json.loads(outcome.read_bytes())
+    stored["audit"]["changed"]["english"] = {"lines": 0, "rate": None, "examples": []}
+    stored["audit"]["english_source"] = "python-docs"
+    outcome.write_text(json.dumps(stored))
+
+    page.goto(f"{server.url}/extend")
+    expect(page.get_by_test_id("stCode")).to_contain_text(f"toklab resize {name} --tokenizer")
+    expect(page.get_by_role("row", name="English lines changed")).to_contain_text("0.00% of 60")
 
 
 def test_a_pruned_run_is_compared_only_on_text_that_it_was_not_pruned_on(page, server):

@@ -20,7 +20,6 @@ CHANGED = {
 }
 _ENGLISH_SOURCES = {
     "model-written": say("English is counted in model-written prose of many sorts."),
-    "python-docs": say("English is counted in Python's manual. Ordinary prose changes more often."),
     "yours": say("English is counted in your own text."),
 }
 _ELSEWHERE = {

@@ -17,7 +17,7 @@ _EXAMPLES = 3
 
 @dataclass(frozen=True)
 class Changed:
-    """How many lines of one sort are cut differently, though they hold no target character."""
+    """How many lines of one sort are cut differently. All count, whatever their scripts."""
 
     lines: int
     rate: float | None
@@ -72,7 +72,6 @@ def audit(
             curve.insert(-1, (count, characters / len(partial.flat_ids(test))))
     vocabulary = Vocabulary(extended)
     new_in_use = {id_ for id_ in extended.flat_ids(test).tolist() if id_ >= size}
-    others = other_lines() | ({} if english is None else {"english": english})
     return Audit(
         method=method,
         scripts=targets.names,
@@ -83,10 +82,7 @@ def audit(
         lost_rate_before=before.lost_rate,
         lost_rate=after.lost_rate,
         curve=curve,
-        changed={
-            name: _changed(old, extended, [line for line in lines if not targets.occur_in(line)])
-            for name, lines in others.items()
-        },
+        changed=changed_lines(old, extended, english),
         unreachable=int(vocabulary.unreachable[size:].sum()),
         unused=added - len(new_in_use) if test else None,
         by_script_before=Vocabulary(old).by_script(),
@@ -94,6 +90,13 @@ def audit(
         embeddings=table_of(old),
         english_source="model-written" if english is None else "yours",
     )
+
+
+def changed_lines(
+    old: Tokenizer, new: Tokenizer, english: list[str] | None = None
+) -> dict[str, Changed]:
+    texts = other_lines() | ({} if english is None else {"english": english})
+    return {name: _changed(old, new, lines) for name, lines in texts.items()}
 
 
 def _changed(old: Tokenizer, new: Tokenizer, lines: list[str]) -> Changed:

@@ -12,7 +12,7 @@ from tokenizer_core.adapting.growing import Addition, ExtensionBase, can_continu
 from tokenizer_core.adapting.other_text import own_lines
 from tokenizer_core.adapting.scripts import TargetScripts, characters_by_script, scripts_in
 from tokenizer_core.adapting.sentences import can_join_marks, sentence_table
-from tokenizer_core.analysis.preparation import ONLY_THE_START, Prepared, prepare
+from tokenizer_core.analysis.preparation import ONLY_THE_START, HeldOut, Prepared, prepare
 from tokenizer_core.base import storage
 from tokenizer_core.base.errors import InputError, Message, check_choice, check_range, say
 from tokenizer_core.base.progress import Progress, Stage, as_step, at_stage, silent
@@ -23,6 +23,7 @@ from tokenizer_core.formats.base import Files
 from tokenizer_core.formats.card import CARD_FILE, card
 from tokenizer_core.formats.exporting import files_and_checks
 from tokenizer_core.formats.files import huggingface
+from tokenizer_core.formats.files.tokenizer_config import PRUNED_SIZE
 from tokenizer_core.formats.folder import check_folder, write_folder
 from tokenizer_core.formats.verify import Verification
 from tokenizer_core.text.chunks import DIGIT_GROUP, ChunkTable
@@ -33,7 +34,12 @@ from tokenizer_core.training.tables import TrainingRequest, sample_note
 
 METHODS = ("continue", "append")
 _SCRIPTS_WITH_APPEND = (
-    "Appending adds pieces of any script. The scripts chose only which lines count as other text."
+    "Appending adds pieces of any script. The scripts chose only whose tokens the audit counts "
+    "first. To add tokens of those scripts alone, use --method continue."
+)
+_PRUNING_SAW_IT = say(
+    "This base was pruned. If that was on this corpus, the pruning has seen the held-out text, so "
+    "new text may take more tokens than the audit says, both before and after."
 )
 
 
@@ -126,6 +132,9 @@ def build_extension(
     progress(step, Stage.MEASURING)
     audited = audit(step, base, additions, extended, targets, prepared.test, english)
     notes = _notes(audited, options, prepared, used)
+    is_held_out = test is None or isinstance(test, HeldOut)
+    if is_held_out and PRUNED_SIZE in tokenizer.definition.config.settings:
+        notes.append(_PRUNING_SAW_IT)
 
     progress(step, Stage.WRITING)
     files, checks = files_and_checks(extended, huggingface.FORMAT, prepared.test)

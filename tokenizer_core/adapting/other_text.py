@@ -1,4 +1,4 @@
-"""Lines that an extension should leave alone."""
+"""Text of other sorts than a corpus, to see what a change of vocabulary does to it."""
 
 import inspect
 from collections.abc import Iterable

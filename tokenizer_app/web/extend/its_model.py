@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import streamlit as st
 
 from tokenizer_app.view.translation import t
-from tokenizer_app.web import kept
+from tokenizer_app.web import kept, session
 from tokenizer_app.web.session import NamedRun
 from tokenizer_core.adapting.embedding_table import EmbeddingTable
 from tokenizer_core.analysis.cost import LIMITS
-from tokenizer_core.formats.foreign import hub
+from tokenizer_core.workspace.jobs.provenance import model_of
 
 
 def embeddings(base: NamedRun, known: EmbeddingTable | None) -> EmbeddingTable | None:
@@ -37,8 +37,7 @@ def embeddings(base: NamedRun, known: EmbeddingTable | None) -> EmbeddingTable |
 
 def commands(base: NamedRun, folder: str, adapts: bool) -> None:
     """`folder` is the unzipped tokenizer."""
-    name = base.name.partition(" ")[0]  # A pruned base is named after its model.
-    model = name if "/" in name and hub.is_name(name) else "YOUR_MODEL"
+    model = model_of(session.workspace(), base.stored) or "YOUR_MODEL"
     resized = f"{folder}-model"
     lines: list[Sequence[str]] = [
         ["toklab", "resize", model, "--tokenizer", folder, "--out", resized]

@@ -1,5 +1,6 @@
 """The sections of the Extend page."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import streamlit as st
@@ -14,7 +15,9 @@ from tokenizer_app.web.extend import its_model
 from tokenizer_app.web.parts import elements, run_picker
 from tokenizer_app.web.parts.elements import choices
 from tokenizer_app.web.session import NamedRun
+from tokenizer_core.adapting.audit import changed_lines
 from tokenizer_core.adapting.extending import ExtensionResult
+from tokenizer_core.adapting.other_text import other_lines
 from tokenizer_core.adapting.scripts import SCRIPTS, scripts_in
 from tokenizer_core.formats.loading import load
 from tokenizer_core.reading.decoding import SURROGATE
@@ -80,7 +83,7 @@ def verdict(results: dict[str, ExtensionResult]) -> None:
         lines.append(
             t(
                 "Continuing adds no tokens for numbers, or for marks that English uses too. That "
-                "is why other text keeps its ids, and why appending saves more here."
+                "is why appending saves more here."
             )
         )
     elements.callout("info", *lines)
@@ -94,6 +97,19 @@ def verdict(results: dict[str, ExtensionResult]) -> None:
 @st.cache_resource(max_entries=4, ttl="30m", show_spinner=False)
 def _extended(folder: Path) -> Tokenizer:
     return load(folder / extensions.TOKENIZER_FOLDER)
+
+
+def on_all_lines(
+    request: ExtensionRequest, base: NamedRun, method: str, result: ExtensionResult
+) -> ExtensionResult:
+    """Earlier releases left out the lines that hold a target script, so those are counted again."""
+    counted = {name: each.lines for name, each in result.audit.changed.items()}
+    if counted == {name: len(lines) for name, lines in other_lines().items()}:
+        return result
+    extended = _extended(extensions.folder_of(session.workspace(), request, method))
+    changed = changed_lines(base.tokenizer, extended)
+    recounted = replace(result.audit, changed=changed, english_source="model-written")
+    return replace(result, audit=recounted)
 
 
 def sentences(

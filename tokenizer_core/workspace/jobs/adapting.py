@@ -8,6 +8,7 @@ from tokenizer_core.adapting.extending import ExtendOptions, build_extension
 from tokenizer_core.base.progress import Stage
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 from tokenizer_core.workspace.jobs.base import Job, JobProgress, resources_for
+from tokenizer_core.workspace.jobs.provenance import model_of
 from tokenizer_core.workspace.store import documents, extensions, prunings, runs
 from tokenizer_core.workspace.store.extensions import ExtensionRequest
 from tokenizer_core.workspace.store.home import Workspace
@@ -73,10 +74,18 @@ class PruneJob(Job):
         text = documents.training_text(workspace, self.corpus)
         test = documents.test_text(workspace, self.corpus)
         base = _named_base(workspace, request.base)
+        model = model_of(workspace, runs.get(workspace, request.base))
         done = pruning.build_pruning(base, text, test, request.keep, progress)
         seconds = time.monotonic() - started
         runs.add(
-            workspace, request.run_id, self.corpus, done.tokenizer, None, seconds, on_all_text=True
+            workspace,
+            request.run_id,
+            self.corpus,
+            done.tokenizer,
+            None,
+            seconds,
+            on_all_text=True,
+            model=model,
         )
         prunings.save(workspace, request, done)
         progress(pruning.STEP, Stage.DONE)

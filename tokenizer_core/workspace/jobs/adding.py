@@ -65,5 +65,7 @@ class BringJob(Job):
                 tokenizer = load_streams(streams, self.pattern)
             tokenizer.name = joined_names([file.name for file in self.files])
         progress(self.steps[0], Stage.WRITING)
-        runs.add(workspace, self.id, runs.BROUGHT, tokenizer, None, time.monotonic() - started)
+        model = tokenizer.name if self.name else None
+        seconds = time.monotonic() - started
+        runs.add(workspace, self.id, runs.BROUGHT, tokenizer, None, seconds, model=model)
         corpora.release_uploads(workspace, self.uploads)

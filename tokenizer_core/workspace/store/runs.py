@@ -45,6 +45,8 @@ class Run:
     """Whether it was trained or pruned on the held-out text too, which so cannot measure it."""
     notes: tuple[Message, ...] = ()
     """On how the files of a brought one were read."""
+    model: str | None = None
+    """The Hub name that it, or the base that it was pruned from, was brought by."""
 
     @property
     def faults(self) -> list[Message]:
@@ -147,6 +149,7 @@ def add(
     seconds: float,
     options: TrainOptions | None = None,
     on_all_text: bool = False,
+    model: str | None = None,
 ) -> None:
     """A run of that id is the same one, so it is replaced only if it is damaged."""
     if any(run.id == id_ for run in list_for(workspace, corpus_id)):
@@ -174,6 +177,7 @@ def add(
             name=None if is_trained else tokenizer.name[-MAX_NAME:],
             on_all_text=on_all_text,
             notes=tokenizer.definition.original.notes,
+            model=model,
         )
         tokenizer_folder.save(tokenizer, folder / "tokenizer")
         if options:

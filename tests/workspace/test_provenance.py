@@ -1,0 +1,63 @@
+from dataclasses import replace
+
+import pytest
+
+from support import manual_lines
+from tokenizer_core import TrainOptions, train
+from tokenizer_core.base import storage
+from tokenizer_core.base.progress import silent
+from tokenizer_core.workspace.jobs import adding
+from tokenizer_core.workspace.jobs.adapting import PruneJob
+from tokenizer_core.workspace.jobs.provenance import model_of
+from tokenizer_core.workspace.store import runs
+from tokenizer_core.workspace.store.home import Workspace
+from tokenizer_core.workspace.store.prunings import PruningRequest
+from workspace_support import added
+
+pytestmark = pytest.mark.slow
+NAME = "someone/a-model"
+
+
+@pytest.fixture
+def made(tmp_path, monkeypatch):
+    """A workspace, and the ids of a brought base, its pruning, and the pruning of that."""
+    space = Workspace(tmp_path / "local")
+    base = train(manual_lines(), "byte-bpe", TrainOptions(vocab_size=600))
+    base.name = NAME
+    monkeypatch.setattr(adding, "load_from_hub", lambda *arguments: base)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+    job, corpus = adding.BringJob(name=NAME), added(space)
+    job.run(space, silent)
+    ids = [job.id]
+    for keep in (500, 400):
+        request = PruningRequest(corpus.id, ids[-1], keep)
+        PruneJob(corpus=corpus.id, steps=("prune",), request=request).run(space, silent)
+        ids.append(request.run_id)
+    return space, ids
+
+
+def models(space, ids):
+    return [model_of(space, runs.get(space, id_)) for id_ in ids]
+
+
+def test_the_model_outlasts_renaming_and_the_deletion_of_the_base(made):
+    space, ids = made
+    for id_ in ids:
+        runs.rename(space, id_, "my/label")
+    assert models(space, ids) == [NAME] * 3
+    runs.remove(space, ids[0])
+    assert models(space, ids[1:]) == [NAME] * 2
+
+
+def test_the_model_of_a_run_that_was_stored_without_it(made, tmp_path):
+    space, ids = made
+    for id_ in ids:
+        run = replace(runs.get(space, id_), model=None)
+        storage.save(space.folder("runs", id_) / "run.json", run)
+    runs.rename(space, ids[0], "my/label")
+    assert models(space, ids) == [NAME] * 3
+    for id_ in ids:
+        runs.rename(space, id_, "my/label")
+    assert models(space, ids) == [None] * 3
+    (tmp_path / "hub" / "models--someone--a-model").mkdir(parents=True)
+    assert models(space, ids) == [NAME] * 3
