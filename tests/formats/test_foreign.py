@@ -5,7 +5,6 @@ import json
 import os
 import shutil
 from contextlib import ExitStack
-from dataclasses import replace
 
 import pytest
 import sentencepiece
@@ -14,11 +13,10 @@ from hypothesis import given
 from sentencepiece import sentencepiece_model_pb2 as proto
 from tiktoken_ext import openai_public
 
-from libraries import in_llama_cpp, in_transformers, needs_llama_cpp
+from libraries import in_transformers
 from support import INPUTS, ROOT, documents, pretrained, texts
 from tokenizer_core import InputError, Tokenizer, TrainOptions, export, extend, load, train
 from tokenizer_core.formats.check_texts import AWKWARD
-from tokenizer_core.formats.files import gguf, llama_cpp_splits
 from tokenizer_core.formats.folder import save
 from tokenizer_core.formats.loading import load_streams
 from tokenizer_core.formats.registry import FORMATS
@@ -235,21 +233,6 @@ def test_a_check_that_compared_nothing_fails(tmp_path):
     }
     with pytest.raises(InputError, match="no ids for any text"):
         export(Tokenizer(Definition(model=BPE(vocab={"a": 0}), pre_tokenizer=nothing)), tmp_path)
-
-
-@pytest.mark.slow
-@needs_llama_cpp
-@pytest.mark.parametrize("split", llama_cpp_splits.SPLITS, ids=lambda split: split.names[0])
-def test_each_split_of_a_gguf_file_is_llama_cpps(split, tmp_path, monkeypatch):
-    # A vocabulary that was split less has tokens that tell one split from another.
-    lines = [*documents()[::4], "It's DON'T McDonald's a/b\n\n 12345678 x+=1 café_É"] * 3
-    coarse = train(lines, "byte-bpe", TrainOptions(vocab_size=3000, digit_group=8))
-    path = tmp_path / "model.gguf"
-    text = "\n".join(lines[: len(lines) // 3])
-    for name in split.names:
-        monkeypatch.setattr(gguf, "split_of", lambda _, name=name: replace(split, names=(name,)))
-        path.write_bytes(gguf.FORMAT.files(coarse.definition)["tokenizer.gguf"])
-        assert load(path).encode(text, True).ids == in_llama_cpp(path, text, "--no-parse-special")
 
 
 def test_the_weights_of_a_gguf_file_are_not_read(tmp_path):

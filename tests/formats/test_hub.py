@@ -10,6 +10,7 @@ import pytest
 
 from support import ROOT
 from tokenizer_core import InputError, load
+from tokenizer_core.formats.foreign.hub import Location, location_of
 from tokenizer_core.formats.foreign.hub_child import PATIENCE_SECONDS
 from tokenizer_core.formats.loading import load_from_hub
 
@@ -26,9 +27,12 @@ class Handler(BaseHTTPRequestHandler):
     def do_HEAD(self):
         hub = self.server
         name = self.path.rpartition("/")[2]
+        hub.paths.append(self.path)
         if hub.is_silent:
             return hub.closed.wait()
-        status = hub.statuses.get(name, hub.statuses.get("*", 200 if name in hub.files else 404))
+        status = hub.statuses.get(
+            name, hub.statuses.get("*", 200 if name in hub.files else hub.lacking)
+        )
         data = hub.files[name] if status == 200 else b""
         self.send_response(status)
         self.send_header("X-Error-Code", hub.code)
@@ -52,7 +56,7 @@ class Handler(BaseHTTPRequestHandler):
 def hub(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         vars(server).update(files=BERT, statuses={}, code="EntryNotFound", is_silent=False)
-        vars(server).update(parts=1, pause=0, closed=threading.Event())
+        vars(server).update(parts=1, pause=0, lacking=404, paths=[], closed=threading.Event())
         server.socket.listen(64)
         threading.Thread(target=server.serve_forever, daemon=True).start()
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
@@ -67,7 +71,10 @@ def hub(tmp_path, monkeypatch):
     ("status", "code", "message"),
     [
         (401, "GatedRepo", "is gated"),
+        (403, "GatedRepo", "is gated"),
         (401, "RepoNotFound", "Check the spelling"),
+        (404, "", "Check the spelling"),
+        (403, "", r"refused its files \(HTTP 403\).*HF_ENDPOINT"),
         (503, "", "cannot be reached .*HF_ENDPOINT"),
     ],
 )
@@ -106,6 +113,78 @@ def test_a_config_that_fails_to_arrive_is_not_left_out(hub):
     for _ in range(2):  # The second time, nothing of the first may stand in for the whole.
         with pytest.raises(InputError, match="cannot be reached"):
             load("a/b")
+
+
+@pytest.mark.parametrize("file", ["tokenizer_config.json", "tokenizer.json"])
+def test_a_refused_file_is_not_taken_for_one_that_the_model_lacks(hub, file):
+    hub.statuses, hub.code = {file: 403}, ""
+    for _ in range(2):
+        with pytest.raises(InputError, match=rf"\({file}: HTTP 403\).*HF_ENDPOINT"):
+            load("a/b")
+
+
+def test_a_refused_chat_template_gets_a_note(hub):
+    hub.statuses, hub.code = {"chat_template.jinja": 403}, ""
+    (note,) = load("a/b").notes
+    assert "chat_template.jinja: HTTP 403" in note
+
+
+def test_a_mirror_that_refuses_whatever_a_model_lacks(hub):
+    hub.lacking, hub.code = 403, ""
+    tokenizer = load("a/b")
+    assert tokenizer.definition.config.settings["model_max_length"] == 77
+    assert "tokenizer_config.json" not in tokenizer.notes[0]
+    hub.statuses = {"tokenizer_config.json": 403}
+    assert "tokenizer_config.json" in load("a/other").notes[0]
+
+
+@pytest.mark.parametrize("refused", ["*", "tokenizer_config.json"])
+def test_a_whole_cached_copy_stands_in_for_what_is_refused(hub, refused):
+    load("a/b")
+    hub.statuses, hub.code = {refused: 403}, ""
+    cached = load("a/b")
+    assert cached.definition.config.settings["model_max_length"] == 77
+    assert "HTTP 403), so the cached copy was used" in cached.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("address", "location"),
+    [
+        ("https://huggingface.co/a/b", Location("a/b")),
+        (" https://www.huggingface.co/a/b.c/ ", Location("a/b.c")),
+        ("hf.co/a/b", Location("a/b")),
+        ("hf.co/gpt2", Location("gpt2")),
+        ("huggingface.co/gpt2/tree/main", Location("gpt2")),
+        ("http://HuggingFace.co/a/b?library=transformers#usage", Location("a/b")),
+        ("https://huggingface.co/a/b/discussions/3", Location("a/b")),
+        ("https://huggingface.co/a/b/tree/main/", Location("a/b")),
+        ("https://huggingface.co/a/tree/tree/v1.0", Location("a/tree", "v1.0")),
+        ("https://huggingface.co/a/b/tree/refs%2Fpr%2F3", Location("a/b", "refs/pr/3")),
+        ("https://huggingface.co/a/b/commit/0f1e2d", Location("a/b", "0f1e2d")),
+        ("https://huggingface.co/a/b/tree/main/tokenizer_2", Location("a/b", folder="tokenizer_2")),
+        ("https://huggingface.co/a/b/resolve/main/tokenizer.json?download=true", Location("a/b")),
+        ("https://huggingface.co/a/b/blob/v2/x/y/vocab.txt", Location("a/b", "v2", "x/y")),
+    ],
+)
+def test_an_address_is_read_as_a_model(address, location):
+    assert location_of(address) == location
+
+
+@pytest.mark.parametrize("path", ["", "/", "/datasets/a/b", "/a/b/c", "/a/b/tree/main/../../c"])
+def test_an_address_of_no_model_is_refused(path):
+    with pytest.raises(InputError, match="not the address of a model"):
+        load(f"https://huggingface.co{path}")
+
+
+def test_an_address_is_fetched_from_the_endpoint_with_its_revision_and_folder(hub, toklab):
+    address = f"https://huggingface.co/a/b/tree/v2/words/?x={'y' * 300}"
+    assert toklab("encode", address, "river", "--json")["ids"] == [3]
+    assert {path.rpartition("/")[0] for path in hub.paths} == {"/a/b/resolve/v2/words"}
+    assert load(address).definition.config.settings["model_max_length"] == 77
+    hub.statuses = {"*": 503}
+    assert load(address).name == "a/b/words@v2"
+    with pytest.raises(InputError, match="cannot be reached"):
+        load("hf.co/a/b")  # The cache has only the other revision.
 
 
 @pytest.mark.parametrize(

@@ -108,7 +108,7 @@ def pair(text: str) -> tuple[str, str]:
     return name, value
 
 
-TOKENIZER_HELP = "a tokenizer's folder, file or zip, or a Hugging Face name"
+TOKENIZER_HELP = "a tokenizer's folder, file or zip, or a Hugging Face name or address"
 TOKENIZER = Option("TOKENIZER", TOKENIZER_HELP, tokenizer_path)
 TOKENIZERS = Option("TOKENIZER", TOKENIZER_HELP, tokenizer_path, nargs="+", dest="tokenizers")
 PATTERN = Option(

@@ -16,6 +16,7 @@ from tokenizer_core.formats.registry import FORMATS, formats_for, own_files
 from tokenizer_core.formats.replacing import locked, not_ours, replace_files
 from tokenizer_core.reading.files import MANIFEST_FILE
 from tokenizer_core.tokenizer.behaviour import Behaviour
+from tokenizer_core.tokenizer.definition import Frame
 from tokenizer_core.tokenizer.tokenizer import Origin, Tokenizer
 
 
@@ -32,6 +33,10 @@ class Manifest:
     merge_counts: list[int] = field(default_factory=list)
     source: Behaviour | None = None
     """What transformers made of the folder that a brought tokenizer came in."""
+    runs_in_sentencepiece: bool = False
+    """Whether its tokenizer.model cuts text, though a tokenizer.json holds the rest."""
+    frame: Frame | None = None
+    """That of such a tokenizer, which neither file holds."""
 
     def vouches_for(self, path: Path) -> bool:
         return self.files.get(path.name) == _digest(path.read_bytes())
@@ -64,7 +69,11 @@ def _manifest(tokenizer: Tokenizer, files: Files, are_own: bool = False) -> Mani
     digests = {name: _digest(data) for name, data in files.items()}
     source = tokenizer.definition.original.behaviour if CONFIG_FILE in files else None
     merge_counts = list(tokenizer.merge_counts)
-    return Manifest(tokenizer.kind, identity, digests, tokenizer.origin, merge_counts, source)
+    by_model = are_own and tokenizer.definition.runs_in_sentencepiece
+    frame = tokenizer.definition.config.frame if by_model else None
+    return Manifest(
+        tokenizer.kind, identity, digests, tokenizer.origin, merge_counts, source, by_model, frame
+    )
 
 
 def check_folder(

@@ -28,13 +28,14 @@ _PLAIN_NAME = re.compile(
 def load(
     source: str | os.PathLike[str], *, pattern: str | None = None, progress: Progress = silent
 ) -> Tokenizer:
-    """Open a tokenizer by its path or its Hugging Face name; docs/pretrained.md has the formats.
+    """Open a tokenizer by its path, or by its Hugging Face name or address.
 
-    `pattern` splits the text of a .tiktoken file or a byte-level merges.txt, and is refused for
-    any other. Code that comes with a tokenizer is never run.
+    docs/pretrained.md has the formats. `pattern` splits the text of a .tiktoken file or a
+    byte-level merges.txt, and is refused for any other. Code that comes with one is never run.
     """
     given = Path(source).expanduser()
-    if not given.exists() and isinstance(source, str) and hub.is_name(source):
+    # An address can be too long for a file's name, which Path.exists takes for an error.
+    if isinstance(source, str) and hub.is_name_or_address(source) and not os.path.exists(given):  # noqa: PTH110
         progress(HUB_STEP, Stage.READING)
         tokenizer = load_from_hub(source, pattern)
         progress(HUB_STEP, Stage.DONE)
@@ -52,7 +53,8 @@ def load(
 
 def load_from_hub(name: str, pattern: str | None, use_token: bool = True) -> Tokenizer:
     path, notes = hub.download(name, use_token)
-    return Tokenizer(open_file(path, pattern).definition.with_notes(*notes), name=name)
+    definition = open_file(path, pattern).definition.with_notes(*notes)
+    return Tokenizer(definition, name=str(hub.location_of(name)))
 
 
 def _named(tokenizer: Tokenizer, name: str) -> Tokenizer:

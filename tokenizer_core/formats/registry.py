@@ -2,7 +2,15 @@
 
 from tokenizer_core.base.errors import InputError, check_choice, say
 from tokenizer_core.formats.base import Files, Format
-from tokenizer_core.formats.files import gguf, huggingface, merges, sentencepiece, tiktoken
+from tokenizer_core.formats.files import (
+    gguf,
+    huggingface,
+    merges,
+    sentencepiece,
+    sentencepiece_model,
+    tiktoken,
+)
+from tokenizer_core.tokenizer.definition import Definition
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
 FORMATS = {
@@ -37,5 +45,11 @@ def usable_format(tokenizer: Tokenizer, name: str) -> Format:
 def own_files(tokenizer: Tokenizer) -> Files:
     """Its files in the format that holds it as it is, with no conversion."""
     definition = tokenizer.definition
-    own = sentencepiece.FORMAT if definition.runs_in_sentencepiece else huggingface.FORMAT
+    own = sentencepiece.FORMAT if _is_only_a_model(definition) else huggingface.FORMAT
     return own.files(definition)
+
+
+def _is_only_a_model(definition: Definition) -> bool:
+    """Whether a SentencePiece model holds all of it, with no added token, role or template."""
+    model = definition.runs_in_sentencepiece and definition.original.sentencepiece
+    return bool(model and sentencepiece_model.parse(model) == definition)

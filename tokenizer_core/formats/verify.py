@@ -1,19 +1,21 @@
 """Reloading an export in the library that will use it, and comparing id for id."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from tokenizer_core.base import storage
-from tokenizer_core.base.errors import InputError, Message
+from tokenizer_core.base.errors import InputError, Message, say
 from tokenizer_core.base.janitor import temporary_folder
 from tokenizer_core.base.processes import answer_parent, ask_child
 from tokenizer_core.corpus.places import blocks_of, first_of
 from tokenizer_core.formats.base import Files, Format, Reloaded
 from tokenizer_core.formats.check_texts import AWKWARD, from_added_tokens, from_vocabulary
+from tokenizer_core.formats.files import huggingface, sentencepiece
 from tokenizer_core.formats.registry import FORMATS
 from tokenizer_core.formats.verify_calls import check_calls
+from tokenizer_core.formats.verify_conversion import TIES, Conversion, first_difference, warning
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
 _JOINED_CHARACTERS = 500_000
@@ -68,20 +70,23 @@ def verify(tokenizer: Tokenizer, target: Format, files: Files, test: Iterable[st
             "The export failed its check: the tokenizer gave no ids for any text, so nothing could "
             "be compared. Nothing was written. Check its files, and its pattern if it has one."
         )
-    _check_ids(tokenizer, theirs.library, plain, ours, theirs.ids, allow_special=False)
+    comparison = _Comparison(tokenizer, target, theirs.library)
+    differing = comparison.check_ids(plain, ours, theirs.ids, allow_special=False)
     if theirs.decoded is not None:
-        _check_decoded(theirs.library, plain, tokenizer.decode_batch(ours), theirs.decoded)
+        decoded = comparison.as_exported.decode_batch(theirs.ids)
+        _check_decoded(theirs.library, plain, decoded, theirs.decoded)
     checked = []
-    warnings = target.warnings(definition)
     if theirs.marked:
         read = [encoding.ids for encoding in tokenizer.encode_batch(marked, allow_special=True)]
-        _check_ids(tokenizer, theirs.library, marked, read, theirs.marked, allow_special=True)
+        comparison.check_ids(marked, read, theirs.marked, allow_special=True)
         checked.append("special_tokens")
+    warnings = [*target.warnings(definition), *comparison.warnings()]
     if theirs.behaviour:
-        calls, differences = check_calls(tokenizer, theirs.behaviour)
+        calls, differences = check_calls(comparison.as_exported, theirs.behaviour)
         checked += calls
         warnings += differences
-    tokens = sum(map(len, ours))
+    count -= len(differing)
+    tokens = sum(map(len, ours)) - sum(map(len, differing))
     excepted = len(every) - count
     return Verification(theirs.library, count, tokens, excepted, exception, checked, warnings)
 
@@ -108,30 +113,94 @@ def _reload_here(request: Any) -> Any:
     return storage.to_plain(FORMATS[name].reload(Path(folder), plain, marked))
 
 
-def _check_ids(
-    tokenizer: Tokenizer,
-    library: str,
-    texts: Sequence[str],
-    our_rows: Sequence[list[int]],
-    their_rows: Sequence[list[int]],
-    allow_special: bool,
-) -> None:
-    for text, ours, theirs in zip(texts, our_rows, their_rows, strict=True):
-        if ours == theirs:
-            continue
-        pairs = enumerate(zip(ours, theirs, strict=False))
-        first = next((i for i, (a, b) in pairs if a != b), min(len(ours), len(theirs)))
-        offsets = tokenizer.encode(text, allow_special=allow_special).offsets
-        place = offsets[first][0] if first < len(offsets) else len(text)
-        raise InputError(
+class _Comparison:
+    """Compares ids, and tells a fault of ours from a difference that no export could avoid."""
+
+    def __init__(self, tokenizer: Tokenizer, target: Format, library: str) -> None:
+        definition = tokenizer.definition
+        self._tokenizer = tokenizer
+        self._target = target
+        self._library = library
+        has_foreign_model = definition.original.sentencepiece and tokenizer.origin is None
+        self._conversion = Conversion(definition) if has_foreign_model else None
+        self._is_json = target.name == huggingface.FORMAT.name
+        self._is_converted = self._is_json and definition.runs_in_sentencepiece
+        self.as_exported = tokenizer
+        """What the export should run as. For a converted model, that is its tokenizer.json."""
+        if self._is_converted:
+            behaviour = definition.original.behaviour
+            self.as_exported = Tokenizer(replace(definition).with_original(behaviour=behaviour))
+        self._warnings: dict[str, Message] = {}
+        """A warning for each known difference that was met, by its reason."""
+
+    def check_ids(
+        self,
+        texts: Sequence[str],
+        our_rows: Sequence[list[int]],
+        their_rows: Sequence[list[int]],
+        allow_special: bool,
+    ) -> list[list[int]]:
+        """Returns our rows that differ for a known reason. Any other is an InputError."""
+        differing = []
+        for text, ours, theirs in zip(texts, our_rows, their_rows, strict=True):
+            if ours == theirs:
+                continue
+            reason = self._conversion and self._conversion.reason(ours, theirs)
+            is_as_exported = (
+                self._is_converted
+                and self.as_exported.encode(text, allow_special=allow_special).ids == theirs
+            )
+            first = first_difference(ours, theirs)
+            if not (is_as_exported and str(reason) in self._warnings):
+                offsets = self._tokenizer.encode(text, allow_special=allow_special).offsets
+                place = offsets[first][0] if first < len(offsets) else len(text)
+                excerpt = text[max(0, place - 30) : place + 30]
+                if not (is_as_exported and reason):
+                    reason = self._reason_to_refuse(reason, is_as_exported)
+                    raise self._failure(excerpt, ours[first:], theirs[first:], reason)
+                self._warnings[str(reason)] = warning(excerpt, reason)
+            differing.append(ours)
+        return differing
+
+    def _reason_to_refuse(self, known: Message | None, is_as_exported: bool) -> Message | None:
+        """None if the fault is ours."""
+        if is_as_exported:
+            return say("a tokenizer.json cannot do all that its SentencePiece model does")
+        if not self._conversion or self._is_json:
+            return None
+        if self._target is sentencepiece.FORMAT:
+            return known or say("its tokenizer.json and its SentencePiece model do not agree")
+        runs_json = not self._tokenizer.definition.runs_in_sentencepiece
+        return known if runs_json else None
+
+    def _failure(
+        self, text: str, ours: list[int], theirs: list[int], reason: Message | None
+    ) -> InputError:
+        values: dict[str, Any] = {
+            "text": repr(text),
+            "library": self._library,
+            "theirs": str(theirs[:6]),
+            "ours": str(ours[:6]),
+        }
+        if reason:
+            return InputError(
+                "In {text}, {library} gives the ids {theirs} where the tokenizer gives {ours}: "
+                "{reason}. Nothing was written. Use the format {format}.",
+                reason=reason,
+                format="sentencepiece" if self._is_json else "huggingface",
+                **values,
+            )
+        return InputError(
             "The export failed its check: in {text}, {library} gives the ids {theirs} where the "
             "tokenizer gives {ours}. Nothing was written. Use another format, and please report "
             "this.",
-            text=repr(text[max(0, place - 30) : place + 30]),
-            library=library,
-            theirs=str(theirs[first : first + 6]),
-            ours=str(ours[first : first + 6]),
+            **values,
         )
+
+    def warnings(self) -> list[Message]:
+        tied = self._is_json and self._conversion and self._conversion.tied_text(self.as_exported)
+        of_ties = {str(TIES): warning(tied, TIES)} if tied else {}
+        return [*(self._warnings | of_ties).values()]
 
 
 def _check_decoded(

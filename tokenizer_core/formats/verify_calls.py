@@ -12,6 +12,7 @@ CHECKS = {
     "chat": say("a conversation through the chat template"),
     "source": say("all of these, and the maximum length, against the source"),
 }
+_SPECIAL_IDS = say("the ids of the special tokens")
 _MAX_LENGTH = say("the maximum length")
 
 
@@ -30,10 +31,15 @@ def check_calls(tokenizer: Tokenizer, export: Behaviour) -> tuple[list[str], lis
     for name, value in expected.items():
         _require(export, CHECKS[name], getattr(export, name), value)
 
+    vocab = tokenizer.definition.vocab
+    named = tokenizer.definition.config.special_tokens
+    _require_specials(export, {token: vocab[token] for token in named if token in vocab})
+
     source = tokenizer.definition.original.behaviour
     if source is None:
         return [*expected], warnings
     _require(export, CHECKS["roles"], export.roles, source.roles)
+    _require_specials(export, source.specials)
     _require(export, _MAX_LENGTH, export.max_length, source.max_length)
     same = {
         "text": source.text == export.text,
@@ -51,6 +57,11 @@ def check_calls(tokenizer: Tokenizer, export: Behaviour) -> tuple[list[str], lis
             )
         )
     return [*expected, *(["source"] if all(same.values()) else [])], warnings
+
+
+def _require_specials(export: Behaviour, expected: dict[str, int]) -> None:
+    for token, id_ in expected.items():
+        _require(export, _SPECIAL_IDS, {token: export.specials.get(token)}, {token: id_})
 
 
 def _framed(tokenizer: Tokenizer, texts: list[str]) -> list[int]:

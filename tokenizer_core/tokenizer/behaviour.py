@@ -1,7 +1,7 @@
 """What transformers gives for the calls that users make, so that two folders can be compared."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from tokenizer_core.tokenizer import chat
@@ -17,6 +17,8 @@ _NO_LIMIT = 10**12
 class Behaviour:
     library: str
     roles: dict[str, str]
+    specials: dict[str, int] = field(default_factory=dict)
+    """The id of each special token, with a role or without."""
     max_length: int | None
     text: list[int]
     """The ids of TEXT, with its special tokens."""
@@ -40,6 +42,9 @@ def observe(loaded: Any) -> Behaviour:
     return Behaviour(
         library=f"transformers {transformers.__version__}",
         roles={role: str(token) for role, token in named.items() if token},
+        specials=dict(
+            zip(map(str, loaded.all_special_tokens), loaded.all_special_ids, strict=True)
+        ),
         max_length=int(loaded.model_max_length) if loaded.model_max_length < _NO_LIMIT else None,
         text=text["input_ids"],
         pair=pair["input_ids"],

@@ -54,6 +54,13 @@ class Config:
     settings: Mapping[str, Any] = field(default_factory=dict)
     """The rest of tokenizer_config.json."""
 
+    @property
+    def special_tokens(self) -> list[str]:
+        """Those with a role, and then the further ones that the settings name."""
+        further = self.settings.get("additional_special_tokens", ())
+        named = self.settings.get("extra_special_tokens", {}).values()
+        return [*dict.fromkeys(filter(None, [*self.roles.values(), *further, *named]))]
+
 
 @dataclass(frozen=True)
 class JiebaSplit:

@@ -26,6 +26,17 @@ BYTE_LEVEL: Step = {
     "trim_offsets": False,
     "use_regex": False,
 }
+PREFIX_ONCE: Step = {
+    "type": "Sequence",
+    "pretokenizers": [
+        {"type": "Metaspace", "replacement": " ", "prepend_scheme": "first", "split": False},
+        {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "never", "split": False},
+    ],
+}
+"""Puts ▁ before a text whose spaces are already ▁, but not after an added token.
+
+One Metaspace would put none before a text that starts with a space, as SentencePiece does.
+"""
 JOIN_BYTES: list[Step] = [{"type": "ByteFallback"}, {"type": "Fuse"}]
 """The decoders of a model with byte fallback."""
 _MEMBERS = ("normalizers", "pretokenizers", "processors", "decoders")

@@ -21,11 +21,11 @@ def button() -> None:
         elements.showing_errors(),
     ):
         name = st.selectbox(
-            t("A Hugging Face name"),
+            t("A Hugging Face name or address"),
             SUGGESTIONS,
             None,
             accept_new_options=True,
-            placeholder=t("Choose or type one"),
+            placeholder=t("Choose, type or paste one"),
         )
         files = st.file_uploader(t("Or its files"), accept_multiple_files=True)
         st.caption(

@@ -9,6 +9,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import regex
+
 from tokenizer_core.base.errors import Message, say
 from tokenizer_core.base.janitor import temporary_folder
 from tokenizer_core.formats.base import Files, Format, Reloaded
@@ -24,6 +26,7 @@ from tokenizer_core.tokenizer.tokenizer import Tokenizer
 GGUF_FILE = "tokenizer.gguf"
 PROGRAM = "llama-tokenize"
 _OPTIONS = ["--stdin", "--ids", "--no-escape", "--no-bos", "--log-disable"]
+_MARK = regex.compile(r"\p{M}")
 _AS_PLAIN = "--no-parse-special"
 _SNIPPET = f"""# conda install -c conda-forge llama.cpp
 import json, subprocess
@@ -103,15 +106,22 @@ def _composes(definition: Definition) -> bool:
     return steps.NFC in steps.flattened(definition.normalizer)
 
 
+def _keeps_marks_lately(definition: Definition) -> bool:
+    split = split_of(definition) if definition.is_byte_level else None
+    return bool(split and split.keeps_marks_lately)
+
+
 def _skips(definition: Definition) -> Callable[[str], bool]:
     composes = _composes(definition)
-    differs = sentencepiece.prefix_differs(definition)
+    differs = sentencepiece.first_space_differs(definition)
+    has_marks = _MARK.search if _keeps_marks_lately(definition) else lambda text: None
 
     def skips(text: str) -> bool:
         # llama.cpp has the character classes of an older Unicode than tokenizers.
         is_new = any(unicodedata.category(char) == "Cn" for char in set(text))
         is_apart = composes and not unicodedata.is_normalized("NFC", text)
-        return is_new or is_apart or (differs and text.startswith((" ", "▁")))
+        has_space = differs and text.startswith((" ", "▁"))
+        return is_new or is_apart or has_space or bool(has_marks(text))
 
     return skips
 
@@ -132,13 +142,22 @@ def _warnings(definition: Definition) -> list[Message]:
                 "accents gets other ids unless you normalise it first."
             )
         )
-    if sentencepiece.prefix_differs(definition):
+    if _keeps_marks_lately(definition):
+        warnings.append(
+            say(
+                "Older builds of llama.cpp, such as b9222, split words at combining marks, and so "
+                "give other ids for Hindi or Thai. The check left such text out."
+            )
+        )
+    if sentencepiece.first_space_differs(definition):
         warnings.append(
             say(
                 "llama.cpp puts ▁ before a text that starts with a space, and after each special "
                 "token, as Llama 2's own code does. transformers does not."
             )
         )
+    elif sentencepiece.prefix_differs(definition):
+        warnings.append(say("llama.cpp puts ▁ after each special token. transformers does not."))
     return warnings
 
 

@@ -35,6 +35,8 @@ def _of_pieces(definition: Definition) -> Message | None:
     model = definition.model
     if model.is_whole_words or sentencepiece.structure_refusal(definition):
         return say("llama.cpp has no exact counterpart of it; bpe or char would do")
+    if sentencepiece.has_dummy_suffix(definition):
+        return say("it puts ▁ after a text (treat_whitespace_as_suffix), which llama.cpp cannot do")
     if model.is_unigram:
         no_bytes = say("the Unigram of llama.cpp has no byte fallback; use bpe, or --no-fallback")
         return no_bytes if model.byte_fallback else None

@@ -47,7 +47,8 @@ def read(path: Path, pattern: str | None = None) -> Definition:
         raise _unsupported(values["model"])
 
     # These are the defaults of llama.cpp.
-    starts = values["model"] == "llama" or getattr(definition.model, "ignore_merges", False)
+    split = split_named(values.get("pre", "default")) if values["model"] == "gpt2" else None
+    starts = split.adds_bos if split else values["model"] == "llama"
     frame = Frame(values.get("add_bos_token", starts), values.get("add_eos_token", False))
     roles = {**definition.config.roles, **roles}
     framed = definition.with_frame(*frame.tokens(roles))

@@ -7,8 +7,9 @@ import sentencepiece
 
 from tokenizer_core.base.errors import Message, say
 from tokenizer_core.formats.base import Files, Format, Reloaded
-from tokenizer_core.formats.files.sentencepiece_model import MODEL_FILE
+from tokenizer_core.formats.files.sentencepiece_model import DUMMY_SUFFIX, MODEL_FILE, Piece
 from tokenizer_core.formats.files.sentencepiece_writing import model_of, rules_of, was_converted
+from tokenizer_core.tokenizer import steps
 from tokenizer_core.tokenizer.definition import Definition
 from tokenizer_core.tokenizer.overlaps import overlaps
 
@@ -67,8 +68,17 @@ def reads_space_mark(definition: Definition) -> str:
 
 
 def prefix_differs(definition: Definition) -> bool:
-    """Metaspace puts no ▁ before a space or after an added token. sentencepiece does."""
+    """Metaspace puts no ▁ after an added token. sentencepiece does."""
     return definition.has_pre_tokenizer("Metaspace") and definition.has_dummy_prefix
+
+
+def first_space_differs(definition: Definition) -> bool:
+    """Metaspace puts no ▁ before a text that starts with a space. sentencepiece does."""
+    return prefix_differs(definition) and definition.pre_tokenizer != steps.PREFIX_ONCE
+
+
+def has_dummy_suffix(definition: Definition) -> bool:
+    return DUMMY_SUFFIX in steps.flattened(definition.normalizer)
 
 
 def _symbols_left_out(definition: Definition) -> list[str]:
@@ -79,15 +89,24 @@ def _symbols_left_out(definition: Definition) -> list[str]:
     return [token for token, id_ in definition.symbols.items() if id_ >= size]
 
 
+def _specials_found_in_text(definition: Definition) -> list[str]:
+    """Those that are user-defined pieces of the source's model, which finds them in any text."""
+    if not definition.original.sentencepiece:
+        return []
+    pieces = model_of(definition).pieces
+    within = [pieces[id_] for id_ in definition.specials.values() if id_ < len(pieces)]
+    return [piece.piece for piece in within if piece.type == Piece.USER_DEFINED]
+
+
 def _skips(definition: Definition) -> Callable[[str], bool]:
-    starts = (" ", "▁") if prefix_differs(definition) else ()
-    missing = _symbols_left_out(definition)
-    return lambda text: text.startswith(starts) or any(token in text for token in missing)
+    starts = (" ", "▁") if first_space_differs(definition) else ()
+    tokens = [*_symbols_left_out(definition), *_specials_found_in_text(definition)]
+    return lambda text: text.startswith(starts) or any(token in text for token in tokens)
 
 
 def _warnings(definition: Definition) -> list[Message]:
     warnings = []
-    if prefix_differs(definition):
+    if first_space_differs(definition):
         warnings.append(say("A text that starts with a space gets one more ▁ than it does here."))
     if missing := _symbols_left_out(definition):
         warnings.append(

@@ -19,6 +19,13 @@ _O200K = (
     rf"{_BEFORE_WORD}{_UPPER}*{_LOWER}+{_ENDING}|{_BEFORE_WORD}{_UPPER}+{_LOWER}*{_ENDING}"
     r"|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 )
+_UPPER_NOT_HAN = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}&&[^\p{Han}]]"
+_LOWER_NOT_HAN = r"[\p{Ll}\p{Lm}\p{Lo}\p{M}&&[^\p{Han}]]"
+_KIMI = (
+    rf"[\p{{Han}}]+|{_BEFORE_WORD}{_UPPER_NOT_HAN}*{_LOWER_NOT_HAN}+{_ENDING}"
+    rf"|{_BEFORE_WORD}{_UPPER_NOT_HAN}+{_LOWER_NOT_HAN}*{_ENDING}"
+    r"|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
 NAMED = {
     "gpt2": GPT2_PATTERN,
     "r50k_base": GPT2_PATTERN,
@@ -28,6 +35,7 @@ NAMED = {
     "llama3": LLAMA3_PATTERN,
     "llama4": _O200K,
     "qwen2": QWEN2_PATTERN,
+    "kimi_k2": _KIMI,
 }
 _EVERY_SORT = (
     "It's A  river,\tno. 12345 (x_y)!\r\n\n 河边，パン１２。 किताब ｶﾞ é́ ½ 😀 \u3000\x00\u200b end "

@@ -44,12 +44,17 @@ _KEPT_SETTINGS = (
 """Those that hold for any class. The others are written anew, or are steps in tokenizer.json."""
 
 
+def values_in(file: Path) -> dict[str, Any]:
+    return {**json.loads(file.read_text("utf-8-sig"))} if file.is_file() else {}
+
+
 def values_beside(path: Path) -> dict[str, Any]:
     """All that the configuration files beside a tokenizer's file say."""
-    values: dict[str, Any] = {}
-    for name in (ROLES_FILE, CONFIG_FILE):
-        if (file := path.with_name(name)).is_file():
-            values |= json.loads(file.read_text("utf-8-sig"))
+    values = values_in(path.with_name(CONFIG_FILE))
+    for name, value in values_in(path.with_name(ROLES_FILE)).items():
+        own = values.get(name)
+        are_lists = isinstance(own, list) and isinstance(value, list)
+        values[name] = [*dict.fromkeys(map(_content, own + value))] if are_lists else own or value
     if (file := path.with_name(TEMPLATE_FILE)).is_file():
         values["chat_template"] = file.read_text("utf-8")
     # The tokenizer does not depend on config.json, so one that is missing or broken is passed over.

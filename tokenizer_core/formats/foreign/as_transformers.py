@@ -23,7 +23,12 @@ from tokenizer_core.base.errors import InputError, Message, say
 from tokenizer_core.base.janitor import temporary_folder
 from tokenizer_core.base.processes import ChildFailedError, answer_parent, ask_child
 from tokenizer_core.formats.files import tokenizer_config
-from tokenizer_core.formats.files.tokenizer_config import ADDED_FILE, CONFIG_FILE, MODEL_CONFIG_FILE
+from tokenizer_core.formats.files.tokenizer_config import (
+    ADDED_FILE,
+    CONFIG_FILE,
+    MODEL_CONFIG_FILE,
+    ROLES_FILE,
+)
 from tokenizer_core.formats.files.tokenizer_json import TOKENIZER_FILE
 from tokenizer_core.formats.foreign.python_classes import counterpart_of
 from tokenizer_core.formats.foreign.recognising import USUAL_FILES
@@ -44,7 +49,7 @@ _REASONS = {
     "empty": say("that class does not read this file"),
 }
 _MAX_SECONDS = 120
-_REVISION = 4
+_REVISION = 5
 """Raise it when the child's answer changes, so that those in the cache are not used."""
 
 
@@ -81,14 +86,19 @@ def loaded_from(path: Path, remember: bool, usual_class: str | None = None) -> L
     model_type = None if config.get("tokenizer_class") else _model_type_beside(path)
     if not (config.get("tokenizer_class") or model_type):
         return None
+    # transformers reads the roles' own file too, so that a fault in our reading of it would show.
+    roles = _harmless(tokenizer_config.values_in(path.with_name(ROLES_FILE)))
+    # Its lists are joined with the config's already, and transformers 5 would take just one.
+    roles = {name: token for name, token in roles.items() if token and not isinstance(token, list)}
+    configs = {CONFIG_FILE: config, ROLES_FILE: roles}
     beside = map(path.with_name, (*USUAL_FILES.get(path.name, ()), ADDED_FILE))
     files = [path, *filter(Path.is_file, beside)]
     contents = {file.name: xxhash.xxh3_128_hexdigest(file.read_bytes()) for file in files}
-    name = storage.fingerprint(contents, config, model_type, version("transformers"), _REVISION)
+    name = storage.fingerprint(contents, configs, model_type, version("transformers"), _REVISION)
     cached = platformdirs.user_cache_path("tokenizer-lab") / "folders" / f"{name}.json"
     with suppress(OSError, InputError):
         return storage.load(cached, Loaded)
-    loaded = _ask(files, config, model_type)
+    loaded = _ask(files, configs, model_type)
     if loaded and remember:
         with suppress(OSError):
             storage.save(cached, loaded)
@@ -113,11 +123,13 @@ def _model_type_beside(path: Path) -> str | None:
     return None
 
 
-def _ask(files: list[Path], config: dict[str, Any], model_type: str | None) -> Loaded | None:
+def _ask(files: list[Path], configs: dict[str, Any], model_type: str | None) -> Loaded | None:
+    config = configs[CONFIG_FILE]
     with temporary_folder() as scratch:
         for file in files:
             shutil.copyfile(file, Path(scratch, file.name))
-        Path(scratch, CONFIG_FILE).write_text(json.dumps(config))
+        for name, values in configs.items():
+            Path(scratch, name).write_text(json.dumps(values))
         if model_type:
             Path(scratch, MODEL_CONFIG_FILE).write_text(json.dumps({"model_type": model_type}))
         named = str(config.get("tokenizer_class") or model_type)[:80]

@@ -1,6 +1,5 @@
 """Giving a tokenizer's file the configuration that its folder holds."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from tokenizer_core.base.errors import InputError, Message, say
@@ -15,7 +14,7 @@ from tokenizer_core.formats.files import (
     vocab_txt,
     word_vocab,
 )
-from tokenizer_core.formats.foreign import plain_settings
+from tokenizer_core.formats.foreign import plain_settings, sentencepiece_folder
 from tokenizer_core.formats.foreign.as_transformers import ClassError, Loaded, loaded_from
 from tokenizer_core.formats.foreign.recognising import USUAL_FILES, Reader, reader_for
 from tokenizer_core.tokenizer import steps
@@ -52,10 +51,15 @@ def read_with_folder(path: Path, pattern: str | None, remember: bool, is_named: 
         definition = _as_built(path, read, loaded.tokenizer_json)
     else:
         definition = read(path, pattern)
-        notes += definition.original.notes
+    notes += definition.original.notes
     if not loaded:
-        notes += plain_settings.not_applied(definition, path)
+        not_applied = plain_settings.not_applied(definition, path)
         definition = plain_settings.with_added_tokens(definition, path)
+        # The ids after a file of ranks are up to its model's own code, so none is made up.
+        definition, lacking = plain_settings.with_named_tokens(
+            definition, path, may_grow=read not in _WITHOUT_CLASS
+        )
+        notes += not_applied + lacking
     definition = configured(definition, path, loaded)
     if not loaded:
         definition = plain_settings.with_frame(definition, path)
@@ -114,19 +118,9 @@ def configured(definition: Definition, path: Path, loaded: Loaded | None) -> Def
 
 
 def _as_built(path: Path, read: Reader, content: str) -> Definition:
-    """The tokenizer.json that transformers made, and the .model too if no id of it has moved."""
+    """`content` is the tokenizer.json that transformers made of the folder."""
     built = tokenizer_json.parse(content)
-    own = read(path, None) if read is sentencepiece_model.read else None
-    if own is None or built.tokens[: len(own.tokens)] != own.tokens:
+    if read is not sentencepiece_model.read or built.model.hidden:
         return built
-    is_legacy = tokenizer_config.values_beside(path).get("legacy") is True
-    if own.model.is_bpe and built.model.is_bpe:
-        # transformers 5 ranks merges by their ids, which cuts Llama's runs of spaces wrongly.
-        built = replace(built, model=own.model)
-        if is_legacy and built.has_dummy_prefix and own.has_dummy_prefix:
-            # Such a model learned ▁ before a leading space too, which transformers 5 leaves out.
-            built = replace(
-                built, normalizer=own.normalizer, pre_tokenizer=None, decoder=own.decoder
-            )
-        content = built.to_json()
-    return built.with_original(tokenizer_json=content, sentencepiece=own.original.sentencepiece)
+    config = tokenizer_config.values_beside(path)
+    return sentencepiece_folder.combined(path.read_bytes(), built, config)

@@ -4,27 +4,34 @@ It is given up on once nothing has arrived for some seconds, however long a down
 """
 
 import os
+import posixpath
 import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
+from http import HTTPStatus
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from tokenizer_core.base.processes import answer_parent
 
 PATIENCE_SECONDS = 8
+Answer = tuple[str | None, str | None, str]
+"""The vocabulary's path if there is one, what went wrong if anything did, and in what way."""
 
 
 class _Repository:
-    def __init__(self, name: str, use_token: bool) -> None:
+    def __init__(self, repository: str, revision: str, folder: str, use_token: bool) -> None:
         import huggingface_hub
         from huggingface_hub import constants
 
         constants.DOWNLOAD_CHUNK_SIZE = 4096  # At its own 10 MB, no download is seen to grow.
         self._hub = huggingface_hub
-        self._name = name
+        self._name = repository
+        self._revision = revision
+        self._folder = folder
         self._token = None if use_token else False
         # The usual cache holds what was fetched with a token, and names those models, so a
         # caller without one gets another.
@@ -35,31 +42,52 @@ class _Repository:
         """How many requests have been answered."""
         self.needed: list[str] = []
         """The files that the Hub has, or could not say that it lacks."""
+        self.statuses: dict[str, int] = {}
+        """The HTTP status of each file that the Hub did not give."""
+
+    def _path(self, file: str) -> str:
+        return posixpath.join(self._folder, file)
 
     def has(self, file: str) -> bool:
+        """False also for a file that is refused. `statuses` tells the two apart."""
         from huggingface_hub import errors
 
         try:
-            self._hub.get_hf_file_metadata(
-                self._hub.hf_hub_url(self._name, file), token=self._token
-            )
+            url = self._hub.hf_hub_url(self._name, self._path(file), revision=self._revision)
+            self._hub.get_hf_file_metadata(url, token=self._token)
         except Exception as error:  # Its HTTP library, and so these errors, vary by version.
-            is_absent = _is_refusal(error) or isinstance(error, errors.HFValidationError)
-            if isinstance(error, errors.GatedRepoError) or not is_absent:
+            is_no_name = isinstance(error, errors.HFValidationError)
+            status = HTTPStatus.NOT_FOUND if is_no_name else _refusal_in(error)
+            if isinstance(error, errors.GatedRepoError) or status is None:
                 raise
-            return False
+            self.statuses[file] = status
         self.finished += 1
-        return True
+        return file not in self.statuses
+
+    def refused(self, files: Iterable[str]) -> list[str]:
+        """Those of `files` that the Hub neither gave nor said that it lacks."""
+        return [f for f in files if self.statuses.get(f) not in (None, HTTPStatus.NOT_FOUND)]
+
+    def described(self, files: Sequence[str]) -> str:
+        return f"{', '.join(files)}: HTTP {self.statuses[files[0]]}"
 
     def fetch(self, file: str) -> str:
-        path = self._hub.hf_hub_download(self._name, file, token=self._token, cache_dir=self._cache)
+        path = self._hub.hf_hub_download(
+            self._name,
+            self._path(file),
+            revision=self._revision,
+            token=self._token,
+            cache_dir=self._cache,
+        )
         self.finished += 1
         return str(path)
 
     def cached(self, files: Iterable[str]) -> str | None:
         for file in files:
             with suppress(ValueError):  # The library refuses the name.
-                found = self._hub.try_to_load_from_cache(self._name, file, cache_dir=self._cache)
+                found = self._hub.try_to_load_from_cache(
+                    self._name, self._path(file), revision=self._revision, cache_dir=self._cache
+                )
                 if isinstance(found, str):
                     return found
         return None
@@ -72,30 +100,47 @@ class _Repository:
         return self.finished, 0
 
 
-def _is_refusal(error: BaseException) -> bool:
-    """Whether the Hub said no, rather than being unreachable, out of order or too busy."""
+def _refusal_in(error: BaseException) -> int | None:
+    """The status if the Hub said no. None if it is unreachable, out of order or too busy."""
     responses = (getattr(fault, "response", None) for fault in (error, error.__cause__))
     statuses = (response.status_code for response in responses if response is not None)
-    return any(400 <= status < 500 and status not in (408, 429) for status in statuses)
+    return next((s for s in statuses if 400 <= s < 500 and s not in (408, 429)), None)
 
 
 def _download(
     repository: _Repository, usual: Mapping[str, Sequence[str]], configs: Sequence[str]
-) -> str | None:
+) -> Answer:
+    """The first of `configs` is the one that a tokenizer cannot do without."""
     pool = ThreadPoolExecutor(len(usual))
     present = zip(usual, pool.map(repository.has, usual), strict=True)
     main = next((file for file, is_there in present if is_there), None)
     if main is None:
-        return None
+        # The Hub answers 401 for a model that does not exist, as for a private one.
+        statuses = {*repository.statuses.values()} - {HTTPStatus.NOT_FOUND, HTTPStatus.UNAUTHORIZED}
+        if statuses:
+            return repository.cached(usual), "refused", f"HTTP {min(statuses)}"
+        return repository.cached(usual), "absent", ""
     others = [*usual[main], *configs]
     asked = {file: pool.submit(repository.has, file) for file in others}
     repository.needed = [file for file, has in asked.items() if has.exception() or has.result()]
-    list(pool.map(repository.fetch, [file for file, has in asked.items() if has.result()]))
+    there = [file for file, has in asked.items() if has.result()]
+    better = [*takewhile(main.__ne__, usual)]
+    refused = repository.refused([*better, *others])
+    # Some mirrors refuse whatever a model lacks. From one that has answered 404, it means more.
+    if HTTPStatus.NOT_FOUND in repository.statuses.values():
+        vital = [file for file in refused if file in (*better, *usual[main], configs[0])]
+        if vital:
+            is_whole = all(repository.cached([file]) for file in [*vital, *there])
+            path = repository.cached(usual) if is_whole else None
+            return path, "incomplete", repository.described(vital)
+    list(pool.map(repository.fetch, there))
     # It comes last, so that a cache which has it has the rest too.
-    return repository.fetch(main)
+    path = repository.fetch(main)
+    lacking = [file for file in refused if not Path(path).with_name(file).is_file()]
+    return (path, "unsure", repository.described(lacking)) if lacking else (path, None, "")
 
 
-def _patiently(work: Callable[[], Any], arrived: Callable[[], object]) -> Any:
+def _patiently(work: Callable[[], Answer], arrived: Callable[[], object]) -> Answer:
     result = ThreadPoolExecutor(1).submit(work)
     seen = None
     since = time.monotonic()
@@ -108,16 +153,13 @@ def _patiently(work: Callable[[], Any], arrived: Callable[[], object]) -> Any:
     return result.result()
 
 
-def _answer(request: Any) -> tuple[str | None, str | None, str]:
-    """The vocabulary's path if there is one, what went wrong if anything did, and in what way."""
+def _answer(request: Any) -> Answer:
     from huggingface_hub import errors
 
-    name, use_token, usual, configs = request
-    repository = _Repository(name, use_token)
+    location, use_token, usual, configs = request
+    repository = _Repository(**location, use_token=use_token)
     try:
-        if path := _patiently(lambda: _download(repository, usual, configs), repository.arrived):
-            return path, None, ""
-        return repository.cached(usual), "absent", ""
+        return _patiently(lambda: _download(repository, usual, configs), repository.arrived)
     except errors.GatedRepoError:
         return repository.cached(usual), "gated", ""
     except Exception as error:

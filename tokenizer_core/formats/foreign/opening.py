@@ -15,7 +15,7 @@ from tokenizer_core.formats.foreign.probe import PROBE_TEXT
 from tokenizer_core.formats.foreign.recognising import Reader, main_file_for, reader_for
 from tokenizer_core.reading.files import printable
 from tokenizer_core.tokenizer.behaviour import Behaviour
-from tokenizer_core.tokenizer.definition import Definition
+from tokenizer_core.tokenizer.definition import Definition, Frame
 from tokenizer_core.tokenizer.models import BPE
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
@@ -99,12 +99,22 @@ def _tokenizer(
         definition = definition.with_our_frame()
     elif definition.original.tokenizer_json:
         definition = definition.with_original(behaviour=source)
+        if manifest.runs_in_sentencepiece and (data := definition.original.sentencepiece):
+            definition = _run_by_model(definition, data, manifest.frame)
     return Tokenizer(
         definition,
         kind=manifest.kind,
         origin=manifest.origin,
         merge_counts=manifest.merge_counts,
     )
+
+
+def _run_by_model(definition: Definition, data: bytes, frame: Frame | None) -> Definition:
+    """It takes the model's scores too. The tokenizer.json of a BPE has none."""
+    own = sentencepiece_model.parse(data, definition.specials)
+    model = replace(own.model, vocab=definition.model.vocab)
+    restored = replace(definition, model=model, config=replace(definition.config, frame=frame))
+    return restored.with_original(**vars(definition.original) | {"tokenizer_json": None})
 
 
 def _reason(error: Exception, read: Reader) -> Message | str:

@@ -26,19 +26,50 @@ def with_added_tokens(definition: Definition, path: Path) -> Definition:
     known = {token.content for token in definition.added_tokens}
     listed = tokenizer_config.added_beside(path)
     new = [token for token in listed if token.content not in known and _fits(definition, token)]
+    return _with_tokens(definition, new)
+
+
+def with_named_tokens(
+    definition: Definition, path: Path, may_grow: bool
+) -> tuple[Definition, list[Message]]:
+    """The tokens that the config names become special. New ones get the next ids, as in
+    transformers. Without `may_grow` they are left out, and there is a note on them.
+    """
+    known = {token.content for token in definition.added_tokens}
+    named = tokenizer_config.read_beside(path).special_tokens
+    lacking = [token for token in named if token not in definition.vocab]
+    ids = {token: definition.vocab[token] for token in named if token in definition.vocab}
+    if may_grow:
+        ids |= {token: id_ for id_, token in enumerate(lacking, len(definition.tokens))}
+    new = [
+        AddedToken(id=id_, content=token, normalized=False, special=True)
+        for token, id_ in ids.items()
+        if token not in known
+    ]
+    note = say(
+        "The config beside it names special tokens that have no id, so they were left out: "
+        "{tokens}.",
+        tokens=", ".join(map(repr, lacking))[:200],
+    )
+    return _with_tokens(definition, new), [note] if lacking and not may_grow else []
+
+
+def _with_tokens(definition: Definition, new: list[AddedToken]) -> Definition:
     if not new:
         return definition
     # They go into the model, since the library would number those outside it without gaps.
     vocab = {**definition.vocab, **{token.content: token.id for token in new}}
-    if definition.has_dummy_prefix:  # A normalised token would need a space before it.
+    if definition.has_dummy_prefix or definition.runs_in_sentencepiece:
+        # A normalised token would need a space before it.
         new = [replace(token, normalized=False) for token in new]
     added = sorted([*definition.added_tokens, *new], key=lambda token: token.id)
     grown = replace(
         definition, model=replace(definition.model, vocab=vocab), added_tokens=tuple(added)
     )
-    if model := definition.original.sentencepiece:
-        return grown.with_original(tokenizer_json=grown.to_json(), sentencepiece=model)
-    return grown
+    as_json = None if definition.runs_in_sentencepiece else grown.to_json()
+    is_from_file = definition.original.tokenizer_json or definition.original.sentencepiece
+    kept = vars(definition.original) | {"tokenizer_json": as_json}
+    return grown.with_original(**kept) if is_from_file else grown
 
 
 def with_frame(definition: Definition, path: Path) -> Definition:

@@ -40,7 +40,8 @@ def counterpart_of(loaded: Any, path: Path) -> tuple[str, str | None] | None:
     matching = []
     for candidate in _candidates(path, vocab, [t.content for t in added], str(loaded.unk_token)):
         definition = replace(candidate, added_tokens=added, post_processor=_template(loaded, vocab))
-        found = Tokenizer(definition).encode_batch(texts, allow_special=True)
+        as_run = definition.with_original(**vars(candidate.original))
+        found = Tokenizer(as_run).encode_batch(texts, allow_special=True)
         # The same pieces in another order score alike in a Unigram, and either may be taken.
         order = sorted if definition.model.is_unigram else list
         pairs = zip(texts, found, expected, strict=True)
@@ -92,6 +93,9 @@ def _candidates(path: Path, vocab: Vocab, added: list[str], unknown: str) -> Ite
 
 def _with_other_ids(own: Definition, vocab: Vocab, unknown: str) -> Definition:
     """A SentencePiece model whose pieces are looked up in another vocabulary."""
+    if own.vocab.items() <= vocab.items():
+        same_ids = replace(own, model=replace(own.model, vocab=vocab, unknown=unknown))
+        return same_ids.with_original(**vars(own.original))
     hidden = [piece for piece in own.model.scores or () if piece not in vocab]
     model = replace(own.model, vocab=vocab, unknown=unknown, hidden=hidden)
     if all(token in own.vocab for token in vocab if len(token) == 1):

@@ -34,6 +34,8 @@ def encoder_for(definition: Definition) -> Encoder | None:
         return None
     if before in ([_TO_MARK], [_MARK_FIRST, _TO_MARK], [_TO_MARK, _MARK_FIRST]):
         return _MarkedBpe(definition, model, once=False)
+    if before == [_TO_MARK, *steps.flattened(steps.PREFIX_ONCE)]:
+        return _MarkedBpe(definition, model, once=False)
     if len(before) == 1 and before[0].get("replacement") == "▁" and before[0].get("split") is False:
         return _MarkedBpe(definition, model, once=True)
     return None
