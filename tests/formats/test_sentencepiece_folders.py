@@ -100,7 +100,7 @@ def test_the_model_cuts_the_text_and_is_exported_as_it_is(name, config, tmp_path
     folder = folder_with(tmp_path / "in", model, add_bos_token=True, pad_token="[PAD]", **config)
     tokenizer = load(folder)
     again = stored(tokenizer, tmp_path / "stored")
-    assert again.definition == tokenizer.definition
+    assert replace(again.definition, other_keys={}) == tokenizer.definition
     assert tokenizer.token_to_id("[PAD]") == library(model).vocab_size()
 
     @given(texts | st.sampled_from([*TEXTS, *AWKWARD]))
@@ -194,7 +194,7 @@ def test_a_config_can_turn_the_prefix_off(tmp_path):
 
 def test_a_class_that_changes_the_text_still_does(tmp_path):
     config = {"tokenizer_class": "AlbertTokenizer", "do_lower_case": True}
-    model = model_with(model_type="unigram", byte_fallback=False)
+    model = model_with(model_type="unigram", control_symbols=("[CLS]", "[SEP]", "[MASK]", "<pad>"))
     folder = folder_with(tmp_path / "in", model, **config)
     (folder / "tokenizer.model").rename(folder / "spiece.model")
     assert load(folder).encode("The VALUE").ids == library(model).encode("the value")
@@ -325,11 +325,14 @@ def test_an_export_that_loses_one_fails_the_check(lost, message, tmp_path, monke
         export(load(with_roles_in_the_map(tmp_path / "in")), tmp_path / "out")
 
 
-def test_named_further_tokens_survive_beside_a_list_of_them(tmp_path):
+@both_versions
+def test_named_further_tokens_survive_beside_a_list_of_them(version, tmp_path):
     """Gemma 3's config has both."""
     named = {"image_token": "<image>"}
     folder = with_roles_in_the_map(tmp_path / "in", extra_special_tokens=named, **named)
     tokenizer = load(folder)
     export(tokenizer, tmp_path / "out")
-    (answer,) = in_transformers("installed", [tmp_path / "out"], TEXTS)
-    assert {*map(tokenizer.token_to_id, ("<image>", "<tool>", "<call>"))} < {*answer["specials"]}
+    further = ("<image>", "<tool>", "<call>")
+    (answer,) = in_transformers(version, [tmp_path / "out"], ["".join(further), "the"])
+    assert answer["texts"][0][-3:] == [tokenizer.definition.specials[token] for token in further]
+    assert tokenizer.token_to_id("<image>") in answer["specials"]

@@ -7,10 +7,8 @@ from tokenizer_core.formats.files import (
     huggingface,
     merges,
     sentencepiece,
-    sentencepiece_model,
     tiktoken,
 )
-from tokenizer_core.tokenizer.definition import Definition
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
 FORMATS = {
@@ -43,13 +41,5 @@ def usable_format(tokenizer: Tokenizer, name: str) -> Format:
 
 
 def own_files(tokenizer: Tokenizer) -> Files:
-    """Its files in the format that holds it as it is, with no conversion."""
-    definition = tokenizer.definition
-    own = sentencepiece.FORMAT if _is_only_a_model(definition) else huggingface.FORMAT
-    return own.files(definition)
-
-
-def _is_only_a_model(definition: Definition) -> bool:
-    """Whether a SentencePiece model holds all of it, with no added token, role or template."""
-    model = definition.runs_in_sentencepiece and definition.original.sentencepiece
-    return bool(model and sentencepiece_model.parse(model) == definition)
+    """The files that hold all of it. A SentencePiece model is among them, as it came."""
+    return huggingface.FORMAT.files(tokenizer.definition)

@@ -145,7 +145,7 @@ class _Comparison:
         for text, ours, theirs in zip(texts, our_rows, their_rows, strict=True):
             if ours == theirs:
                 continue
-            reason = self._conversion and self._conversion.reason(ours, theirs)
+            reason = self._conversion.reason(ours, theirs) if self._conversion else None
             is_as_exported = (
                 self._is_converted
                 and self.as_exported.encode(text, allow_special=allow_special).ids == theirs

@@ -32,7 +32,10 @@ def check_calls(tokenizer: Tokenizer, export: Behaviour) -> tuple[list[str], lis
         _require(export, CHECKS[name], getattr(export, name), value)
 
     vocab = tokenizer.definition.vocab
-    named = tokenizer.definition.config.special_tokens
+    config = tokenizer.definition.config
+    # Beside further tokens that have names, transformers 5 does not list the others.
+    with_names = config.settings.get("extra_special_tokens")
+    named = [*config.roles.values(), *with_names.values()] if with_names else config.special_tokens
     _require_specials(export, {token: vocab[token] for token in named if token in vocab})
 
     source = tokenizer.definition.original.behaviour

@@ -85,8 +85,15 @@ def _symbols_left_out(definition: Definition) -> list[str]:
     """Those that were added beside the source's model, and are not in it."""
     if not definition.original.sentencepiece:
         return []
-    size = len(model_of(definition).pieces)
-    return [token for token, id_ in definition.symbols.items() if id_ >= size]
+    pieces = model_of(definition).pieces
+
+    def is_left_out(id_: int) -> bool:
+        if id_ >= len(pieces):
+            return True
+        # The model may have it as an ordinary piece, which it does not always keep whole.
+        return definition.runs_in_sentencepiece and pieces[id_].type != Piece.USER_DEFINED
+
+    return [token for token, id_ in definition.symbols.items() if is_left_out(id_)]
 
 
 def _specials_found_in_text(definition: Definition) -> list[str]:

@@ -49,7 +49,7 @@ _REASONS = {
     "empty": say("that class does not read this file"),
 }
 _MAX_SECONDS = 120
-_REVISION = 5
+_REVISION = 6
 """Raise it when the child's answer changes, so that those in the cache are not used."""
 
 
@@ -90,7 +90,7 @@ def loaded_from(path: Path, remember: bool, usual_class: str | None = None) -> L
     roles = _harmless(tokenizer_config.values_in(path.with_name(ROLES_FILE)))
     # Its lists are joined with the config's already, and transformers 5 would take just one.
     roles = {name: token for name, token in roles.items() if token and not isinstance(token, list)}
-    configs = {CONFIG_FILE: config, ROLES_FILE: roles}
+    configs = {CONFIG_FILE: {name: _typed(v) for name, v in config.items()}, ROLES_FILE: roles}
     beside = map(path.with_name, (*USUAL_FILES.get(path.name, ()), ADDED_FILE))
     files = [path, *filter(Path.is_file, beside)]
     contents = {file.name: xxhash.xxh3_128_hexdigest(file.read_bytes()) for file in files}
@@ -115,6 +115,14 @@ def _harmless(config: dict[str, Any]) -> dict[str, Any]:
         return bool(is_about_tokens or is_word or is_plain or name == "model_input_names")
 
     return {name: value for name, value in config.items() if is_harmless(name, value)}
+
+
+def _typed(value: Any) -> Any:
+    """A token with options, as a config must write it. special_tokens_map.json names no type."""
+    if isinstance(value, list):
+        return [*map(_typed, value)]
+    is_token = isinstance(value, dict) and "content" in value
+    return value | {"__type": "AddedToken"} if is_token else value
 
 
 def _model_type_beside(path: Path) -> str | None:
@@ -158,6 +166,10 @@ def _load_here(request: Any) -> Any:
         loaded = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
     except Exception as error:
         sys.exit(" ".join(str(error).split()).rstrip(".") or type(error).__name__)
+    # transformers 5 passes over this list if the config also has further tokens with names.
+    listed = tokenizer_config.read_beside(Path(file)).settings.get("additional_special_tokens", [])
+    passed_over = [token for token in listed if token and token not in loaded.all_special_tokens]
+    loaded.add_tokens(passed_over, special_tokens=True)
     differs_on = None
     if hasattr(loaded, "backend_tokenizer"):
         content = _tokenizer_json(loaded)
@@ -170,7 +182,7 @@ def _load_here(request: Any) -> Any:
     if content and len(loaded) <= len(loaded.added_tokens_decoder):
         return "empty"  # transformers 5 makes a class without its file, and says nothing.
     settings = {name: getattr(loaded, name) for name in _OF_THE_CLASS}
-    specials = [*map(str, loaded.all_special_tokens)]
+    specials = [*map(str, loaded.all_special_tokens), *passed_over]
     behaviour = observe(loaded)
     if behaviour.max_length:
         settings["model_max_length"] = behaviour.max_length
