@@ -21,7 +21,9 @@ def test_a_pretrained_tokenizer_is_inspected_and_compared_with_trained_ones(page
     pretrained(BERT)
     page.goto(f"{server.url}/compare")
     button(page, "Bring a tokenizer").click()
-    page.get_by_role("combobox", name="A Hugging Face name").fill(BERT)
+    page.get_by_role("combobox", name="A Hugging Face name").fill(
+        f"https://huggingface.co/{BERT}/tree/main"
+    )
     page.keyboard.press("Enter")
     button(page, "Add it").click()
     rows = type_sentence(page, "马高食香")

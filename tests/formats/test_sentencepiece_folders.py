@@ -19,6 +19,7 @@ from tokenizer_core.formats import registry
 from tokenizer_core.formats.check_texts import AWKWARD
 from tokenizer_core.formats.files import sentencepiece_model, tokenizer_config
 from tokenizer_core.formats.folder import save
+from tokenizer_core.formats.verify_conversion import Conversion
 from tokenizer_core.tokenizer.definition import AddedToken
 from tokenizer_core.tokenizer.encoders.registry import encoder_for
 
@@ -162,6 +163,28 @@ def test_llama_cpp_breaks_ties_as_the_model_does(config, tmp_path):
     export(load(folder_with(tmp_path / "in", model_with(TIED), **config)), tmp_path / "out", "gguf")
     ids = in_llama_cpp(tmp_path / "out" / "tokenizer.gguf", " 河水面包", "--no-bos")
     assert ids == library(model_with(TIED)).encode(" 河水面包")
+
+
+@pytest.mark.parametrize(
+    ("options", "one", "other", "reason"),
+    [
+        ({"appended": TIED}, ["河水", "面"], ["河", "水面"], "pieces with equal scores"),
+        (
+            {"appended": TIED, "model_type": "unigram"},
+            ["河水", "面"],
+            ["河", "水面"],
+            "score the same",
+        ),
+        ({}, ["▁t", "a"], ["▁", "t", "a"], "None"),
+        ({"normalization_rule_name": "nfkc"}, ["a"], ["e"], "normalise"),
+        ({}, ["a"], ["e"], "None"),
+        ({"user_defined_symbols": ("<br>",)}, ["▁", "<br>"], ["<br>"], "user-defined"),
+    ],
+)
+def test_the_reason_for_a_difference(options, one, other, reason):
+    definition = sentencepiece_model.parse(model_with(**options))
+    rows = [[definition.vocab[token] for token in ("t", "t", *row, "t")] for row in (one, other)]
+    assert reason in str(Conversion(definition).reason(*rows))
 
 
 def test_a_suffix_model_is_extended_and_is_refused_for_llama_cpp(write, tmp_path):

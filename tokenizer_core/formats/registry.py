@@ -2,13 +2,7 @@
 
 from tokenizer_core.base.errors import InputError, check_choice, say
 from tokenizer_core.formats.base import Files, Format
-from tokenizer_core.formats.files import (
-    gguf,
-    huggingface,
-    merges,
-    sentencepiece,
-    tiktoken,
-)
+from tokenizer_core.formats.files import gguf, huggingface, merges, sentencepiece, tiktoken
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
 FORMATS = {

@@ -15,7 +15,13 @@ from tokenizer_core.formats.check_texts import AWKWARD, from_added_tokens, from_
 from tokenizer_core.formats.files import huggingface, sentencepiece
 from tokenizer_core.formats.registry import FORMATS
 from tokenizer_core.formats.verify_calls import check_calls
-from tokenizer_core.formats.verify_conversion import TIES, Conversion, first_difference, warning
+from tokenizer_core.formats.verify_conversion import (
+    EQUAL_CUTS,
+    TIES,
+    Conversion,
+    first_difference,
+    warning,
+)
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
 _JOINED_CHARACTERS = 500_000
@@ -72,7 +78,9 @@ def verify(tokenizer: Tokenizer, target: Format, files: Files, test: Iterable[st
         )
     comparison = _Comparison(tokenizer, target, theirs.library)
     differing = comparison.check_ids(plain, ours, theirs.ids, allow_special=False)
-    if theirs.decoded is not None:
+    # sentencepiece does not take the ▁ that it put after a text off again.
+    keeps_suffix = target is sentencepiece.FORMAT and sentencepiece.has_dummy_suffix(definition)
+    if theirs.decoded is not None and not keeps_suffix:
         decoded = comparison.as_exported.decode_batch(theirs.ids)
         _check_decoded(theirs.library, plain, decoded, theirs.decoded)
     checked = []
@@ -171,7 +179,7 @@ class _Comparison:
         if self._target is sentencepiece.FORMAT:
             return known or say("its tokenizer.json and its SentencePiece model do not agree")
         runs_json = not self._tokenizer.definition.runs_in_sentencepiece
-        return known if runs_json else None
+        return known if runs_json or known == EQUAL_CUTS else None
 
     def _failure(
         self, text: str, ours: list[int], theirs: list[int], reason: Message | None
@@ -183,11 +191,12 @@ class _Comparison:
             "ours": str(ours[:6]),
         }
         if reason:
+            runs_model = self._tokenizer.definition.runs_in_sentencepiece
             return InputError(
                 "In {text}, {library} gives the ids {theirs} where the tokenizer gives {ours}: "
                 "{reason}. Nothing was written. Use the format {format}.",
                 reason=reason,
-                format="sentencepiece" if self._is_json else "huggingface",
+                format="sentencepiece" if runs_model else "huggingface",
                 **values,
             )
         return InputError(

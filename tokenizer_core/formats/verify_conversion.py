@@ -18,6 +18,7 @@ TIES = say(
     "the model has pieces with equal scores, and a tokenizer.json cannot choose among them as "
     "sentencepiece does"
 )
+EQUAL_CUTS = say("two ways to cut that text score the same, and the libraries choose differently")
 _NORMALISES = say("the two libraries normalise that text differently")
 _SYMBOLS = say("the two libraries treat the model's user-defined symbols differently")
 
@@ -43,7 +44,7 @@ class Conversion:
         sides = [[tokens[id_] for id_ in row] for row in _around_difference(one, other)]
         spelled = {"".join(side) for side in sides}
         if len(spelled) == 1 and self._is_tie(*sides):
-            return TIES
+            return EQUAL_CUTS if self._definition.model.is_unigram else TIES
         found = (self._pieces.get(token) for side in sides for token in side)
         if any(piece and piece.type == Piece.USER_DEFINED for piece in found):
             return _SYMBOLS
