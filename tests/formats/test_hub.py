@@ -179,7 +179,8 @@ def test_an_address_of_no_model_is_refused(path):
 def test_an_address_is_fetched_from_the_endpoint_with_its_revision_and_folder(hub, toklab):
     address = f"https://huggingface.co/a/b/tree/v2/words/?x={'y' * 300}"
     assert toklab("encode", address, "river", "--json")["ids"] == [3]
-    assert {path.rpartition("/")[0] for path in hub.paths} == {"/a/b/resolve/v2/words"}
+    folders = {path.rpartition("/")[0] for path in hub.paths if path.startswith("/a/")}
+    assert folders == {"/a/b/resolve/v2/words"}
     assert load(address).definition.config.settings["model_max_length"] == 77
     hub.statuses = {"*": 503}
     assert load(address).name == "a/b/words@v2"

@@ -59,9 +59,9 @@ def model_with(appended=(), **options):
 
 MODELS = {
     "tied": {"appended": TIED},
-    "no prefix": {"add_dummy_prefix": False, "user_defined_symbols": ("<br>",)},
+    "no prefix": {"add_dummy_prefix": False, "user_defined_symbols": "<br>"},
     "suffix": {"treat_whitespace_as_suffix": True},
-    "suffix and symbols": {"treat_whitespace_as_suffix": True, "user_defined_symbols": ("<br>",)},
+    "suffix and symbols": {"treat_whitespace_as_suffix": True, "user_defined_symbols": "<br>"},
     "unigram suffix": {
         "model_type": "unigram",
         "treat_whitespace_as_suffix": True,
@@ -124,6 +124,7 @@ def test_transformers_gives_the_models_ids_with_the_export(version, tmp_path):
         export(load(source), out, test=TEXTS)
     for (name, _), answer in zip(cases, in_transformers(version, outs, TEXTS), strict=True):
         assert answer["texts"] == library(model_with(**MODELS[name])).encode(TEXTS), name
+        assert answer["specials"] == [0, 1, 2], name  # A symbol is ordinary text.
 
 
 def test_ties_are_named_wherever_a_tokenizer_json_is_written(tmp_path):
@@ -178,7 +179,7 @@ def test_llama_cpp_breaks_ties_as_the_model_does(config, tmp_path):
         ({}, ["▁t", "a"], ["▁", "t", "a"], "None"),
         ({"normalization_rule_name": "nfkc"}, ["a"], ["e"], "normalise"),
         ({}, ["a"], ["e"], "None"),
-        ({"user_defined_symbols": ("<br>",)}, ["▁", "<br>"], ["<br>"], "user-defined"),
+        ({"user_defined_symbols": "<br>"}, ["▁", "<br>"], ["<br>"], "user-defined"),
     ],
 )
 def test_the_reason_for_a_difference(options, one, other, reason):
@@ -217,14 +218,14 @@ def test_a_config_can_turn_the_prefix_off(tmp_path):
 
 def test_a_class_that_changes_the_text_still_does(tmp_path):
     config = {"tokenizer_class": "AlbertTokenizer", "do_lower_case": True}
-    model = model_with(model_type="unigram", control_symbols=("[CLS]", "[SEP]", "[MASK]", "<pad>"))
+    model = model_with(model_type="unigram", control_symbols="[CLS],[SEP],[MASK],<pad>")
     folder = folder_with(tmp_path / "in", model, **config)
     (folder / "tokenizer.model").rename(folder / "spiece.model")
     assert load(folder).encode("The VALUE").ids == library(model).encode("the value")
 
 
 def test_a_user_defined_special_token_in_a_text_is_plain_text(tmp_path):
-    model = model_with(user_defined_symbols=("<turn>",))
+    model = model_with(user_defined_symbols="<turn>")
     tokenizer = load(folder_with(tmp_path / "in", model, additional_special_tokens=["<turn>"]))
     assert "<turn>" not in tokenizer.encode("a<turn>").tokens
     assert "<turn>" in tokenizer.encode("a<turn>", allow_special=True).tokens

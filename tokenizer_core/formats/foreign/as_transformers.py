@@ -49,7 +49,7 @@ _REASONS = {
     "empty": say("that class does not read this file"),
 }
 _MAX_SECONDS = 120
-_REVISION = 6
+_REVISION = 7
 """Raise it when the child's answer changes, so that those in the cache are not used."""
 
 
@@ -182,8 +182,12 @@ def _load_here(request: Any) -> Any:
     if content and len(loaded) <= len(loaded.added_tokens_decoder):
         return "empty"  # transformers 5 makes a class without its file, and says nothing.
     settings = {name: getattr(loaded, name) for name in _OF_THE_CLASS}
-    specials = [*map(str, loaded.all_special_tokens), *passed_over]
+    # transformers 5 lists a SentencePiece model's user-defined symbols among the special tokens.
+    symbols = {token.content for token in loaded.added_tokens_decoder.values() if not token.special}
     behaviour = observe(loaded)
+    for token in symbols - {*listed, *behaviour.roles.values()}:
+        behaviour.specials.pop(token, None)
+    specials = [*behaviour.specials, *passed_over]
     if behaviour.max_length:
         settings["model_max_length"] = behaviour.max_length
     further = [token for token in specials if token not in behaviour.roles.values()]

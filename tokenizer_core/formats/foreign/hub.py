@@ -26,7 +26,7 @@ _ADDRESS = re.compile(
     re.IGNORECASE,
 )
 _MODEL_PAGE = re.compile(
-    r"(?P<name>[A-Za-z0-9][\w.-]{0,95}(/[A-Za-z0-9][\w.-]{0,95})??)"
+    r"(?P<name>[A-Za-z0-9][\w.-]{0,95}(/[A-Za-z0-9][\w.-]{0,95})?)"
     r"(/(?P<view>tree|blob|resolve|raw|commits?)/(?P<revision>refs/\w+/[\w.-]+|[\w.-]+)"
     r"(?P<path>/[\w ./()-]*)?|/discussions(/\d+)?)?",
     re.ASCII,
