@@ -317,6 +317,14 @@ def test_a_tokenizer_json_takes_its_pad_from_the_map(tmp_path):
     assert load(tmp_path / "out").special_tokens["pad"] == "<|endoftext|>"
 
 
+@pytest.mark.parametrize("content", ["", '{"pad_token": "<pad>",}', "[]"])
+def test_a_broken_map_is_named(content, write, tmp_path):
+    write("in/tokenizer.model", model_with())
+    write("in/special_tokens_map.json", content)
+    with pytest.raises(InputError, match=r"^special_tokens_map\.json beside the tokenizer is not"):
+        load(tmp_path / "in")
+
+
 def test_no_id_is_made_up_after_a_file_of_ranks(tmp_path):
     folder = shutil.copytree(ROOT / "tests" / "foreign" / "tekken", tmp_path / "in")
     write_json(folder / "special_tokens_map.json", mask_token="<gap>")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tokenizer_core.base import storage
+from tokenizer_core.base.errors import InputError
 from tokenizer_core.tokenizer.backends.huggingface import around_text, template_of
 from tokenizer_core.tokenizer.definition import AddedToken, Config, Definition
 from tokenizer_core.tokenizer.roles import ROLES
@@ -45,7 +46,15 @@ _KEPT_SETTINGS = (
 
 
 def values_in(file: Path) -> dict[str, Any]:
-    return {**json.loads(file.read_text("utf-8-sig"))} if file.is_file() else {}
+    try:
+        return {**json.loads(file.read_bytes())} if file.is_file() else {}
+    except (ValueError, TypeError) as error:
+        raise InputError(
+            "{file} beside the tokenizer is not a JSON object ({reason}). Fix it, or copy or "
+            "download it again.",
+            file=file.name,
+            reason=str(error)[:200],
+        ) from error
 
 
 def values_beside(path: Path) -> dict[str, Any]:
@@ -84,10 +93,8 @@ def read_beside(path: Path) -> Config:
 def added_beside(path: Path) -> list[AddedToken]:
     """The added tokens that the files beside a tokenizer's list, in the order of their ids."""
     values = values_beside(path)
-    entries = {}
-    if (file := path.with_name(ADDED_FILE)).is_file():
-        listed = json.loads(file.read_text("utf-8-sig"))
-        entries = {id_: {"content": token} for token, id_ in listed.items()}
+    listed = values_in(path.with_name(ADDED_FILE))
+    entries = {id_: {"content": token} for token, id_ in listed.items()}
     entries |= {int(id_): entry for id_, entry in values.get("added_tokens_decoder", {}).items()}
     config = read_beside(path)
     specials = {*config.roles.values(), *config.settings.get("additional_special_tokens", ())}
