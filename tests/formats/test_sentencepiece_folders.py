@@ -321,7 +321,7 @@ def test_a_tokenizer_json_takes_its_pad_from_the_map(tmp_path):
 def test_a_broken_map_is_named(content, write, tmp_path):
     write("in/tokenizer.model", model_with())
     write("in/special_tokens_map.json", content)
-    with pytest.raises(InputError, match=r"^special_tokens_map\.json beside the tokenizer is not"):
+    with pytest.raises(InputError, match=r"its special_tokens_map\.json is not a JSON"):
         load(tmp_path / "in")
 
 

@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Container, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -61,8 +61,8 @@ def parse(data: bytes, made_special: Container[str] = ()) -> Definition:
     source = proto.ModelProto.FromString(data)
     spec = source.trainer_spec
     has_dummy = source.normalizer_spec.add_dummy_prefix
-    for piece in source.pieces:
-        if piece.type == Piece.USER_DEFINED and piece.piece in made_special:
+    for piece in source.pieces if made_special else ():
+        if piece.piece in made_special and piece.type == Piece.USER_DEFINED:
             piece.type = Piece.CONTROL
     types = {piece.piece: piece.type for piece in source.pieces}
     specials = [token for token, type_ in types.items() if type_ in (Piece.CONTROL, Piece.UNKNOWN)]
@@ -173,10 +173,11 @@ def tied_texts(data: bytes) -> list[str]:
     source = proto.ModelProto.FromString(data)
     if source.trainer_spec.model_type != proto.TrainerSpec.BPE:
         return []
+    counts = Counter(piece.score for piece in source.pieces)
     by_score = defaultdict(list)
     for piece in source.pieces:
-        if piece.type == Piece.NORMAL and piece.piece.strip("▁"):
+        if counts[piece.score] > 1 and piece.type == Piece.NORMAL and piece.piece.strip("▁"):
             by_score[piece.score].append(piece.piece)
-    found = (each for tied in by_score.values() if len(tied) > 1 for each in overlaps(tied))
+    found = (each for tied in by_score.values() for each in overlaps(tied))
     texts = (each.text.replace("▁", " ") for each in found if each.first != each.second)
     return [*islice(texts, _MOST_TIED_TEXTS)]

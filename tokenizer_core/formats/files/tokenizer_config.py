@@ -50,8 +50,8 @@ def values_in(file: Path) -> dict[str, Any]:
         return {**json.loads(file.read_bytes())} if file.is_file() else {}
     except (ValueError, TypeError) as error:
         raise InputError(
-            "{file} beside the tokenizer is not a JSON object ({reason}). Fix it, or copy or "
-            "download it again.",
+            "This is not a usable tokenizer: its {file} is not a JSON object ({reason}). Fix that "
+            "file, or copy or download it again.",
             file=file.name,
             reason=str(error)[:200],
         ) from error

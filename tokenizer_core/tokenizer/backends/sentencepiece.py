@@ -68,8 +68,8 @@ class SentencePieceBackend(Backend):
             if token.special or not is_found:
                 self._beside.append(token)
         self._library = _processor(self._model)
-        self._size = len(pieces)
         self._named = {token.id for token in self._beside} - {self._unknown}
+        self._named |= {*range(len(pieces), len(definition.tokens))}
         self._symbols = _AddedTokens(token for token in self._beside if not token.special)
 
     @cached_property
@@ -131,7 +131,7 @@ class SentencePieceBackend(Backend):
 
     def _decode(self, ids: Sequence[int]) -> str:
         parts: list[str] = []
-        for is_named, run in groupby(ids, lambda id_: id_ in self._named or id_ >= self._size):
+        for is_named, run in groupby(ids, self._named.__contains__):
             if is_named:  # The library writes nothing for a special token, and lacks the others.
                 parts += (self._definition.tokens[id_] for id_ in run)
             else:
