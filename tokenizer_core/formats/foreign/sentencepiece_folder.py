@@ -71,7 +71,7 @@ def _as_converted(
     changes: dict[str, Any] = {}
     if own.model.is_bpe and built.model.is_bpe and own.vocab.keys() <= built.vocab.keys():
         # transformers 5 ranks merges by their ids, and not by their scores.
-        changes["model"] = replace(own.model, vocab=built.vocab, unknown=built.model.unknown)
+        changes["model"] = replace(built.model, merges=own.model.merges, scores=own.model.scores)
     if keeps_text and built.has_dummy_prefix != own.has_dummy_prefix:
         changes |= {"normalizer": own.normalizer, "pre_tokenizer": None, "decoder": own.decoder}
     converted = replace(built, **changes) if changes else built
