@@ -35,7 +35,5 @@ def usable_format(tokenizer: Tokenizer, name: str) -> Format:
 
 
 def own_files(tokenizer: Tokenizer) -> Files:
-    """Its files in the format that holds it as it is, with no conversion."""
-    definition = tokenizer.definition
-    own = sentencepiece.FORMAT if definition.runs_in_sentencepiece else huggingface.FORMAT
-    return own.files(definition)
+    """The files that hold all of it. A SentencePiece model is among them, as it came."""
+    return huggingface.FORMAT.files(tokenizer.definition)

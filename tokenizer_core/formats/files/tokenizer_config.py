@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tokenizer_core.base import storage
+from tokenizer_core.base.errors import InputError
 from tokenizer_core.tokenizer.backends.huggingface import around_text, template_of
 from tokenizer_core.tokenizer.definition import AddedToken, Config, Definition
 from tokenizer_core.tokenizer.roles import ROLES
@@ -44,12 +45,25 @@ _KEPT_SETTINGS = (
 """Those that hold for any class. The others are written anew, or are steps in tokenizer.json."""
 
 
+def values_in(file: Path) -> dict[str, Any]:
+    try:
+        return {**json.loads(file.read_bytes())} if file.is_file() else {}
+    except (ValueError, TypeError) as error:
+        raise InputError(
+            "This is not a usable tokenizer: its {file} is not a JSON object ({reason}). Fix that "
+            "file, or copy or download it again.",
+            file=file.name,
+            reason=str(error)[:200],
+        ) from error
+
+
 def values_beside(path: Path) -> dict[str, Any]:
     """All that the configuration files beside a tokenizer's file say."""
-    values: dict[str, Any] = {}
-    for name in (ROLES_FILE, CONFIG_FILE):
-        if (file := path.with_name(name)).is_file():
-            values |= json.loads(file.read_text("utf-8-sig"))
+    values = values_in(path.with_name(CONFIG_FILE))
+    for name, value in values_in(path.with_name(ROLES_FILE)).items():
+        own = values.get(name)
+        are_lists = isinstance(own, list) and isinstance(value, list)
+        values[name] = [*dict.fromkeys(map(_content, own + value))] if are_lists else own or value
     if (file := path.with_name(TEMPLATE_FILE)).is_file():
         values["chat_template"] = file.read_text("utf-8")
     # The tokenizer does not depend on config.json, so one that is missing or broken is passed over.
@@ -83,10 +97,8 @@ def read_beside(path: Path) -> Config:
 def added_beside(path: Path) -> list[AddedToken]:
     """The added tokens that the files beside a tokenizer's list, in the order of their ids."""
     values = values_beside(path)
-    entries = {}
-    if (file := path.with_name(ADDED_FILE)).is_file():
-        listed = json.loads(file.read_text("utf-8-sig"))
-        entries = {id_: {"content": token} for token, id_ in listed.items()}
+    listed = values_in(path.with_name(ADDED_FILE))
+    entries = {id_: {"content": token} for token, id_ in listed.items()}
     entries |= {int(id_): entry for id_, entry in values.get("added_tokens_decoder", {}).items()}
     config = read_beside(path)
     specials = {*config.roles.values(), *config.settings.get("additional_special_tokens", ())}

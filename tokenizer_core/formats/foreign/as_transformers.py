@@ -23,7 +23,12 @@ from tokenizer_core.base.errors import InputError, Message, say
 from tokenizer_core.base.janitor import temporary_folder
 from tokenizer_core.base.processes import ChildFailedError, answer_parent, ask_child
 from tokenizer_core.formats.files import tokenizer_config
-from tokenizer_core.formats.files.tokenizer_config import ADDED_FILE, CONFIG_FILE, MODEL_CONFIG_FILE
+from tokenizer_core.formats.files.tokenizer_config import (
+    ADDED_FILE,
+    CONFIG_FILE,
+    MODEL_CONFIG_FILE,
+    ROLES_FILE,
+)
 from tokenizer_core.formats.files.tokenizer_json import TOKENIZER_FILE
 from tokenizer_core.formats.foreign.python_classes import counterpart_of
 from tokenizer_core.formats.foreign.recognising import USUAL_FILES
@@ -44,7 +49,7 @@ _REASONS = {
     "empty": say("that class does not read this file"),
 }
 _MAX_SECONDS = 120
-_REVISION = 4
+_REVISION = 7
 """Raise it when the child's answer changes, so that those in the cache are not used."""
 
 
@@ -81,14 +86,19 @@ def loaded_from(path: Path, remember: bool, usual_class: str | None = None) -> L
     model_type = None if config.get("tokenizer_class") else _model_type_beside(path)
     if not (config.get("tokenizer_class") or model_type):
         return None
+    # transformers reads the roles' own file too, so that a fault in our reading of it would show.
+    roles = _harmless(tokenizer_config.values_in(path.with_name(ROLES_FILE)))
+    # Its lists are joined with the config's already, and transformers 5 would take just one.
+    roles = {name: token for name, token in roles.items() if token and not isinstance(token, list)}
+    configs = {CONFIG_FILE: {name: _typed(v) for name, v in config.items()}, ROLES_FILE: roles}
     beside = map(path.with_name, (*USUAL_FILES.get(path.name, ()), ADDED_FILE))
     files = [path, *filter(Path.is_file, beside)]
     contents = {file.name: xxhash.xxh3_128_hexdigest(file.read_bytes()) for file in files}
-    name = storage.fingerprint(contents, config, model_type, version("transformers"), _REVISION)
+    name = storage.fingerprint(contents, configs, model_type, version("transformers"), _REVISION)
     cached = platformdirs.user_cache_path("tokenizer-lab") / "folders" / f"{name}.json"
     with suppress(OSError, InputError):
         return storage.load(cached, Loaded)
-    loaded = _ask(files, config, model_type)
+    loaded = _ask(files, configs, model_type)
     if loaded and remember:
         with suppress(OSError):
             storage.save(cached, loaded)
@@ -107,17 +117,27 @@ def _harmless(config: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in config.items() if is_harmless(name, value)}
 
 
+def _typed(value: Any) -> Any:
+    """A token with options, as a config must write it. special_tokens_map.json names no type."""
+    if isinstance(value, list):
+        return [*map(_typed, value)]
+    is_token = isinstance(value, dict) and "content" in value
+    return value | {"__type": "AddedToken"} if is_token else value
+
+
 def _model_type_beside(path: Path) -> str | None:
     with suppress(OSError, ValueError, KeyError, TypeError):  # Any program can have a config.json.
         return str(json.loads(path.with_name(MODEL_CONFIG_FILE).read_bytes())["model_type"])
     return None
 
 
-def _ask(files: list[Path], config: dict[str, Any], model_type: str | None) -> Loaded | None:
+def _ask(files: list[Path], configs: dict[str, Any], model_type: str | None) -> Loaded | None:
+    config = configs[CONFIG_FILE]
     with temporary_folder() as scratch:
         for file in files:
             shutil.copyfile(file, Path(scratch, file.name))
-        Path(scratch, CONFIG_FILE).write_text(json.dumps(config))
+        for name, values in configs.items():
+            Path(scratch, name).write_text(json.dumps(values))
         if model_type:
             Path(scratch, MODEL_CONFIG_FILE).write_text(json.dumps({"model_type": model_type}))
         named = str(config.get("tokenizer_class") or model_type)[:80]
@@ -146,6 +166,10 @@ def _load_here(request: Any) -> Any:
         loaded = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
     except Exception as error:
         sys.exit(" ".join(str(error).split()).rstrip(".") or type(error).__name__)
+    # transformers 5 passes over this list if the config also has further tokens with names.
+    listed = tokenizer_config.read_beside(Path(file)).settings.get("additional_special_tokens", [])
+    passed_over = [token for token in listed if token and token not in loaded.all_special_tokens]
+    loaded.add_tokens(passed_over, special_tokens=True)
     differs_on = None
     if hasattr(loaded, "backend_tokenizer"):
         content = _tokenizer_json(loaded)
@@ -158,8 +182,12 @@ def _load_here(request: Any) -> Any:
     if content and len(loaded) <= len(loaded.added_tokens_decoder):
         return "empty"  # transformers 5 makes a class without its file, and says nothing.
     settings = {name: getattr(loaded, name) for name in _OF_THE_CLASS}
-    specials = [*map(str, loaded.all_special_tokens)]
+    # transformers 5 lists a SentencePiece model's user-defined symbols among the special tokens.
+    symbols = {token.content for token in loaded.added_tokens_decoder.values() if not token.special}
     behaviour = observe(loaded)
+    for token in symbols - {*listed, *behaviour.roles.values()}:
+        behaviour.specials.pop(token, None)
+    specials = [*behaviour.specials, *passed_over]
     if behaviour.max_length:
         settings["model_max_length"] = behaviour.max_length
     further = [token for token in specials if token not in behaviour.roles.values()]
