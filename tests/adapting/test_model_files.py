@@ -11,6 +11,7 @@ from tiny_models import SIZES, gemma3, llama, logits_of, qwen3_5, reloaded, tabl
 
 from support import SAMPLES, folder_bytes
 from tokenizer_core import Corpus, InputError, Tokenizer, adapt, load, prune, resize
+from tokenizer_core.adapting.model_files import source_of
 from tokenizer_core.formats.files import huggingface
 from tokenizer_core.formats.folder import save
 
@@ -270,3 +271,9 @@ def test_what_cannot_be_written_rightly_is_refused(torch, folders, tmp_path):
     )
     transformers.MllamaForCausalLM(config).save_pretrained(tmp_path / "mllama")
     assert "cannot be resized" in refusal("mllama")
+
+
+def test_the_address_of_a_models_page_serves_as_its_name():
+    assert source_of("https://huggingface.co/a/b/tree/main") == source_of("a/b") == "a/b"
+    with pytest.raises(InputError, match="hf download"):
+        source_of("https://huggingface.co/a/b/tree/v2")

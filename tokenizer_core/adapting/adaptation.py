@@ -10,7 +10,7 @@ from typing import Any
 from tokenizer_core.adapting.adapting_text import AdaptingText, parted
 from tokenizer_core.adapting.checkpoint import token_tables
 from tokenizer_core.adapting.examples import Examples
-from tokenizer_core.adapting.model_files import ModelCopy, check_ready
+from tokenizer_core.adapting.model_files import ModelCopy, check_ready, source_of
 from tokenizer_core.adapting.new_rows import cut_back, old_pieces
 from tokenizer_core.adapting.other_text import other_lines
 from tokenizer_core.adapting.scoring import (
@@ -70,7 +70,7 @@ def adapt(
 ) -> dict[str, Any]:
     """Train the new rows of a model that `resize` wrote, and write it to the new folder `out`."""
     check_range("minutes", minutes, 0.001, 100_000)
-    source, folder = os.path.expanduser(model), Path(out).expanduser()  # noqa: PTH111
+    source, folder = source_of(model), Path(out).expanduser()
     check_ready(folder)
     progress(_STEP, Stage.READING)
     tokenizer = load(source)

@@ -1,6 +1,7 @@
 """Opening a transformers model, and writing it with its tokenizer to a new folder."""
 
 import json
+import os
 import shutil
 from contextlib import suppress
 from importlib.util import find_spec
@@ -16,6 +17,7 @@ from tokenizer_core.formats.check_texts import AWKWARD
 from tokenizer_core.formats.files import huggingface
 from tokenizer_core.formats.files.tokenizer_config import MODEL_CONFIG_FILE, TEMPLATE_FILE
 from tokenizer_core.formats.folder import check_folder
+from tokenizer_core.formats.foreign import hub
 from tokenizer_core.formats.replacing import OWN_PREFIX, replace_files
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
@@ -35,6 +37,21 @@ def _check_empty(out: Path) -> None:
         raise InputError(
             "{path} exists, and no model is ever overwritten. Name a new folder.", path=str(out)
         )
+
+
+def source_of(model: str | os.PathLike[str]) -> str:
+    """What transformers takes for a folder, a name, or the address of a model's page."""
+    given = os.path.expanduser(model)  # noqa: PTH111 (a Path would change an address)
+    if hub.is_name(given) or not hub.is_name_or_address(given):
+        return given
+    location = hub.location_of(given)
+    if location != hub.Location(location.repository):
+        raise InputError(
+            "{address} names a revision or a subfolder of a model. Download that with `hf "
+            "download`, and name its folder.",
+            address=repr(given),
+        )
+    return location.repository
 
 
 def load_model(source: str) -> Any:

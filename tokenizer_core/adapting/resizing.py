@@ -9,7 +9,7 @@ from typing import Any
 
 from tokenizer_core.adapting.checkpoint import PER_LAYER_TABLE, token_tables
 from tokenizer_core.adapting.model_config import sections
-from tokenizer_core.adapting.model_files import ModelCopy, check_ready, load_model
+from tokenizer_core.adapting.model_files import ModelCopy, check_ready, load_model, source_of
 from tokenizer_core.adapting.new_rows import cut_back, kept_ids, old_pieces
 from tokenizer_core.adapting.pruning import template_ids
 from tokenizer_core.adapting.scoring import (
@@ -75,7 +75,7 @@ def resize(
 ) -> dict[str, Any]:
     """Write `model` to the new folder `out` with a row for each token of `tokenizer`."""
     check_choice("init", init, INITS)
-    source, folder = os.path.expanduser(model), Path(out).expanduser()  # noqa: PTH111
+    source, folder = source_of(model), Path(out).expanduser()
     check_ready(folder)
     progress(_STEP, Stage.READING)
     new = tokenizer if isinstance(tokenizer, Tokenizer) else load(tokenizer)
