@@ -181,7 +181,7 @@ def test_pretrained_tokenizers_on_the_udhr():
 
 @pytest.mark.slow
 @needs_data
-@pytest.mark.parametrize(("kind", "parity_cost"), [("bpe", 1.014), ("byte-bpe", 0.838)])
+@pytest.mark.parametrize(("kind", "parity_cost"), [("bpe", 0.821), ("byte-bpe", 0.838)])
 def test_temperature_and_parity_on_22_languages(kind, parity_cost):
     """`parity_cost` is the tokens of parity training over those of plain training."""
     with (DATA / "udhr.csv").open(encoding="utf-8", newline="") as file:

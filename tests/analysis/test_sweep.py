@@ -174,3 +174,11 @@ def test_a_lossy_curve_is_named_and_not_recommended():
 def test_bytes_are_recommended_at_the_one_size_that_they_have():
     swept = sweep(documents(), ["byte"])
     assert swept.recommended["vocab_size"] == swept.points[0]["vocab_size"] == 260
+
+
+def test_of_kinds_that_cannot_be_told_apart_bpe_is_recommended():
+    def unigram(ratio):
+        return curve("unigram", (1024, 1.0, 900), (4096, ratio, 200), (16_384, 2.0, 20))
+
+    assert recommend([unigram(1.602), BPE], MODEL, 10**9).kind == "bpe"
+    assert recommend([unigram(1.9), BPE], MODEL, 10**9).kind == "unigram"

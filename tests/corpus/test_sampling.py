@@ -48,7 +48,8 @@ def test_text_that_repeats_is_not_sampled_however_long():
 
 
 def test_only_the_large_language_is_thinned():
-    documents = [labelled(f"{n:06}", "large" if n % 100 else "small") for n in range(10_000)]
+    words = (f"{n:06}".translate(str.maketrans("0123456789", "abcdefghij")) for n in range(10_000))
+    documents = [labelled(word, "large" if n % 100 else "small") for n, word in enumerate(words)]
     own = count(documents, recipe(10_000, by_language=True)).languages
     assert own["small"].used[Unit.CHUNKS] == own["small"].characters == 600
     assert 0.1 < own["large"].used[Unit.CHUNKS] / own["large"].characters <= 9300 / 69_300

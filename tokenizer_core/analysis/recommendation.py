@@ -18,7 +18,7 @@ from tokenizer_core.analysis.curve import MULTIPLE, Curve, Point
 from tokenizer_core.analysis.decision import COST_ALONE, why_cost_alone
 from tokenizer_core.analysis.table import MeasuredTokenizer
 from tokenizer_core.base.errors import Message, say
-from tokenizer_core.training.kinds import KINDS
+from tokenizer_core.training.kinds import DEFAULT_KIND, KINDS
 
 DEFAULT_TRAINING_CHARACTERS = 1_000_000_000
 # A rule of thumb: 95% of a vocabulary should be seen 100 times.
@@ -107,7 +107,11 @@ def recommend(
         return None
     # Dropping whitespace or rewriting text saves tokens, so such a kind wins only if all do it.
     exact = [c for c in choices if c.curve.points[-1].entry.metrics.round_trip_rate == 1]
-    best = min(exact or choices, key=lambda choice: choice.flops)
+    cheapest = min(exact or choices, key=lambda choice: choice.flops)
+    tied = _tied(exact or choices, model)
+    # Among kinds that the text cannot tell apart, a token more or less must not change the advice.
+    kind = DEFAULT_KIND if DEFAULT_KIND in {entry.kind for entry in tied} else cheapest.curve.kind
+    best = next(choice for choice in choices if choice.curve.kind == kind)
     reason = [
         say(
             "Choose {kind} with {size:,} tokens for {model}: about {ratio:.2f} characters a "
@@ -123,7 +127,7 @@ def recommend(
     by_law = scaling_law_size(
         model, 6 * (body_params(model) + best.size * model.hidden_size) * tokens
     )
-    rivals = _rivals(exact or choices, model)
+    rivals = _rivals(tied)
     reason += [_why_this_size(best, training_characters), *rivals, _quality(curves, best.curve)]
     cautions = [*_cautions(best), *_losses(curves)]
     return Recommendation(best.curve.kind, best.size, best.size_range, by_law, reason, cautions)
@@ -155,12 +159,16 @@ def _why_this_size(choice: _Choice, training_characters: float) -> Message:
     )
 
 
-def _rivals(choices: Sequence[_Choice], model: Model) -> list[Message]:
+def _tied(choices: Sequence[_Choice], model: Model) -> list[MeasuredTokenizer]:
     """The kinds that cannot be told from the cheapest, each at its own size."""
     scores = [ranking.compute_of(at_size(each.curve, each.size), model) for each in choices]
     if any(ranking.is_too_small(score.entry.measurement) for score in scores):
         return []
-    if len(tied := ranking.leaders(scores)) < 2:
+    return ranking.leaders(scores)
+
+
+def _rivals(tied: Sequence[MeasuredTokenizer]) -> list[Message]:
+    if len(tied) < 2:
         return []
     names = [
         say("{kind} at {size:,}", kind=findings.kind_label(entry.kind), size=entry.vocab_size)

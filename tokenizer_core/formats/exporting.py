@@ -38,13 +38,18 @@ def export(
     The check runs on awkward strings, on the vocabulary itself, and on the documents of `test`.
     """
     folder = Path(out).expanduser()
-    if folder.exists():  # What is in the way is found before the check, which takes seconds.
-        names = usable_format(tokenizer, format).files(tokenizer.definition)
-        check_folder(folder, [*names, CARD_FILE], tokenizer)
+    check_destination(tokenizer, folder, format)
     files, check = verified_files(tokenizer, format, test, {}, progress)
     write_folder(tokenizer, files, folder)
     progress(format, Stage.DONE)
     return replace(check, warnings=[*check.warnings, *warnings_about(folder, files)])
+
+
+def check_destination(tokenizer: Tokenizer, folder: Path, format_name: str) -> None:
+    """What is in the way is found before the check, which takes seconds."""
+    if folder.exists():
+        names = usable_format(tokenizer, format_name).files(tokenizer.definition)
+        check_folder(folder, [*names, CARD_FILE], tokenizer)
 
 
 def verified_files(

@@ -137,8 +137,10 @@ def _replace_top(heap: Array, size: int, count: int, key: int, pair: int) -> Non
 
 
 @helper
-def _width(state: State, key: int) -> int:
-    return state.width[key >> 32] + state.width[key & 0xFFFFFFFF]
+def _makes_clause(state: State, key: int) -> bool:
+    """A symbol of no length, such as the end of a word, adds no text to a token."""
+    right = key & 0xFFFFFFFF
+    return state.length[right] > 0 and state.width[key >> 32] + state.width[right] >= CLAUSE_WIDTH
 
 
 @helper
@@ -150,7 +152,7 @@ def _best_pair(state: State) -> int:
     while sizes[HEAP]:
         pair = heap[0, _PAIR_ID]
         count = pairs[pair, COUNT]
-        is_barred = count <= state.once and _width(state, heap[0, KEY]) >= CLAUSE_WIDTH
+        is_barred = count <= state.once and _makes_clause(state, heap[0, KEY])
         if count == heap[0, COUNT] and not is_barred:
             return pair
         if count < state.floor or is_barred:
