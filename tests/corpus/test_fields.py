@@ -65,3 +65,14 @@ def test_a_few_licences_are_not_the_text_and_repeated_premises_are(write, name):
 def test_commas_in_the_numbers_of_a_table_of_tabs(write):
     rows = (f"4,{n:03}\t{text}" for n, text in enumerate(CLEAN))
     assert lines(write("a.tsv", "\n".join(rows))) == CLEAN
+
+
+@pytest.mark.parametrize("placeholder", ["none", "无", "N/A", "此用户没有填写评论。"])
+@pytest.mark.parametrize("rows", [210, 900])
+def test_a_text_column_that_starts_with_placeholders(write, placeholder, rows):
+    replies = [placeholder] * rows + [f"马车走得慢，第{n}回才到。" for n in range(1000 - rows)]
+    body = "".join(f"运米的第{n}条船到了。,{reply},好评\n" for n, reply in enumerate(replies))
+    assert lines(write("a.csv", f"review,回话,等级\n{body}"))[-2:] == [
+        "运米的第999条船到了。",
+        replies[-1],
+    ]

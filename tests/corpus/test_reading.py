@@ -35,6 +35,7 @@ REFUSED = {
     "blank.txt": "holds no text",
     "lfs_pointer.jsonl": "Git LFS pointer: the real file was not fetched",
 }
+OTHER = ["novel.txt", "python_code.txt", "one_bad_byte.txt"]
 ENGLISH = [
     "Well, the ferry was late again.",
     "Still, nobody seemed to mind.",
@@ -55,7 +56,7 @@ def dumps(value, **options):
 
 @pytest.mark.parametrize(
     "name",
-    sorted({path.name for path in INPUTS.iterdir()} - {*REFUSED, "novel.txt", "python_code.txt"}),
+    sorted({path.name for path in INPUTS.iterdir()} - {*REFUSED, *OTHER}),
 )
 def test_every_input_gives_the_clean_text(name):
     assert lines(INPUTS / name) == CLEAN
@@ -79,7 +80,8 @@ def test_the_report_says_what_was_taken_and_skipped(toklab):
         {"line": 6, "reason": "no text in the chosen fields"},
         {"line": 11, "reason": "not valid JSON"},
     ]
-    toklab("read", INPUTS / "one_bad_byte.txt")
+    assert "--encoding" in toklab("read", INPUTS / "one_bad_byte.txt", fails=True)
+    toklab("read", INPUTS / "one_bad_byte.txt", "--encoding", "utf-8")
     assert "Undecodable bytes dropped: 1" in toklab.notes
     assert report(INPUTS / "cut_short.txt").dropped_bytes == 1
     assert report(INPUTS / "lines_named.json").other_fields == ["id", "url"]
@@ -112,9 +114,7 @@ def test_encodings(write, encoding, text):
     assert "".join(Corpus(write("a.txt", text.encode(encoding)))) == text
 
 
-def test_a_bad_byte_in_gbk_is_dropped_and_many_are_an_error(write):
-    path = write("a.txt", TEXT.encode("gbk").replace(b"\n", b"\xff\n", 1))
-    assert (lines(path), report(path).dropped_bytes) == (CLEAN, 1)
+def test_many_bad_bytes_are_an_error(write):
     with pytest.raises(InputError, match="--encoding"):
         lines(write("b.txt", TEXT.encode() * 600 + TEXT.encode("gbk") * 600))
     with pytest.raises(InputError, match="not valid utf-8"):

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from tokenizer_app.cli.terminal import json_line
 from tokenizer_core import Tokenizer
 from tokenizer_core.corpus.places import blocks_of
-from tokenizer_core.reading.decoding import checked_text
+from tokenizer_core.reading.strings import checked_text
 from tokenizer_core.tokenizer.cuts import Ids
 
 _TOKENS_A_PART = 100_000

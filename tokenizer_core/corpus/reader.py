@@ -16,10 +16,10 @@ from tokenizer_core.corpus.places import Placed
 from tokenizer_core.corpus.section_reader import ReadingLog, SectionReader
 from tokenizer_core.corpus.sections import sections_of
 from tokenizer_core.reading import field_choice
-from tokenizer_core.reading.decoding import checked_text
 from tokenizer_core.reading.files import File, joined_names, last_name, list_files, locate
 from tokenizer_core.reading.report import ReadingReport
 from tokenizer_core.reading.splits import ALL, TRAIN
+from tokenizer_core.reading.strings import checked_text
 
 PathLike = str | os.PathLike[str]
 

@@ -2,18 +2,18 @@
 
 import codecs
 import io
-import os
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
 from typing import IO
 
-from tokenizer_core.base.errors import InputError, say
+from tokenizer_core.base.errors import InputError
 from tokenizer_core.reading.report import FileReport
 
 BLOCK_BYTES = 1 << 18
-_SAMPLE_BYTES = 1 << 16
+_SAMPLE_BYTES = 1 << 12
+"""So short a sample keeps a stray byte later in the file from spoiling the guess."""
 _WITH_BOM = ("utf-32-le", "utf-32-be", "utf-8", "utf-16-le", "utf-16-be")
 # Files labelled with the left name routinely hold characters that only the right one has.
 _SUPERSETS = {
@@ -24,16 +24,16 @@ _SUPERSETS = {
     "euc_kr": "cp949",
     "utf-8-sig": "utf-8",
 }
-_EAST_ASIAN = ("gb18030", "cp950", "cp932", "cp949")
-_USUAL = ("gb18030", "big5hkscs", "cp932", "cp949", "cp1252")
-SURROGATE = re.compile("[\ud800-\udfff]")
-_CONTROL = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
-_EVERYDAY = re.compile("[\n\r ,.0-9a-z，。、！？]")
-_NON_ASCII = re.compile(b"[\x80-\xff]")
-_LOOKALIKES = ("shift_jis_2004", "iso8859-15")
+_LOOKALIKES = ("shift_jis_2004", *(f"iso8859-{part}" for part in (3, 4, 10, 14, 15, 16)))
 """chardet often prefers these rare encodings on files in cp932 and cp1252."""
-_TELLING_BYTES = 40
-"""Fewer bytes beyond ASCII fit many a rare encoding by chance, so only _USUAL are tried."""
+_SURE = 0.2
+_SURE_OF_USUAL = {"gb18030": 0.04, "cp1252": 0.04}
+"""chardet's confidence grows with the text. These two are right from a few characters on."""
+_CONTROL = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_NOT_ASCII = re.compile(b"[\x80-\xff]")
+_DECLARATION = re.compile(
+    rb"\s*(<\?xml[^>]*encoding[^>]*>)|\s*<.*?(<meta\b[^>]*charset[^>]*>)", re.I | re.S
+)
 
 # No codec yields a lone surrogate, so this marks a bad byte where U+FFFD could be real text.
 _BAD = "\udc80"
@@ -77,10 +77,10 @@ def decode(
     A section may hold too little to tell its encoding by, so it asks `file_encoding` instead.
     """
     head = stream.read(BLOCK_BYTES)
-    report.encoding = _encoding_from_head(head[:_SAMPLE_BYTES], encoding)
+    report.encoding = _named_encoding(head, encoding) or _unmarked_wide(head[:_SAMPLE_BYTES])
     texts = _decode_blocks(chain([head], _blocks(stream)), report, file_encoding)
     first = next(filter(None, texts), "").removeprefix("\ufeff")
-    if _is_binary(first[:_SAMPLE_BYTES]):
+    if _is_binary(first[: 1 << 16]):
         raise not_text(report.name)
     yield first
     yield from texts
@@ -108,35 +108,6 @@ def has_plain_line_ends(encoding: str) -> bool:
     return not shifts and "a\n".encode(encoding) == b"a\n"
 
 
-def checked_text(text: str) -> str:
-    if not isinstance(text, str):
-        raise _not_a_string(text)
-    try:
-        text.encode("utf-16")  # Far faster than a search.
-    except UnicodeEncodeError as error:
-        raise InputError(
-            "The text has half a character (a lone surrogate) at position {position}. Remove it, "
-            "or check that the text is UTF-8.",
-            position=error.start,
-        ) from None
-    return text
-
-
-def _not_a_string(value: object) -> InputError:
-    name = type(value).__name__
-    if value is None or name in ("float", "NAType"):  # As pandas gives an empty cell.
-        fix = say('Leave out the missing values, as with df["text"].dropna().')
-    elif isinstance(value, os.PathLike):
-        fix = say("To read files, pass Corpus(paths).")
-    elif hasattr(value, "as_py"):
-        fix = say('Convert the column first, as with table["text"].to_pylist().')
-    else:
-        fix = say('Pass one string for each document, such as [row["text"] for row in rows].')
-    return InputError(
-        "Each text must be a string, but one is of type {type}. {fix}", type=name, fix=fix
-    )
-
-
 def not_text(name: str) -> NotTextError:
     return NotTextError(
         "{file} is not a text file. Save its text as .txt, .csv or .jsonl and use that.", file=name
@@ -154,10 +125,14 @@ def _decode_blocks(
     if report.encoding is None:
         # ASCII reads alike in every candidate, so the choice waits for the first other byte.
         report.encoding = "utf-8"
+        head = None
         for block in blocks:
+            head = head or block[:_SAMPLE_BYTES]
             if not block.isascii():
                 block += next(blocks, b"")
-                report.encoding = file_encoding() if file_encoding else _detect(block, report.name)
+                report.encoding = (
+                    file_encoding() if file_encoding else _detect(head, block, report.name)
+                )
                 blocks = chain([block], blocks)
                 break
             yield newlines.decode(block.decode("ascii"))
@@ -181,9 +156,9 @@ def _decode_blocks(
         yield newlines.decode(text, final=not block) if has_returns else text
 
 
-def _attempt(sample: bytes, encoding: str) -> str:
-    """Decode a sample, which may end in the middle of a character."""
-    return codecs.getincrementaldecoder(encoding)(_MARK).decode(sample)
+def _bad_bytes(sample: bytes, encoding: str) -> int:
+    """A sample may end in the middle of a character."""
+    return codecs.getincrementaldecoder(encoding)(_MARK).decode(sample).count(_BAD)
 
 
 def _is_binary(text: str) -> bool:
@@ -191,80 +166,55 @@ def _is_binary(text: str) -> bool:
     return controls > max(1, len(text) // 50) or (bool(text) and not text.strip("\0"))
 
 
-def _encoding_from_head(head: bytes, asked: str | None) -> str | None:
+def _named_encoding(head: bytes, asked: str | None) -> str | None:
+    """The one that the user names, or else that of a byte order mark."""
     marked = next((name for name in _WITH_BOM if head.startswith("\ufeff".encode(name))), None)
-    if asked is None:
-        return marked or _unmarked_utf16(head)
-    name = codec_name(asked)
-    if name in ("utf-16", "utf-32"):  # Python's incremental decoders insist on a BOM for these.
-        found = marked or _unmarked_utf16(head) or ""
-        return found if found.startswith(name) else f"{name}-le"
-    return name
+    name = asked and codec_name(asked)
+    if name in ("utf-16", "utf-32") and not (marked or "").startswith(name):
+        # Python's incremental decoders insist on a BOM for these, so the zeros tell the order.
+        is_big_endian = head[::4].count(0) > head[3::4].count(0)
+        return f"{name}-be" if is_big_endian else f"{name}-le"
+    return marked if name in (None, "utf-16", "utf-32") else name
 
 
-def _unmarked_utf16(head: bytes) -> str | None:
-    """chardet misses Chinese UTF-16 with no BOM. Real text is known by its spaces and commas."""
-    if b"\0" not in head and _BAD not in _attempt(head, "utf-8"):
+def _unmarked_wide(head: bytes) -> str | None:
+    """UTF-16 or UTF-32 with no BOM. Its lines cannot be sampled, and may all pass for ASCII."""
+    if b"\0" not in head:
         return None
-    scores = {}
-    for name in ("utf-16-le", "utf-16-be"):
-        text = _attempt(head[:8192], name)
-        everyday = len(_EVERYDAY.findall(text))
-        odd = sum(not (char.isprintable() or char.isspace()) for char in text)
-        if everyday > len(text) / 200 and odd <= len(text) / 50:
-            scores[name] = everyday
-    if not scores or (max(scores.values()) < 3 and _is_utf8(head)):
-        return None
-    return max(scores, key=scores.__getitem__)
-
-
-def _is_utf8(sample: bytes) -> bool:
-    """Unlike chardet, this allows a few bad bytes."""
-    text = _attempt(sample, "utf-8")
-    bad = text.count(_BAD)
-    good = len(text) - len(text.encode("ascii", "ignore")) - bad
-    return good > 0 and good >= 3 * bad
-
-
-def _detect(block: bytes, name: str) -> str:
-    """The encoding of a block that holds a byte beyond ASCII."""
-    first = _NON_ASCII.search(block)
-    assert first is not None
-    sample = block[max(0, first.start() - 200) :][:_SAMPLE_BYTES]
-    if _is_utf8(sample):
-        return "utf-8"
-    if _is_binary(sample.decode("latin-1")):
-        raise not_text(name)
     import chardet
 
-    sample = _without_damaged_lines(sample)
-    candidates = _USUAL if len(_NON_ASCII.findall(sample)) < _TELLING_BYTES else None
-    best = chardet.detect(
-        sample,
-        include_encodings=candidates,
-        exclude_encodings=_LOOKALIKES,
+    found = chardet.detect(head, compat_names=False)["encoding"] or ""
+    return found if found.startswith(("utf-16", "utf-32")) else None
+
+
+def _detect(head: bytes, block: bytes, name: str) -> str:
+    """Judge by the first lines of `block` that are not ASCII, and by a declaration in `head`."""
+    first = _NOT_ASCII.search(block)
+    assert first is not None
+    lines = block[max(0, first.start() - 200) :][: 1 << 16].splitlines(keepends=True)
+    sample = b"".join(filter(_NOT_ASCII.search, lines))[:_SAMPLE_BYTES]
+    if not _bad_bytes(sample, "utf-8"):
+        return "utf-8"  # chardet would say the same, but takes 0.2 s to start.
+    import chardet
+
+    declared = _DECLARATION.match(head)
+    guess = chardet.detect(
+        (declared[1] or declared[2]) + sample if declared else sample,
+        encoding_era=chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO,
+        exclude_encodings=None if declared else _LOOKALIKES,
         prefer_superset=True,
         compat_names=False,
     )
-    if best["encoding"] is None:
+    if guess["encoding"] is None:
         raise not_text(name)
-    found = codec_name(best["encoding"])
+    found = codec_name(guess["encoding"])
+    if guess["confidence"] < _SURE_OF_USUAL.get(found, _SURE):
+        raise InputError(
+            "The encoding of {file} is not clear: it has little text beyond ASCII, or a damaged "
+            "byte near its start. Name it (--encoding gb18030, for example), or save the file "
+            "again as UTF-8.",
+            file=name,
+        )
     if found == "big5hkscs":  # Windows' Big5 is the usual one; the two differ in punctuation.
-        return min(("cp950", found), key=lambda big5: _attempt(sample, big5).count(_BAD))
+        return min(("cp950", found), key=partial(_bad_bytes, sample))
     return found
-
-
-def _without_damaged_lines(sample: bytes) -> bytes:
-    """One bad byte makes chardet rule the right encoding out, so it must not see any."""
-    lines = [line for line in sample.splitlines(keepends=True) if not line.isascii()]
-    if len(lines) < 4:
-        lines = [part for part in re.split(b"(?<=[\x00-\x2f])", b"".join(lines)) if part]
-    whole = max(
-        ([line for line in lines if _BAD not in line.decode(name, _MARK)] for name in _EAST_ASIAN),
-        key=len,
-    )
-    damaged = len(lines) - len(whole)
-    if damaged <= 1 + len(lines) // 50 and sum(map(len, whole)) > sum(map(len, lines)) / 2:
-        lines = whole
-    kept = b"".join(lines)
-    return sample if kept.isascii() else kept

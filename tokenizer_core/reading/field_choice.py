@@ -1,6 +1,8 @@
 """Which fields of a table hold the text."""
 
+import random
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from os.path import commonprefix
@@ -8,13 +10,15 @@ from os.path import commonprefix
 from tokenizer_core.base.batches import batches
 from tokenizer_core.base.errors import say
 from tokenizer_core.reading import limits, prose
-from tokenizer_core.reading.decoding import SURROGATE, NotTextError
+from tokenizer_core.reading.decoding import NotTextError
 from tokenizer_core.reading.records import Record, flatten
 from tokenizer_core.reading.report import FileReport
+from tokenizer_core.reading.strings import SURROGATE
 
 _SAMPLE_RECORDS = 1000
 _SAMPLE_CHARS = 2_000_000
 _JUDGED_VALUES = 200
+_PLACEHOLDER_TIMES = 10
 _LIST_MARK = re.compile(r"\[\*?\]|\.\*(?=\.|$)")
 _LEGAL_NAME = re.compile("licen[cs]e|copyright|disclaimer|许可|版权|声明", re.IGNORECASE)
 
@@ -79,7 +83,7 @@ def unmatched(asked: Sequence[str], fields: Sequence[str]) -> list[str]:
 
 
 def _columns(records: Iterable[Record], file: str) -> dict[str, list[str]]:
-    """For each field of the first records, its first values that are not blank."""
+    """For each field of the first records, the values that it is judged by."""
 
     def size_of(leaves: list[tuple[str, str]]) -> int:
         return sum(len(value) + 20 for _, value in leaves)
@@ -89,9 +93,22 @@ def _columns(records: Iterable[Record], file: str) -> dict[str, list[str]]:
     for leaves in next(batches(flat, size_of, _SAMPLE_CHARS), []):
         for path, value in leaves:
             values = columns.setdefault(path, [])
-            if value.strip() and len(values) < _JUDGED_VALUES:
+            if value.strip():
                 values.append(value)
-    return columns
+    return {path: _judged(values) for path, values in columns.items()}
+
+
+def _judged(values: list[str]) -> list[str]:
+    """A sample from all over a column. Among sentences, a placeholder such as "none" is a blank."""
+    repeated = (value for value, times in Counter(values).items() if times >= _PLACEHOLDER_TIMES)
+    placeholders = {value for value in repeated if prose.words_in(value) < prose.PROSE_WORDS}
+    filled = _sample([value for value in values if value not in placeholders])
+    are_sentences = len(set(filled)) >= 4 and prose.mean_words(filled) >= prose.PROSE_WORDS
+    return filled if are_sentences or not placeholders else _sample(values)
+
+
+def _sample(values: list[str]) -> list[str]:
+    return random.Random(0).sample(values, min(len(values), _JUDGED_VALUES))
 
 
 def _is_asked(path: str, asked: Sequence[str]) -> bool:

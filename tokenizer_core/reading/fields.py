@@ -5,11 +5,11 @@ from itertools import chain
 
 from tokenizer_core.base.errors import say
 from tokenizer_core.reading.columns import texts_by_column
-from tokenizer_core.reading.decoding import SURROGATE
 from tokenizer_core.reading.field_choice import FieldChoice
 from tokenizer_core.reading.labels import labelled
 from tokenizer_core.reading.records import Batch, InBatches, Record, batches_of, flatten
 from tokenizer_core.reading.report import FileReport
+from tokenizer_core.reading.strings import SURROGATE
 
 
 def texts_of(

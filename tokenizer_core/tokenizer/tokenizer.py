@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from tokenizer_core.base.errors import InputError, Message, say
 from tokenizer_core.base.processes import map_on_all_cores
 from tokenizer_core.corpus.places import blocks_of
-from tokenizer_core.reading.decoding import checked_text
+from tokenizer_core.reading.strings import checked_text
 from tokenizer_core.tokenizer.backends.base import Backend
 from tokenizer_core.tokenizer.backends.huggingface import HuggingFaceBackend, around_text
 from tokenizer_core.tokenizer.backends.jieba import JiebaBackend

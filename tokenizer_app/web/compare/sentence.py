@@ -16,7 +16,7 @@ from tokenizer_core.analysis.disagreement import most_disputed
 from tokenizer_core.base.errors import Message, say
 from tokenizer_core.corpus.excerpt import Excerpt
 from tokenizer_core.corpus.holdout import TEST_BYTES
-from tokenizer_core.reading.decoding import SURROGATE
+from tokenizer_core.reading.strings import SURROGATE
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 from tokenizer_core.workspace.store.corpora import StoredCorpus
 from tokenizer_core.workspace.store.documents import Reading, StoredDocuments

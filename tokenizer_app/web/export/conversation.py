@@ -9,7 +9,7 @@ from tokenizer_app.visible import visible
 from tokenizer_app.web.parts import elements
 from tokenizer_app.web.parts.elements import persistent
 from tokenizer_core.base.errors import say
-from tokenizer_core.reading.decoding import SURROGATE
+from tokenizer_core.reading.strings import SURROGATE
 from tokenizer_core.tokenizer import chat
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 

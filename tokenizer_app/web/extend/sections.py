@@ -20,7 +20,7 @@ from tokenizer_core.adapting.extending import ExtensionResult
 from tokenizer_core.adapting.other_text import other_lines
 from tokenizer_core.adapting.scripts import SCRIPTS, scripts_in
 from tokenizer_core.formats.loading import load
-from tokenizer_core.reading.decoding import SURROGATE
+from tokenizer_core.reading.strings import SURROGATE
 from tokenizer_core.text.chunks import DIGIT_GROUP
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 from tokenizer_core.workspace.store import extensions, runs

@@ -16,7 +16,7 @@ from tokenizer_core.analysis.inspection.model_input import (
     padding_token,
     stages,
 )
-from tokenizer_core.reading.decoding import SURROGATE
+from tokenizer_core.reading.strings import SURROGATE
 
 _MAX_ROWS = 16
 _PAIR = re.compile(r" ?\|\|\| ?")
