@@ -153,13 +153,14 @@ def test_no_entity_is_fetched_or_blown_up(write):
     ("name", "text", "refusal"),
     [
         ("a.xml", "<a>" * 102, "more than 100 deep"),
+        ("a.xml", "<book>" + "<para>" * 102, "more than 100 deep"),
         ("a.html", "<div>" * 20_001, "more than 20,000 deep"),
         ("a.xml", "<a><b>" + "长" * 6_000_000, "over the limit of 1 MB"),
         ("a.html", "<p>" + "长" * 1_200_000, "over the limit of 1 MB"),
         ("wiki_00", '<doc id="1" title="长">\n' + "长句\n" * 600_000, "over the limit of 1 MB"),
         ("a.vtt", "WEBVTT\n\n" + "长句\n" * 600_000, "over the limit of 1 MB"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_the_limits_hold(write, monkeypatch, name, text, refusal):
     monkeypatch.setattr(limits, "MAX_RECORD_CHARS", 1 << 20)

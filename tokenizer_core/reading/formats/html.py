@@ -1,104 +1,104 @@
-"""Web pages, through lxml: the text that a browser would show, a line for each block."""
+"""Web pages: the text that a browser would show, without the menus around an article."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
-from tokenizer_core.base.errors import InputError
 from tokenizer_core.reading import limits
-from tokenizer_core.reading.contents import OpenFile, RunningText, readable_as
-from tokenizer_core.reading.lines import whole_lines
-from tokenizer_core.reading.markup import BLOCK_TAGS
+from tokenizer_core.reading.contents import OpenFile, RunningText
+from tokenizer_core.reading.formats.shown_text import HEADINGS, Element, ShownText, as_html
 
 _OPENS_PAGE = re.compile(
-    r"(?>\s+|<\?xml[^>]*>|<!--.*?-->)*+(<!doctype\s+html|<html[\s>]|<head>|<body[\s>]|<meta\s)",
+    r"(?>\s+|<\?xml[^>]*>|<!--.*?-->)*+"
+    r"(<!doctype\s+html|<(\w+:)?html[\s>]|<head>|<body[\s>]|<meta\s)",
     re.IGNORECASE | re.DOTALL,
 )
 _ANY_TAG = re.compile(r"<[A-Za-z][^<>]*>")
-_UNSEEN = {
-    "iframe",
-    "noframes",
-    "noscript",
-    "rp",
-    "rt",
-    "script",
-    "style",
-    "svg",
-    "template",
-    "title",
+_TAG_OF_ROLE = {
+    "banner": "header",
+    "complementary": "aside",
+    "contentinfo": "footer",
+    "navigation": "nav",
+    "article": "article",
+    "main": "main",
+    "search": "search",
 }
-
-# Until a line is whole, a gap in the source stands as \f, or as \r if it holds a line end.
-_GAP = re.compile(r"[ \t\n\r\f]+")
-_GAPS = re.compile(r"[\f\r]+")
-_WIDE = "[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]"
-_WRAP_IN_CHINESE = re.compile(rf"(?<={_WIDE})\r+(?={_WIDE})")
+_BOILERPLATE = {
+    "nav": set(),
+    "search": set(),
+    "aside": {"article"},
+    "footer": {"article", "blockquote", "figure"},
+    "header": {"article", "blockquote", "figure", "main", "section"},
+}
+"""Each of these is boilerplate, unless it is inside one of the elements that it can belong to."""
+_REGIONS = HEADINGS | {"a", "article", "blockquote", "figure", "main", "section"}
+_NOTE = re.compile("note|admonition|callout")
 
 
 def read(file: OpenFile) -> RunningText | None:
     named = file.is_named("html", "htm", "xhtml", "shtml") and _ANY_TAG.search(file.head)
     if not (file.asked_format or named or _OPENS_PAGE.match(file.head)):
         return None
-    return RunningText("html", text_of(file.text(), file.report.name))
+    is_xhtml = file.is_named("xhtml", "xml") or file.head.lstrip().startswith("<?xml")
+    page = as_html(file.text()) if is_xhtml else file.text()
+    return RunningText("html", text_of(page, file.report.name))
 
 
 def text_of(page: Iterable[str], file: str) -> Iterator[str]:
     """Both the page and its text come in blocks."""
-    for block in whole_lines(_shown(page, file), file):
-        lines = (line.strip("\f\r") for line in _WRAP_IN_CHINESE.sub("", block).split("\n"))
-        yield "".join(_GAPS.sub(" ", line) + "\n" for line in lines if line.strip())
+    return _WebPage(file).read(page)
 
 
-def _shown(page: Iterable[str], file: str) -> Iterator[str]:
-    from lxml import etree
+class _WebPage(ShownText):
+    """Boilerplate is left out if the page has a main or an article with text in it.
 
-    target = _ShownText(file)
-    parser = etree.HTMLParser(target=target, huge_tree=True, no_network=True)
-    with readable_as("HTML", file):
-        for block in page:
-            parser.feed(block)
-            yield target.close()
-        parser.feed("<br>")  # The parser refuses a page with nothing in it.
-        yield parser.close()
-
-
-class _ShownText:
-    """The parser calls these methods, and builds no tree."""
+    Menus come first, so the text from the first one on is held back until that is known.
+    """
 
     def __init__(self, file: str) -> None:
-        self._file = file
-        self._parts: list[str] = []
-        self._open: list[tuple[bool, bool]] = [(False, False)]
-        """For each open element, whether its text is unseen and whether its spaces are kept."""
+        super().__init__(file)
+        self._has_article = False
+        self._held: list[tuple[str, frozenset[str]]] = []
+        self._held_chars = 0
 
-    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        if len(self._open) > limits.MAX_HTML_DEPTH:
-            raise InputError(
-                "{file} has tags nested more than {limit:,} deep. Save its text as a .txt file.",
-                file=self._file,
-                limit=limits.MAX_HTML_DEPTH,
-            )
-        unseen, spaced = self._open[-1]
-        unseen = unseen or tag in _UNSEEN or "hidden" in attributes
-        self._open.append((unseen, spaced or tag in ("pre", "textarea")))
-        if tag in BLOCK_TAGS and not unseen:
-            self._parts.append("\n")
+    def enter(self, element: Element, attributes: Mapping[str, str]) -> None:
+        tag = element.tag
+        if "role" in attributes:
+            tag = _TAG_OF_ROLE.get(attributes["role"].strip().lower(), tag)
+        regions = element.regions
+        if tag == "main" or (tag == "article" and regions.isdisjoint(("aside", "footer"))):
+            # A menu that was never closed must not take the article with it.
+            element.regions = regions.difference(_BOILERPLATE, ["boilerplate"]) | {tag}
+        elif tag in _REGIONS:
+            element.regions = regions | {tag}
+        elif tag in _BOILERPLATE and regions.isdisjoint(_BOILERPLATE[tag]):
+            kind = f"{attributes.get('role')} {attributes.get('class')}"
+            if not (tag == "aside" and _NOTE.search(kind)):
+                element.regions = regions | {tag, "boilerplate"}
 
-    def end(self, tag: str) -> None:
-        unseen, _ = self._open.pop()
-        if tag in BLOCK_TAGS and not unseen:
-            self._parts.append("\n")
+    def write(self, text: str, element: Element) -> None:
+        regions = element.regions
+        is_boilerplate = "boilerplate" in regions
+        if self._has_article:
+            self._parts.append("\n" if is_boilerplate else text)
+        elif not is_boilerplate and ("main" in regions or "article" in regions) and text.strip():
+            self._start_article(has_heading=not regions.isdisjoint(HEADINGS))
+            self._parts.append(text)
+        elif (is_boilerplate or self._held) and self._held_chars < limits.MAX_CHARS_BEFORE_ARTICLE:
+            self._held.append((text, regions))
+            self._held_chars += len(text)
+        else:
+            self.close()
+            self._parts.append(text)
 
-    def data(self, text: str) -> None:
-        unseen, spaced = self._open[-1]
-        if not unseen:
-            self._parts.append(text if spaced else _GAP.sub(_gap, text))
+    def _start_article(self, has_heading: bool) -> None:
+        """An article with no heading has it in the page's header. A site's name there is a link."""
+        self._has_article = True
+        for text, regions in self._held:
+            is_heading = not has_heading and {"header", "h1"} <= regions and "a" not in regions
+            self._parts.append(text if is_heading or "boilerplate" not in regions else "\n")
+        self._held.clear()
 
-    def close(self) -> str:
-        """The text since the last call."""
-        text = "".join(self._parts)
-        self._parts.clear()
-        return text
-
-
-def _gap(spaces: re.Match[str]) -> str:
-    return "\r" if "\n" in spaces[0] else "\f"
+    def close(self) -> None:
+        if self._held:
+            self._parts.extend(text for text, _ in self._held)
+            self._held.clear()

@@ -36,7 +36,8 @@ def _sheets(file: OpenFile) -> Iterator[Iterator[Record]]:
         for number, row in enumerate(book.sheet_by_name(title).get_rows(), 1):
             yield number, [_cell_text(cell.value) for cell in row]
 
-    yield from sheet_tables(book.sheet_names(), rows_of, file.report)
+    is_visible = {sheet.name: not sheet.visibility for sheet in book.sheets()}
+    yield from sheet_tables(is_visible, rows_of, file.report)
 
 
 def _cell_text(value: object) -> str:

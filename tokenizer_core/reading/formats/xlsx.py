@@ -1,7 +1,7 @@
 """Excel workbooks, through openpyxl."""
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from typing import IO, Any
 
@@ -25,16 +25,22 @@ def _sheets(stream: IO[bytes], report: FileReport) -> Iterator[Iterator[Record]]
         warnings.simplefilter("ignore")  # About styles and extensions, which hold no text.
         workbook = openpyxl.load_workbook(stream, read_only=True, data_only=True)
     yield from sheet_tables(
-        [sheet.title for sheet in workbook.worksheets],
+        {sheet.title: sheet.sheet_state == "visible" for sheet in workbook.worksheets},
         lambda title: _rows(workbook[title], report.name),
         report,
     )
 
 
 def sheet_tables(
-    titles: Sequence[str], rows_of: Callable[[str], Iterator[tables.Row]], report: FileReport
+    is_visible: Mapping[str, bool],
+    rows_of: Callable[[str], Iterator[tables.Row]],
+    report: FileReport,
 ) -> Iterator[Iterator[Record]]:
     """Each sheet is a table of its own, since sheets need not have the same columns."""
+    titles = [title for title in is_visible if is_visible[title]]
+    for title in is_visible:
+        if not is_visible[title]:
+            report.note(say("The sheet {name} is hidden, and was passed over.", name=title))
     covers = [title for title in titles if _is_cover(rows_of(title))]
     for title in titles:
         if title not in covers or len(covers) == len(titles):

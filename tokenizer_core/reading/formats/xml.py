@@ -1,4 +1,7 @@
-"""XML, through lxml. The element that repeats is the record, and its children are the fields."""
+"""XML, through lxml. The element that repeats is the record, and its children are the fields.
+
+DocBook and JATS are running text, unless the user names fields.
+"""
 
 import re
 from collections import Counter
@@ -9,9 +12,11 @@ from typing import Any
 
 from tokenizer_core.base.errors import InputError
 from tokenizer_core.reading import limits
-from tokenizer_core.reading.contents import OpenFile, Records
+from tokenizer_core.reading.contents import Contents, OpenFile, Records, RunningText
+from tokenizer_core.reading.formats.shown_text import tidy_lines
+from tokenizer_core.reading.formats.xml_documents import DocumentText, is_document
 from tokenizer_core.reading.lines import record_too_large
-from tokenizer_core.reading.markup import BLOCK_TAGS
+from tokenizer_core.reading.markup import BLOCK_TAGS, without_entities
 from tokenizer_core.reading.records import Record, too_deep
 
 _OPENS_XML = re.compile(r"\s*<(\?xml\s|doc[\s>])", re.IGNORECASE)
@@ -23,15 +28,29 @@ _ROOT = "file"
 """It is put around everything, since corpora often hold their records with no root."""
 _AMPERSAND = "\ufdd0"
 """This noncharacter takes a stray & past the parser. Corpora have them in every address."""
+_UNDECLARED_ENTITY = re.compile(rf"{_AMPERSAND}(\w+;)?")
 _FORBIDDEN = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f]")
 _INDENT = re.compile(r"\n[ \t]+")
 
 
-def read(file: OpenFile) -> Records | None:
-    named = file.is_named("xml", "tmx") and file.head.lstrip().startswith("<")
+def read(file: OpenFile) -> Contents | None:
+    named = file.is_named("xml", "tmx", "nxml", "dbk", "docbook") and file.head.lstrip().startswith(
+        "<"
+    )
     if not (file.asked_format or named or _OPENS_XML.match(file.head)):
         return None
+    prolog = _PROLOG.match(file.head)
+    if prolog and not file.expects_records and is_document(file.head, prolog.end()):
+        return RunningText("xml", _document(file))
     return Records("xml", [_records(file)])
+
+
+def _document(file: OpenFile) -> Iterator[str]:
+    """The DTD is never fetched. Its entities, such as &mdash;, mean what they do in HTML."""
+    name = file.report.name
+    target = DocumentText(name)
+    for block in tidy_lines((target.take() for _ in _parsed(file.text(), name, target)), name):
+        yield _UNDECLARED_ENTITY.sub(lambda found: without_entities(f"&{found[0][1:]}"), block)
 
 
 def _records(file: OpenFile) -> Iterator[Record]:
@@ -75,12 +94,15 @@ def _loose_text(parent: Any, text: str | None) -> Iterator[Record]:
         yield parent.sourceline, {_name(parent.tag): _tidy(text)}
 
 
-def _parsed(blocks: Iterable[str], file: str) -> Iterator[tuple[int, list[tuple[str, Any]]]]:
+def _parsed(
+    blocks: Iterable[str], file: str, target: DocumentText | None = None
+) -> Iterator[tuple[int, list[tuple[str, Any]]]]:
     """The size of each block and its events. Only entities in the file itself are resolved."""
     from lxml import etree
 
     parser = etree.XMLPullParser(
         ("start", "end"),
+        target=target,
         resolve_entities="internal",
         no_network=True,
         remove_comments=True,
