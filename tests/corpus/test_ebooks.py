@@ -1,9 +1,12 @@
 """An EPUB gives all of its text but the table of contents."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from reading_support import lines, members_of, zipped
 from support import INPUTS
+from tokenizer_core.reading.formats.book_page import BookPage
 
 RICE = "长江两岸的居民一直用小船运米。"
 WIND = "西边山口的风很大，马车走得慢。"
@@ -73,6 +76,16 @@ def test_the_contents_go_and_the_text_around_them_stays(write, form, guide):
 def test_short_text_after_the_contents_stays(write, after, expected):
     page = f'<div id="toc"><a href="#c1">One</a></div>{after}'
     assert lines(write("a.epub", book(page, guide="a.xhtml#toc"))) == expected
+
+
+SENTENCES = [f"<p>{RICE}</p>", f"<li>{RICE}</li>", f'<p><a href="#c1">1</a>{RICE}</p>', RICE]
+OTHER_PIECES = [*CONTENTS.values(), "<h2>序</h2>", '<a id="c1"/>', "<table><tr><td>", "<br/>"]
+
+
+@given(st.lists(st.sampled_from(SENTENCES + OTHER_PIECES)), st.sampled_from(["", "toc"]))
+def test_no_sentence_is_lost_wherever_the_contents_stand(pieces, anchor):
+    text = "".join(BookPage("book", {anchor}).read(pieces))
+    assert text.count(RICE) == "".join(pieces).count(RICE)
 
 
 def test_a_navigation_document_keeps_its_other_text(write):
