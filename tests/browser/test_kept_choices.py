@@ -160,3 +160,13 @@ def test_encoding_goes_back_to_automatic(page, server):
         (expect(preview).to_have_text if is_right else expect(preview).not_to_have_text)(right)
         expect(button(page, "Train and compare")).to_be_visible()
         settle(page)
+
+
+def test_an_unclear_encoding_opens_its_control(page, server):
+    page.goto(server.url)
+    page.locator("input[type=file]").set_input_files(INPUTS / "one_bad_byte.txt")
+    expect(page.locator(".tl-error")).to_contain_text("encoding of one_bad_byte.txt is not clear")
+    settle(page)
+    choose(page, "Encoding", "utf-8")
+    button(page, "Read again with these options").click()
+    expect(button(page, "Train and compare")).to_be_visible()
