@@ -164,7 +164,7 @@ def test_encoding_goes_back_to_automatic(page, server):
 
 def test_an_unclear_encoding_opens_its_control(page, server):
     page.goto(server.url)
-    page.locator("input[type=file]").set_input_files(INPUTS / "one_bad_byte.txt")
+    upload(page, INPUTS / "one_bad_byte.txt")
     expect(page.locator(".tl-error")).to_contain_text("encoding of one_bad_byte.txt is not clear")
     settle(page)
     choose(page, "Encoding", "utf-8")
