@@ -1,0 +1,142 @@
+"""Undoes overstruck bold and letter spacing, which double characters and part them."""
+
+import math
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from tokenizer_core.reading.pdf.characters import CJK, HAS_CJK, SOUTHEAST_ASIAN
+from tokenizer_core.reading.pdf.glyphs import Glyphs
+
+_STRIKE = 0.12
+"""How far apart two strikes of a glyph may be, in ems. The narrowest letters are wider."""
+_SINGLES = re.compile(r" (?<=\S )(?<!\S\S )\S(?: \S)+(?!\S)")
+"""Three or more characters that each stand alone, from the space after the first."""
+_CJK_SPACE = re.compile(f" (?:(?<=[{CJK}] )(?=[{CJK}“”‘’…—])|(?<=[“”‘’…—] )(?=[{CJK}]))")
+_CLUSTER_SPACE = re.compile(f" (?<=[{SOUTHEAST_ASIAN}] )(?=[{SOUTHEAST_ASIAN}])")
+_SPACED_WORD = re.compile("(?:[A-Za-z] ){5}")
+
+
+def erase_overstrikes(glyphs: Glyphs) -> None:
+    """PDFium drops a second strike only where it repeats a whole text object, and soon."""
+    text = glyphs.text
+    copies: list[int] = []
+    end = 0
+    for first, second in _repeats(text):
+        if first < end:
+            continue
+        distance = math.dist(glyphs.origin(first), glyphs.origin(second))
+        if distance < 3 and distance < _STRIKE * glyphs.size(first):
+            start = text.rfind("\n", 0, first) + 1
+            end = text.find("\n", second) % (len(text) + 1)
+            copies += _second_strikes(glyphs, start, end)
+    glyphs.erase(copies)
+
+
+def _repeats(text: str) -> list[list[int]]:
+    """Pairs of indexes at which a line seems to repeat what it has just said, in order."""
+    codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4").astype(np.int64)
+    is_letter = codes[:-1] > ord("/")
+    # Sorting brings the places of each pair of characters in a line together.
+    pairs = (codes[:-1] * 65599 + codes[1:] + np.cumsum(codes[:-1] == 10) * 40503) & 0x7FFFFFFF
+    keys = np.sort((pairs << 32 | np.arange(len(pairs)))[is_letter])
+    alike = np.flatnonzero(keys[1:] >> 32 == keys[:-1] >> 32)
+    first = keys[alike] & 0xFFFFFFFF
+    second = keys[alike + 1] & 0xFFFFFFFF
+    half = (second - first) // 2
+    goes_on = codes[first + half] == codes.take(second + half, mode="clip")
+    # Double letters are common in ASCII, so there it takes two in a row.
+    doubled = (codes[:-1] == codes[1:]) & is_letter
+    doubled[:-2] &= (codes[:-3] > 127) | doubled[2:]
+    doubles = np.flatnonzero(doubled)
+    found = np.concatenate([[first[goes_on], second[goes_on]], [doubles, doubles + 1]], axis=1)
+    return found.T[found[0].argsort()].tolist()
+
+
+def _second_strikes(glyphs: Glyphs, start: int, end: int) -> Iterator[int]:
+    """The characters of a line that are printed on their like, with the spaces before them."""
+    text = glyphs.text
+    line = text[start:end].rstrip()
+    reach = _STRIKE * glyphs.size(start)
+    half = len(line) // 2
+    if half > 3 and line[:half] == line[-half:] and line[:3] not in line[1:half]:
+        again = start + len(line) - half
+        if math.dist(glyphs.origin(start), glyphs.origin(again)) < reach:
+            yield from range(start + half, start + len(line))
+            return
+    struck: set[tuple[str, int, int]] = set()
+    previous = None
+    is_copy = False
+    after_printed = start
+    for index in range(start, start + len(line)):
+        character = text[index]
+        if character == " ":
+            continue
+        origin = glyphs.origin(index)
+        x, y = int(origin[0] // reach), int(origin[1] // reach)
+        # The letters of a ligature, such as ff, share one origin.
+        if origin != previous:
+            is_copy = (character, x, y) in struck
+        if is_copy:
+            yield from range(after_printed, index + 1)
+        else:
+            struck.update(_around(character, origin[0] / reach, origin[1] / reach))
+        previous = origin
+        after_printed = index + 1
+
+
+def _around(character: str, x: float, y: float) -> list[tuple[str, int, int]]:
+    """The four cells of a grid that are nearest to a point."""
+    column, row = math.floor(x - 0.5), math.floor(y - 0.5)
+    return [(character, column + i, row + j) for i in (0, 1) for j in (0, 1)]
+
+
+def erase_letter_spacing(glyphs: Glyphs) -> None:
+    """Spaces between words, and the wide gaps of a table's row, stay."""
+    glyphs.erase(
+        space
+        for run in _SINGLES.finditer(glyphs.text)
+        for space in _letter_spaces(glyphs, run.start() - 1, run.end())
+    )
+    if glyphs.text.isascii():
+        return
+    glyphs.erase(
+        space
+        for space in map(re.Match.start, _CJK_SPACE.finditer(glyphs.text))
+        if glyphs.is_generated(space) and _pitch(glyphs, space - 1, space + 2) < 1.6
+    )
+    # PDFium takes the step back from a vowel sign or a tone mark for a gap.
+    clusters = map(re.Match.start, _CLUSTER_SPACE.finditer(glyphs.text))
+    glyphs.erase(filter(glyphs.is_generated, clusters))
+
+
+def _letter_spaces(glyphs: Glyphs, start: int, end: int) -> list[int]:
+    text = glyphs.text
+    run = text[start:end]
+    spaces = range(start + 1, end, 2)
+    is_whole_line = text[start - 1 : start] in "\n" and not text[end : end + 2].strip(" \r\n")
+    if HAS_CJK.search(run) and not _SPACED_WORD.search(run):
+        is_spread = is_whole_line or all(map(glyphs.is_generated, spaces[:2]))
+        return list(spaces) if is_spread and _pitch(glyphs, start, end) < 2.1 else []
+    letters = list(filter(str.isalpha, run))
+    # Formulas, rows of digits and the alphabet are written with spaces.
+    if len(letters) < max(4, 0.6 * len(spaces)) or letters == sorted(letters):
+        return []
+    size = glyphs.size(start)
+    gaps = {space: _gap(glyphs, space) / size for space in spaces if glyphs.is_generated(space)}
+    if len(gaps) < len(spaces) / 2:
+        return []
+    usual = sorted(gaps.values())[len(gaps) // 3]
+    inside_words = [space for space, gap in gaps.items() if gap < usual + 0.15]
+    return inside_words if usual < 0.8 and (is_whole_line or len(letters) > 4) else []
+
+
+def _pitch(glyphs: Glyphs, start: int, end: int) -> float:
+    """The mean step, in ems, between characters that have a space after each."""
+    distance = math.dist(glyphs.origin(start), glyphs.origin(end - 1))
+    return distance / ((end - start) // 2) / glyphs.size(start)
+
+
+def _gap(glyphs: Glyphs, space: int) -> float:
+    return abs(glyphs.box(space - 1).right - glyphs.origin(space + 1)[0])
