@@ -1,12 +1,34 @@
-"""Reading speed and memory at two sizes, beside a plain Python loop over the lines."""
+"""Reading speed and memory at two sizes, beside a plain Python loop over the lines.
+
+`reading.py pdf [CHECKOUT]` measures only PDFs, beside an earlier checkout if one is named.
+"""
 
 from __future__ import annotations
 
 import json
+import os
+import subprocess
+import sys
 import tempfile
+import textwrap
 from pathlib import Path
 
 import harness
+
+sys.path.append(str(harness.ROOT / "tests"))
+from pdf_support import column, pdf
+
+READ_PDF = """
+import collections, sys, time
+from contestants import _peak_megabytes
+from tokenizer_core import Corpus
+times = []
+for _ in range(4):
+    began = time.process_time()
+    collections.deque(Corpus(sys.argv[1]), maxlen=0)
+    times.append(time.process_time() - began)
+print(min(times), _peak_megabytes())
+"""
 
 
 def shapes(text: str) -> dict[str, tuple[str, str, str]]:
@@ -43,8 +65,52 @@ def measure(path: Path) -> list[tuple[object, ...]]:
     return rows
 
 
+def write_book(path: Path, text: str, width: int, pages: int) -> None:
+    """Forty lines to a page, under a running head and over a page number."""
+    paragraphs = text[: pages * 40 * width].split("\n")
+    lines = [line for paragraph in paragraphs for line in textwrap.wrap(paragraph, width)]
+    path.write_bytes(
+        pdf(
+            [
+                ("A running head", 72, 800, 9),
+                *column(lines[40 * n :][:40]),
+                (str(n + 1), 290, 40, 9),
+            ]
+            for n in range(pages)
+        )
+    )
+
+
+def read_pdf(path: Path, checkout: Path) -> tuple[float, float]:
+    """The least CPU time of four readings, and the peak of memory."""
+    environment = os.environ | {"PYTHONPATH": str(checkout)}
+    command = [sys.executable, "-c", READ_PDF, str(path)]
+    output = subprocess.check_output(command, env=environment, cwd=harness.ROOT / "benchmarks")
+    seconds, megabytes = map(float, output.split())
+    return seconds, megabytes
+
+
+def measure_pdf(path: Path, earlier: Path | None) -> list[tuple[object, ...]]:
+    rows = []
+    books = {"Chinese": ("zh/hongloumeng.txt", 37), "English": ("en/austen.txt", 74)}
+    for name, (source, width) in books.items():
+        text = (harness.DATA / source).read_text("utf-8")
+        for pages in (30, 300):
+            write_book(path, text, width, pages)
+            seconds, megabytes = read_pdf(path, harness.ROOT)
+            before = read_pdf(path, earlier) if earlier else None
+            beside = (seconds / before[0], round(before[1])) if before else ("", "")
+            rows.append((name, pages, 1000 * seconds / pages, round(megabytes), *beside))
+    return rows
+
+
 if __name__ == "__main__":
     harness.start()
     with tempfile.TemporaryDirectory() as scratch:
+        earlier = Path(sys.argv[2]).resolve() if sys.argv[2:] else None
+        header = ["Book", "Pages", "CPU ms a page", "Peak MB", "Times the earlier", "Its peak MB"]
+        harness.table("Reading PDFs", header, measure_pdf(Path(scratch, "book.pdf"), earlier))
+        if sys.argv[1:2] == ["pdf"]:
+            sys.exit()
         header = ["File", "Sizes, MB", "MB/s", "Time ratio", "Peak MB", "A Python loop, MB/s"]
         harness.table("Reading, one core", header, measure(Path(scratch, "corpus")))

@@ -40,6 +40,8 @@ def runs_on(line: str, following: str) -> bool:
     last, first = line[-1], following[0]
     if first.islower():
         is_open = last.isalpha() or last == "," or last in HYPHENS
+    elif first in "，。、；：！？）》」』":
+        return True
     elif not first.isalpha() or first.isupper():
         return False
     elif "\u2e80" <= first <= "\u9fff":

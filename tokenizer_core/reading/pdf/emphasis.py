@@ -2,15 +2,17 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterator
-
-import numpy as np
 
 from tokenizer_core.reading.pdf.characters import CJK, HAS_CJK, SOUTHEAST_ASIAN
 from tokenizer_core.reading.pdf.glyphs import Glyphs
 
 _STRIKE = 0.12
 """How far apart two strikes of a glyph may be, in ems. The narrowest letters are wider."""
+_MOST_WORDS = 200
+_SPACED_DOUBLE = re.compile(f" (?<=([{CJK}]) )\\1")
+_BEFORE_CJK = re.compile(f" (?=[{CJK}]{{2}})")
 _SINGLES = re.compile(r" (?<=\S )(?<!\S\S )\S(?: \S)+(?!\S)")
 """Three or more characters that each stand alone, from the space after the first."""
 _CJK_SPACE = re.compile(f" (?:(?<=[{CJK}] )(?=[{CJK}“”‘’…—])|(?<=[“”‘’…—] )(?=[{CJK}]))")
@@ -23,7 +25,7 @@ def erase_overstrikes(glyphs: Glyphs) -> None:
     text = glyphs.text
     copies: list[int] = []
     end = 0
-    for first, second in _repeats(text):
+    for first, second in sorted(_repeats(text)):
         if first < end:
             continue
         distance = math.dist(glyphs.origin(first), glyphs.origin(second))
@@ -34,24 +36,51 @@ def erase_overstrikes(glyphs: Glyphs) -> None:
     glyphs.erase(copies)
 
 
-def _repeats(text: str) -> list[list[int]]:
-    """Pairs of indexes at which a line seems to repeat what it has just said, in order."""
-    codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4").astype(np.int64)
-    is_letter = codes[:-1] > ord("/")
-    # Sorting brings the places of each pair of characters in a line together.
-    pairs = (codes[:-1] * 65599 + codes[1:] + np.cumsum(codes[:-1] == 10) * 40503) & 0x7FFFFFFF
-    keys = np.sort((pairs << 32 | np.arange(len(pairs)))[is_letter])
-    alike = np.flatnonzero(keys[1:] >> 32 == keys[:-1] >> 32)
-    first = keys[alike] & 0xFFFFFFFF
-    second = keys[alike + 1] & 0xFFFFFFFF
-    half = (second - first) // 2
-    goes_on = codes[first + half] == codes.take(second + half, mode="clip")
-    # Double letters are common in ASCII, so there it takes two in a row.
-    doubled = (codes[:-1] == codes[1:]) & is_letter
-    doubled[:-2] &= (codes[:-3] > 127) | doubled[2:]
-    doubles = np.flatnonzero(doubled)
-    found = np.concatenate([[first[goes_on], second[goes_on]], [doubles, doubles + 1]], axis=1)
-    return found.T[found[0].argsort()].tolist()
+def _repeats(text: str) -> Iterator[tuple[int, int]]:
+    """Pairs of indexes at which a line repeats a character, its own start, or a phrase."""
+    for index in _doubles(text):
+        # Double letters are common in ASCII, so there it takes two in a row.
+        if text[index] > "\x7f" or text[index + 2 : index + 3] == text[index + 3 : index + 4]:
+            yield index, index + 1
+    if HAS_CJK.search(text):
+        # PDFium writes a space where the pen goes back.
+        for space in map(re.Match.start, _SPACED_DOUBLE.finditer(text)):
+            yield space - 1, space + 1
+        for after in map(re.Match.end, _BEFORE_CJK.finditer(text)):
+            if (before := text.rfind(text[after : after + 2], max(0, after - 60), after)) >= 0:
+                yield before, after
+    start = 0
+    for line in text.replace(",", " ").replace(".", " ").split("\n"):
+        if (again := line.find(line[:4], 2)) > 0:
+            yield start, start + again
+        words = line.split()
+        if len(set(words)) < len(words) < _MOST_WORDS:
+            for first, second in _repeated_phrases(words):
+                yield (
+                    start + len(line) - len(line.split(None, first)[-1]),
+                    start + len(line) - len(line.split(None, second)[-1]),
+                )
+        start += len(line) + 1
+
+
+def _doubles(text: str) -> Iterator[int]:
+    """Where a letter or digit is followed by itself. A backreference takes far longer."""
+    low_bytes = text.encode("utf-32-le", "surrogatepass")[::4]
+    number = int.from_bytes(low_bytes, "little")
+    differences = (number ^ number >> 8).to_bytes(len(low_bytes), "little")
+    for index in map(re.Match.start, re.finditer(b"\0", differences[:-1])):
+        if text[index] == text[index + 1] > "/":
+            yield index
+
+
+def _repeated_phrases(words: list[str]) -> Iterator[tuple[int, int]]:
+    seen: dict[str, int] = {}
+    for second, word in enumerate(words):
+        if word in seen and len(word) > 1:
+            first = seen[word]
+            if words[first:second] == words[second : 2 * second - first]:
+                yield first, second
+        seen[word] = second
 
 
 def _second_strikes(glyphs: Glyphs, start: int, end: int) -> Iterator[int]:
@@ -99,7 +128,7 @@ def erase_letter_spacing(glyphs: Glyphs) -> None:
         for run in _SINGLES.finditer(glyphs.text)
         for space in _letter_spaces(glyphs, run.start() - 1, run.end())
     )
-    if glyphs.text.isascii():
+    if glyphs.text.replace("\ufffe", "").isascii():
         return
     glyphs.erase(
         space
@@ -107,8 +136,11 @@ def erase_letter_spacing(glyphs: Glyphs) -> None:
         if glyphs.is_generated(space) and _pitch(glyphs, space - 1, space + 2) < 1.6
     )
     # PDFium takes the step back from a vowel sign or a tone mark for a gap.
-    clusters = map(re.Match.start, _CLUSTER_SPACE.finditer(glyphs.text))
-    glyphs.erase(filter(glyphs.is_generated, clusters))
+    glyphs.erase(
+        space
+        for space in map(re.Match.start, _CLUSTER_SPACE.finditer(glyphs.text))
+        if unicodedata.category(glyphs.text[space - 1])[0] == "M" and glyphs.is_generated(space)
+    )
 
 
 def _letter_spaces(glyphs: Glyphs, start: int, end: int) -> list[int]:

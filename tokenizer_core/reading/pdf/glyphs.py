@@ -25,6 +25,11 @@ class Glyphs:
         self._y = ctypes.c_double()
         self._box = raw.FS_RECTF()
         self._matrix = raw.FS_MATRIX()
+        # ctypes would make these again for each call.
+        self._to_x = ctypes.byref(self._x)
+        self._to_y = ctypes.byref(self._y)
+        self._to_box = ctypes.byref(self._box)
+        self._to_matrix = ctypes.byref(self._matrix)
         text = layer.get_text_range(errors="surrogatepass")
         count = layer.count_chars()
         self.text: str = text if len(text) == count else _ASTRAL.sub(_surrogates, text)
@@ -41,19 +46,19 @@ class Glyphs:
             self.text = "".join(characters)
 
     def origin(self, index: int) -> tuple[float, float]:
-        self._raw.FPDFText_GetCharOrigin(self._page, self._index(index), self._x, self._y)
+        self._raw.FPDFText_GetCharOrigin(self._page, self._index(index), self._to_x, self._to_y)
         return self._x.value, self._y.value
 
     def box(self, index: int) -> Any:
         """Has `left`, `right`, `top` and `bottom`, which the next call overwrites."""
-        self._raw.FPDFText_GetLooseCharBox(self._page, self._index(index), self._box)
+        self._raw.FPDFText_GetLooseCharBox(self._page, self._index(index), self._to_box)
         return self._box
 
     def size(self, index: int) -> float:
         """The font size as it is printed. TeX's bitmap fonts state none that makes sense."""
         index = self._index(index)
         matrix = self._matrix
-        self._raw.FPDFText_GetMatrix(self._page, index, matrix)
+        self._raw.FPDFText_GetMatrix(self._page, index, self._to_matrix)
         size = abs(self._raw.FPDFText_GetFontSize(self._page, index))
         size *= math.hypot(matrix.c, matrix.d)
         return size if size > 1.5 else _USUAL_SIZE

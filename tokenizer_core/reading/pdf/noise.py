@@ -60,8 +60,9 @@ def _is_language(sample: str) -> bool:
     letters = "".join(filter(str.isalpha, sample))
     if not letters or len(_NO_CHARACTER.findall(sample)) > 0.03 * len(sample):
         return False
-    if len(letters.encode("ascii", "ignore")) > 0.9 * len(letters):
-        return 0.27 < sum(map(letters.lower().count, "aeiou")) / len(letters) < 0.6
+    if len(letters.encode("ascii", "ignore")) > 0.6 * len(letters):
+        bare = unicodedata.normalize("NFD", letters.lower())
+        return 0.27 < sum(map(bare.count, "aeiou")) / len(letters) < 0.6
     scripts = Counter(unicodedata.name(letter, "").partition(" ")[0] for letter in letters)
     script, count = scripts.most_common(1)[0]
     if script in ("CJK", "HIRAGANA", "KATAKANA"):

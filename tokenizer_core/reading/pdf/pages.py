@@ -73,29 +73,35 @@ def _turn(glyphs: Glyphs, longest: re.Match[str]) -> _Turn:
 
 
 def _placed(glyphs: Glyphs, pieces: list[re.Match[str]], turn: _Turn) -> Iterator[Line]:
-    texts = "\n".join(
-        piece[0][:-1] + "-"
-        if piece[0][-1] == "\ufffe" and glyphs.is_hyphen(piece.end() - 1)
-        else piece[0]
-        for piece in pieces
-    )
+    texts = "\n".join([piece[0] for piece in pieces])
     texts = texts.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "ignore")
-    usual = 0.0
+    size = height = 0.0
     for piece, text in zip(pieces, ordinary(_UNSEEN.sub("", texts)).split("\n"), strict=True):
         if not (text := text.strip()):
             continue
         start, end = piece.span()
+        if glyphs.text[end - 1] == "\ufffe" and glyphs.is_hyphen(end - 1):
+            text += "-"
         left, baseline = turn.point(*glyphs.origin(start))
-        right = turn.sign * getattr(glyphs.box(end - 1), turn.far_side)
-        size = glyphs.size(start)
-        if size != usual:
-            # The first character may be a bullet, a footnote's mark or a drop capital.
-            middle = (start + end) // 2
-            middle -= glyphs.text[middle] in " \0"
-            usual = size = sorted([size, glyphs.size(middle), glyphs.size(end - 1)])[1]
+        box = glyphs.box(end - 1)
+        right = turn.sign * getattr(box, turn.far_side)
+        # A line that ends in a box as high as the last one has its size, which saves asking.
+        if not size or abs(box.top - box.bottom - height) > 0.01:
+            height = box.top - box.bottom
+            size = _size(glyphs, start, end, size)
         if right < left:
             left, right = right, left
         yield Line(text, left, right, baseline, size)
+
+
+def _size(glyphs: Glyphs, start: int, end: int, usual: float) -> float:
+    size = glyphs.size(end - 1)
+    if size == usual:
+        return size
+    # Either end may be a footnote's mark, a bullet or a drop capital.
+    middle = (start + end) // 2
+    middle -= glyphs.text[middle] in " \0"
+    return sorted([glyphs.size(start), glyphs.size(middle), size])[1]
 
 
 def _rows(pieces: Iterator[Line]) -> list[Line]:

@@ -95,6 +95,8 @@ class _Flow:
             return self._wraps_in_sentence(line, column, below, indent)
         if not (column.wraps or column.fills_page):
             return False
+        if column.right - line.right > 20 * size:
+            return False
         room = room_after(line, below.text, column.right)
         if room > RAGGED * (column.right - column.left) / size or _stands_alone(line, below):
             return False
