@@ -23,7 +23,7 @@ import collections, sys, time
 from contestants import _peak_megabytes
 from tokenizer_core import Corpus
 times = []
-for _ in range(4):
+for _ in range(2):
     began = time.process_time()
     collections.deque(Corpus(sys.argv[1]), maxlen=0)
     times.append(time.process_time() - began)
@@ -82,7 +82,7 @@ def write_book(path: Path, text: str, width: int, pages: int) -> None:
 
 
 def read_pdf(path: Path, checkout: Path) -> tuple[float, float]:
-    """The least CPU time of four readings, and the peak of memory."""
+    """The least CPU time of two readings, and the peak of memory."""
     environment = os.environ | {"PYTHONPATH": str(checkout)}
     command = [sys.executable, "-c", READ_PDF, str(path)]
     output = subprocess.check_output(command, env=environment, cwd=harness.ROOT / "benchmarks")
@@ -97,9 +97,11 @@ def measure_pdf(path: Path, earlier: Path | None) -> list[tuple[object, ...]]:
         text = (harness.DATA / source).read_text("utf-8")
         for pages in (30, 300):
             write_book(path, text, width, pages)
-            seconds, megabytes = read_pdf(path, harness.ROOT)
-            before = read_pdf(path, earlier) if earlier else None
-            beside = (seconds / before[0], round(before[1])) if before else ("", "")
+            # The checkouts take turns, so that a busy spell does not fall on one alone.
+            checkouts = [harness.ROOT, earlier] if earlier else [harness.ROOT]
+            turns = [[read_pdf(path, checkout) for checkout in checkouts] for _ in range(4)]
+            (seconds, megabytes), *before = map(min, zip(*turns, strict=True))
+            beside = (seconds / before[0][0], round(before[0][1])) if before else ("", "")
             rows.append((name, pages, 1000 * seconds / pages, round(megabytes), *beside))
     return rows
 

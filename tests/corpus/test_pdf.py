@@ -121,6 +121,14 @@ def test_lines_that_the_author_ended_are_kept(read, kind, prose):
     assert read(column(printed)) == prose + KEPT[kind]
 
 
+def test_code_that_sticks_out_does_not_move_the_margin(read):
+    flush = [line.ljust(60, "a") for line in wrapped(ENGLISH, 60)[:3]] + ["the end."]
+    code = "print(" + "x" * 78 + ")"
+    paragraph = " ".join(flush)
+    pages = column([*flush, ""] * 2), column([code, "", *flush])
+    assert read(*pages) == [paragraph, paragraph, code, paragraph]
+
+
 def test_a_list_item_that_wraps_is_one_line(read):
     item = textwrap.wrap(ENGLISH, 74, initial_indent="1. ", subsequent_indent="   ")
     assert read(column(item * 2)) == [f"1. {ENGLISH}"] * 2
@@ -244,9 +252,9 @@ def test_real_text_is_no_noise_even_in_a_font_with_no_map(read, text, names):
     st.lists(st.integers(1, 150), min_size=2, max_size=6), st.integers(15, 36), st.integers(5, 30)
 )
 def test_indented_paragraphs_come_back_however_they_are_paged(lengths, width, height):
-    texts = [CHINESE * 3] + [
-        (RIVER[n % 4] + CHINESE * 3)[:length].rstrip("，。") + "。"
-        for n, length in enumerate(lengths)
+    texts = [
+        "".join(chr(0x4E00 + 200 * n + k) if (k + 1) % 11 else "，" for k in range(length)) + "了。"
+        for n, length in enumerate([180, *lengths])
     ]
     # An indent of four spaces is as wide as two characters.
     printed = [

@@ -17,7 +17,8 @@ _NARROWEST = 9
 """Columns of fewer ems hold verse, labels or cells."""
 _CJK_COMMA = re.compile("[，。、；！？,．]")
 _FIRST_WORD = re.compile(
-    f"[“‘（《「『【]*(?:[{CJK}]|[{SOUTHEAST_ASIAN}]{{1,6}}|[^ {CJK}]{{1,40}})[，。、；：！？”’）》」』】…—]*"
+    f"[“‘（《「『【]*(?:[{CJK}]|[{SOUTHEAST_ASIAN}]{{1,6}}|[^ {CJK}]{{1,40}})"
+    "[，。、；：！？”’）》」』】…—]*"
 )
 
 
@@ -77,7 +78,7 @@ class Columns:
             return Column(lines, [], line.left, line.right, 2 * line.size, wraps, False, False)
         size = lines[len(lines) // 2].size
         left = min([line.left for line in lines])
-        right = _right_margin(lines, left, size)
+        right = self._right_margin(lines, left, size)
         width = right - left
         going_on = [runs_on(line.text, below.text) for line, below in pairwise(lines)]
         wrapped = [
@@ -112,16 +113,17 @@ class Columns:
         is_wide = right - left > _NARROWEST * size
         return is_wide and any(abs(right - margin) < 2 * size for margin in self._margins)
 
-
-def _right_margin(lines: list[Line], left: float, size: float) -> float:
-    """Where three lines end together, since an address or a formula may stick out."""
-    ends = sorted([line.right for line in lines], reverse=True)
-    for end, third in zip(ends, ends[2:], strict=False):
-        if ends[0] - end > RAGGED * (ends[0] - left):
-            break
-        if end - third < size:
-            return end
-    return ends[0]
+    def _right_margin(self, lines: list[Line], left: float, size: float) -> float:
+        """Where lines end together, since an address, a formula or code may stick out."""
+        ends = sorted([line.right for line in lines], reverse=True)
+        for end, second, third in zip(ends, ends[1:], [*ends[2:], left], strict=False):
+            if end - third < size and ends[0] - end < RAGGED * (ends[0] - left):
+                return end
+            if end - left < 0.6 * (ends[0] - left):
+                break
+            if end - second < 0.1 and any(abs(end - margin) < 0.1 for margin in self._margins):
+                return end
+        return ends[0]
 
 
 def _stacks(lines: list[Line]) -> Iterator[list[Line]]:

@@ -55,11 +55,11 @@ class LineEnds:
         if not unspaced:
             is_chinese = any(mark in "“”‘’…—" for mark in sides) and HAS_CJK.search(line[-3:])
             return line if is_chinese else line + " "
-        if len(unspaced) == 1 and sides.isalnum():
-            # Chinese writers differ on a space beside a Latin word, so the lines are asked.
-            if not HAS_CJK.search(sides) or _SPACED_LATIN.search(f"{line}\n{following}"):
-                return line + " "
-        return line
+        if len(unspaced) == 2 or not sides.isalnum():
+            return line
+        # Chinese writers differ on a space beside a Latin word, so these two lines decide.
+        is_spaced = not HAS_CJK.search(sides) or _SPACED_LATIN.search(f"{line}\n{following}")
+        return line + " " if is_spaced else line
 
     def _at_hyphen(self, line: str, following: str) -> str:
         if line[-1] == "\xad":
