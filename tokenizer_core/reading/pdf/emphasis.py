@@ -13,7 +13,7 @@ _STRIKE = 0.12
 _MOST_WORDS = 200
 _SPACED_DOUBLE = re.compile(f" (?<=([{CJK}]) )\\1")
 _BEFORE_CJK = re.compile(f" (?=[{CJK}]{{2}})")
-_SINGLES = re.compile(r" (?<=\S )(?<!\S\S )\S(?: \S)+(?!\S)")
+_SINGLES = re.compile(r" \S (?<=\S \S )(?<!\S\S \S )\S(?: \S)*(?!\S)")
 """Three or more characters that each stand alone, from the space after the first."""
 _CJK_SPACE = re.compile(f" (?:(?<=[{CJK}] )(?=[{CJK}“”‘’…—])|(?<=[“”‘’…—] )(?=[{CJK}]))")
 _CLUSTER_SPACE = re.compile(f" (?<=[{SOUTHEAST_ASIAN}] )(?=[{SOUTHEAST_ASIAN}])")
@@ -25,7 +25,11 @@ def erase_overstrikes(glyphs: Glyphs) -> None:
     text = glyphs.text
     copies: list[int] = []
     end = 0
-    for first, second in sorted(_repeats(text)):
+    repeats = list(_repeats(text))
+    # A phrase is struck again by a text object of its own, so some line must have two.
+    if glyphs.count_runs() > text.count("\n") + text.count("\ufffe") + 1:
+        repeats += _phrase_repeats(text)
+    for first, second in sorted(repeats):
         if first < end:
             continue
         distance = math.dist(glyphs.origin(first), glyphs.origin(second))
@@ -37,7 +41,7 @@ def erase_overstrikes(glyphs: Glyphs) -> None:
 
 
 def _repeats(text: str) -> Iterator[tuple[int, int]]:
-    """Pairs of indexes at which a line repeats a character, its own start, or a phrase."""
+    """Pairs of indexes at which a line repeats a character, or Han after a space."""
     for index in _doubles(text):
         # Double letters are common in ASCII, so there it takes two in a row.
         if text[index] > "\x7f" or text[index + 2 : index + 3] == text[index + 3 : index + 4]:
@@ -49,6 +53,10 @@ def _repeats(text: str) -> Iterator[tuple[int, int]]:
         for after in map(re.Match.end, _BEFORE_CJK.finditer(text)):
             if (before := text.rfind(text[after : after + 2], max(0, after - 60), after)) >= 0:
                 yield before, after
+
+
+def _phrase_repeats(text: str) -> Iterator[tuple[int, int]]:
+    """Pairs of indexes at which a line repeats its own start, or the words just before."""
     start = 0
     for line in text.replace(",", " ").replace(".", " ").split("\n"):
         if (again := line.find(line[:4], 2)) > 0:

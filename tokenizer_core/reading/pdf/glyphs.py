@@ -63,6 +63,10 @@ class Glyphs:
         size *= math.hypot(matrix.c, matrix.d)
         return size if size > 1.5 else _USUAL_SIZE
 
+    def count_runs(self) -> int:
+        """How many stretches of the text are drawn by one text object each."""
+        return int(self._raw.FPDFText_CountRects(self._page, 0, -1))
+
     def is_generated(self, index: int) -> bool:
         """Whether PDFium made this space up from a gap between two glyphs."""
         return self._raw.FPDFText_IsGenerated(self._page, self._index(index)) == 1

@@ -1,13 +1,15 @@
 """What stands between two printed lines of a paragraph: a space, nothing, or a hyphen."""
 
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator
 
 from tokenizer_core.reading.pdf.characters import CJK, HAS_CJK, SOUTHEAST_ASIAN
 from tokenizer_core.reading.pdf.pages import Page
 
 HYPHENS = "-\u2010\xad"
-_MOST_WORDS = 30_000
+_MOST_WORDS = 10_000
+_RECENT_PAGES = 16
 _UNSPACED = re.compile(f"[{CJK}{SOUTHEAST_ASIAN}]")
 _SPACED_LATIN = re.compile(f"[A-Za-z0-9] [{CJK}]|[{CJK}] [A-Za-z0-9]")
 _WORD = re.compile(r"[\w\u2010-]*")
@@ -27,18 +29,23 @@ class LineEnds:
     def __init__(self) -> None:
         self._words: set[str] = set()
         self._older_words: set[str] = set()
+        self._unread: deque[str] = deque(maxlen=_RECENT_PAGES)
         self._hyphenates = False
 
     def learning_from(self, pages: Iterable[Page]) -> Iterator[Page]:
         for page in pages:
+            self._unread.append("\n".join([line.text for line in page.lines])[:20_000])
+            yield page
+
+    def _learn(self) -> None:
+        """Waits for a hyphen, since many documents have none at a line's end."""
+        while self._unread:
             if len(self._words) > _MOST_WORDS:
                 self._older_words = self._words
                 self._words = set()
-            text = "\n".join([line.text for line in page.lines if " " in line.text])
             # The halves of a broken word must not count as words.
-            text = text.replace("\u2010", "-").replace("-\n", "\0")
-            self._words.update(text[:20_000].lower().split())
-            yield page
+            text = self._unread.popleft().replace("\u2010", "-").replace("-\n", "\0")
+            self._words.update(text.lower().split())
 
     def before(self, line: str, following: str) -> str:
         """`line` as it is written when `following` comes straight after it."""
@@ -72,6 +79,7 @@ class LineEnds:
         tail = _leading_word(following[:60])
         if not (head[-1:].isalpha() and tail[:1].isalpha()) or HAS_CJK.search(head[-1] + tail[0]):
             return line
+        self._learn()
         if self._has((head + tail).lower()):
             self._hyphenates = True
             return line[:-1]
