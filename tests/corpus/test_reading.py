@@ -35,7 +35,7 @@ REFUSED = {
     "blank.txt": "holds no text",
     "lfs_pointer.jsonl": "Git LFS pointer: the real file was not fetched",
 }
-OTHER = ["novel.txt", "python_code.txt", "one_bad_byte.txt"]
+OTHER = ["documents", "novel.txt", "python_code.txt", "one_bad_byte.txt"]
 ENGLISH = [
     "Well, the ferry was late again.",
     "Still, nobody seemed to mind.",

@@ -3,6 +3,7 @@
 import io
 import json
 import tarfile
+from dataclasses import replace
 
 import fsspec
 import pytest
@@ -138,6 +139,7 @@ def test_uploads_give_their_train_split_even_if_an_earlier_version_read_them_all
     reading = documents.reading_of(workspace, every.id)
     for file in reading.report.files:
         file.split = None  # The earlier version knew no splits.
-    storage.save(workspace.folder("corpora", first.id) / "read" / "reading.json", reading)
+    earlier = replace(reading, revision=1)
+    storage.save(workspace.folder("corpora", first.id) / "read" / "reading.json", earlier)
     again = corpora.add(workspace, uploads)
     assert (again.id != first.id, texts(again)) == (True, ["This is train."])

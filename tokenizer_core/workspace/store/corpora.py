@@ -18,6 +18,22 @@ from tokenizer_core.workspace.sharing import quota
 from tokenizer_core.workspace.store import preferences
 from tokenizer_core.workspace.store.home import StoredFile, Workspace, load_if_there
 
+READER_REVISION = 2
+_REVISED_FORMATS = {
+    "html",
+    "mhtml",
+    "xml",
+    "epub",
+    "docx",
+    "pdf",
+    "xlsx",
+    "xls",
+    "srt",
+    "vtt",
+    "ass",
+}
+"""Those whose text has changed since the first revision."""
+
 
 @dataclass(frozen=True)
 class StoredCorpus:
@@ -74,8 +90,8 @@ def add(
     id_ = storage.fingerprint(
         [*map(storage.non_defaults, files)], storage.non_defaults(options), role
     )
-    if options.split is None and _was_read_with_other_splits(workspace, id_):
-        id_ = storage.fingerprint(id_, "train split")
+    if _was_read_otherwise(workspace, id_, options):
+        id_ = storage.fingerprint(id_, READER_REVISION)
     name = joined_names([file.name for file in files])
     if (corpus := get(workspace, id_)) is None:
         corpus = StoredCorpus(id_, name, time.time(), tuple(files), options, role, sample)
@@ -86,14 +102,18 @@ def add(
 @dataclass(frozen=True)
 class _Reported:
     report: ReadingReport
+    revision: int = 1
 
 
-def _was_read_with_other_splits(workspace: Workspace, id_: str) -> bool:
-    """Version 0.1 read all of a dataset's splits. Such a corpus stays, but is not used again."""
+def _was_read_otherwise(workspace: Workspace, id_: str, options: ReadOptions) -> bool:
+    """Version 0.1 read splits and documents differently. Its corpus stays, beside a new one."""
     reading = load_if_there(workspace.folder("corpora", id_) / "read" / "reading.json", _Reported)
-    files = reading.report.files if reading else []
-    names = [file.name for file in files if file.documents and file.split is None]
-    return any(map(SplitChoice(None, names).reason_to_skip, names))
+    if reading is None or reading.revision == READER_REVISION:
+        return False
+    files = [file for file in reading.report.files if file.documents]
+    names = [file.name for file in files]
+    has_other_splits = any(map(SplitChoice(options.split, names).reason_to_skip, names))
+    return has_other_splits or any(file.format in _REVISED_FORMATS for file in files)
 
 
 def save(workspace: Workspace, corpus: StoredCorpus) -> None:

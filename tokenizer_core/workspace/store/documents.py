@@ -35,6 +35,8 @@ class Reading:
 
     report: ReadingReport
     profile: Profile
+    revision: int = 1
+    """That of the readers."""
 
 
 class StoredDocuments(Documents):
@@ -138,7 +140,8 @@ def read(workspace: Workspace, corpus_id: str, step: str, progress: Progress) ->
         except InputError:
             storage.save(folder.parent / "refused.json", source.report)
             raise
-        storage.save(folder / "reading.json", Reading(source.report, profiler.profile()))
+        reading = Reading(source.report, profiler.profile(), corpora.READER_REVISION)
+        storage.save(folder / "reading.json", reading)
 
 
 def _write(path: Path, documents: Iterable[Placed]) -> None:
