@@ -35,7 +35,8 @@ def test_converting_an_export_in_its_folder_keeps_its_files(kind, format_name, t
     export(trained(kind), tmp_path, format_name)
     before = names(tmp_path)
     export(load(tmp_path), tmp_path, "huggingface")
-    assert names(tmp_path) == {*before, "tokenizer.json", "tokenizer_config.json"}
+    added = {"tokenizer.json", "tokenizer_config.json", "tokenization_unchanged.py"}
+    assert names(tmp_path) == before | added
 
 
 def test_a_file_that_is_not_ours_is_never_overwritten(tmp_path, write):
