@@ -162,11 +162,11 @@ def test_encoding_goes_back_to_automatic(page, server):
         settle(page)
 
 
-def test_an_unclear_encoding_opens_its_control(page, server):
+def test_an_unclear_encoding_opens_its_control(page, server, write):
     page.goto(server.url)
-    upload(page, INPUTS / "one_bad_byte.txt")
-    expect(page.locator(".tl-error")).to_contain_text("encoding of one_bad_byte.txt is not clear")
+    upload(page, write("damaged.txt", b"\xff\n" + (INPUTS / "notepad_gbk.txt").read_bytes()))
+    expect(page.locator(".tl-error")).to_contain_text("encoding of damaged.txt is not clear")
     settle(page)
-    choose(page, "Encoding", "utf-8")
+    choose(page, "Encoding", "gb18030")
     button(page, "Read again with these options").click()
     expect(button(page, "Train and compare")).to_be_visible()

@@ -43,8 +43,14 @@ def test_the_users_encoding_overrules_a_declaration(write):
     assert lines(page, encoding="cp1251") == ["Да"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "gb18030"])
-def test_a_bad_byte_asks_near_the_start_and_is_dropped_later(write, encoding):
+@pytest.mark.parametrize("bad", [b"\xff", b"\x96"])
+def test_a_bad_byte_does_not_turn_english_in_utf_8_into_mojibake(write, bad):
+    text = "It\u2019s late, and the ferry has not yet left the other side of the river.\n" * 20
+    assert "".join(Corpus(write("a.txt", bad + text.encode()), format="text")) == text
+
+
+def test_a_bad_byte_in_gbk_asks_near_the_start_and_is_dropped_later(write):
+    encoding = "gb18030"
     whole = TEXT.encode(encoding)
     late = write("late.txt", whole * 30 + b"\xff" + whole)
     assert (lines(late), report(late).dropped_bytes) == (CLEAN * 31, 1)
@@ -84,3 +90,11 @@ def test_real_text_is_right_or_asks_and_a_page_of_it_is_right(write, language, e
         except InputError as error:
             found = "asks" if "--encoding" in str(error) and length < 5000 else str(error)
         assert found in ("asks", data.decode(encoding))
+
+
+def test_a_few_chinese_words_in_long_english_lines(write):
+    line = (
+        "The ferry crosses the {} twice a day, unless the fog is too thick for the pilot to see.\n"
+    )
+    text = "".join(map(line.format, ["长江", "黄河", "珠江", "湖面", "海峡", "运河"] * 3))
+    assert "".join(Corpus(write("a.txt", text.encode("gbk")), format="text")) == text

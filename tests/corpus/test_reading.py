@@ -35,7 +35,7 @@ REFUSED = {
     "blank.txt": "holds no text",
     "lfs_pointer.jsonl": "Git LFS pointer: the real file was not fetched",
 }
-OTHER = ["documents", "novel.txt", "python_code.txt", "one_bad_byte.txt"]
+OTHER = ["documents", "novel.txt", "python_code.txt"]
 ENGLISH = [
     "Well, the ferry was late again.",
     "Still, nobody seemed to mind.",
@@ -80,8 +80,7 @@ def test_the_report_says_what_was_taken_and_skipped(toklab):
         {"line": 6, "reason": "no text in the chosen fields"},
         {"line": 11, "reason": "not valid JSON"},
     ]
-    assert "--encoding" in toklab("read", INPUTS / "one_bad_byte.txt", fails=True)
-    toklab("read", INPUTS / "one_bad_byte.txt", "--encoding", "utf-8")
+    toklab("read", INPUTS / "one_bad_byte.txt")
     assert "Undecodable bytes dropped: 1" in toklab.notes
     assert report(INPUTS / "cut_short.txt").dropped_bytes == 1
     assert report(INPUTS / "lines_named.json").other_fields == ["id", "url"]

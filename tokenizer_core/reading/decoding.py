@@ -31,6 +31,8 @@ _SURE_OF_USUAL = {"gb18030": 0.04, "cp1252": 0.04}
 """chardet's confidence grows with the text. These two are right from a few characters on."""
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _NOT_ASCII = re.compile(b"[\x80-\xff]")
+_LONG_ASCII = re.compile(rb"([\0-\x7f]{8})[\0-\x7f]+([\0-\x7f]{8})")
+"""Only its ends are sampled, or a long English line would outvote its few Chinese words."""
 _DECLARATION = re.compile(
     rb"\s*(<\?xml[^>]*encoding[^>]*>)|\s*<.*?(<meta\b[^>]*charset[^>]*>)", re.I | re.S
 )
@@ -192,14 +194,16 @@ def _detect(head: bytes, block: bytes, name: str) -> str:
     first = _NOT_ASCII.search(block)
     assert first is not None
     lines = block[max(0, first.start() - 200) :][: 1 << 16].splitlines(keepends=True)
-    sample = b"".join(filter(_NOT_ASCII.search, lines))[:_SAMPLE_BYTES]
-    if not _bad_bytes(sample, "utf-8"):
-        return "utf-8"  # chardet would say the same, but takes 0.2 s to start.
+    sample = _LONG_ASCII.sub(rb"\1 \2", b"".join(filter(_NOT_ASCII.search, lines)))[:_SAMPLE_BYTES]
+    # chardet takes 0.2 s to start, and is sure of cp1252 for English in UTF-8 with one bad byte.
+    if 4 * _bad_bytes(sample, "utf-8") <= len(_NOT_ASCII.findall(sample)) // 2:
+        return "utf-8"
     import chardet
 
     declared = _DECLARATION.match(head)
     guess = chardet.detect(
-        (declared[1] or declared[2]) + sample if declared else sample,
+        # The line end keeps chardet from taking the first line for a binary format's signature.
+        (declared[1] or declared[2] if declared else b"\n") + sample,
         encoding_era=chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO,
         exclude_encodings=None if declared else _LOOKALIKES,
         prefer_superset=True,
