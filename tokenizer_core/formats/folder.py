@@ -9,7 +9,7 @@ import xxhash
 
 from tokenizer_core.base import storage
 from tokenizer_core.formats.base import Files
-from tokenizer_core.formats.files import tokenizer_json
+from tokenizer_core.formats.files import huggingface, tokenizer_json
 from tokenizer_core.formats.files.tokenizer_config import CONFIG_FILE, read_beside
 from tokenizer_core.formats.neighbours import check_fits_model, weights_in
 from tokenizer_core.formats.registry import FORMATS, formats_for, own_files
@@ -104,8 +104,16 @@ def _check_model(folder: Path, tokenizer: Tokenizer | None) -> None:
 def _check_ours(folder: Path, names: Iterable[str]) -> None:
     manifest = read_manifest(folder)
     for path in (folder / name for name in names):
-        if path.exists() and not (manifest and path.is_file() and manifest.vouches_for(path)):
+        if path.exists() and not (path.is_file() and _is_ours(path, manifest)):
             raise not_ours(path)
+
+
+def _is_ours(path: Path, manifest: Manifest | None) -> bool:
+    """Our class is known by its bytes, since it outlasts `rm tokenizer*` and the manifest."""
+    if manifest and manifest.vouches_for(path):
+        return True
+    name = huggingface.CLASS_FILE
+    return path.name == name and path.read_bytes() == huggingface.source_code(name)
 
 
 def _holds_export_of(folder: Path, manifest: Manifest, tokenizer: Tokenizer) -> bool:

@@ -43,11 +43,11 @@ def _files(definition: Definition) -> Files:
         )
         settings = tokenizer_config.for_llama_cpp(definition)
     files[CONFIG_FILE] = tokenizer_config.write(definition, auto_map=_AUTO_MAP, **settings)
-    files[CLASS_FILE] = _code(CLASS_FILE)
+    files[CLASS_FILE] = source_code(CLASS_FILE)
     return files
 
 
-def _code(name: str) -> bytes:
+def source_code(name: str) -> bytes:
     return package_files(__package__).joinpath(name).read_bytes()
 
 
@@ -61,7 +61,7 @@ def _has_model(definition: Definition) -> bool:
 def _word_files(definition: Definition, split: JiebaSplit) -> Files:
     return {
         WORD_FILE: word_vocab.write(definition, split),
-        _WORD_CODE: _code(_WORD_CODE),
+        _WORD_CODE: source_code(_WORD_CODE),
         CONFIG_FILE: tokenizer_config.write(
             definition,
             tokenizer_class="JiebaWordTokenizer",
