@@ -50,7 +50,7 @@ def card(
             "## With a model",
             f"`{huggingface.CLASS_FILE}` keeps transformers from putting a model's own steps "
             "around this vocabulary. It needs no `trust_remote_code`. If you load a checkpoint "
-            "with that flag and the file is missed, copy it there.",
+            "with that flag and the file is missing, copy it there.",
             "For llama.cpp, run `toklab convert` on the model's folder. llama.cpp's converter "
             "alone can give other ids.",
         ]

@@ -57,13 +57,8 @@ class Compared:
             for run in self.runs
             if (o := run.stored.origin) and o.sampled and not run.is_brought
         ]
-        faults = [
-            say("{names}: {reason}", names=run.name, reason=fault)
-            for run in self.runs
-            for fault in run.stored.faults
-        ]
         found = findings.warnings(self.entries, self.results[0].overlap)
-        return [*map(t, faults + found + samples)]
+        return [*run_picker.faults_of(self.runs), *map(t, found + samples)]
 
     @property
     def is_tested(self) -> bool:

@@ -57,15 +57,17 @@ def _written(value: object) -> str:
     return "{}×{:g}".format(*value) if isinstance(value, list) else str(value)
 
 
+def faults_of(chosen: list[NamedRun]) -> list[str]:
+    """A line for each run that needs training again."""
+    return [
+        t("{names}: {reason}", names=run.name, reason=fault)
+        for run in chosen
+        for fault in run.stored.faults
+    ]
+
+
 def warn_of_faults(chosen: list[NamedRun]) -> None:
-    callout(
-        "warning",
-        *(
-            t("{names}: {reason}", names=run.name, reason=fault)
-            for run in chosen
-            for fault in run.stored.faults
-        ),
-    )
+    callout("warning", *faults_of(chosen))
 
 
 def several(all_runs: list[NamedRun]) -> list[NamedRun]:
