@@ -4,8 +4,7 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from tokenizer_app.view.translation import t
-from tokenizer_app.web import server, shell
-from tokenizer_app.web.parts import elements
+from tokenizer_app.web import elements, server, shell
 
 
 def main() -> None:

@@ -18,12 +18,10 @@ import torch
 import harness
 from harness import DATA, table
 from tokenizer_core import Corpus, adapt, extend, load, prune, resize
-from tokenizer_core.adapting.examples import Batch, Examples
+from tokenizer_core.adapting.embedding_training import NewRows, train_rows
 from tokenizer_core.adapting.model_files import load_model
-from tokenizer_core.adapting.new_rows import cut_back, old_pieces
-from tokenizer_core.adapting.row_gradients import NewRows
-from tokenizer_core.adapting.row_training import train_rows
-from tokenizer_core.adapting.scoring import run_fast, score
+from tokenizer_core.adapting.resizing import cut_back, old_pieces
+from tokenizer_core.adapting.scoring import Batch, Examples, run_fast, score
 
 SMOL = "HuggingFaceTB/SmolLM2-135M"
 QWEN = os.environ.get("TOKLAB_QWEN", "Qwen/Qwen2.5-0.5B")

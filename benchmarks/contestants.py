@@ -86,24 +86,24 @@ def our_comparison(corpus: str, size: int) -> Work:
 
 def our_sweep(corpus: str, kind: str, sizes: list[int], quality: bool) -> Work:
     from tokenizer_core import Corpus, sweep
-    from tokenizer_core.analysis import curve
+    from tokenizer_core.evaluation import sweep as sweeping
 
     sweep(["好书 好书", "书好"], [kind])
     if not quality:
-        curve.with_quality = lambda measurement, *_: measurement
+        sweeping.with_quality = lambda measurement, *_: measurement
     return lambda: sweep(Corpus(corpus), [kind], sizes=sizes)
 
 
 def our_extension(corpus: str, source: str, add: int, whole: bool, out: str) -> Work:
     """From file to extended tokenizer; if `whole`, with the audit and the checks too."""
     from tokenizer_core import Corpus, TrainOptions, extend, load
-    from tokenizer_core.adapting.extending import ExtendOptions, learn, table_to_learn_from
-    from tokenizer_core.adapting.growing import ExtensionBase
-    from tokenizer_core.analysis.preparation import prepare
+    from tokenizer_core.adapting.extension import ExtendOptions, learn, table_to_learn_from
+    from tokenizer_core.adapting.new_tokens import ExtensionBase
     from tokenizer_core.base.progress import silent
     from tokenizer_core.base.resources import Resources
+    from tokenizer_core.evaluation.comparison import prepare
     from tokenizer_core.training.kinds import KINDS
-    from tokenizer_core.training.tables import TrainingRequest
+    from tokenizer_core.training.trainer import TrainingRequest
 
     tokenizer = load(source)
 
@@ -124,7 +124,7 @@ def our_extension(corpus: str, source: str, add: int, whole: bool, out: str) -> 
 def our_ngrams(corpus: str) -> Work:
     """A million tokens to learn from, and a tenth as many to score."""
     from tokenizer_core import Corpus, train
-    from tokenizer_core.analysis.quality import probabilities
+    from tokenizer_core.evaluation.ngram_model import probabilities
 
     tokenizer = train(Corpus(corpus))
     ids = tokenizer.flat_ids(list(Corpus(corpus)))
@@ -159,7 +159,7 @@ def plain_comparison(corpus: str, size: int, out: str) -> Work:
 
 def our_words(corpus: str) -> Work:
     from tokenizer_core import Corpus
-    from tokenizer_core.text.words import WordCutter
+    from tokenizer_core.tokenizer.jieba import WordCutter
 
     cutter, documents = WordCutter(), list(Corpus(corpus))
     cutter.cut("好")
@@ -168,7 +168,7 @@ def our_words(corpus: str) -> Work:
 
 def jieba_words(corpus: str) -> Work:
     from tokenizer_core import Corpus
-    from tokenizer_core.text.words import private_jieba
+    from tokenizer_core.tokenizer.jieba import private_jieba
 
     cutter, documents = private_jieba(), list(Corpus(corpus))
     return lambda: deque(map(cutter.lcut, documents), maxlen=0)

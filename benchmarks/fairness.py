@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import harness
 from tokenizer_core import Corpus, TrainOptions, train
-from tokenizer_core.analysis.fairness import on_parallel
-from tokenizer_core.reading.files import list_files
-from tokenizer_core.reading.parallel_text import read_parallel
+from tokenizer_core.corpus.files import list_files
+from tokenizer_core.corpus.parallel_text import read_parallel
+from tokenizer_core.evaluation.fairness import on_parallel
 
 
 def rows() -> list[tuple[object, ...]]:

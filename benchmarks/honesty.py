@@ -11,10 +11,10 @@ import numpy as np
 import harness
 from harness import DATA, table
 from tokenizer_core import Corpus, Model, Tokenizer, TrainOptions, evaluate, train
-from tokenizer_core.analysis import bootstrap, ranking
-from tokenizer_core.analysis.quality import with_quality
-from tokenizer_core.analysis.table import MeasuredTokenizer
-from tokenizer_core.corpus.excerpt import Excerpt
+from tokenizer_core.corpus.sampling import Excerpt
+from tokenizer_core.evaluation import ranking, statistics
+from tokenizer_core.evaluation.ngram_model import with_quality
+from tokenizer_core.evaluation.ranking import MeasuredTokenizer
 
 KINDS = ("char", "word", "bpe", "unigram")
 OPTIONS = TrainOptions(vocab_size=8000)
@@ -53,7 +53,7 @@ def coverage() -> None:
             generator, row = np.random.default_rng(1), [kind]
             for count in (30, 100, len(test)):
                 drawn = generator.integers(len(test), size=(RESAMPLES, count))
-                found = [bootstrap.interval(bits[some], sizes[some]) for some in drawn]
+                found = [statistics.interval(bits[some], sizes[some]) for some in drawn]
                 row.append(f"{np.mean([low <= whole <= high for low, high in found]):.1%}")
             yield row
 

@@ -22,7 +22,7 @@ import psutil
 import harness
 from harness import DATA, table
 from tokenizer_core import Corpus, TrainOptions, compare
-from tokenizer_core.training import memory_needs
+from tokenizer_core.training import memory
 
 SIZE = 32_000
 BUDGET = "4GB"
@@ -110,16 +110,16 @@ def tenth(work: Path) -> None:
         origin = found.tokenizers["bpe"].origin
         return [row["tokens"] for row in found.rows], (origin.sampled or 0) / origin.characters
 
-    rows, most = [], memory_needs._LARGEST_TABLE
+    rows, most = [], memory._LARGEST_TABLE
     for folder, size, tenth_room in (
         ("zh", 8000, 400_000),
         ("zh", SIZE, 400_000),
         ("en", 8000, 200_000),
     ):
         whole, _ = tokens(folder, size)
-        memory_needs._LARGEST_TABLE = tenth_room
+        memory._LARGEST_TABLE = tenth_room
         sampled, share = tokens(folder, size)
-        memory_needs._LARGEST_TABLE = most
+        memory._LARGEST_TABLE = most
         more = (f"{after / before - 1:+.1%}" for before, after in zip(whole, sampled, strict=True))
         rows.append((f"{folder}/", size, f"{share:.1%}", *more))
     header = ["Corpus", "Vocabulary", "Sample", "bpe", "unigram"]

@@ -12,7 +12,7 @@ import sentencepiece
 import harness
 from harness import DATA, joined, table, timed
 from tokenizer_core import Corpus, evaluate, load
-from tokenizer_core.corpus.holdout import Holdout
+from tokenizer_core.corpus.sampling import Holdout
 
 SIZE = 32_000
 LOSSLESS = {

@@ -2,12 +2,18 @@
 
 import streamlit as st
 
-from tokenizer_app.view import tables
+from tokenizer_app.view import markup
 from tokenizer_app.view.translation import t
-from tokenizer_app.web import session, shell
-from tokenizer_app.web.compare import evaluation, sections, sentence
-from tokenizer_app.web.parts import bring_form, elements, job_progress, run_picker, train_controls
-from tokenizer_core.workspace.jobs.training import TrainJob
+from tokenizer_app.web import (
+    compare_page,
+    elements,
+    forms,
+    job_progress,
+    run_controls,
+    session,
+    shell,
+)
+from tokenizer_app.workspace.training_jobs import TrainJob
 
 corpus, reading = shell.corpus_if_read()
 all_runs = session.comparable_runs(corpus, on_other_text=bool(corpus and corpus.test))
@@ -15,43 +21,43 @@ with st.container():
     training = corpus and job_progress.show_jobs(corpus.id, TrainJob)
     if corpus and reading and not training and all(run.is_brought for run in all_runs):
         elements.callout("info", t("Nothing has been trained on this corpus yet."))
-        train_controls.quick_start(corpus, reading)
+        forms.quick_start(corpus, reading)
 if training and not all_runs:
     shell.stop()
 
 findings = st.container()
 with st.container(horizontal=True, vertical_alignment="center"):
-    chosen = run_picker.several(all_runs) if all_runs else []
-    bring_form.button()
+    chosen = run_controls.pick_runs(all_runs) if all_runs else []
+    run_controls.import_button()
     if corpus:
-        evaluation.file_chooser(corpus)
-bring_form.progress()
+        compare_page.file_chooser(corpus)
+run_controls.import_progress()
 if chosen:
     st.header(t("Try a sentence"), anchor=False)
-    sentence.draw(chosen, corpus, reading)
+    compare_page.sentence_section(chosen, corpus, reading)
 if not corpus or not reading:
     shell.require_corpus()
 if not (corpus and reading and chosen):
     shell.stop()
 
 with findings:
-    measured = evaluation.results(corpus, chosen)
+    measured = compare_page.results(corpus, chosen)
     if measured is None:
         shell.stop()
-    compared = sections.Compared(corpus, chosen, measured)
-    sections.verdict(compared)
+    compared = compare_page.Compared(corpus, chosen, measured)
+    compare_page.verdict(compared)
 
 st.header(t("Figures"), anchor=False)
 if compared.is_tested:
-    sections.measured_charts(compared)
-sections.cost_charts(compared, is_chinese=sentence.is_chinese(reading))
-sections.table_section(compared)
+    compare_page.measured_charts(compared)
+compare_page.cost_charts(compared, is_chinese=compare_page.is_chinese(reading))
+compare_page.table_section(compared)
 
 if compared.is_tested:
     st.header(t("Most often out of vocabulary"), anchor=False)
-    st.html(tables.oov_units(compared.entries, compared.colors))
+    st.html(markup.oov_units_table(compared.entries, compared.colors))
 if compared.is_tested and len(chosen) > 1:
     st.header(t("Where they disagree most"), anchor=False)
-    sections.disagreement_section(compared)
+    compare_page.disagreement_section(compared)
 st.header(t("Your choice"), anchor=False)
-sections.choice(compared)
+compare_page.choice(compared)

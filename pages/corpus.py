@@ -3,15 +3,13 @@
 import streamlit as st
 
 from tokenizer_app.view.translation import t
-from tokenizer_app.web import session, shell
-from tokenizer_app.web.corpus import banners, overview, reading_form, sources
-from tokenizer_app.web.parts import elements, job_progress, train_controls, workspace_status
-from tokenizer_core.workspace.jobs.adding import ReadJob
-from tokenizer_core.workspace.store import documents
+from tokenizer_app.web import corpus_page, elements, forms, job_progress, session, shell
+from tokenizer_app.workspace import corpora
+from tokenizer_app.workspace.corpus_jobs import ReadJob
 
 workspace = session.workspace()
 corpus = session.corpus()
-reading = documents.reading_of(workspace, corpus.id) if corpus else None
+reading = corpora.reading_of(workspace, corpus.id) if corpus else None
 
 st.write(
     t(
@@ -21,7 +19,7 @@ st.write(
 )
 left, right = st.columns([2, 3], gap="large")
 with left:
-    sources.draw()
+    corpus_page.add_form()
 
 with right, st.container(border=True):
     if corpus is None:
@@ -34,31 +32,31 @@ with right, st.container(border=True):
             )
         )
         st.caption(
-            workspace_status.terms()
+            shell.workspace_terms()
             if workspace.shared
             else t("Your text never leaves this computer.")
         )
         shell.stop()
-    overview.heading(corpus)
+    corpus_page.heading(corpus)
     if reading:
-        overview.summary(reading)
-        train_controls.quick_start(corpus, reading)
+        corpus_page.summary(reading)
+        forms.quick_start(corpus, reading)
     else:
         job_progress.ensure(ReadJob(corpus=corpus.id))
 
-report = reading.report if reading else documents.refused_report(workspace, corpus.id)
+report = reading.report if reading else corpora.refused_report(workspace, corpus.id)
 if reading and reading.profile.banners:
-    banners.offer_to_drop(corpus, reading.profile)
+    corpus_page.offer_to_drop(corpus, reading.profile)
 if reading and reading.report.cleaning:
-    overview.cleaning_result(reading.report)
+    corpus_page.cleaning_result(reading.report)
 if report:
     with st.expander(t("Reading options and cleaning"), expanded=reading is None):
-        reading_form.draw(corpus, report)
+        corpus_page.reading_form(corpus, report)
 if reading:
     with st.expander(t("Reading report")):
-        overview.reading_report(reading.report)
+        corpus_page.reading_report(reading.report)
     profile = st.expander(t("Scripts, coverage and duplicates"), key="profile", on_change="rerun")
     if profile.open:
         with profile:
-            overview.profile_charts(reading.profile)
+            corpus_page.profile_charts(reading.profile)
     elements.preload_charts()

@@ -3,11 +3,16 @@
 import streamlit as st
 
 from tokenizer_app.view.translation import t
-from tokenizer_app.web import session, shell
-from tokenizer_app.web.export import conversation, sections, token_files
-from tokenizer_app.web.extend import pruning
-from tokenizer_app.web.parts import elements, job_progress, run_picker
-from tokenizer_core.workspace.jobs.training import FinalJob, TrainJob
+from tokenizer_app.web import (
+    elements,
+    export_page,
+    extend_page,
+    job_progress,
+    run_controls,
+    session,
+    shell,
+)
+from tokenizer_app.workspace.training_jobs import FinalJob, TrainJob
 
 corpus, _ = shell.corpus_if_read()
 with st.container():
@@ -23,16 +28,16 @@ if not all_runs:
 
 left, right = st.columns([2, 3], gap="large")
 with left:
-    run = run_picker.one(all_runs, t("Tokenizer"))
-    elements.caption(run_picker.describe(run))
-    run_picker.warn_of_faults([run])
-    target = sections.destination_picker(run)
+    run = run_controls.pick_run(all_runs, t("Tokenizer"))
+    elements.caption(run_controls.describe(run))
+    run_controls.warn_of_faults([run])
+    target = export_page.destination_picker(run)
     with st.container():
         if not (corpus and job_progress.show_jobs(corpus.id, FinalJob)):
-            sections.offer_all_text(run, all_runs)
+            export_page.offer_all_text(run, all_runs)
 with right:
-    pruning.warn_if_outdated(run)
-    sections.download(run, target, sections.measured_on(run, corpus))
-conversation.draw(run.tokenizer)
+    extend_page.warn_if_outdated(run)
+    export_page.download(run, target, export_page.measured_on(run, corpus))
+export_page.conversation_section(run.tokenizer)
 if corpus:
-    token_files.draw(run, corpus)
+    export_page.token_files_section(run, corpus)

@@ -3,14 +3,20 @@
 import streamlit as st
 
 from tokenizer_app.view.translation import t
-from tokenizer_app.web import kept, session, shell
-from tokenizer_app.web.extend import pruning, sections
-from tokenizer_app.web.parts import bring_form, elements, job_progress, run_picker
-from tokenizer_core.adapting.extending import METHODS
-from tokenizer_core.adapting.growing import can_continue
-from tokenizer_core.formats.files.tokenizer_config import BASE_SIZE, PRUNED_SIZE
-from tokenizer_core.workspace.jobs.adapting import ExtendJob
-from tokenizer_core.workspace.store import extensions, prunings
+from tokenizer_app.web import (
+    choices,
+    elements,
+    extend_page,
+    job_progress,
+    run_controls,
+    session,
+    shell,
+)
+from tokenizer_app.workspace import extensions
+from tokenizer_app.workspace.adapting_jobs import ExtendJob
+from tokenizer_core.adapting.extension import METHODS
+from tokenizer_core.adapting.new_tokens import can_continue
+from tokenizer_core.formats.tokenizer_config import BASE_SIZE, PRUNED_SIZE
 
 workspace = session.workspace()
 corpus, reading = shell.require_corpus()
@@ -30,25 +36,25 @@ if not bases:
     elements.callout(
         "info", t("Bring the tokenizer of the model that you want to teach this corpus's language.")
     )
-    bring_form.button()
-    bring_form.progress()
+    run_controls.import_button()
+    run_controls.import_progress()
     shell.stop()
 
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    base = run_picker.one(bases, t("Base"), "base")
-    bring_form.button()
+    base = run_controls.pick_run(bases, t("Base"), "base")
+    run_controls.import_button()
     changes = {"extend": t("Add tokens"), "prune": t("Remove tokens")}
-    change = kept.control(st.selectbox, t("Change"), "change", "extend", changes, width=170)
+    change = choices.control(st.selectbox, t("Change"), "change", "extend", changes, width=170)
     request = (
-        pruning.request_form(corpus, base)
+        extend_page.pruning_form(corpus, base)
         if change == "prune"
-        else sections.request_form(corpus, reading, base, all_runs)
+        else extend_page.extension_form(corpus, reading, base, all_runs)
     )
     slot = st.container(width="content")
-bring_form.progress()
-pruning.warn_if_outdated(base)
-if isinstance(request, prunings.PruningRequest):
-    pruning.draw(slot, request, base, all_runs)
+run_controls.import_progress()
+extend_page.warn_if_outdated(base)
+if isinstance(request, extensions.PruningRequest):
+    extend_page.pruning_section(slot, request, base, all_runs)
     shell.stop()
 
 methods = METHODS if can_continue(base.tokenizer) else METHODS[1:]
@@ -60,7 +66,7 @@ missing = tuple(
 )
 job = ExtendJob(corpus=corpus.id, steps=missing, request=request)
 running = job_progress.offer(slot, t("Extend"), job)
-results = {m: sections.on_all_lines(request, base, m, r) for m, r in found.items() if r}
+results = {m: extend_page.on_all_lines(request, base, m, r) for m, r in found.items() if r}
 if not results or running:
     st.caption(
         t(
@@ -79,10 +85,10 @@ if any(method in results for method in missing):
             "of your corpus. Press Extend to make it again."
         )
     )
-sections.verdict(results)
+extend_page.verdict(results)
 st.header(t("Before and after"), anchor=False)
-sections.sentences(request, base, results)
+extend_page.sentences(request, base, results)
 st.header(t("Audit"), anchor=False)
-sections.audit_section(base, results)
+extend_page.audit_section(base, results)
 st.header(t("Export"), anchor=False)
-sections.download(request, base, results)
+extend_page.download(request, base, results)

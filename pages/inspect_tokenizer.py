@@ -3,18 +3,16 @@
 import streamlit as st
 
 from tokenizer_app.view.translation import t
-from tokenizer_app.web import kept, session, shell
-from tokenizer_app.web.inspect import derivation, files, model_input, vocabulary_browser
-from tokenizer_app.web.parts import bring_form, run_actions, run_picker
+from tokenizer_app.web import choices, inspect_page, run_controls, session, shell
 
 corpus, reading = shell.corpus_if_read()
 all_runs = session.runs_of(corpus)
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    run = run_picker.one(all_runs, t("Tokenizer")) if all_runs else None
-    bring_form.button()
+    run = run_controls.pick_run(all_runs, t("Tokenizer")) if all_runs else None
+    run_controls.import_button()
     if run:
-        run_actions.draw(run)
-if bring_form.progress() and run is None:
+        run_controls.run_menu(run)
+if run_controls.import_progress() and run is None:
     shell.stop()
 if run is None:
     shell.next_step(
@@ -27,7 +25,7 @@ views = {
     "derivation": t("How it got there"),
     "files": t("Files"),
 }
-view = kept.control(
+view = choices.control(
     st.segmented_control,
     t("View"),
     "view",
@@ -37,10 +35,10 @@ view = kept.control(
     label_visibility="collapsed",
 )
 if view == "input":
-    model_input.draw(run)
+    inspect_page.model_input_section(run)
 elif view == "vocabulary":
-    vocabulary_browser.draw(run, all_runs, corpus.id if corpus else None)
+    inspect_page.vocabulary_section(run, all_runs, corpus.id if corpus else None)
 elif view == "derivation":
-    derivation.draw(run)
+    inspect_page.derivation_section(run)
 else:
-    files.draw(run)
+    inspect_page.files_section(run)

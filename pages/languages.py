@@ -3,14 +3,11 @@
 import streamlit as st
 
 from tokenizer_app.view.translation import t
-from tokenizer_app.web import session, shell
-from tokenizer_app.web.languages import parallel_text, results, training_form
-from tokenizer_app.web.parts import bring_form, job_progress, run_picker
-from tokenizer_core.workspace.jobs.adding import ReadJob
-from tokenizer_core.workspace.jobs.measuring import FairnessJob
-from tokenizer_core.workspace.jobs.training import TrainJob
-from tokenizer_core.workspace.store import fairness, runs
-from tokenizer_core.workspace.store.fairness import FairnessRequest
+from tokenizer_app.web import job_progress, languages_page, run_controls, session, shell
+from tokenizer_app.workspace import runs
+from tokenizer_app.workspace.corpus_jobs import ReadJob
+from tokenizer_app.workspace.runs import FairnessRequest
+from tokenizer_app.workspace.training_jobs import FairnessJob, TrainJob
 
 current = session.corpus()
 corpus, reading = shell.corpus_if_read()
@@ -22,15 +19,15 @@ sizes = reading.profile.languages if reading else {}
 training = st.container(border=True)
 all_runs = session.comparable_runs(corpus, on_other_text=not sizes)
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    chosen = run_picker.several(all_runs) if all_runs else []
-    bring_form.button()
-    text = parallel_text.choose(sizes)
-bring_form.progress()
+    chosen = run_controls.pick_runs(all_runs) if all_runs else []
+    run_controls.import_button()
+    text = languages_page.choose_parallel_text(sizes)
+run_controls.import_progress()
 with training:
     if corpus and reading and len(sizes) > 1:
-        training_form.draw(corpus, reading, text)
+        languages_page.training_form(corpus, reading, text)
     else:
-        training_form.offer_languages(corpus, reading)
+        languages_page.offer_languages(corpus, reading)
     busy = corpus and job_progress.show_jobs(corpus.id, TrainJob)
 if busy:
     shell.stop()
@@ -41,15 +38,15 @@ if not chosen:
 labelled_corpus = corpus.id if corpus and sizes else None
 run_ids = tuple(run.id for run in chosen)
 request = FairnessRequest(run_ids, text.files, text.languages, text.reference, labelled_corpus)
-result = fairness.result_of(session.workspace(), request)
+result = runs.fairness_of(session.workspace(), request)
 if result is None:
     job_progress.ensure(FairnessJob(corpus=corpus.id if corpus else runs.BROUGHT, request=request))
     shell.stop()
 
-results.verdict(chosen, result, text, sizes)
-results.heat_map(chosen, result)
-results.temperature_chart(
+languages_page.verdict(chosen, result, text, sizes)
+languages_page.heat_map(chosen, result)
+languages_page.temperature_chart(
     chosen, result, {text.column_of.get(name, name): size for name, size in sizes.items()}
 )
 st.header(t("One sentence in several languages"), anchor=False)
-results.one_sentence(chosen, result)
+languages_page.one_sentence(chosen, result)

@@ -17,7 +17,7 @@ from tokenizer_core.base.processes import child_environment, python_command
 from tokenizer_core.base.progress import silent
 from tokenizer_core.base.resources import Resources
 from tokenizer_core.training.kinds import kind_named
-from tokenizer_core.training.tables import TrainingRequest
+from tokenizer_core.training.trainer import TrainingRequest
 
 ROOT = Path(__file__).parents[1]
 INPUTS = ROOT / "tests" / "inputs"

@@ -6,24 +6,23 @@ import time
 import psutil
 
 from support import SAMPLES, wait
+from tokenizer_app.workspace import corpora, scheduler
+from tokenizer_app.workspace.job_records import record_of
 from tokenizer_core.base.progress import silent
-from tokenizer_core.workspace.jobs import control
-from tokenizer_core.workspace.jobs.records import record_of
-from tokenizer_core.workspace.store import corpora, documents
 
 NEWS = (SAMPLES / "news.txt").read_bytes()
 
 
 def added(space, data=NEWS, name="news.txt", **options):
     corpus = corpora.add(space, [corpora.store_upload(space, name, data)], **options)
-    documents.read(space, corpus.id, "read", silent)
+    corpora.read_documents(space, corpus.id, "read", silent)
     return corpus
 
 
 def finish(space, request):
-    control.start(space, request)
-    wait(lambda: not control.status_of(space, request.id).running)
-    return control.status_of(space, request.id)
+    scheduler.start(space, request)
+    wait(lambda: not scheduler.status_of(space, request.id).running)
+    return scheduler.status_of(space, request.id)
 
 
 def process_of(space, request):

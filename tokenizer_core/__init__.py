@@ -16,20 +16,20 @@ from tokenizer_core.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from tokenizer_core.adapting.adaptation import adapt
-    from tokenizer_core.adapting.extending import extend
+    from tokenizer_core.adapting.extension import extend
     from tokenizer_core.adapting.pruning import prune
     from tokenizer_core.adapting.resizing import resize
-    from tokenizer_core.analysis.comparison import compare, evaluate
-    from tokenizer_core.analysis.cost import Model
-    from tokenizer_core.analysis.fairness import languages
-    from tokenizer_core.analysis.sweeping import sweep
-    from tokenizer_core.corpus.reader import Corpus
-    from tokenizer_core.formats.exporting import export
+    from tokenizer_core.corpus.corpus import Corpus
+    from tokenizer_core.evaluation.comparison import compare, evaluate
+    from tokenizer_core.evaluation.cost import Model
+    from tokenizer_core.evaluation.fairness import languages
+    from tokenizer_core.evaluation.sweep import sweep
+    from tokenizer_core.formats.exporter import export
     from tokenizer_core.formats.gguf_model import convert
-    from tokenizer_core.formats.loading import load
-    from tokenizer_core.formats.sharding import shard
+    from tokenizer_core.formats.loader import load
+    from tokenizer_core.formats.token_files import shard
     from tokenizer_core.tokenizer.tokenizer import Tokenizer
-    from tokenizer_core.training.options import TrainOptions
+    from tokenizer_core.training.recipe import TrainOptions
     from tokenizer_core.training.trainer import train
 
 __all__ = [
@@ -55,22 +55,22 @@ __all__ = [
 
 # Imported on first use, so that `toklab --help` loads none of the heavy libraries.
 _HOMES = {
-    "Corpus": "corpus.reader",
-    "Model": "analysis.cost",
+    "Corpus": "corpus.corpus",
+    "Model": "evaluation.cost",
     "Tokenizer": "tokenizer.tokenizer",
-    "TrainOptions": "training.options",
+    "TrainOptions": "training.recipe",
     "adapt": "adapting.adaptation",
-    "compare": "analysis.comparison",
+    "compare": "evaluation.comparison",
     "convert": "formats.gguf_model",
-    "evaluate": "analysis.comparison",
-    "export": "formats.exporting",
-    "extend": "adapting.extending",
-    "languages": "analysis.fairness",
-    "load": "formats.loading",
+    "evaluate": "evaluation.comparison",
+    "export": "formats.exporter",
+    "extend": "adapting.extension",
+    "languages": "evaluation.fairness",
+    "load": "formats.loader",
     "prune": "adapting.pruning",
     "resize": "adapting.resizing",
-    "shard": "formats.sharding",
-    "sweep": "analysis.sweeping",
+    "shard": "formats.token_files",
+    "sweep": "evaluation.sweep",
     "train": "training.trainer",
 }
 

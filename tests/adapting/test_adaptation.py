@@ -9,8 +9,7 @@ from tiny_models import SIZES, llama, of_family, reloaded, tables
 
 from support import SAMPLES, folder_bytes, manual_lines
 from tokenizer_core import Corpus, InputError, adapt, load, resize
-from tokenizer_core.adapting.adapting_text import parted
-from tokenizer_core.adapting.examples import Batch, Examples
+from tokenizer_core.adapting.scoring import Batch, Examples, parted
 from tokenizer_core.base.progress import Stage
 
 pytestmark = pytest.mark.slow
@@ -46,7 +45,7 @@ def test_targets_are_what_follows_the_same_context():
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_the_gradient_is_autograds(torch, family):
-    from tokenizer_core.adapting.row_gradients import NewRows
+    from tokenizer_core.adapting.embedding_training import NewRows
 
     model = of_family(torch, family, 50)
     ids = torch.randint(48, (2, 12))
@@ -78,8 +77,7 @@ def test_only_new_rows_change_and_ctrl_c_keeps_them(torch, folders, tmp_path, ro
 
 
 def test_the_best_state_is_kept_and_not_the_last(torch, tmp_path):
-    from tokenizer_core.adapting.row_gradients import NewRows
-    from tokenizer_core.adapting.row_training import train_rows
+    from tokenizer_core.adapting.embedding_training import NewRows, train_rows
 
     rows = NewRows(llama(torch, tmp_path, 50), 30, 50)
     start, losses, stop = rows.read(), iter([1.0, 2.0]), Event()
@@ -119,7 +117,7 @@ def test_mistakes_are_explained(torch, toklab, folders, tmp_path):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_guarded_text_adds_the_gradient_of_what_new_tokens_take_from_it(torch, family):
-    from tokenizer_core.adapting.row_gradients import NewRows
+    from tokenizer_core.adapting.embedding_training import NewRows
 
     model, english = of_family(torch, family, 50), torch.arange(20)
     logits = model(english[None]).logits[0]

@@ -33,13 +33,13 @@ from tokenizer_core import (
     prune,
     train,
 )
-from tokenizer_core.adapting.extending import ExtendOptions, learn
-from tokenizer_core.adapting.growing import ExtensionBase
-from tokenizer_core.adapting.other_text import other_lines
+from tokenizer_core.adapting.audit import other_lines
+from tokenizer_core.adapting.extension import ExtendOptions, learn
+from tokenizer_core.adapting.new_tokens import ExtensionBase
 from tokenizer_core.adapting.scripts import TargetScripts, scripts_in
-from tokenizer_core.analysis.inspection.vocabulary import Vocabulary
-from tokenizer_core.counting.counts import Unit
+from tokenizer_core.evaluation.vocabulary import Vocabulary
 from tokenizer_core.formats.folder import save
+from tokenizer_core.training.counts import Unit
 
 GPT2, HAN = "openai-community/gpt2", TargetScripts(["Han"])
 

@@ -12,7 +12,7 @@ from tiny_models import SIZES, gemma3, llama, logits_of, qwen3_5, reloaded, tabl
 from support import SAMPLES, folder_bytes
 from tokenizer_core import Corpus, InputError, Tokenizer, adapt, load, prune, resize
 from tokenizer_core.adapting.model_files import source_of
-from tokenizer_core.formats.files import huggingface
+from tokenizer_core.formats import huggingface
 from tokenizer_core.formats.folder import save
 
 pytestmark = pytest.mark.slow
@@ -133,7 +133,7 @@ def test_other_files_are_carried_unless_they_are_stale(torch, folders, tmp_path,
 def test_files_come_from_the_hub_too(torch, folders, tmp_path, monkeypatch):
     import huggingface_hub
 
-    from tokenizer_core.adapting.carried_files import carried_files
+    from tokenizer_core.adapting.model_files import carried_files
 
     listed = ["preprocessor_config.json", "pytorch_model.bin", "onnx/model.onnx", "merges.txt"]
     monkeypatch.setattr(huggingface_hub, "list_repo_files", lambda name, revision: listed)
@@ -202,7 +202,7 @@ def test_a_pruned_model_still_reads_pictures(torch, folders, tmp_path, template_
 
 
 def test_defaults_that_a_config_leaves_out_are_written_once_they_change():
-    from tokenizer_core.adapting.model_config import ConfigChanges
+    from tokenizer_core.adapting.model_files import ConfigChanges
 
     source = {"text_config": {"hidden_size": 64}, "codec": {"vocab_size": 9, "eos_token_id": 8}}
     config = transformers.Gemma3Config(text_config={"hidden_size": 64})

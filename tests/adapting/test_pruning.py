@@ -12,9 +12,9 @@ from transformers import AutoTokenizer
 from support import DATA, SAMPLES, documents, needs_data, pretrained, trained, vocabulary
 from tokenizer_core import Corpus, InputError, Tokenizer, TrainOptions, load, prune, train
 from tokenizer_core.adapting import pruning
-from tokenizer_core.adapting.merge_tree import removal_order
-from tokenizer_core.analysis.inspection.vocabulary import Vocabulary
-from tokenizer_core.corpus.holdout import Holdout
+from tokenizer_core.adapting.pruning import removal_order
+from tokenizer_core.corpus.sampling import Holdout
+from tokenizer_core.evaluation.vocabulary import Vocabulary
 from tokenizer_core.formats.folder import save
 from tokenizer_core.tokenizer.definition import Definition
 from tokenizer_core.tokenizer.models import BPE, merges_of, numbered

@@ -3,8 +3,7 @@ from dataclasses import replace
 
 from support import KINDS, documents, trained
 from tokenizer_core import TrainOptions, compare, evaluate, train
-from tokenizer_core.training import each_kind, kinds
-from tokenizer_core.training.engines import native
+from tokenizer_core.training import bpe, kinds, trainer
 
 
 def test_figures_come_from_text_that_training_did_not_see():
@@ -82,9 +81,9 @@ def test_bpe_takes_the_start_of_unigrams_run_and_is_what_it_is_alone(monkeypatch
     options = TrainOptions(vocab_size=3000)
     alone = train(corpus, "bpe", options)
     runs = []
-    learn = native.learn_merges
-    monkeypatch.setattr(native, "learn_merges", lambda *given: runs.append(1) or learn(*given))
-    monkeypatch.setattr(each_kind, "cores", lambda: 1)
+    learn = bpe.learn_merges
+    monkeypatch.setattr(bpe, "learn_merges", lambda *given: runs.append(1) or learn(*given))
+    monkeypatch.setattr(trainer, "cores", lambda: 1)
     comparison = compare(corpus, ["bpe", "unigram"], options, test=["好"])
     assert len(runs) == 1
     assert comparison.tokenizers["bpe"].definition == alone.definition

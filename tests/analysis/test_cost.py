@@ -1,12 +1,7 @@
 import pytest
 
 from tokenizer_core import Model
-from tokenizer_core.analysis.cost import (
-    PRESETS,
-    body_params,
-    costs,
-    embedding_params,
-)
+from tokenizer_core.evaluation.cost import PRESETS, body_params, costs, embedding_params
 
 
 def test_150_000_more_tokens_at_width_768():

@@ -4,12 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support import DATA, SAMPLES, needs_data
-from tokenizer_app.view.comparison_charts import quality_against_cost
+from tokenizer_app.view.charts import quality_against_cost
 from tokenizer_core import Corpus, Model, compare
-from tokenizer_core.analysis import bootstrap, ranking
-from tokenizer_core.analysis.decision import decision
-from tokenizer_core.analysis.metrics import Measurement, Metrics
-from tokenizer_core.analysis.table import MeasuredTokenizer
+from tokenizer_core.evaluation import ranking, statistics
+from tokenizer_core.evaluation.advice import decision
+from tokenizer_core.evaluation.metrics import Measurement, Metrics
+from tokenizer_core.evaluation.ranking import MeasuredTokenizer
 
 # A token costs 6,000 (12,000 + size), but for a trifle of attention.
 MODEL = Model(hidden_size=1000, layers=1, context=1)
@@ -28,7 +28,7 @@ def entry(name, size, ratio, bits, blocks=40, learned=3_000_000, noise=0, is_fro
         lost_rate=0,
         round_trip_rate=1,
         bits_per_byte=bits,
-        bits_per_byte_interval=bootstrap.interval(by_block, [30_000] * blocks),
+        bits_per_byte_interval=statistics.interval(by_block, [30_000] * blocks),
         bits_per_byte_characters=learned,
     )
     measurement = Measurement(
@@ -141,7 +141,7 @@ def test_the_interval_covers_the_truth_about_95_times_in_100():
     covered = 0
     for _ in range(400):
         sizes = generator.integers(1000, 6000, 100)
-        low, high = bootstrap.interval(sizes * generator.normal(2, 0.3, 100), sizes)
+        low, high = statistics.interval(sizes * generator.normal(2, 0.3, 100), sizes)
         covered += low < 2 < high
     assert 0.92 < covered / 400 < 0.98
 

@@ -13,17 +13,19 @@ from transformers import AutoTokenizer
 from support import KINDS, MORE_KINDS, documents, json_of, pretrained, trained
 from tokenizer_app.view.inspection import FILES
 from tokenizer_core import InputError, Tokenizer, load, train
-from tokenizer_core.analysis.inspection import vocabulary as vocabulary_module
-from tokenizer_core.analysis.inspection.derivation import (
+from tokenizer_core.evaluation import vocabulary
+from tokenizer_core.evaluation.inspection import (
     BestSegmentations,
+    InputSettings,
     MergeReplay,
     classic_tokenizer,
+    model_input,
+    stages,
 )
-from tokenizer_core.analysis.inspection.model_input import InputSettings, model_input, stages
-from tokenizer_core.analysis.inspection.vocabulary import Vocabulary
+from tokenizer_core.evaluation.vocabulary import Vocabulary
 from tokenizer_core.formats.folder import save
 from tokenizer_core.formats.registry import FORMATS, formats_for
-from tokenizer_core.training.options import TrainOptions, reserved_by
+from tokenizer_core.training.recipe import TrainOptions, reserved_by
 
 BERT = "distilbert/distilbert-base-uncased"
 sentences = st.lists(
@@ -139,7 +141,7 @@ def test_tokens_that_cut_across_words_or_can_never_be_produced():
 
 
 def test_usage_added_up_over_blocks_is_what_jieba_gives_text_by_text(monkeypatch):
-    monkeypatch.setattr(vocabulary_module, "_BLOCK_CHARACTERS", 3000)
+    monkeypatch.setattr(vocabulary, "_BLOCK_CHARACTERS", 3000)
     tokenizer, texts = trained("bpe"), documents()[::3]
     uses, inside = Counter(), Counter()
     for text in texts:

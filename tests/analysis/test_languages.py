@@ -18,20 +18,11 @@ from support import (
     trained,
     vocabulary,
 )
-from tokenizer_core import (
-    Corpus,
-    InputError,
-    TrainOptions,
-    compare,
-    export,
-    languages,
-    train,
-)
-from tokenizer_core.analysis.fairness import gini, on_parallel
-from tokenizer_core.corpus.languages import training_shares
-from tokenizer_core.reading.files import list_files
-from tokenizer_core.reading.labels import language_from_name, language_of
-from tokenizer_core.reading.parallel_text import read_parallel
+from tokenizer_core import Corpus, InputError, TrainOptions, compare, export, languages, train
+from tokenizer_core.corpus.files import list_files
+from tokenizer_core.corpus.languages import language_from_name, language_of, training_shares
+from tokenizer_core.corpus.parallel_text import read_parallel
+from tokenizer_core.evaluation.fairness import gini, on_parallel
 
 CORPUS, PARALLEL = ROOT / "sample_corpora" / "languages", ROOT / "sample_corpora" / "parallel.csv"
 

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from support import KINDS, documents, texts, trained
 from tokenizer_core import InputError, Model, TrainOptions, evaluate, train
-from tokenizer_core.analysis import bootstrap
-from tokenizer_core.analysis.disagreement import most_disputed
-from tokenizer_core.tokenizer.cuts import Status
+from tokenizer_core.evaluation import statistics
+from tokenizer_core.evaluation.comparison import most_disputed
+from tokenizer_core.tokenizer.encoding import Status
 
 
 def row(tokenizer, *test, **options):
@@ -99,7 +99,7 @@ def test_the_interval_matches_the_delta_method(count):
     characters = tokens + generator.integers(0, 100, count)
     ratio = characters.sum() / tokens.sum()
     error = np.std(characters - ratio * tokens) / tokens.mean() / math.sqrt(count)
-    low, high = bootstrap.interval(*bootstrap.grouped([characters, tokens])[:, :count])
+    low, high = statistics.interval(*statistics.grouped([characters, tokens])[:, :count])
     assert low < ratio < high
     assert high - low == pytest.approx(2 * 1.96 * error, rel=0.1)
 
@@ -107,9 +107,9 @@ def test_the_interval_matches_the_delta_method(count):
 def test_ties_are_paired():
     characters = [100 + 37 * (n % 11) for n in range(40)]
     tokens = [60 + 29 * (n % 7) for n in range(40)]
-    assert bootstrap.is_lower(tokens, [n + 1 for n in tokens])
-    assert not bootstrap.is_lower(tokens, [n + (-1) ** i for i, n in enumerate(tokens)])
-    assert bootstrap.interval(characters[:19], tokens[:19]) is None
+    assert statistics.is_lower(tokens, [n + 1 for n in tokens])
+    assert not statistics.is_lower(tokens, [n + (-1) ** i for i, n in enumerate(tokens)])
+    assert statistics.interval(characters[:19], tokens[:19]) is None
 
 
 def test_the_most_disputed_sentence_comes_first():

@@ -8,12 +8,11 @@ from hypothesis import strategies as st
 
 from support import KINDS, documents, texts, trained
 from tokenizer_core import TrainOptions, compare, evaluate
-from tokenizer_core.analysis.quality import probabilities
-from tokenizer_core.analysis.ranking import ENOUGH_CHARACTERS
-from tokenizer_core.base.memory import GB
-from tokenizer_core.base.resources import Resources
-from tokenizer_core.corpus.excerpt import Excerpt
-from tokenizer_core.training.memory_needs import excerpt_within
+from tokenizer_core.base.resources import GB, Resources
+from tokenizer_core.corpus.sampling import Excerpt
+from tokenizer_core.evaluation.ngram_model import probabilities
+from tokenizer_core.evaluation.ranking import ENOUGH_CHARACTERS
+from tokenizer_core.training.memory import excerpt_within
 
 SIZE = 4
 streams = st.lists(st.sampled_from([0, 0, 1, 1, 2]), max_size=60)

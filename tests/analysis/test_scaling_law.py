@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 
 from tokenizer_core import Model
-from tokenizer_core.analysis.cost import scaling_law_size
-from tokenizer_core.analysis.curve import Curve, Point
-from tokenizer_core.analysis.metrics import Measurement, Metrics
-from tokenizer_core.analysis.recommendation import recommend
-from tokenizer_core.analysis.table import MeasuredTokenizer
+from tokenizer_core.evaluation.cost import scaling_law_size
+from tokenizer_core.evaluation.metrics import Measurement, Metrics
+from tokenizer_core.evaluation.ranking import MeasuredTokenizer
+from tokenizer_core.evaluation.sweep import Curve, Point, recommend
 
 pytestmark = pytest.mark.parametrize(
     ("body", "width", "flops", "size", "ours"),

@@ -4,10 +4,9 @@ import pytest
 
 from support import KINDS, SAMPLES, counted, documents
 from tokenizer_core import InputError, Model, Tokenizer, TrainOptions, compare, sweep
-from tokenizer_core.analysis.curve import Curve, Point
-from tokenizer_core.analysis.metrics import Measurement, Metrics
-from tokenizer_core.analysis.recommendation import recommend
-from tokenizer_core.analysis.table import MeasuredTokenizer
+from tokenizer_core.evaluation.metrics import Measurement, Metrics
+from tokenizer_core.evaluation.ranking import MeasuredTokenizer
+from tokenizer_core.evaluation.sweep import Curve, Point, recommend
 from tokenizer_core.training.kinds import kind_named
 
 SIZES = [600, 2000, 5000]

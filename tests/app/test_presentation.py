@@ -3,24 +3,24 @@ import io
 
 import pytest
 
-from tokenizer_app import downloads
+from tokenizer_app import escaping
 from tokenizer_app.samples import samples
 from tokenizer_app.view import markup
-from tokenizer_app.view.language_names import named
+from tokenizer_app.view.language_charts import named
 from tokenizer_app.view.translation import in_language
 from tokenizer_app.web import server
 
 
 def test_a_formula_stays_text_in_a_csv():
     rows = [{"name": name, "x": -1.5, "x_interval": None} for name in ("=1+1", "@a", " -2", "好")]
-    table = list(csv.reader(io.StringIO(downloads.as_csv(rows).decode("utf-8-sig"))))
+    table = list(csv.reader(io.StringIO(escaping.as_csv(rows).decode("utf-8-sig"))))
     assert table[0] == ["name", "x", "x_low", "x_high"]
     assert [row[:2] for row in table[1:]] == [[n, "-1.5"] for n in ("'=1+1", "'@a", "' -2", "好")]
 
 
 def test_a_name_is_safe_as_a_file_name():
-    assert downloads.file_stem('../我的 "BPE" 8,000; $(x)') == "我的-bpe-8000-x"
-    assert downloads.file_stem("///") == "tokenizer"
+    assert escaping.file_stem('../我的 "BPE" 8,000; $(x)') == "我的-bpe-8000-x"
+    assert escaping.file_stem("///") == "tokenizer"
 
 
 def test_markup_escapes_content_and_attributes_once():

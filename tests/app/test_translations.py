@@ -4,11 +4,11 @@ from pathlib import Path
 from string import Formatter
 
 from tokenizer_app.samples import samples
-from tokenizer_app.view import controls
+from tokenizer_app.view import translation
 from tokenizer_app.view.translation import catalogue
-from tokenizer_core.analysis.inspection.vocabulary import PARTIAL, SPECIAL
 from tokenizer_core.base.errors import Message, say
-from tokenizer_core.text.scripts import SCRIPT_NAMES
+from tokenizer_core.base.unicode import SCRIPT_NAMES
+from tokenizer_core.evaluation.vocabulary import PARTIAL, SPECIAL
 
 ROOT = Path(__file__).parents[2]
 SPEAKERS = {"t", "say", "InputError", "NotTextError", "__init__"}
@@ -47,10 +47,12 @@ def test_translations_keep_their_placeholders_and_options():
 def test_no_message_of_the_app_names_a_flag():
     for template in english_texts():
         bare = re.sub(r"\{[^}]*\}", "", template)
-        assert "--" not in re.sub("`.*`", "", controls.render(Message(bare), str)), template
+        assert "--" not in re.sub("`.*`", "", translation.with_controls(Message(bare), str)), (
+            template
+        )
 
 
 def test_only_templates_and_options_are_rewritten():
     message = say("{option} for {file} (--text-field).", option="--like", file="--nfkc.txt")
     expected = "“Byte BPE: like a model family” for --nfkc.txt (“Text fields”)."
-    assert controls.render(message, str) == expected
+    assert translation.with_controls(message, str) == expected

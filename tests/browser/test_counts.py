@@ -5,8 +5,8 @@ from playwright.sync_api import expect
 
 from driver import button, settle
 from support import trained
-from tokenizer_core.workspace.store import runs
-from tokenizer_core.workspace.store.home import Workspace
+from tokenizer_app.workspace import runs
+from tokenizer_app.workspace.home import Workspace
 from workspace_support import added
 
 

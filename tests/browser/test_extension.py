@@ -7,14 +7,14 @@ from transformers import AutoTokenizer
 
 from driver import bring_files, button, choose, download, go_to, selected, settle, upload
 from support import SAMPLES, json_of, manual_lines
+from tokenizer_app.workspace import corpora, extensions, runs
+from tokenizer_app.workspace.adapting_jobs import ExtendJob, PruneJob
+from tokenizer_app.workspace.corpus_jobs import BringJob
+from tokenizer_app.workspace.home import Workspace
 from tokenizer_core import TrainOptions, train
 from tokenizer_core.adapting.pruning import build_pruning
 from tokenizer_core.base import storage
 from tokenizer_core.base.progress import silent
-from tokenizer_core.workspace.jobs.adapting import ExtendJob, PruneJob
-from tokenizer_core.workspace.jobs.adding import BringJob
-from tokenizer_core.workspace.store import corpora, documents, extensions, prunings, runs
-from tokenizer_core.workspace.store.home import Workspace
 from workspace_support import added
 
 
@@ -91,13 +91,13 @@ def test_a_pruning_of_version_0_1_opens_and_stays_when_it_is_made_again(page, se
     corpus, base_id = added(space), "0123456789abcdef"
     base = train(manual_lines(), "byte-bpe", TrainOptions(vocab_size=1000))
     runs.add(space, base_id, runs.BROUGHT, base, None, 0)
-    text, test = documents.training_text(space, corpus.id), documents.test_text(space, corpus.id)
+    text, test = corpora.training_text(space, corpus.id), corpora.test_text(space, corpus.id)
     earlier = build_pruning(base, text, list(test), 500, silent)
-    request = prunings.EarlierRequest(corpus.id, base_id, 500)
+    request = extensions.EarlierRequest(corpus.id, base_id, 500)
     assert request.run_id == storage.fingerprint(corpus.id, base_id, 500, "prune")
     runs.add(space, request.run_id, corpus.id, earlier.tokenizer, None, 0)
-    prunings.save(space, request, earlier)
-    outcome = prunings.zip_of(space, request).with_name("outcome.json")
+    extensions.save_pruning(space, request, earlier)
+    outcome = extensions.pruning_zip(space, request).with_name("outcome.json")
     stored = json.loads(outcome.read_bytes())
     del stored["audit"]["repruned"]
     outcome.write_text(json.dumps(stored))
@@ -145,7 +145,7 @@ def test_a_pruned_run_is_compared_only_on_text_that_it_was_not_pruned_on(page, s
     base = train(manual_lines(), "byte-bpe", TrainOptions(vocab_size=1000))
     base.name = "base"
     runs.add(space, base_id, runs.BROUGHT, base, None, 0)
-    request = prunings.PruningRequest(corpus.id, base_id, 500)
+    request = extensions.PruningRequest(corpus.id, base_id, 500)
     PruneJob(corpus=corpus.id, steps=("prune",), request=request).run(space, silent)
 
     picked = page.get_by_test_id("stMultiSelect").first

@@ -20,8 +20,8 @@ from driver import (
     wait_until,
 )
 from support import SAMPLES
-from tokenizer_core.workspace.sharing import upkeep
-from tokenizer_core.workspace.store.home import Workspace
+from tokenizer_app.workspace import upkeep
+from tokenizer_app.workspace.home import Workspace
 from workspace_support import aged
 
 

@@ -8,8 +8,8 @@ from playwright.sync_api import expect
 
 from driver import Server, button, choose, download, settle, unfold, upload
 from support import ROOT, SAMPLES, trained
-from tokenizer_core.workspace.store import runs
-from tokenizer_core.workspace.store.home import Workspace
+from tokenizer_app.workspace import runs
+from tokenizer_app.workspace.home import Workspace
 
 
 def meta_in(download):

@@ -6,7 +6,7 @@ import pytest
 
 import tokenizer_core
 from support import INPUTS, KINDS, SAMPLES
-from tokenizer_app.cli.shared import resources
+from tokenizer_app.cli import corpus_options
 
 NEWS = SAMPLES / "news.txt"
 
@@ -124,6 +124,6 @@ def test_a_port_in_use_is_explained(toklab):
 
 def test_a_budget_that_was_not_kept_is_owned_up_to(toklab, monkeypatch, tmp_path):
     peaks = chain([10**8], repeat(7 * 10**8))
-    monkeypatch.setattr(resources, "peak_memory", lambda: next(peaks))
+    monkeypatch.setattr(corpus_options, "peak_memory", lambda: next(peaks))
     toklab("train", SAMPLES, "--kind", "char", "--out", tmp_path, "--max-memory", "600MB")
     assert "peaked at 700 MB, above the 600 MB allowed" in toklab.notes

@@ -16,12 +16,12 @@ finally:
     print(*sys.modules, file=sys.stderr)
 """
 JOBS = {
-    "compare": "tokenizer_core.analysis.comparison",
-    "evaluate": "tokenizer_core.analysis.comparison",
-    "sweep": "tokenizer_core.analysis.sweeping",
+    "compare": "tokenizer_core.evaluation.comparison",
+    "evaluate": "tokenizer_core.evaluation.comparison",
+    "sweep": "tokenizer_core.evaluation.sweep",
     "train": "tokenizer_core.training.trainer",
-    "export": "tokenizer_core.formats.exporting",
-    "extend": "tokenizer_core.adapting.extending",
+    "export": "tokenizer_core.formats.exporter",
+    "extend": "tokenizer_core.adapting.extension",
     "resize": "tokenizer_core.adapting.resizing",
 }
 

@@ -7,12 +7,12 @@ import pytest
 from support import ROOT, SAMPLES
 from tokenizer_app.cli.commands import COMMANDS
 from tokenizer_app.cli.main import main
-from tokenizer_core.adapting.extending import METHODS
+from tokenizer_core.adapting.extension import METHODS
 from tokenizer_core.adapting.resizing import INITS
-from tokenizer_core.analysis.cost import PRESETS
+from tokenizer_core.evaluation.cost import PRESETS
 from tokenizer_core.formats.registry import FORMATS
 from tokenizer_core.training.kinds import DEFAULT_KINDS, KINDS
-from tokenizer_core.training.options import ENGINES
+from tokenizer_core.training.recipe import ENGINES
 
 
 @pytest.fixture(scope="module")

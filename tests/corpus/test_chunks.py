@@ -6,10 +6,10 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from support import documents, texts
-from tokenizer_core.counting import counts
-from tokenizer_core.counting.counts import CountingPlan, Unit, count
-from tokenizer_core.counting.privacy import without_addresses
-from tokenizer_core.text.words import word_cutter
+from tokenizer_core.tokenizer.jieba import word_cutter
+from tokenizer_core.training import counts
+from tokenizer_core.training.counts import CountingPlan, Unit, count
+from tokenizer_core.training.privacy import without_addresses
 
 HAN = r"[\p{Han}\p{Hiragana}\p{Katakana}ー]"
 MARK = r"[[\p{M}\u200c\u200d]--\p{Han}]"

@@ -5,8 +5,7 @@ import pytest
 
 from support import INPUTS
 from tokenizer_core import Corpus, InputError
-from tokenizer_core.corpus import profile
-from tokenizer_core.reading import limits
+from tokenizer_core.corpus import limits, profile
 
 CLEAN = (INPUTS / "clean.txt").read_text("utf-8")
 

@@ -14,7 +14,7 @@ import pytest
 from reading_support import CLEAN, lines, members_of, report, zipped
 from support import INPUTS
 from tokenizer_core import Corpus, InputError
-from tokenizer_core.reading import limits
+from tokenizer_core.corpus import limits
 
 
 @pytest.mark.parametrize(

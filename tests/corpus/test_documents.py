@@ -3,8 +3,8 @@ from hypothesis import strategies as st
 
 from support import SAMPLES
 from tokenizer_core import Corpus
-from tokenizer_core.reading.cutting import cut_documents
-from tokenizer_core.reading.report import FileReport
+from tokenizer_core.corpus.documents import cut_documents
+from tokenizer_core.corpus.report import FileReport
 
 NEWS = (SAMPLES / "news.txt").read_text("utf-8")
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from reading_support import lines, members_of, zipped
 from support import INPUTS
-from tokenizer_core.reading.formats.book_page import BookPage
+from tokenizer_core.corpus.readers.epub import BookPage
 
 RICE = "长江两岸的居民一直用小船运米。"
 WIND = "西边山口的风很大，马车走得慢。"

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reading_support import CLEAN, lines, report
-from tokenizer_core.reading.fields import texts_of
-from tokenizer_core.reading.json_records import line_records
-from tokenizer_core.reading.records import InBatches
-from tokenizer_core.reading.report import FileReport
+from tokenizer_core.corpus.fields import texts_of
+from tokenizer_core.corpus.readers.json import line_records
+from tokenizer_core.corpus.records import InBatches
+from tokenizer_core.corpus.report import FileReport
 
 values = st.recursive(
     st.sampled_from([*CLEAN[:3], "", " ", "user", "好\ud83d", 0, 1.5, True, None]),

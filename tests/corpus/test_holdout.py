@@ -3,8 +3,7 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tokenizer_core.corpus.holdout import Holdout
-from tokenizer_core.corpus.overlap import SeenLines
+from tokenizer_core.corpus.sampling import Holdout, SeenLines
 
 
 def split(documents, **options):

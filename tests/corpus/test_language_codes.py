@@ -1,6 +1,6 @@
 import pytest
 
-from tokenizer_core.text.language_codes import matched
+from tokenizer_core.corpus.languages import matched
 
 
 @pytest.mark.parametrize(

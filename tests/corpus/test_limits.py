@@ -11,11 +11,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support import INPUTS, ROOT
+from tokenizer_app.workspace import corpora
+from tokenizer_app.workspace.home import Workspace
 from tokenizer_core import Corpus, InputError
 from tokenizer_core.base.progress import silent
-from tokenizer_core.reading import limits
-from tokenizer_core.workspace.store import corpora, documents
-from tokenizer_core.workspace.store.home import Workspace
+from tokenizer_core.corpus import limits
 
 SEEDS = [path.read_bytes() for path in sorted(INPUTS.iterdir()) if path.is_file()]
 SYNTAX = [
@@ -115,4 +115,4 @@ def test_an_upload_that_unpacks_too_far_is_refused_before_it_is_read(tmp_path):
         space, [corpora.store_upload(space, "a.zip", (tmp_path / "a.zip").read_bytes())]
     )
     with pytest.raises(InputError, match="unpacks to more than 256 MB"):
-        documents.read(space, corpus.id, "read", silent)
+        corpora.read_documents(space, corpus.id, "read", silent)

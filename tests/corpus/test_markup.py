@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from reading_support import CLEAN, lines, report, zipped
 from support import INPUTS
 from tokenizer_core import Corpus, InputError
-from tokenizer_core.reading import decoding, limits
-from tokenizer_core.reading.formats.html import text_of
-from tokenizer_core.reading.markup import without_markup
+from tokenizer_core.corpus import charset, limits
+from tokenizer_core.corpus.cleaning import without_markup
+from tokenizer_core.corpus.readers.html import text_of
 
 MARKED_UP = ["page.html", "records.xml", "film.srt", "wiki_00", "treebank.conllu"]
 TABLES = ["licence_column.tsv", "bang_fields.csv"]
@@ -117,7 +117,7 @@ def test_xml_as_corpora_have_it(write, form):
 
 
 def test_a_long_xml_file_gives_what_python_s_parser_finds(write, monkeypatch):
-    monkeypatch.setattr(decoding, "BLOCK_BYTES", 1001)
+    monkeypatch.setattr(charset, "BLOCK_BYTES", 1001)
     chapter = "<chapter>" + each("<p>{text}</p>") * 400 + "</chapter>"
     text = f"<book>{chapter}<note>书末还有一句话。</note>{chapter}最后，是一句散句。</book>"
     assert lines(write("book.xml", text)) == list(ElementTree.fromstring(text).itertext())

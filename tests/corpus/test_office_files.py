@@ -11,7 +11,7 @@ from docx.enum.style import WD_STYLE_TYPE
 from reading_support import CLEAN, lines, members_of, report, zipped
 from support import INPUTS
 from tokenizer_core import Corpus, InputError
-from tokenizer_core.reading import limits
+from tokenizer_core.corpus import limits
 
 RICE = "长江两岸的居民一直用小船运米。"
 WIND = "西边山口的风很大，马车走得慢。"

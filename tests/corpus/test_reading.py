@@ -18,10 +18,10 @@ import pytest
 from reading_support import CLEAN, lines, report
 from support import INPUTS
 from tokenizer_core import Corpus, InputError
-from tokenizer_core.reading.contents import RunningText
-from tokenizer_core.reading.files import list_files
-from tokenizer_core.reading.formats import registry
-from tokenizer_core.reading.parallel_text import read_parallel
+from tokenizer_core.corpus import contents
+from tokenizer_core.corpus.contents import RunningText
+from tokenizer_core.corpus.files import list_files
+from tokenizer_core.corpus.parallel_text import read_parallel
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -220,9 +220,9 @@ def test_a_new_format_is_one_function_and_one_entry(write, monkeypatch):
         return RunningText("vtt", (cue.partition("\n")[2] + "\n" for cue in cues))
 
     monkeypatch.setattr(
-        registry,
+        contents,
         "CORPUS_FORMATS",
-        (registry.CorpusFormat(read, ("vtt",)), *registry.CORPUS_FORMATS),
+        (contents.CorpusFormat(read, ("vtt",)), *contents.CORPUS_FORMATS),
     )
     text = "WEBVTT" + "".join(f"\n\n00:0{n}.000 --> 00:09.000\n{s}" for n, s in enumerate(CLEAN))
     path = write("a.gz", gzip.compress(text.encode("gbk")))

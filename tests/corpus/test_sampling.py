@@ -5,12 +5,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tokenizer_core.corpus.excerpt import Excerpt
-from tokenizer_core.corpus.holdout import Holdout
-from tokenizer_core.counting.counts import Counting, CountingPlan, Unit, count
-from tokenizer_core.counting.sampling import ONE_IN, level_of
-from tokenizer_core.counting.survey import Survey
-from tokenizer_core.reading.labels import labelled
+from tokenizer_core.corpus.languages import labelled
+from tokenizer_core.corpus.sampling import Excerpt, Holdout
+from tokenizer_core.training.counts import (
+    ONE_IN,
+    Counting,
+    CountingPlan,
+    Survey,
+    Unit,
+    count,
+    level_of,
+)
 
 WORDS = st.lists(st.text("abc", min_size=1, max_size=4), max_size=150)
 

@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 
 from support import INPUTS, SAMPLES
 from tokenizer_core import Corpus, InputError
-from tokenizer_core.corpus import repeats
+from tokenizer_core.corpus import cleaning, limits
 from tokenizer_core.corpus.sections import sections_of
-from tokenizer_core.reading import limits
 
 NEWS = (SAMPLES / "news.txt").read_text("utf-8")
 LINES = [line for line in NEWS.split("\n") if line]
@@ -100,8 +99,8 @@ def test_urls_read_as_paths_do(tmp_path):
 @given(st.lists(st.text("ab ", max_size=3), max_size=60))
 def test_repeats_are_told_alike_in_memory_and_on_disk(lines):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(repeats, "_LINES_IN_MEMORY", 2)
-        found = list(map(repeats.Repeats(), lines))
+        patch.setattr(cleaning, "_LINES_IN_MEMORY", 2)
+        found = list(map(cleaning.Repeats(), lines))
     bare = [line.strip() for line in lines]
     assert found == [bool(line) and line in bare[:place] for place, line in enumerate(bare)]
 

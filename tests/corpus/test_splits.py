@@ -10,14 +10,14 @@ import pytest
 
 from reading_support import zipped
 from support import trained
+from tokenizer_app.workspace import corpora, runs
+from tokenizer_app.workspace.export_jobs import ShardJob
+from tokenizer_app.workspace.home import Workspace
 from tokenizer_core import Corpus, InputError
 from tokenizer_core.base import storage
 from tokenizer_core.base.progress import silent
-from tokenizer_core.corpus.options import ReadOptions
-from tokenizer_core.reading import limits
-from tokenizer_core.workspace.jobs.sharding import ShardJob
-from tokenizer_core.workspace.store import corpora, documents, runs
-from tokenizer_core.workspace.store.home import Workspace
+from tokenizer_core.corpus import limits
+from tokenizer_core.corpus.sections import ReadOptions
 
 LAYOUTS = [
     "{}/data-00000-of-00001.arrow",
@@ -123,8 +123,8 @@ def test_uploads_give_their_train_split_even_if_an_earlier_version_read_them_all
     uploads = [corpora.store_upload(workspace, name, text.encode()) for name, text in members]
 
     def texts(corpus):
-        documents.read(workspace, corpus.id, "read", silent)
-        return sorted(documents.AllDocuments(workspace, corpus.id))
+        corpora.read_documents(workspace, corpus.id, "read", silent)
+        return sorted(corpora.AllDocuments(workspace, corpus.id))
 
     first = corpora.add(workspace, uploads)
     assert texts(first) == ["This is train."]
@@ -136,7 +136,7 @@ def test_uploads_give_their_train_split_even_if_an_earlier_version_read_them_all
 
     every = corpora.add(workspace, uploads, ReadOptions(split="all"))
     assert len(texts(every)) == 3
-    reading = documents.reading_of(workspace, every.id)
+    reading = corpora.reading_of(workspace, every.id)
     for file in reading.report.files:
         file.split = None  # The earlier version knew no splits.
     earlier = replace(reading, revision=1)

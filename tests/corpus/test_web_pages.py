@@ -10,9 +10,8 @@ from hypothesis import strategies as st
 from reading_support import CLEAN, lines
 from support import INPUTS
 from tokenizer_core import InputError
-from tokenizer_core.reading import limits
-from tokenizer_core.reading.formats.html import text_of
-from tokenizer_core.reading.formats.shown_text import as_html
+from tokenizer_core.corpus import limits
+from tokenizer_core.corpus.readers.html import as_html, text_of
 
 RICE = "长江两岸的居民一直用小船运米。"
 WIND = "西边山口的风很大，马车走得慢。"

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from support import DATA, documents, needs_data
 from tokenizer_core import InputError
-from tokenizer_core.text.words import (
+from tokenizer_core.tokenizer.jieba import (
     UserWord,
     WordCutter,
     parse_dictionary,

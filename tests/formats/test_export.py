@@ -13,7 +13,7 @@ from hypothesis import given
 from support import DATA, KINDS, documents, json_of, needs_data, texts, trained
 from tokenizer_core import Corpus, InputError, TrainOptions, export, load, train
 from tokenizer_core.formats import registry
-from tokenizer_core.formats.check_texts import AWKWARD
+from tokenizer_core.formats.base import AWKWARD
 
 STANDARD = ["char", "bpe", "unigram"]
 OPTIONS = {

@@ -4,8 +4,8 @@ import pytest
 
 from support import folder_bytes, json_of, trained
 from tokenizer_core import InputError, Tokenizer, export, load
+from tokenizer_core.formats import loader
 from tokenizer_core.formats.folder import save, write_folder
-from tokenizer_core.formats.foreign import checking
 from tokenizer_core.formats.registry import FORMATS
 
 
@@ -125,7 +125,7 @@ def test_a_role_that_is_set_is_exported(tmp_path):
 
 def test_a_foreign_vocabulary_is_opened_once(write, monkeypatch):
     sent = []
-    monkeypatch.setattr(checking, "ask_child", lambda module, request: sent.append(request))
+    monkeypatch.setattr(loader, "ask_child", lambda module, request: sent.append(request))
     load(write("tokenizer.json", json_of(trained("bpe"))))
     assert json.loads(sent[0][1])["model"]["vocab"] == {"?": 0}
 

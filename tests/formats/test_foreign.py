@@ -16,11 +16,11 @@ from tiktoken_ext import openai_public
 from libraries import in_transformers
 from support import INPUTS, ROOT, documents, pretrained, texts
 from tokenizer_core import InputError, Tokenizer, TrainOptions, export, extend, load, train
-from tokenizer_core.formats.check_texts import AWKWARD
+from tokenizer_core.formats.base import AWKWARD
 from tokenizer_core.formats.folder import save
-from tokenizer_core.formats.loading import load_streams
+from tokenizer_core.formats.loader import load_streams
 from tokenizer_core.formats.registry import FORMATS
-from tokenizer_core.tokenizer import byte_level
+from tokenizer_core.tokenizer.components import from_byte_level, to_byte_level
 from tokenizer_core.tokenizer.definition import Definition
 from tokenizer_core.tokenizer.models import BPE
 
@@ -194,12 +194,12 @@ def test_a_named_pattern_is_tiktokens(name, monkeypatch):
     def same_pieces(text):
         pieces = ours.backend.pre_tokenize(text)
         # With each of our pieces as a token, tiktoken gives just those if it cuts alike.
-        whole = {byte_level.read(piece): 1000 + place for place, piece in enumerate(pieces)}
+        whole = {from_byte_level(piece): 1000 + place for place, piece in enumerate(pieces)}
         reference = tiktoken.Encoding(
             "x", pat_str=pattern, mergeable_ranks=whole | ranks, special_tokens={}
         )
         found = map(reference.decode_single_token_bytes, reference.encode_ordinary(text))
-        assert [*map(byte_level.write, found)] == pieces
+        assert [*map(to_byte_level, found)] == pieces
 
     same_pieces()
 

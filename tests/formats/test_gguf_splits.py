@@ -12,8 +12,9 @@ import tiktoken
 
 from libraries import LLAMA_CPP, in_llama_cpp, needs_llama_cpp
 from tokenizer_core import export, load
-from tokenizer_core.formats.files import gguf, llama_cpp_splits, split_patterns
-from tokenizer_core.tokenizer import byte_level, steps
+from tokenizer_core.formats import gguf, patterns
+from tokenizer_core.tokenizer import components
+from tokenizer_core.tokenizer.components import from_byte_level, to_byte_level
 from tokenizer_core.tokenizer.definition import Definition
 from tokenizer_core.tokenizer.models import BPE, numbered
 
@@ -28,22 +29,22 @@ FRAGMENTS = [
 TEXT = HINDI_AND_THAI + "".join(random.Random(0).choices(FRAGMENTS, k=6000))
 WHOLE = "xyz"
 """A token that no merge makes, so that only `ignore_merges` gives it."""
-NAMES = [name for split in llama_cpp_splits.SPLITS for name in split.names]
+NAMES = [name for split in gguf.SPLITS for name in split.names]
 
 
 @cache
 def telling_definition():
     """Any two neighbours in TEXT merge, so a split between them shows in the ids."""
-    characters = [byte_level.write(character.encode()) for character in TEXT]
+    characters = [to_byte_level(character.encode()) for character in TEXT]
     merges = [(c[:at], c[at]) for c in sorted(set(characters)) for at in range(1, len(c))]
     pairs = sorted(set(pairwise(characters)))
     random.Random(0).shuffle(pairs)
     merges = [*dict.fromkeys(merges + pairs)]
-    alphabet = byte_level.write(bytes(range(256)))
+    alphabet = to_byte_level(bytes(range(256)))
     vocab = numbered(dict.fromkeys([*alphabet, *map("".join, merges), WHOLE, "<s>", "</s>"]))
     roles = {"bos": "<s>", "eos": "</s>"}
     model = BPE(vocab=vocab, merges=merges)
-    return Definition.of(model, roles.values(), roles, pre_tokenizer=steps.BYTE_LEVEL)
+    return Definition.of(model, roles.values(), roles, pre_tokenizer=components.BYTE_LEVEL)
 
 
 @pytest.fixture
@@ -52,7 +53,7 @@ def file_with(tmp_path, monkeypatch):
 
     def file_with(name):
         with monkeypatch.context() as patch:
-            split = replace(llama_cpp_splits.SPLITS[0], names=(name,))
+            split = replace(gguf.SPLITS[0], names=(name,))
             patch.setattr(gguf, "split_of", lambda _: split)
             patch.setattr("gguf.GGUFWriter.add_add_bos_token", lambda *_: None)
             data = gguf.FORMAT.files(telling_definition())["tokenizer.gguf"]
@@ -69,7 +70,7 @@ def test_each_split_is_llama_cpps(name, file_with):
     path = file_with(name)
     text = TEXT
     # b9222 and other older builds lack two corrections. What those concern is left out for them.
-    if llama_cpp_splits.split_named(name).keeps_marks_lately:
+    if gguf.split_named(name).keeps_marks_lately:
         if len(in_llama_cpp(path, "मु", "--no-bos")) > 1:
             text = regex.sub(r"\p{M}", "", text)
     elif name == "glm4" and len(in_llama_cpp(path, WHOLE, "--no-bos")) > 1:
@@ -78,7 +79,7 @@ def test_each_split_is_llama_cpps(name, file_with):
 
 
 def test_the_text_tells_every_split_from_every_other(file_with):
-    splits = llama_cpp_splits.SPLITS
+    splits = gguf.SPLITS
     rows = {tuple(load(file_with(split.names[0])).encode(TEXT, True).ids) for split in splits}
     assert len(rows) == len(splits)
 
@@ -86,7 +87,7 @@ def test_the_text_tells_every_split_from_every_other(file_with):
 @pytest.mark.parametrize("name", ["tekken", "gpt-4o", "llama4"])
 def test_marks_count_as_letters(name, file_with):
     pieces = load(file_with(name)).backend.pre_tokenize(HINDI_AND_THAI)
-    words = [byte_level.read(piece).decode() for piece in pieces]
+    words = [from_byte_level(piece).decode() for piece in pieces]
     assert words == ["मुझे", " किताबें", " पसंद", " हैं", "।", " ฉันชอบกินข้าวที่บ้าน"]
 
 
@@ -98,7 +99,7 @@ def test_glm4_takes_a_token_whole_and_adds_no_start(file_with):
 
 @pytest.mark.slow
 @needs_llama_cpp
-@pytest.mark.parametrize("split", llama_cpp_splits.SPLITS, ids=lambda split: split.names[0])
+@pytest.mark.parametrize("split", gguf.SPLITS, ids=lambda split: split.names[0])
 def test_each_split_is_exported_again(split, file_with, tmp_path):
     tokenizer = load(file_with(split.names[0]))
     check = export(tokenizer, tmp_path / "out", "gguf", test=[TEXT])
@@ -122,13 +123,13 @@ def test_deepseeks_real_vocabularies_give_the_ids_that_llama_cpp_keeps_for_them(
 def test_kimis_own_pattern_splits_as_in_tiktoken(write):
     definition = telling_definition()
     ordinary = [token for token in definition.tokens if token not in definition.specials]
-    ranks = numbered(map(byte_level.read, ordinary))
+    ranks = numbered(map(from_byte_level, ordinary))
     path = write(
         "kimi.tiktoken", b"".join(b"%s %d\n" % (b64encode(t), n) for t, n in ranks.items())
     )
-    pattern = split_patterns.NAMED["kimi_k2"]
+    pattern = patterns.NAMED["kimi_k2"]
     reference = tiktoken.Encoding("x", pat_str=pattern, mergeable_ranks=ranks, special_tokens={})
     tokenizer = load(path, pattern="kimi-k2")
     assert tokenizer.encode(TEXT).ids == reference.encode_ordinary(TEXT)
     pieces = tokenizer.backend.pre_tokenize("河边McDonald's मुझे")
-    assert [byte_level.read(p).decode() for p in pieces] == ["河边", "Mc", "Donald's", " मुझे"]
+    assert [from_byte_level(p).decode() for p in pieces] == ["河边", "Mc", "Donald's", " मुझे"]

@@ -10,9 +10,9 @@ import pytest
 
 from support import ROOT
 from tokenizer_core import InputError, load
-from tokenizer_core.formats.foreign.hub import Location, location_of
-from tokenizer_core.formats.foreign.hub_child import PATIENCE_SECONDS
-from tokenizer_core.formats.loading import load_from_hub
+from tokenizer_core.formats.hub import Location, location_of
+from tokenizer_core.formats.hub_child import PATIENCE_SECONDS
+from tokenizer_core.formats.loader import load_from_hub
 
 pytestmark = pytest.mark.slow
 

@@ -10,7 +10,7 @@ import pytest
 from libraries import LLAMA_CPP, in_llama_cpp, needs_converter, needs_llama_cpp, tiny_model
 from support import DATA, documents, needs_data, pretrained, trained
 from tokenizer_core import InputError, export, extend, load
-from tokenizer_core.formats.files import gguf
+from tokenizer_core.formats import gguf
 from tokenizer_core.formats.folder import save
 
 SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"

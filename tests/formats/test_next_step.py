@@ -11,9 +11,8 @@ import sentencepiece
 from libraries import both_versions, in_transformers
 from support import DATA, KINDS, SAMPLES, documents, needs_data, pretrained, trained, vocabulary
 from tokenizer_core import InputError, Tokenizer, export, extend, load
-from tokenizer_core.formats import registry
+from tokenizer_core.formats import auto_tokenizer, hub, registry
 from tokenizer_core.formats.folder import save
-from tokenizer_core.formats.foreign import as_transformers, hub
 
 pytestmark = pytest.mark.slow
 
@@ -177,7 +176,7 @@ def test_transformers_is_asked_once_for_the_same_files(tmp_path, write, monkeypa
     write_config(tmp_path / "in", tokenizer_class="BertTokenizer")
     first = load(tmp_path / "in").definition
     asked = []
-    monkeypatch.setattr(as_transformers, "ask_child", lambda *request, **_: asked.append(request))
+    monkeypatch.setattr(auto_tokenizer, "ask_child", lambda *request, **_: asked.append(request))
     assert (load(tmp_path / "in").definition, asked) == (first, [])
     write_config(tmp_path / "in", tokenizer_class="BertTokenizer", do_lower_case=False)
     load(tmp_path / "in")

@@ -10,7 +10,7 @@ from transformers import AutoTokenizer
 
 from support import DATA, SAMPLES, documents, needs_data, pretrained, trained, vocabulary
 from tokenizer_core import InputError, evaluate, export, load
-from tokenizer_core.formats.check_texts import AWKWARD
+from tokenizer_core.formats.base import AWKWARD
 
 BERT, T5 = "distilbert/distilbert-base-uncased", "google-t5/t5-small"
 GPT2, XLMR = "openai-community/gpt2", "FacebookAI/xlm-roberta-base"

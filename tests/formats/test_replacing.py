@@ -14,7 +14,7 @@ from tokenizer_core import InputError, load
 from tokenizer_core.base import storage
 from tokenizer_core.base.errors import explain
 from tokenizer_core.base.processes import child_environment
-from tokenizer_core.formats.files import huggingface
+from tokenizer_core.formats import huggingface
 from tokenizer_core.formats.folder import check_folder, save
 
 # Saves the tokenizer of argv[1] into argv[2]. A copy of the process does it for each number that

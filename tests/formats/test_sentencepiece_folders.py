@@ -15,13 +15,13 @@ from sentencepiece import sentencepiece_model_pb2 as proto
 from libraries import both_versions, in_llama_cpp, in_transformers, needs_llama_cpp
 from support import INPUTS, ROOT, manual_lines, texts, trained
 from tokenizer_core import InputError, Tokenizer, export, extend, load, prune
-from tokenizer_core.formats import registry
-from tokenizer_core.formats.check_texts import AWKWARD
-from tokenizer_core.formats.files import sentencepiece_model, tokenizer_config
+from tokenizer_core.formats import registry, tokenizer_config
+from tokenizer_core.formats.base import AWKWARD
 from tokenizer_core.formats.folder import save
-from tokenizer_core.formats.verify_conversion import Conversion
+from tokenizer_core.formats.sentencepiece import parse
+from tokenizer_core.formats.verification import Conversion
 from tokenizer_core.tokenizer.definition import AddedToken
-from tokenizer_core.tokenizer.encoders.registry import encoder_for
+from tokenizer_core.tokenizer.encoders import encoder_for
 
 pytestmark = pytest.mark.slow
 
@@ -183,7 +183,7 @@ def test_llama_cpp_breaks_ties_as_the_model_does(config, tmp_path):
     ],
 )
 def test_the_reason_for_a_difference(options, one, other, reason):
-    definition = sentencepiece_model.parse(model_with(**options))
+    definition = parse(model_with(**options))
     rows = [[definition.vocab[token] for token in ("t", "t", *row, "t")] for row in (one, other)]
     assert reason in str(Conversion(definition).reason(*rows))
 
@@ -235,7 +235,7 @@ def test_a_user_defined_special_token_in_a_text_is_plain_text(tmp_path):
 
 @pytest.mark.parametrize("option", ["lstrip", "rstrip", "single_word"])
 def test_added_tokens_are_found_as_the_tokenizers_library_finds_them(option):
-    own = sentencepiece_model.parse(model_with())
+    own = parse(model_with())
     added = [
         AddedToken(id=PAD, content="<x>", normalized=False, special=False, **{option: True}),
         AddedToken(id=PAD + 1, content="<x>>", normalized=False, special=True),

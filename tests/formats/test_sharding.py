@@ -19,11 +19,10 @@ from reading_support import zipped
 from support import DATA, SAMPLES, documents, manual_lines, needs_data, trained
 from tokenizer_core import Corpus, InputError, Tokenizer, evaluate, load, shard
 from tokenizer_core.base import processes
-from tokenizer_core.counting import folding
-from tokenizer_core.formats import sharding, token_files
+from tokenizer_core.corpus import limits, passes
+from tokenizer_core.formats import token_files
 from tokenizer_core.formats.folder import save
-from tokenizer_core.reading import limits
-from tokenizer_core.tokenizer import steps
+from tokenizer_core.tokenizer import components
 from tokenizer_core.tokenizer.definition import Definition
 from tokenizer_core.tokenizer.models import BPE, WholeWords, numbered
 
@@ -262,10 +261,10 @@ def test_parts_join_up_to_what_one_process_writes(tmp_path_factory, files, size,
     )
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(limits, "SECTION_BYTES", size)
-        patch.setattr(folding, "_SENT_CHARACTERS", size)
+        patch.setattr(passes, "_SENT_CHARACTERS", size)
         written = shard(tokenizer, corpus, folder / "here", "megatron", holdout=0.5)
         resources = SimpleNamespace(cluster=PicklingCluster())
-        patch.setattr(sharding, "using", lambda *_: contextlib.nullcontext(resources))
+        patch.setattr(token_files, "using", lambda *_: contextlib.nullcontext(resources))
         assert shard(tokenizer, corpus, folder / "parts", "megatron", holdout=0.5) == written
     assert files_in(folder / "parts") == files_in(folder / "here")
     with_text = [file for file in corpus.report.files if file.documents and file.format == "text"]
@@ -349,7 +348,7 @@ def test_characters_that_vanish_with_no_unknown_token_are_lost_too(tmp_path):
     model = BPE(vocab=numbered(["好", "书", "</s>"]), merges=())
     tokenizer = Tokenizer(Definition.of(model, ["</s>"], {"eos": "</s>"}))
     assert shard(tokenizer, ["好书龘靐", "书"], tmp_path, allow_loss=True).lost_rate == 2 / 5
-    deleting = steps.replacing({"String": "x"}, "")
+    deleting = components.replacing({"String": "x"}, "")
     tokenizer = Tokenizer(replace(trained("byte").definition, normalizer=deleting))
     assert shard(tokenizer, ["axb", "c"], tmp_path, allow_loss=True).lost_rate == 1 / 4
 

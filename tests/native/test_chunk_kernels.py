@@ -6,10 +6,15 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tokenizer_core.counting.chunk_counter import ChunkCounter, characters_of, words_of
+from tokenizer_core.base.unicode import code_points
 from tokenizer_core.native.classes import ClassTable
-from tokenizer_core.text.chunks import MAX_CHUNK, ChunkTable
-from tokenizer_core.text.code_points import code_points
+from tokenizer_core.native.limits import MAX_CHUNK
+from tokenizer_core.tokenizer.pre_tokenizer import (
+    ChunkCounter,
+    PretokenCounts,
+    characters_of,
+    words_of,
+)
 
 WORDS = st.lists(st.sampled_from(["a", "好书", " ", "\n", "\0", "b" * 63, "c" * 130]))
 TABLES = st.lists(st.dictionaries(st.text("ab好😀", min_size=1, max_size=3), st.integers(1, 2**40)))
@@ -43,7 +48,7 @@ def test_tables_add_up_as_counters_do(tables):
     chunks = Counter()
     characters = Counter()
     for table in tables:
-        counter.add(ChunkTable.from_counts(table))
+        counter.add(PretokenCounts.from_counts(table))
         chunks.update(table)
     for chunk, count in chunks.items():
         for character in chunk:
@@ -54,7 +59,7 @@ def test_tables_add_up_as_counters_do(tables):
 
 def test_chunks_with_the_same_hash_stay_apart():
     # A hash has 31 bits, so about twenty pairs of this many chunks share one.
-    table = ChunkTable.from_counts({str(number): 1 for number in range(300_000)})
+    table = PretokenCounts.from_counts({str(number): 1 for number in range(300_000)})
     counter = ChunkCounter()
     counter.add(table)
     counter.add(table)

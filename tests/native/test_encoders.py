@@ -12,19 +12,18 @@ from hypothesis import strategies as st
 
 from support import DATA, documents, needs_data, pretrained, texts, trained
 from tokenizer_core import Corpus, Tokenizer, TrainOptions, train
-from tokenizer_core.counting.chunk_counter import PATTERN_CLASSES
 from tokenizer_core.native.splits import piece_bounds
-from tokenizer_core.tokenizer import byte_level, routing, steps
+from tokenizer_core.tokenizer import components, tokenizer
+from tokenizer_core.tokenizer.components import BYTE_ALPHABET, to_byte_level
 from tokenizer_core.tokenizer.definition import Definition
-from tokenizer_core.tokenizer.encoders.base import joined_points
-from tokenizer_core.tokenizer.encoders.byte_bpe import _SPLITS
-from tokenizer_core.tokenizer.encoders.registry import encoder_for
+from tokenizer_core.tokenizer.encoders import _SPLITS, encoder_for, joined_points
 from tokenizer_core.tokenizer.models import BPE, BYTE_TOKENS, Unigram, numbered
+from tokenizer_core.tokenizer.pre_tokenizer import PATTERN_CLASSES
 
 
 @pytest.fixture(autouse=True)
 def _at_any_size(monkeypatch):
-    monkeypatch.setattr(routing, "WORTH_OUR_ENCODER", 0)
+    monkeypatch.setattr(tokenizer, "WORTH_OUR_ENCODER", 0)
 
 
 def in_the_library(definition, some):
@@ -59,7 +58,7 @@ def merges_over(draw, alphabet):
     return list(dict.fromkeys(tokens)), draw(st.permutations(merges))
 
 
-MARK = steps.replacing({"String": " "}, "▁")
+MARK = components.replacing({"String": " "}, "▁")
 METASPACE = {"type": "Metaspace", "replacement": "▁", "split": False}
 BEFORE_BPE = [
     {},
@@ -85,11 +84,11 @@ def test_bpe_over_characters(learned, fallback, fuses, before, some):
 
 
 @settings(max_examples=200)
-@given(merges_over(byte_level.write("ab 好".encode())), st.booleans(), st.data(), small_texts)
+@given(merges_over(to_byte_level("ab 好".encode())), st.booleans(), st.data(), small_texts)
 def test_bpe_over_bytes(learned, whole, data, some):
-    vocab = numbered(dict.fromkeys([*byte_level.ALPHABET, *learned[0], "Ġab"]))
+    vocab = numbered(dict.fromkeys([*BYTE_ALPHABET, *learned[0], "Ġab"]))
     patterns = data.draw(st.sampled_from(list(_SPLITS)[:5]))
-    split = steps.pre_tokenizers(*map(steps.split_by, patterns), steps.BYTE_LEVEL)
+    split = components.pre_tokenizers(*map(components.split_by, patterns), components.BYTE_LEVEL)
     model = BPE(vocab=vocab, merges=learned[1], ignore_merges=whole)
     check(Tokenizer(Definition(model=model, pre_tokenizer=split)), some)
 

@@ -14,10 +14,9 @@ from distributed import Client
 from support import INPUTS, ROOT, SAMPLES, folder_bytes, json_of, spliced, trained, wait
 from tokenizer_core import Corpus, InputError, TrainOptions, compare, evaluate, train
 from tokenizer_core.base import cluster
-from tokenizer_core.counting import folding
+from tokenizer_core.corpus import limits, passes
 from tokenizer_core.formats.folder import save
-from tokenizer_core.reading import limits
-from tokenizer_core.training import memory_needs
+from tokenizer_core.training import memory
 
 pytestmark = pytest.mark.slow
 
@@ -102,9 +101,9 @@ def test_a_cluster_gives_the_bytes_and_notes_of_one_process(
     toklab, address, corpus, tmp_path, monkeypatch, options
 ):
     monkeypatch.setattr(
-        memory_needs, "_LARGEST_TABLE", 100_000
+        memory, "_LARGEST_TABLE", 100_000
     )  # So that the subword kinds take a sample.
-    monkeypatch.setattr(folding, "_SENT_CHARACTERS", 20_000)
+    monkeypatch.setattr(passes, "_SENT_CHARACTERS", 20_000)
     arguments = ["train", corpus, *options.split(), "--vocab-size", 4000, "--out"]
     toklab(*arguments, tmp_path / "one")
     notes = corpus_notes(toklab)
@@ -129,7 +128,7 @@ def test_comparisons_and_evaluations_are_those_of_one_process(toklab, address, c
 
 
 def test_documents_from_a_program_are_sent_to_the_workers(address, monkeypatch):
-    monkeypatch.setattr(folding, "_SENT_CHARACTERS", 20_000)
+    monkeypatch.setattr(passes, "_SENT_CHARACTERS", 20_000)
     documents = [*Corpus(SAMPLES), "<s>"]
     assert compare(iter(documents), scheduler=address).rows == compare(documents).rows
 

@@ -4,10 +4,10 @@ import pytest
 
 from support import SAMPLES, folder_bytes, spliced, vocabulary
 from tokenizer_core import Corpus, TrainOptions, compare, evaluate, export, load, train
-from tokenizer_core.analysis import word_spans
-from tokenizer_core.base import memory
+from tokenizer_core.base import resources
 from tokenizer_core.base.resources import LEAST_MEMORY, Resources
-from tokenizer_core.training import memory_needs
+from tokenizer_core.evaluation import metrics
+from tokenizer_core.training import memory
 
 MARKS = "甲乙丙丁戊己庚辛"
 
@@ -51,7 +51,7 @@ def test_past_the_budget_a_sample_of_all_files_is_used_and_said(toklab, folder, 
 
 @pytest.fixture
 def little_room(monkeypatch):
-    monkeypatch.setattr(memory_needs, "_LARGEST_TABLE", 30_000)
+    monkeypatch.setattr(memory, "_LARGEST_TABLE", 30_000)
 
 
 @pytest.mark.slow
@@ -87,7 +87,7 @@ def test_evaluation_is_exact_however_it_is_batched(monkeypatch):
     assert [row["tokens"] for row in whole] == [
         sum(len(tokenizer.encode(line).ids) for line in lines) for tokenizer in tokenizers
     ]
-    monkeypatch.setattr(word_spans, "_BATCH_CHARACTERS", 7000)
+    monkeypatch.setattr(metrics, "_BATCH_CHARACTERS", 7000)
     assert len(lines) > 2000
     assert evaluate(tokenizers, iter(lines), max_memory="500MB").rows == whole
 
@@ -111,7 +111,7 @@ def test_a_long_test_text_is_streamed_and_measured_to_its_end():
     ],
 )
 def test_amounts_are_read_as_people_write_them(amount, expected):
-    assert memory.parse_bytes(amount, "option") == expected
+    assert resources.parse_bytes(amount, "option") == expected
 
 
 @pytest.mark.parametrize(("amount", "fix"), [("lots", "such as 800MB"), ("4", "500 MB or more")])
@@ -123,7 +123,7 @@ def test_the_default_is_half_of_what_a_container_leaves_free(monkeypatch, write,
     write("group/memory.max", "3000000000")
     write("group/memory.current", "2000000000")
     write("group/memory.stat", "anon 1\nactive_file 100000000\ninactive_file 350000000\n")
-    monkeypatch.setattr(memory, "_CONTROL_GROUP", tmp_path / "group")
-    assert (memory.free_memory(), Resources().memory) == (1_450_000_000, 700_000_000)
+    monkeypatch.setattr(resources, "_CONTROL_GROUP", tmp_path / "group")
+    assert (resources.free_memory(), Resources().memory) == (1_450_000_000, 700_000_000)
     write("group/memory.max", "1600000000")
     assert Resources().memory == LEAST_MEMORY

@@ -7,8 +7,7 @@ import sys
 import pytest
 
 from support import KINDS, MORE_KINDS, SAMPLES, completed, spliced, trained
-from tokenizer_app.cli import json_encoder
-from tokenizer_app.cli.commands import train
+from tokenizer_app.cli.commands import encode, train
 from tokenizer_app.cli.main import main
 from tokenizer_core.base.processes import child_environment
 from tokenizer_core.formats.folder import save
@@ -51,10 +50,10 @@ def test_a_record_of_five_million_characters_is_encoded_in_2_gb(
 @pytest.mark.parametrize("special", [False, True])
 @pytest.mark.parametrize("text", ["", "<s>我爱 北京😀龘</s><s>\u2028a[SEP]"])
 def test_json_in_parts_is_what_encode_gives(kind, special, text, monkeypatch):
-    monkeypatch.setattr(json_encoder, "_TOKENS_A_PART", 3)
+    monkeypatch.setattr(encode, "_TOKENS_A_PART", 3)
     tokenizer = trained(kind)
-    encoder = json_encoder.JsonEncoder(tokenizer, special, special)
+    encoder = encode.JsonEncoder(tokenizer, special, special)
     encoding = tokenizer.encode(text, special, allow_special=special)
     whole = {**vars(encoding), "decoded": tokenizer.decode(encoding.ids)}
-    assert "".join(encoder.encoding(text)) == json_encoder.json_line(whole)
+    assert "".join(encoder.encoding(text)) == encode.json_line(whole)
     assert "".join(encoder.id_lines([text])) == f"{encoding.ids}\n"

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from support import KINDS, MORE_KINDS, SAMPLES, json_of, pretrained, texts, trained
 from tokenizer_core import InputError, Tokenizer, load, train
-from tokenizer_core.formats.check_texts import AWKWARD
-from tokenizer_core.formats.files import tokenizer_json
+from tokenizer_core.formats import huggingface
+from tokenizer_core.formats.base import AWKWARD
 from tokenizer_core.formats.folder import save
 from tokenizer_core.formats.registry import FORMATS
 from tokenizer_core.tokenizer.definition import Definition
@@ -82,7 +82,7 @@ def test_added_tokens_have_the_ids_that_their_library_gives(tmp_path_factory, en
     path = tmp_path_factory.getbasetemp() / "added.json"
     path.write_text(json.dumps(content))
     expected = tokenizers.Tokenizer.from_file(str(path)).get_vocab()
-    assert tokenizer_json.read(path).vocab == expected
+    assert huggingface.read_tokenizer_json(path).vocab == expected
 
 
 def test_a_unigram_that_lists_a_piece_twice(write):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from support import DATA, KINDS, needs_data, texts, trained
 from tokenizer_core import InputError, Tokenizer, TrainOptions, load, train
-from tokenizer_core.tokenizer.cuts import Status
+from tokenizer_core.tokenizer.encoding import Status
 
 
 def test_the_classic_sentence():

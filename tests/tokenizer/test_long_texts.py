@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from support import KINDS, MORE_KINDS, documents, pretrained, trained
-from tokenizer_core.tokenizer import long_texts
+from tokenizer_core.tokenizer import encoding
 
 TEXT = "<s>it's 1234567 e\u0301。</s>".join(documents()[::6]) + "好" * 3000 + "。" + "1" * 3000
 
 
 @pytest.fixture(autouse=True)
 def _short_stretches(monkeypatch):
-    monkeypatch.setattr(long_texts, "STRETCH", 1500)
+    monkeypatch.setattr(encoding, "STRETCH", 1500)
 
 
 def assert_same(tokenizer):
@@ -28,7 +28,7 @@ def assert_same(tokenizer):
 @pytest.mark.parametrize("kind", [*KINDS, *MORE_KINDS, "classic-bpe"])
 def test_our_kinds(kind, options):
     tokenizer = trained(kind, **options)
-    assert len(list(long_texts.stretches(tokenizer.backend.cut, TEXT))) > 3
+    assert len(list(encoding.stretches(tokenizer.backend.cut, TEXT))) > 3
     assert_same(tokenizer)
 
 

@@ -9,7 +9,7 @@ from subword_nmt.apply_bpe import BPE
 
 from support import documents, trained
 from tokenizer_core import TrainOptions, export, load, train
-from tokenizer_core.tokenizer.word_ends import as_written
+from tokenizer_core.tokenizer.components import as_written
 
 
 def merges_in(tokenizer):

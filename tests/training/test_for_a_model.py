@@ -10,7 +10,8 @@ from hypothesis import given
 
 from support import SAMPLES, documents, json_of, pretrained, texts, trained
 from tokenizer_core import Corpus, InputError, TrainOptions, compare, export, load, train
-from tokenizer_core.tokenizer import byte_level, chat
+from tokenizer_core.tokenizer import chat
+from tokenizer_core.tokenizer.components import from_byte_level
 from tokenizer_core.training.families import FAMILIES
 
 LLAMA3 = (
@@ -22,7 +23,7 @@ CHAT = SAMPLES / "chat.txt"
 
 def test_like_llama3_gives_the_ids_of_tiktoken_with_its_pattern():
     tokenizer = trained("byte-bpe", like="llama3")
-    ranks = {byte_level.read(token): id_ for token, id_ in tokenizer.get_vocab().items()}
+    ranks = {from_byte_level(token): id_ for token, id_ in tokenizer.get_vocab().items()}
     reference = tiktoken.Encoding("x", pat_str=LLAMA3, mergeable_ranks=ranks, special_tokens={})
     for text in documents()[::7]:
         assert tokenizer.encode(text).ids == reference.encode_ordinary(text)
@@ -36,7 +37,7 @@ def test_training_counts_the_pieces_that_encoding_cuts(name):
     # regex knows newer characters than tokenizers does. For those, a count can be a little off.
     @given(texts.filter(lambda text: "Cn" not in map(unicodedata.category, text)))
     def same_pieces(text):
-        cut = [byte_level.read(piece).decode() for piece in tokenizer.backend.pre_tokenize(text)]
+        cut = [from_byte_level(piece).decode() for piece in tokenizer.backend.pre_tokenize(text)]
         assert sorted(FAMILIES[name].count_pieces([text]).elements()) == sorted(cut)
 
     same_pieces()

@@ -17,10 +17,10 @@ from hypothesis import strategies as st
 
 from support import DATA, ROOT, documents, json_of, needs_data, trained, vocabulary
 from tokenizer_core import Corpus, TrainOptions, compare, train
-from tokenizer_core.counting.counts import CountingPlan, Unit, count
-from tokenizer_core.text.words import word_cutter
-from tokenizer_core.training import unigram_model
-from tokenizer_core.training.merging import Sequences, learn_merges
+from tokenizer_core.tokenizer.jieba import word_cutter
+from tokenizer_core.training import unigram
+from tokenizer_core.training.bpe import Sequences, learn_merges
+from tokenizer_core.training.counts import CountingPlan, Unit, count
 
 
 def sequences(weighted, alphabet_size=3):
@@ -123,7 +123,7 @@ longer_pieces = st.dictionaries(
 )
 def test_the_e_step_equals_enumeration_before_and_after_pruning(weighted, longer, size):
     seeds = {(0,): 5, (1,): 7, (2,): 1, **longer}
-    model = unigram_model.UnigramModel(sequences(weighted), sequences(list(seeds.items())))
+    model = unigram.UnigramModel(sequences(weighted), sequences(list(seeds.items())))
     for _ in range(2):
         pieces = [list(seeds)[index] for index in model.kept]
         expected = enumerated_counts(weighted, pieces, model.log_probabilities())
@@ -134,7 +134,7 @@ def test_the_e_step_equals_enumeration_before_and_after_pruning(weighted, longer
 
 
 def test_the_longest_chunk_of_the_rarest_character_does_not_underflow():
-    model = unigram_model.UnigramModel(
+    model = unigram.UnigramModel(
         sequences([([0] * 64, 1), ([1] * 64, 1)], 2), sequences([([0], 1), ([1], 10**15)], 2)
     )
     assert model.expected_counts() == pytest.approx([64, 64])
@@ -142,7 +142,7 @@ def test_the_longest_chunk_of_the_rarest_character_does_not_underflow():
 
 def test_pruning_keeps_the_piece_whose_removal_costs_most():
     seeds = [([0], 100), ([1], 100), ([2], 5), ([0, 1], 12), ([2, 2], 10)]
-    model = unigram_model.UnigramModel(sequences([([0, 1], 1)]), sequences(seeds))
+    model = unigram.UnigramModel(sequences([([0, 1], 1)]), sequences(seeds))
     model.prune(4)  # 0 1 is rarer than chance, and 2 2 far more common.
     assert model.kept.tolist() == [0, 1, 2, 4]
 
@@ -150,7 +150,7 @@ def test_pruning_keeps_the_piece_whose_removal_costs_most():
 def test_the_number_of_shares_changes_no_bit(monkeypatch):
     results = []
     for cores in (1, 7):
-        monkeypatch.setattr(unigram_model, "cores", lambda cores=cores: cores)
+        monkeypatch.setattr(unigram, "cores", lambda cores=cores: cores)
         results.append(json_of(train(documents(), "unigram")))
     assert results[0] == results[1]
 

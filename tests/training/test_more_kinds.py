@@ -10,11 +10,11 @@ from tokenizers import Regex, pre_tokenizers
 from support import MORE_KINDS, documents, texts, trained, vocabulary
 from tokenizer_core import InputError, TrainOptions, compare, evaluate, export, load, sweep, train
 from tokenizer_core.base.errors import say
-from tokenizer_core.counting.counts import CountingPlan, Unit, count
-from tokenizer_core.formats.check_texts import AWKWARD
-from tokenizer_core.text.chunks import byte_pattern
+from tokenizer_core.formats.base import AWKWARD
+from tokenizer_core.tokenizer.pre_tokenizer import byte_pattern
 from tokenizer_core.training import kinds
-from tokenizer_core.training.kinds.base import COMMON_OPTIONS, Kind, Trained
+from tokenizer_core.training.counts import CountingPlan, Unit, count
+from tokenizer_core.training.plan import COMMON_OPTIONS, Kind, Trained
 
 
 @pytest.mark.parametrize("kind", ["byte-bpe", "byte"])

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from benchmarks.tickets import Leaks, Tickets
 from support import documents, json_of, manual_lines
 from tokenizer_core import Corpus, InputError, TrainOptions, compare, extend, load, train
-from tokenizer_core.counting.privacy import each_clause_once, without_addresses
-from tokenizer_core.text.chunks import ChunkTable
+from tokenizer_core.tokenizer.pre_tokenizer import PretokenCounts
+from tokenizer_core.training.privacy import each_clause_once, without_addresses
 
 JOINING = ["word", "bpe", "unigram", "byte-bpe", "wordpiece", "classic-bpe"]
 WAYS = [
@@ -180,7 +180,7 @@ def test_addresses_worked_by_hand(text, expected):
 
 def once(counts):
     found = Counter()
-    for chunk, times in each_clause_once(ChunkTable.from_counts(counts)).items():
+    for chunk, times in each_clause_once(PretokenCounts.from_counts(counts)).items():
         found[chunk] += times
     return found
 

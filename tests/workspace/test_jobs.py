@@ -4,18 +4,17 @@ import zipfile
 import pytest
 
 from support import KINDS, SAMPLES, wait
+from tokenizer_app.workspace import corpora, runs, scheduler, upkeep
+from tokenizer_app.workspace.corpus_jobs import ReadJob
+from tokenizer_app.workspace.export_jobs import ExportJob
+from tokenizer_app.workspace.home import Workspace, new_visitor
+from tokenizer_app.workspace.job_records import record_of
+from tokenizer_app.workspace.runs import EvaluationSet
+from tokenizer_app.workspace.scheduler import Launcher
+from tokenizer_app.workspace.training_jobs import SweepJob, TrainJob
 from tokenizer_core import InputError, TrainOptions
 from tokenizer_core.base.progress import Stage, silent
-from tokenizer_core.corpus.options import ReadOptions
-from tokenizer_core.workspace.jobs import control, deleting
-from tokenizer_core.workspace.jobs.adding import ReadJob
-from tokenizer_core.workspace.jobs.exporting import ExportJob
-from tokenizer_core.workspace.jobs.launcher import Launcher
-from tokenizer_core.workspace.jobs.records import record_of
-from tokenizer_core.workspace.jobs.training import SweepJob, TrainJob
-from tokenizer_core.workspace.store import corpora, documents, runs
-from tokenizer_core.workspace.store.home import Workspace, new_visitor
-from tokenizer_core.workspace.store.runs import EvaluationSet
+from tokenizer_core.corpus.sections import ReadOptions
 from workspace_support import NEWS, added, finish, is_alive, process_of
 
 
@@ -35,7 +34,7 @@ def test_runs_are_trained_measured_renamed_exported_and_deleted(space):
     found = runs.list_for(Workspace(space.root), corpus.id)
     assert [(run.kind, run.vocab_size) for run in found[2:4]] == [("bpe", 900), ("bpe", 2000)]
     assert len({run.color for run in found}) == 5
-    assert control.list_for(space, corpus.id) == []
+    assert scheduler.list_for(space, corpus.id) == []
 
     run = found[3]
     runs.rename(space, run.id, "../我的\n=1")
@@ -52,7 +51,7 @@ def test_runs_are_trained_measured_renamed_exported_and_deleted(space):
         word in card for word in ("news.txt", "test.txt", "chars_per_token", "min_frequency")
     )
 
-    deleting.delete_corpus(space, corpus.id)
+    upkeep.delete_corpus(space, corpus.id)
     assert [space.names(group) for group in ("runs", "corpora", "uploads", "jobs")] == [[]] * 4
 
 
@@ -78,11 +77,13 @@ def test_when_every_kind_is_refused_each_says_its_own_limit(space):
 def test_a_killed_process_ends_in_a_message_and_can_be_retried(space):
     corpus = added(space)
     request = TrainJob.for_missing(space, corpus.id, ["char"], TrainOptions())
-    control.start(space, request)
+    scheduler.start(space, request)
     process_of(space, request).kill()
-    job = wait(lambda: next((j for j in control.list_for(space, corpus.id) if not j.running), None))
+    job = wait(
+        lambda: next((j for j in scheduler.list_for(space, corpus.id) if not j.running), None)
+    )
     assert "stopped before it finished" in str(job.errors["char"])
-    control.retry(space, job)
+    scheduler.retry(space, job)
     assert wait(lambda: runs.list_for(space, corpus.id))[0].kind == "char"
 
 
@@ -92,14 +93,14 @@ def test_cancel_stops_the_job_and_its_children(space):
     request = TrainJob.for_missing(
         space, corpus.id, ["unigram"], TrainOptions(engine="sentencepiece")
     )
-    control.start(space, request)
+    scheduler.start(space, request)
     worker = process_of(space, request)
-    control.start(space, request)
+    scheduler.start(space, request)
     assert process_of(space, request) == worker
     family = [worker, *wait(worker.children)]
-    control.cancel(space, request.id)
+    scheduler.cancel(space, request.id)
     wait(lambda: not any(map(is_alive, family)))
-    job = control.status_of(space, request.id)
+    job = scheduler.status_of(space, request.id)
     assert (job.running, job.steps["unigram"].stage, str(job.errors["unigram"])) == (
         False,
         Stage.FAILED,
@@ -110,7 +111,7 @@ def test_cancel_stops_the_job_and_its_children(space):
 
 @pytest.mark.slow
 def test_a_spare_worker_takes_job_after_job_unless_it_has_died(space, monkeypatch):
-    monkeypatch.setattr(control, "LAUNCHER", launcher := Launcher())
+    monkeypatch.setattr(scheduler, "LAUNCHER", launcher := Launcher())
     corpus = added(space)
     launcher.keep_ready(1)
     spare = launcher.idle[0]
@@ -122,7 +123,7 @@ def test_a_spare_worker_takes_job_after_job_unless_it_has_died(space, monkeypatc
         request = TrainJob.for_missing(space, corpus.id, [kind], TrainOptions())
         assert not finish(space, request).errors
         assert (record_of(space, request.id).worker.pid == spare.pid) != killed
-        control.cancel(space, request.id)  # Too late, so it must not touch the worker.
+        scheduler.cancel(space, request.id)  # Too late, so it must not touch the worker.
     wait(lambda: launcher.idle).pop().communicate()
 
 
@@ -133,17 +134,17 @@ def test_a_spare_worker_takes_job_after_job_unless_it_has_died(space, monkeypatc
 def test_a_file_that_cannot_be_read_ends_in_a_message(space, data, message):
     corpus = corpora.add(space, [corpora.store_upload(space, "a.txt", data)])
     assert message in str(finish(space, ReadJob(corpus=corpus.id)).errors["read"])
-    assert documents.reading_of(space, corpus.id) is None
+    assert corpora.reading_of(space, corpus.id) is None
 
 
 def test_other_options_make_another_corpus_that_keeps_the_upload(space):
     corpus = added(space)
     assert added(space) == corpus
     cleaned = corpora.with_options(space, corpus, ReadOptions.of(drop_empty=True))
-    deleting.delete_if_unused(space, corpus.id)
-    documents.read(space, cleaned.id, "read", silent)
+    upkeep.delete_if_unused(space, corpus.id)
+    corpora.read_documents(space, cleaned.id, "read", silent)
     assert corpora.list_all(space) == [cleaned]
-    assert documents.reading_of(space, cleaned.id).report.cleaning[0].lines == NEWS.count(b"\n\n")
+    assert corpora.reading_of(space, cleaned.id).report.cleaning[0].lines == NEWS.count(b"\n\n")
 
 
 @pytest.mark.slow
@@ -152,7 +153,7 @@ def test_a_corpus_with_only_curves_is_not_unused(space):
     assert not finish(
         space, SweepJob(corpus=corpus.id, steps=("char",), options=TrainOptions())
     ).errors
-    deleting.delete_if_unused(space, corpus.id)
+    upkeep.delete_if_unused(space, corpus.id)
     assert corpora.list_all(space) == [corpus]
 
 

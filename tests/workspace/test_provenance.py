@@ -3,15 +3,13 @@ from dataclasses import replace
 import pytest
 
 from support import manual_lines
+from tokenizer_app.workspace import corpus_jobs, runs
+from tokenizer_app.workspace.adapting_jobs import PruneJob, model_of
+from tokenizer_app.workspace.extensions import PruningRequest
+from tokenizer_app.workspace.home import Workspace
 from tokenizer_core import TrainOptions, train
 from tokenizer_core.base import storage
 from tokenizer_core.base.progress import silent
-from tokenizer_core.workspace.jobs import adding
-from tokenizer_core.workspace.jobs.adapting import PruneJob
-from tokenizer_core.workspace.jobs.provenance import model_of
-from tokenizer_core.workspace.store import runs
-from tokenizer_core.workspace.store.home import Workspace
-from tokenizer_core.workspace.store.prunings import PruningRequest
 from workspace_support import added
 
 pytestmark = pytest.mark.slow
@@ -24,9 +22,9 @@ def made(tmp_path, monkeypatch):
     space = Workspace(tmp_path / "local")
     base = train(manual_lines(), "byte-bpe", TrainOptions(vocab_size=600))
     base.name = NAME
-    monkeypatch.setattr(adding, "load_from_hub", lambda *arguments: base)
+    monkeypatch.setattr(corpus_jobs, "load_from_hub", lambda *arguments: base)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
-    job, corpus = adding.BringJob(name=NAME), added(space)
+    job, corpus = corpus_jobs.BringJob(name=NAME), added(space)
     job.run(space, silent)
     ids = [job.id]
     for keep in (500, 400):

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from support import INPUTS
-from tokenizer_core.workspace.store import documents
-from tokenizer_core.workspace.store.home import Workspace
+from tokenizer_app.workspace import corpora
+from tokenizer_app.workspace.home import Workspace
 from workspace_support import added
 
 
@@ -24,4 +24,4 @@ def test_a_file_that_version_0_1_read(name, is_new, tmp_path):
 
     again = added(workspace, data, name)
     assert (again.id != first.id, added(workspace, data, name)) == (is_new, again)
-    assert list(documents.training_text(workspace, first.id)) == ["as it was read"]
+    assert list(corpora.training_text(workspace, first.id)) == ["as it was read"]

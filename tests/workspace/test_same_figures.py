@@ -7,6 +7,18 @@ from dataclasses import replace
 import pytest
 
 from support import KINDS, ROOT, SAMPLES, folder_bytes, json_of
+from tokenizer_app.workspace import corpora, extensions, job_records, runs
+from tokenizer_app.workspace.adapting_jobs import ExtendJob, PruneJob
+from tokenizer_app.workspace.corpus_jobs import BringJob, Upload
+from tokenizer_app.workspace.home import Workspace
+from tokenizer_app.workspace.runs import EvaluationSet
+from tokenizer_app.workspace.training_jobs import (
+    EstimateJob,
+    FairnessJob,
+    MeasureJob,
+    SweepJob,
+    TrainJob,
+)
 from tokenizer_core import (
     Corpus,
     Model,
@@ -19,18 +31,10 @@ from tokenizer_core import (
     sweep,
     train,
 )
-from tokenizer_core.analysis.sweeping import point_rows
-from tokenizer_core.analysis.table import MeasuredTokenizer, rows_of
 from tokenizer_core.base import storage
+from tokenizer_core.evaluation.ranking import MeasuredTokenizer, rows_of
+from tokenizer_core.evaluation.sweep import point_rows
 from tokenizer_core.training.kinds import kind_named
-from tokenizer_core.workspace.jobs import records
-from tokenizer_core.workspace.jobs.adapting import ExtendJob, PruneJob
-from tokenizer_core.workspace.jobs.adding import BringJob, Upload
-from tokenizer_core.workspace.jobs.measuring import EstimateJob, FairnessJob, MeasureJob
-from tokenizer_core.workspace.jobs.training import SweepJob, TrainJob
-from tokenizer_core.workspace.store import corpora, curves, extensions, fairness, prunings, runs
-from tokenizer_core.workspace.store.home import Workspace
-from tokenizer_core.workspace.store.runs import EvaluationSet
 from workspace_support import added
 
 NEWS = SAMPLES / "news.txt"
@@ -93,7 +97,9 @@ def test_a_sweep(space):
     corpus = added(space)
     kinds = ("char", "bpe")
     SweepJob(corpus=corpus.id, steps=kinds, options=TrainOptions()).run(space, Strict())
-    drawn = [curves.get(space, corpus.id, kind_named(k), TrainOptions(), None).curve for k in kinds]
+    drawn = [
+        corpora.curve_of(space, corpus.id, kind_named(k), TrainOptions(), None).curve for k in kinds
+    ]
     assert point_rows(drawn, Model(), 10**9) == sweep(Corpus(NEWS), kinds).points
 
 
@@ -121,18 +127,18 @@ def test_an_extension(space, tmp_path):
 def test_a_pruning(space, tmp_path):
     corpus = added(space)
     base = brought(space, train(Corpus(NEWS), "byte-bpe", TrainOptions(vocab_size=1500)))
-    request = prunings.PruningRequest(corpus.id, base, 900)
+    request = extensions.PruningRequest(corpus.id, base, 900)
     PruneJob(corpus=corpus.id, steps=("prune",), request=request).run(space, Strict())
     expected = prune(runs.tokenizer_of(space, base), Corpus(NEWS), 900, tmp_path / "out")
-    audit = storage.to_plain(prunings.result_of(space, request).audit)
+    audit = storage.to_plain(extensions.pruning_of(space, request).audit)
     assert audit == {name: expected[name] for name in audit}
-    stored = load(prunings.zip_of(space, request)), runs.tokenizer_of(space, request.run_id)
+    stored = load(extensions.pruning_zip(space, request)), runs.tokenizer_of(space, request.run_id)
     assert [each.get_vocab() for each in stored] == [load(tmp_path / "out").get_vocab()] * 2
 
     extension = extensions.ExtensionRequest(corpus.id, request.run_id, 20, (), None)
     ExtendJob(corpus=corpus.id, steps=("continue",), request=extension).run(space, Strict())
     made = runs.list_for(space, corpus.id)
-    assert [(run.on_all_text, prunings.is_outdated(space, run)) for run in made] == [
+    assert [(run.on_all_text, extensions.is_pruning_outdated(space, run)) for run in made] == [
         (True, False)
     ] * 2
 
@@ -141,19 +147,19 @@ def test_fairness(space):
     path = ROOT / "sample_corpora" / "parallel.csv"
     run = brought(space, train(Corpus(NEWS), "bpe", OPTIONS))
     files = (corpora.store_upload(space, path.name, path.read_bytes()),)
-    names = tuple(fairness.parallel_of(space, files))
-    request = fairness.FairnessRequest((run,), files, names, "en", None)
+    names = tuple(runs.parallel_of(space, files))
+    request = runs.FairnessRequest((run,), files, names, "en", None)
     FairnessJob(corpus=runs.BROUGHT, request=request).run(space, Strict())
     expected = languages([runs.tokenizer_of(space, run)], path)
-    assert fairness.result_of(space, request).on_parallel == json.loads(json.dumps(expected))
+    assert runs.fairness_of(space, request).on_parallel == json.loads(json.dumps(expected))
 
 
 def test_the_first_releases_jobs_keep_their_ids_and_their_cancellation(tmp_path):
     zipfile.ZipFile(ROOT / "tests" / "released" / "workspace_1.zip").extractall(tmp_path)
     space = replace(Workspace.local(), root=next(tmp_path.rglob("jobs")).parent)
-    found = list(records.list_all(space))
+    found = list(job_records.list_all(space))
     assert [record.id for record in found] == space.names("jobs")
     # Pages look these up by their request. Training is listed instead, and can gain options.
     assert {r.job.id == r.id for r in found if not hasattr(r.job, "options")} == {True}
-    assert [record.stopped for record in found if record.stopped] == [records.Cancellation()]
+    assert [record.stopped for record in found if record.stopped] == [job_records.Cancellation()]
     assert {type(record.job) for record in found} == {MeasureJob, TrainJob}

@@ -4,16 +4,14 @@ from dataclasses import replace
 import pytest
 
 from support import SAMPLES, wait
+from tokenizer_app.workspace import corpora, limits, runs, scheduler, upkeep
+from tokenizer_app.workspace.corpus_jobs import BringJob, ReadJob, Upload
+from tokenizer_app.workspace.export_jobs import ExportJob
+from tokenizer_app.workspace.home import Workspace, new_visitor
+from tokenizer_app.workspace.job_records import record_of
+from tokenizer_app.workspace.limits import JOBS_EACH, server_limits
+from tokenizer_app.workspace.training_jobs import TrainJob
 from tokenizer_core import InputError, TrainOptions
-from tokenizer_core.workspace.jobs import control
-from tokenizer_core.workspace.jobs.adding import BringJob, ReadJob, Upload
-from tokenizer_core.workspace.jobs.exporting import ExportJob
-from tokenizer_core.workspace.jobs.records import record_of
-from tokenizer_core.workspace.jobs.training import TrainJob
-from tokenizer_core.workspace.sharing import queue, quota, upkeep
-from tokenizer_core.workspace.sharing.limits import JOBS_EACH, limits
-from tokenizer_core.workspace.store import corpora, documents, runs
-from tokenizer_core.workspace.store.home import Workspace, new_visitor
 from workspace_support import NEWS, added, aged, finish, is_alive, process_of
 
 
@@ -30,7 +28,7 @@ def occupied(monkeypatch):
     """The server's one slot is taken by a job that stands still."""
     monkeypatch.setenv("TOKLAB_JOBS", "1")
     space = visitor()
-    control.start(space, request := training(space))
+    scheduler.start(space, request := training(space))
     wait(lambda: record_of(space, request.id).worker)
     (worker := process_of(space, request)).suspend()
     yield space, request, worker
@@ -42,14 +40,14 @@ def occupied(monkeypatch):
 def test_jobs_wait_their_turn_and_know_their_place(occupied):
     waiting = [(space, training(space)) for space in (visitor(), visitor(), visitor())]
     for space, request in waiting:
-        control.start(space, request)
+        scheduler.start(space, request)
 
     def places():
-        return [control.status_of(space, request.id).place for space, request in waiting]
+        return [scheduler.status_of(space, request.id).place for space, request in waiting]
 
     assert len({request.id for _, request in waiting}) == 1  # Only the workspace tells them apart.
     assert places() == [1, 2, 3]
-    control.cancel(waiting[1][0], waiting[1][1].id)
+    scheduler.cancel(waiting[1][0], waiting[1][1].id)
     assert places() == [1, None, 2]
     assert not any(record_of(space, request.id).worker for space, request in waiting)
     occupied[2].resume()
@@ -61,7 +59,7 @@ def test_jobs_wait_their_turn_and_know_their_place(occupied):
     )
     assert (
         runs.list_for(second, corpus),
-        control.status_of(second, waiting[1][1].id).cancelled,
+        scheduler.status_of(second, waiting[1][1].id).cancelled,
     ) == (
         [],
         True,
@@ -73,14 +71,14 @@ def test_one_visitor_cannot_fill_the_queue(occupied):
     space = visitor()
     requests = [training(space, 1000 + number) for number in range(JOBS_EACH + 1)]
     for request in requests:
-        control.start(space, request)
-    assert control.status_of(space, requests[-2].id).place == JOBS_EACH
+        scheduler.start(space, request)
+    assert scheduler.status_of(space, requests[-2].id).place == JOBS_EACH
     assert "Try again when one has ended" in str(
-        control.status_of(space, requests[-1].id).errors["char"]
+        scheduler.status_of(space, requests[-1].id).errors["char"]
     )
     other = visitor()
-    control.start(other, request := training(other))
-    assert control.status_of(other, request.id).place == 2
+    scheduler.start(other, request := training(other))
+    assert scheduler.status_of(other, request.id).place == 2
 
 
 @pytest.mark.slow
@@ -93,11 +91,13 @@ def test_one_visitor_cannot_fill_the_queue(occupied):
 )
 def test_a_job_is_stopped_at_its_limit_and_the_next_starts(occupied, monkeypatch, change, said):
     (space, request, worker), other = occupied, visitor()
-    control.start(other, following := training(other))
+    scheduler.start(other, following := training(other))
     monkeypatch.setattr(
-        queue, "limits", lambda: replace(limits(), **(change if is_alive(worker) else {}))
+        scheduler,
+        "limits",
+        lambda: replace(server_limits(), **(change if is_alive(worker) else {})),
     )
-    assert said in str(wait(lambda: control.status_of(space, request.id).errors)["char"])
+    assert said in str(wait(lambda: scheduler.status_of(space, request.id).errors)["char"])
     assert wait(lambda: runs.list_for(other, following.corpus))
     assert not is_alive(worker)
 
@@ -110,7 +110,7 @@ def test_a_full_workspace_takes_no_more_but_lets_work_out(monkeypatch):
     run, corpus = runs.list_for(space, request.corpus)[0], request.corpus
     monkeypatch.setenv("TOKLAB_QUOTA", "1MB")
     with pytest.raises(InputError, match="can hold 1 MB"):
-        corpora.store_upload(space, "a.txt", b"a" * (10**6 - quota.usage(space) + 1))
+        corpora.store_upload(space, "a.txt", b"a" * (10**6 - limits.disk_usage(space) + 1))
     (space.root / "filler").write_bytes(b"a" * 10**6)
     assert "can hold 1 MB" in str(finish(space, training(space, 900)).errors["char"])
     assert not finish(space, ExportJob.of(run.id, "huggingface", runs.EvaluationSet(corpus))).errors
@@ -125,8 +125,8 @@ def test_a_small_upload_that_unpacks_past_the_quota_is_stopped_and_cleared(monke
         space, [corpora.store_upload(space, "a.gz", gzip.compress("好书\n".encode() * 3 * 10**7))]
     )
     assert "can hold 5 MB" in str(finish(space, ReadJob(corpus=corpus.id)).errors["read"])
-    assert documents.reading_of(space, corpus.id) is None
-    wait(lambda: quota.usage(space) < 10**6)
+    assert corpora.reading_of(space, corpus.id) is None
+    wait(lambda: limits.disk_usage(space) < 10**6)
 
 
 def test_a_workspace_expires_without_visits(monkeypatch):
@@ -177,7 +177,7 @@ def test_a_visitor_who_knows_anothers_ids_reaches_nothing():
     mine, theirs = visitor(), visitor()
     finish(theirs, request := training(theirs))
     run, upload = runs.list_for(theirs, request.corpus)[0], corpora.store_upload(theirs, "a", NEWS)
-    assert corpora.get(mine, request.corpus) is control.status_of(mine, request.id) is None
+    assert corpora.get(mine, request.corpus) is scheduler.status_of(mine, request.id) is None
     for borrowed in (
         request,
         ExportJob.of(run.id, "huggingface", None),

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 from support import ROOT, SAMPLES, trained
+from tokenizer_app.workspace import corpora, runs
+from tokenizer_app.workspace.export_jobs import ZIP_FILE, ShardJob
+from tokenizer_app.workspace.home import Workspace
 from tokenizer_core import InputError
 from tokenizer_core.base import storage
 from tokenizer_core.base.progress import silent
-from tokenizer_core.workspace.jobs.sharding import ZIP_FILE, ShardJob
-from tokenizer_core.workspace.store import corpora, documents, runs
-from tokenizer_core.workspace.store.home import Workspace
 
 RELEASED = ROOT / "tests" / "released" / "deb94aa" / "workspace_2.zip"
 
@@ -38,7 +38,7 @@ def test_an_uploaded_book_is_whole_and_ends_once(tmp_path):
 def test_only_the_running_text_of_version_0_1_has_stray_end_tokens(tmp_path):
     workspace = Workspace(tmp_path)
     job = job_for(workspace, trained("bpe"), (SAMPLES / "fiction.txt").read_text("utf-8"), "0" * 16)
-    documents.read(workspace, job.corpus, "read", silent)
+    corpora.read_documents(workspace, job.corpus, "read", silent)
     job.run(workspace, silent)
     assert not job.has_stray_end_tokens(workspace)
     earlier = replace(job.result(workspace), lost_rate=None)

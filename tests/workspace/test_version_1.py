@@ -6,23 +6,13 @@ from pathlib import Path
 
 import pytest
 
+from tokenizer_app.workspace import corpora, extensions, runs, scheduler, upkeep
+from tokenizer_app.workspace.corpora import StoredDocuments
+from tokenizer_app.workspace.export_jobs import ExportJob
+from tokenizer_app.workspace.home import Workspace, home, preferences_of
+from tokenizer_app.workspace.training_jobs import TrainJob
 from tokenizer_core import TrainOptions, evaluate, load
 from tokenizer_core.training.kinds import KINDS
-from tokenizer_core.workspace.jobs import control
-from tokenizer_core.workspace.jobs.exporting import ExportJob
-from tokenizer_core.workspace.jobs.training import TrainJob
-from tokenizer_core.workspace.sharing import upkeep
-from tokenizer_core.workspace.store import (
-    corpora,
-    curves,
-    documents,
-    extensions,
-    fairness,
-    preferences,
-    runs,
-)
-from tokenizer_core.workspace.store.documents import StoredDocuments
-from tokenizer_core.workspace.store.home import Workspace, home
 from workspace_support import finish
 
 
@@ -54,15 +44,18 @@ def test_every_run_opens_and_encodes_as_it_did(space):
 def test_corpora_choices_curves_and_extensions_open(space):
     news, test, mixed = corpora.list_all(space)
     assert (news.name, news.test, news.options.cleaning.drop_empty) == ("新闻.txt", test.id, True)
-    assert documents.reading_of(space, news.id).report.cleaning[0].lines > 0
+    assert corpora.reading_of(space, news.id).report.cleaning[0].lines > 0
     assert {document.language for document in StoredDocuments(space, mixed.id, "train")} == {
         "en",
         "zh",
     }
-    chosen = preferences.of(space)
+    chosen = preferences_of(space)
     assert (chosen.corpus, chosen.model.hidden_size) == (news.id, 1024)
-    assert fairness.parallel_of(space, chosen.parallel)["zh"] == ["今天下雨了。"]
-    assert len(curves.get(space, news.id, KINDS["bpe"], TrainOptions(), test.id).curve.points) > 3
+    assert runs.parallel_of(space, chosen.parallel)["zh"] == ["今天下雨了。"]
+    assert (
+        len(corpora.curve_of(space, news.id, KINDS["bpe"], TrainOptions(), test.id).curve.points)
+        > 3
+    )
     request = extensions.ExtensionRequest(
         news.id, runs.list_for(space, runs.BROUGHT)[0].id, 50, ("Han",), None
     )
@@ -70,7 +63,7 @@ def test_corpora_choices_curves_and_extensions_open(space):
     folder = extensions.folder_of(space, request, "continue") / extensions.TOKENIZER_FOLDER
     assert extensions.is_outdated(space, request, "continue")
     assert (audit.added, audit.vocab_size) == (50, load(folder).vocab_size)
-    assert "leaves no room" in str(control.list_for(space, news.id)[0].errors["bpe"])
+    assert "leaves no room" in str(scheduler.list_for(space, news.id)[0].errors["bpe"])
 
 
 @pytest.mark.slow

@@ -5,16 +5,15 @@ import threading
 import pytest
 
 from support import follow_windows_rules, wait
+from tokenizer_app.workspace import job_records, runs, scheduler, upkeep
+from tokenizer_app.workspace.export_jobs import ExportJob
+from tokenizer_app.workspace.home import Workspace
+from tokenizer_app.workspace.runs import EvaluationSet
+from tokenizer_app.workspace.scheduler import Launcher
+from tokenizer_app.workspace.training_jobs import TrainJob
 from tokenizer_core import TrainOptions
 from tokenizer_core.base import storage
 from tokenizer_core.base.progress import Stage
-from tokenizer_core.workspace.jobs import control, deleting, records
-from tokenizer_core.workspace.jobs.exporting import ExportJob
-from tokenizer_core.workspace.jobs.launcher import Launcher
-from tokenizer_core.workspace.jobs.training import TrainJob
-from tokenizer_core.workspace.store import runs
-from tokenizer_core.workspace.store.home import Workspace
-from tokenizer_core.workspace.store.runs import EvaluationSet
 from workspace_support import added, finish, process_of
 
 
@@ -27,7 +26,7 @@ def space(monkeypatch):
 @pytest.fixture
 def launcher(space, monkeypatch):
     """It has a worker that lives on after its job, as a server's does."""
-    monkeypatch.setattr(control, "LAUNCHER", launcher := Launcher())
+    monkeypatch.setattr(scheduler, "LAUNCHER", launcher := Launcher())
     launcher.keep_ready(1)
     yield launcher
     wait(lambda: launcher.idle).pop().communicate()
@@ -56,40 +55,42 @@ def test_an_ended_job_can_be_removed_at_once(space, launcher, monkeypatch):
         wait(lambda: launcher.idle)
         job = TrainJob.for_missing(space, corpus.id, [kind], TrainOptions(vocab_size=size))
         assert bool(finish(space, job).errors) == (kind == "unigram")
-        control.dismiss(space, job.id)
+        scheduler.dismiss(space, job.id)
         assert list((space.root / "jobs").iterdir()) == []
     run = runs.list_for(space, corpus.id)[0]
     assert not finish(space, ExportJob.of(run.id, "huggingface", EvaluationSet(corpus.id))).errors
-    deleting.delete_corpus(space, corpus.id)
+    upkeep.delete_corpus(space, corpus.id)
     assert [space.names(group) for group in ("runs", "corpora", "uploads", "jobs")] == [[]] * 4
 
 
 @pytest.mark.slow
 def test_a_reader_never_holds_up_the_workers_progress(space):
     job = TrainJob.for_missing(space, added(space).id, ["char", "bpe"], TrainOptions())
-    control.start(space, job)
-    with (space.folder("jobs", job.id) / records.STATES_FILE).open("ab"):
-        wait(lambda: not control.status_of(space, job.id).running)
-    assert {step.stage for step in control.status_of(space, job.id).steps.values()} == {Stage.DONE}
+    scheduler.start(space, job)
+    with (space.folder("jobs", job.id) / job_records.STATES_FILE).open("ab"):
+        wait(lambda: not scheduler.status_of(space, job.id).running)
+    assert {step.stage for step in scheduler.status_of(space, job.id).steps.values()} == {
+        Stage.DONE
+    }
 
 
 @pytest.mark.slow
 def test_a_corpus_is_deleted_under_its_running_job(space):
     corpus = added(space)
     job = TrainJob.for_missing(space, corpus.id, ["bpe"], TrainOptions())
-    control.start(space, job)
+    scheduler.start(space, job)
     worker = process_of(space, job)
     wait((space.folder("jobs", job.id) / "log.txt").exists)
     worker.suspend()
-    deleting.delete_corpus(space, corpus.id)
+    upkeep.delete_corpus(space, corpus.id)
     assert [space.names(group) for group in ("runs", "corpora", "uploads", "jobs")] == [[]] * 4
 
 
 def test_a_half_written_state_is_passed_over():
     space = Workspace.local()
     job = TrainJob(corpus="0" * 16, steps=("bpe",), options=TrainOptions())
-    record = records.JobRecord(job.id, job, 0, records.Process.of())
-    steps = {"bpe": records.StepState(Stage.TRAINING, 0.5)}
-    line = b"\n" + storage.dumps(records.StateFile(steps))
-    storage.write_bytes(space.folder("jobs", job.id) / records.STATES_FILE, line + line[:30])
-    assert records.steps_of(space, record) == steps
+    record = job_records.JobRecord(job.id, job, 0, job_records.Process.of())
+    steps = {"bpe": job_records.StepState(Stage.TRAINING, 0.5)}
+    line = b"\n" + storage.dumps(job_records.StateFile(steps))
+    storage.write_bytes(space.folder("jobs", job.id) / job_records.STATES_FILE, line + line[:30])
+    assert job_records.steps_of(space, record) == steps

@@ -14,7 +14,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from tokenizer_app.cli.commands import COMMANDS
-from tokenizer_app.visible import visible
+from tokenizer_app.escaping import visible
 from tokenizer_core.base.errors import InputError, explain
 from tokenizer_core.version import __version__
 

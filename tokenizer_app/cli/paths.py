@@ -15,7 +15,7 @@ from pathlib import Path
 from tokenizer_core.base import storage
 from tokenizer_core.base.errors import InputError
 from tokenizer_core.base.janitor import temporary_folder
-from tokenizer_core.reading.files import list_files, with_home, written_in
+from tokenizer_core.corpus.files import list_files, with_home, written_in
 
 STANDARD_INPUT = "-"
 _PIPE = Path("/dev/stdin")

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-from tokenizer_app.visible import visible
+from tokenizer_app.escaping import visible
 from tokenizer_core.base.progress import Progress, Stage
 
 _UNLIMITED_WIDTH = 1_000_000

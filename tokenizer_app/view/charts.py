@@ -1,15 +1,25 @@
-"""What the Plotly charts share. Plotly reads tags in labels, so every name goes through `label`."""
+"""The Plotly charts. Plotly reads tags in labels, so every name goes through `label`."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from html import escape
+from itertools import groupby
 from typing import Any
 
 import plotly.graph_objects as go
 from rich.cells import cell_len
 
-from tokenizer_app.view.figures import FIGURES
+from tokenizer_app.view.figures import FIGURES, METHOD_NAMES, Row, lossy_mark
+from tokenizer_app.view.markup import NEUTRAL, color, kind_color
 from tokenizer_app.view.translation import t
+from tokenizer_core.adapting.audit import Audit
+from tokenizer_core.base.resources import format_bytes
+from tokenizer_core.evaluation import ranking
+from tokenizer_core.evaluation.advice import kind_label, percent
+from tokenizer_core.evaluation.cost import BYTES_PER_PARAMETER, Model
+from tokenizer_core.evaluation.ranking import MeasuredTokenizer
+from tokenizer_core.evaluation.sweep import Recommendation
 
 _LABEL_CHARACTERS = 24
 _PIXELS_A_COLUMN = 8
@@ -17,6 +27,14 @@ _NO_MARGIN = {"l": 0, "r": 0, "t": 4, "b": 0}
 FRAME = {"margin": _NO_MARGIN, "dragmode": False}
 LEGEND_ABOVE = {"orientation": "h", "y": 1.02, "yanchor": "bottom"}
 GUIDE = {"color": "#8C96A3", "width": 1, "dash": "dot"}
+
+_LOST = "#e0483e"
+_LEAST_SPAN = 0.05
+"""The axis of quality reaches this far each way, so that a small gap looks small."""
+
+_SYMBOLS = ("square", "diamond", "circle", "triangle-up", "cross", "x", "pentagon")
+
+METHOD_COLORS = {"continue": color(2), "append": color(1)}
 
 
 @dataclass(frozen=True)
@@ -79,3 +97,237 @@ def bars(
             ],
         )
     )
+
+
+def _names(rows: Sequence[Row]) -> list[str]:
+    return [row["name"] for row in rows]
+
+
+def compression(rows: Sequence[Row], colors: Sequence[str], dark: bool = False) -> Chart:
+    values = [row["chars_per_token"] or 0 for row in rows]
+    bounds = [
+        row["chars_per_token_interval"] or (v, v) for row, v in zip(rows, values, strict=True)
+    ]
+    lossy = [bool(row["lost_rate"]) for row in rows]
+    has_intervals = any(row["chars_per_token_interval"] for row in rows)
+    whiskers = {
+        "array": [high - value for value, (_, high) in zip(values, bounds, strict=True)],
+        "arrayminus": [value - low for value, (low, _) in zip(values, bounds, strict=True)],
+        "visible": has_intervals,
+        "color": text_color(dark),
+        "thickness": 1.5,
+    }
+    marker = {"color": colors, "pattern": {"shape": ["/" if lost else "" for lost in lossy]}}
+    written = [f"{v:.2f}" + lossy_mark(lost) for v, lost in zip(values, lossy, strict=True)]
+    unit = (
+        t("characters per token, with 95% interval") if has_intervals else t("characters per token")
+    )
+    bar = go.Bar(x=values, marker=marker, error_x=whiskers)
+    ends = [high for _, high in bounds]
+    return field_chart(
+        "compression", "chars_per_token", bars(_names(rows), [bar], unit, ends, written)
+    )
+
+
+def out_of_vocabulary(rows: Sequence[Row], colors: Sequence[str]) -> Chart:
+    lost = [row["lost_rate"] or 0 for row in rows]
+    pairs = [(max(row["oov_rate"] or 0, rate), rate) for row, rate in zip(rows, lost, strict=True)]
+    traces = [
+        go.Bar(x=[100 * rate for rate in lost], marker={"color": _LOST, "pattern": {"shape": "/"}}),
+        go.Bar(x=[100 * (total - rate) for total, rate in pairs], marker={"color": colors}),
+    ]
+    written = [
+        t("{share} lost", share=percent(rate)) if rate else percent(total) for total, rate in pairs
+    ]
+    unit = (
+        t("% of characters: lost (hatched) or spelled out")
+        if any(lost)
+        else t("% of characters, all spelled out")
+    )
+    ends = [100 * total for total, _ in pairs]
+    return field_chart("oov", "oov_rate", bars(_names(rows), traces, unit, ends, written))
+
+
+def embeddings(rows: Sequence[Row], colors: Sequence[str], precision: str) -> Chart:
+    millions = [row["embedding_params"] / 1e6 for row in rows]
+    written = [
+        f"{n:,.1f} M<br>{format_bytes(1e6 * n * BYTES_PER_PARAMETER[precision])}" for n in millions
+    ]
+    unit = t("million parameters, with memory at {precision}", precision=precision)
+    bar = go.Bar(x=millions, marker={"color": colors})
+    return field_chart(
+        "embeddings", "embedding_params", bars(_names(rows), [bar], unit, millions, written)
+    )
+
+
+def quality_against_cost(
+    entries: Sequence[MeasuredTokenizer], colors: Sequence[str], model: Model
+) -> Chart | None:
+    scored = ranking.estimated(entries)
+    if not scored:
+        return None
+    figure = go.Figure()
+    starred = ranking.unbeaten(entries, model)
+    heights = []
+    for entry, color in zip(entries, colors, strict=True):
+        if (y := entry.metrics.bits_per_byte) is None:
+            continue
+        low, high = entry.metrics.bits_per_byte_interval or (y, y)
+        heights += [low, high, (1 - _LEAST_SPAN) * y, (1 + _LEAST_SPAN) * y]
+        is_starred = entry in starred
+        figure.add_scatter(
+            x=[ranking.compute_of(entry, model).value / 1e6],
+            y=[y],
+            error_y={"array": [high - y], "arrayminus": [y - low], "visible": low < high},
+            mode="markers",
+            name=label(entry.name),
+            marker={
+                "color": color,
+                "size": 19 if is_starred else 11,
+                "symbol": "star" if is_starred else "circle",
+            },
+            hovertemplate="%{x:,.0f} · %{y:.3f}",
+            cliponaxis=False,
+        )
+    unit = t("bits per byte")
+    if ranking.is_rough(scored[0].metrics.bits_per_byte_characters):
+        unit = t("{figure} (rough)", figure=unit)
+    figure.update_layout(
+        **FRAME,
+        height=320,
+        showlegend=True,
+        legend=LEGEND_ABOVE,
+        xaxis={"title": t("training MFLOPs for each character"), "showgrid": True},
+        yaxis={"title": unit, "range": [0.99 * min(heights), 1.01 * max(heights)]},
+    )
+    about = (
+        t(
+            "Lower is better on both axes, and lines are 95% intervals. A star is one that no "
+            "other clearly beats."
+        )
+        if ranking.can_rank_quality(entries)
+        else t(
+            "Lower is better on both axes, and lines are 95% intervals. Quality cannot be ranked "
+            "on this much text, so stars go by cost alone."
+        )
+    )
+    return Chart("quality", t("Quality against cost"), about, figure)
+
+
+def _lines(rows: Sequence[Row], field: str, scale: float, unit: str) -> Any:
+    figure = go.Figure()
+    for place, (kind, group) in enumerate(groupby(rows, lambda row: row["kind"])):
+        points = [row for row in group if row[field] is not None]
+        figure.add_scatter(
+            x=[row["vocab_size"] for row in points],
+            y=[row[field] * scale for row in points],
+            mode="lines+markers",
+            name=t(kind_label(kind)) + lossy_mark(any(row["lost_rate"] for row in points)),
+            line={"color": kind_color(kind)},
+            marker={"symbol": _SYMBOLS[place % len(_SYMBOLS)], "size": 7},
+            hovertemplate="%{x:,}: %{y:,.3~f}",
+        )
+    ticks = [size * 10**power for power in range(2, 7) for size in (1, 2, 5)]
+    return figure.update_layout(
+        **FRAME,
+        height=300,
+        showlegend=True,
+        legend=LEGEND_ABOVE,
+        xaxis={
+            "title": t("vocabulary size (tokens)"),
+            "type": "log",
+            "tickvals": ticks,
+            "tickformat": "~s",
+        },
+        yaxis={"title": unit},
+    )
+
+
+def _chart(rows: Sequence[Row], field: str, scale: float, unit: str) -> Chart:
+    return field_chart(field, field, _lines(rows, field, scale, unit))
+
+
+def compute_curves(rows: Sequence[Row], advice: Recommendation | None) -> Chart:
+    chart = _chart(rows, "flops_per_character", 1e-6, t("MFLOPs"))
+    chart.figure.update_layout(height=360)
+    if advice is None:
+        return chart
+    color = kind_color(advice.kind)
+    chart.figure.add_vrect(*advice.size_range, fillcolor=color, opacity=0.12, line_width=0)
+    marks = [
+        (advice.scaling_law_size, t("scaling law<br>(for English)"), GUIDE, 0.8),
+        (advice.vocab_size, t("recommended"), {"color": color, "width": 2}, 1.0),
+    ]
+    largest = max(size for size, *_ in marks)
+    edge = max(row["vocab_size"] for row in rows) / 3
+    for size, text, line, height in marks:
+        # Each label stands on the side away from the other line, where that has room.
+        side = "left" if size == largest < edge else "right"
+        chart.figure.add_shape(type="line", x0=size, x1=size, y0=0, y1=1, yref="paper", line=line)
+        # On a log axis an annotation, unlike a shape, is placed by the logarithm.
+        place = {"x": math.log10(size), "y": height, "yref": "paper", "yanchor": "top"}
+        words = f"{text}<br>{size:,}"
+        chart.figure.add_annotation(**place, text=words, showarrow=False, xanchor=side, align=side)
+    about = t(
+        "The shaded sizes are nearly as good. The scaling law (Tao et al. 2024) weighs loss too, "
+        "for this model and this much training, but was fitted on English."
+    )
+    return replace(chart, about=f"{chart.about} {about}")
+
+
+def figure_curves(rows: Sequence[Row]) -> list[Chart]:
+    charts = [
+        _chart(rows, "chars_per_token", 1, t("characters per token")),
+        _chart(rows, "oov_rate", 100, t("% of characters")),
+        _chart(rows, "vocab_used_rate", 100, t("% of the vocabulary")),
+        _chart(rows, "rare_token_rate", 100, t("% of the learned tokens")),
+    ]
+    alone = _lines(rows, "rare_in_corpus_rate", 100, "")
+    alone.update_traces(mode="lines", line_dash="dot", showlegend=False)
+    title = t("vocabulary size (tokens); dotted: trained on this corpus alone")
+    charts[-1].figure.add_traces(alone.data).update_xaxes(title=title)
+    for chart in charts[2:]:
+        chart.figure.update_yaxes(range=[-3, 103])
+    return charts
+
+
+def scripts(shares: Mapping[str, float]) -> Chart:
+    largest = dict(list(shares.items())[:8])
+    values = [100 * share for share in largest.values()]
+    bar = go.Bar(x=values, marker={"color": NEUTRAL})
+    written = list(map(percent, largest.values()))
+    figure = bars([t(name) for name in largest], [bar], t("% of characters"), values, written)
+    return Chart("scripts", t("Scripts"), None, figure.update_layout(height=260))
+
+
+def coverage(points: Sequence[tuple[int, float]]) -> Chart:
+    line = go.Scatter(
+        x=[rank for rank, _ in points],
+        y=[100 * share for _, share in points],
+        mode="lines",
+        line={"color": NEUTRAL},
+        hovertemplate="%{x:,}: %{y:.2f}%<extra></extra>",
+    )
+    figure = go.Figure(line).update_layout(
+        **FRAME,
+        height=260,
+        xaxis={"title": t("most frequent characters (count)")},
+        yaxis={"title": t("% of the text covered"), "range": [0, 103]},
+    )
+    return Chart("coverage", t("Character coverage"), None, figure)
+
+
+def extension_gain(audits: Sequence[Audit]) -> Chart:
+    figure = go.Figure()
+    for audit in audits:
+        dash = "dash" if audit.method == "append" else "solid"
+        figure.add_scatter(
+            x=[added for added, _ in audit.curve],
+            y=[ratio for _, ratio in audit.curve],
+            name=t(METHOD_NAMES[audit.method]),
+            line={"color": METHOD_COLORS[audit.method], "dash": dash},
+            mode="lines+markers",
+        )
+    axes = {"xaxis": {"title": t("tokens added")}, "yaxis": {"title": t("characters per token")}}
+    figure.update_layout(**FRAME, **axes, height=380, legend=LEGEND_ABOVE)
+    return Chart("gain", t("Gain against tokens added"), None, figure)

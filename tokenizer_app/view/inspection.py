@@ -6,13 +6,13 @@ from itertools import zip_longest
 import numpy as np
 import plotly.graph_objects as go
 
+from tokenizer_app.escaping import visible
 from tokenizer_app.view import markup
 from tokenizer_app.view.charts import FRAME, Chart, bars
 from tokenizer_app.view.markup import Html, tag
 from tokenizer_app.view.translation import t
-from tokenizer_app.visible import visible
-from tokenizer_core.analysis.inspection.model_input import InputRow
 from tokenizer_core.base.errors import say
+from tokenizer_core.evaluation.inspection import InputRow
 
 _LONGEST_SHOWN = 12
 FILES = {

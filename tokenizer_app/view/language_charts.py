@@ -1,24 +1,27 @@
 """The charts and cut sentences of the Languages page."""
 
+import re
 from collections.abc import Mapping, Sequence
 from html import escape
 
 import plotly.graph_objects as go
 import regex
+from babel import Locale
 
 from tokenizer_app.view.charts import FRAME, LEGEND_ABOVE, Chart, field_chart, label
-from tokenizer_app.view.colors import color
 from tokenizer_app.view.figures import FIGURES, Row
-from tokenizer_app.view.language_names import named
-from tokenizer_app.view.markup import Html, tag
-from tokenizer_app.view.translation import t
-from tokenizer_core.tokenizer.cuts import Span, Status
+from tokenizer_app.view.markup import Html, color, tag
+from tokenizer_app.view.translation import language, t
+from tokenizer_core.corpus.languages import language_named
+from tokenizer_core.tokenizer.encoding import Span, Status
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
 _ROW_PIXELS = 22
 _SHOWN_LANGUAGES = 40
 # See-through, so that the theme's own text colour stays readable on it.
 _SCALE = [[0, "rgba(230,159,0,0.04)"], [1, "rgba(213,94,0,0.8)"]]
+
+_LISTED = 20
 
 
 def shares(before: Mapping[str, float], after: Mapping[str, float]) -> Chart:
@@ -150,3 +153,15 @@ def _stretch(text: str, spans: Sequence[Span], number: int) -> Html:
         css += " tl-several"
     # `tag` would make invisible characters visible, which breaks up joined letters.
     return tag("span", css, Html(escape(text)), title=str(count))
+
+
+def named(code: str) -> str:
+    """named("my") is "Burmese (my)". A label that is no known code stays as it is."""
+    known = language_named(code)
+    name = known and Locale.parse(language()).languages.get(known.code)
+    is_code = code.isascii() and len(re.split("[-_]", code)[0]) <= 3
+    return t("{name} ({code})", name=name, code=code) if name and is_code else code
+
+
+def listed(codes: Sequence[str]) -> str:
+    return ", ".join(codes[:_LISTED]) + (f" +{len(codes) - _LISTED}" if codes[_LISTED:] else "")

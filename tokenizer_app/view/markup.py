@@ -1,18 +1,62 @@
-"""Small pieces of HTML.
+"""HTML for pages and reports: small pieces, colours, tables of figures and rows of tokens.
 
 Streamlit's own text elements read Markdown, so anything that can hold a user's text is shown
 through these.
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from html import escape
 from importlib.resources import files
+from itertools import pairwise
 from typing import Literal
 
-from tokenizer_app.visible import visible
+from tokenizer_app.escaping import visible
+from tokenizer_app.view.figures import (
+    COST_FIELDS,
+    FIGURES,
+    LEADING_FIELDS,
+    METRIC_FIELDS,
+    POINT_FIELDS,
+    Row,
+    format_figure,
+    lossy_mark,
+)
+from tokenizer_app.view.translation import t
+from tokenizer_core.base.resources import format_bytes
+from tokenizer_core.evaluation.advice import kind_label
+from tokenizer_core.evaluation.cost import BYTES_PER_PARAMETER, TRAINING_BYTES_PER_PARAMETER, Model
+from tokenizer_core.evaluation.ranking import MeasuredTokenizer, rows_of
+from tokenizer_core.evaluation.sweep import Curve, Recommendation, at_size
+from tokenizer_core.tokenizer.encoding import Span, Status
+from tokenizer_core.tokenizer.tokenizer import Tokenizer
+from tokenizer_core.training.kinds import KINDS
 
 STYLE = files(__package__).joinpath("style.css").read_text("utf-8")
 Tone = Literal["info", "success", "warning", "error"]
+
+# Okabe and Ito's palette, then some of Paul Tol's. Colour-blind readers can tell them apart,
+# and they show on both themes.
+_PALETTE = (
+    "#8C96A3",
+    "#E69F00",
+    "#2F86D0",
+    "#009E73",
+    "#CC79A7",
+    "#D55E00",
+    "#56B4E9",
+    "#9A6FD6",
+    "#999933",
+    "#CC6677",
+    "#44AA99",
+    "#A6761D",
+    "#B0548F",
+    "#6C7FD8",
+    "#7FA83C",
+)
+NEUTRAL = _PALETTE[2]
+
+_CLASSES = {Status.KNOWN: "", Status.SPELLED: " tl-spelled", Status.LOST: " tl-lost"}
 
 
 class Html(str):
@@ -60,3 +104,183 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], css: str = "") -
 def statistics(values: dict[str, str]) -> Html:
     items = (tag("div", "", tag("dt", "", k), tag("dd", "", v)) for k, v in values.items())
     return tag("dl", "tl-stats", *items)
+
+
+def color(slot: int) -> str:
+    return _PALETTE[slot % len(_PALETTE)]
+
+
+def kind_color(kind: str) -> str:
+    """The colour that a kind's first run gets."""
+    return color(list(KINDS).index(kind)) if kind in KINDS else NEUTRAL
+
+
+def _lines(rows: Sequence[Row], fields: Sequence[str]) -> list[Sequence[str]]:
+    return [
+        [
+            tag("span", "", t(FIGURES[field].label), tag("small", "", t(FIGURES[field].help))),
+            *(format_figure(field, row) for row in rows),
+        ]
+        for field in fields
+    ]
+
+
+def _column_per_tokenizer(
+    rows: Sequence[Row], colors: Sequence[str], lines: list[Sequence[str]]
+) -> Html:
+    names = [
+        named(row["name"] + lossy_mark(bool(row["lost_rate"])), color)
+        for row, color in zip(rows, colors, strict=True)
+    ]
+    return table(["", *names], lines, "tl-numbers")
+
+
+def metrics_table(rows: Sequence[Row], colors: Sequence[str]) -> Html:
+    return _column_per_tokenizer(rows, colors, _lines(rows, [*LEADING_FIELDS, *METRIC_FIELDS]))
+
+
+def costs_table(rows: Sequence[Row], colors: Sequence[str]) -> Html:
+    sizes = {
+        t("Embedding memory, {precision}", precision=p): n for p, n in BYTES_PER_PARAMETER.items()
+    }
+    sizes[t("Embedding memory in training, with Adam's state")] = TRAINING_BYTES_PER_PARAMETER
+    memory = [
+        [name, *(format_bytes(row["embedding_params"] * each) for row in rows)]
+        for name, each in sizes.items()
+    ]
+    lines = _lines(rows, COST_FIELDS)
+    return _column_per_tokenizer(rows, colors, [*lines[:3], *memory, *lines[3:]])
+
+
+def point_name(kind: str, size: int) -> str:
+    return f"{t(kind_label(kind))} {size:,}"
+
+
+def costs_at_size_table(
+    curves: Sequence[Curve], advice: Recommendation | None, model: Model
+) -> Html:
+    """Each kind's costs at the recommended size, or as near to it as its curve goes."""
+    size = advice.vocab_size if advice else curves[0].points[-1].entry.vocab_size
+    entries = [at_size(curve, size) for curve in curves]
+    named = [replace(entry, name=point_name(entry.kind, entry.vocab_size)) for entry in entries]
+    about = t(
+        "Each kind at {size:,} tokens, or as near as its curve goes. Sizes between the measured "
+        "ones are interpolated.",
+        size=size,
+    )
+    colors = [kind_color(entry.kind) for entry in named]
+    return tag("div", "", caption(about), costs_table(rows_of(named, model), colors))
+
+
+def points_table(rows: Sequence[Row]) -> Html:
+    lines = [
+        [
+            named(t(kind_label(row["kind"])), kind_color(row["kind"])),
+            *(format_figure(field, row) for field in POINT_FIELDS),
+        ]
+        for row in rows
+    ]
+    return table(["", *(t(FIGURES[field].label) for field in POINT_FIELDS)], lines, "tl-numbers")
+
+
+def oov_units_table(entries: Sequence[MeasuredTokenizer], colors: Sequence[str]) -> Html:
+    lines = []
+    for entry, color in zip(entries, colors, strict=True):
+        units = [
+            chip(visible(unit[:40], spaces=True), f"×{count:,}")
+            for unit, count in entry.measurement.oov_units[:14]
+        ]
+        lines.append((named(entry.name, color), tag("div", "", *units) if units else t("None")))
+    return table([t("Tokenizer"), t("Unit and count in the test text")], lines, "tl-oov")
+
+
+@dataclass(frozen=True)
+class ColoredTokenizer:
+    name: str
+    color: str
+    tokenizer: Tokenizer
+
+
+@dataclass(frozen=True)
+class _Row:
+    name: str
+    color: str
+    spans: Sequence[Span]
+    baseline: bool
+    """Whether it cuts at every character. Differences from such a row are not highlighted."""
+
+
+def token_rows(text: str, tokenizers: Sequence[ColoredTokenizer], with_ids: bool = False) -> Html:
+    """A row for each tokenizer, in stretches that end wherever all of them cut."""
+    rows = [
+        _Row(
+            each.name,
+            each.color,
+            each.tokenizer.spans(text),
+            not each.tokenizer.definition.joins_characters,
+        )
+        for each in tokenizers
+    ]
+    cuts = [{0, *(span.end for span in row.spans)} for row in rows]
+    shared = sorted(set.intersection(*cuts))
+    stretches = [_stretch(text, rows, start, end, with_ids) for start, end in pairwise(shared)]
+    labels = [_label(row) for row in rows]
+    # The browser decides where to wrap, so the labels repeat for as many lines as it may make.
+    repeats = [tag("div", "", *labels, aria_hidden="true")] * min(len(stretches), len(text) // 3)
+    return tag(
+        "div",
+        "tl-rows tl-with-ids" if with_ids else "tl-rows",
+        tag("div", "tl-labels", tag("div", "", *labels), *repeats),
+        tag("div", "tl-flow", *stretches),
+        data_text=text,
+    )
+
+
+def token_count(count: int) -> str:
+    return t("1 token") if count == 1 else t("{count:,} tokens", count=count)
+
+
+def _label(row: _Row) -> Html:
+    words = token_count(sum(len(span.ids) for span in row.spans))
+    return tag("div", "tl-label", named(row.name, row.color), tag("span", "tl-count", words))
+
+
+def _stretch(text: str, rows: Sequence[_Row], start: int, end: int, with_ids: bool) -> Html:
+    inside = [[span for span in row.spans if start <= span.start < end] for row in rows]
+    edges = sorted({start, *(span.end for spans in inside for span in spans)})
+    tokens = []
+    for number, (row, spans) in enumerate(zip(rows, inside, strict=True), 1):
+        for span in spans:
+            first = edges.index(span.start)
+            last = edges.index(span.end)
+            parts = [text[a:b] for a, b in pairwise(edges[first : last + 1])]
+            place = f"grid-area:{number}/{first + 1}/auto/{last + 1};--c:{row.color}"
+            tokens.append(_token(parts, span, place, number, with_ids))
+    shapes = [tuple((span.end, len(span.ids)) for span in spans) for spans in inside]
+    rivals = [shape for row, shape in zip(rows, shapes, strict=True) if not row.baseline]
+    differs = len(set(rivals if len(rivals) > 1 else shapes)) > 1
+    css = ""
+    if len(set(shapes)) > 1:
+        css = " tl-differs" if differs else " tl-joined"
+    return tag("div", f"tl-stretch{css}", *tokens)
+
+
+def _token(parts: list[str], span: Span, place: str, row: int, with_ids: bool) -> Html:
+    ids = " ".join(map(str, span.ids))
+    content = [tag("span", "", visible(part, spaces=True)) for part in parts]
+    if len(span.ids) > 1:
+        content.append(tag("b", "", str(len(span.ids))))
+    if with_ids:
+        content.append(tag("small", "tl-ids", ids or "–"))
+    css = f"tl-token{_CLASSES[span.status]}"
+    return tag("div", css, *content, style=place, title=ids, data_row=str(row))
+
+
+def token_legend() -> Html:
+    entries = {
+        "tl-differs": t("the cuts differ"),
+        "tl-spelled": t("out of vocabulary, spelled out (a number counts its tokens)"),
+        "tl-lost": t("lost"),
+    }
+    keys = (tag("span", "", tag("span", f"tl-key {css}"), text) for css, text in entries.items())
+    return tag("p", "tl-caption tl-legend", *keys)

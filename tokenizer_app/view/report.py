@@ -6,19 +6,23 @@ from dataclasses import asdict
 import plotly.io
 from plotly.offline import get_plotlyjs
 
-from tokenizer_app.view import comparison_charts, curve_charts, markup, tables, token_rows
-from tokenizer_app.view.charts import Chart
+from tokenizer_app.view import charts, markup
+from tokenizer_app.view.charts import (
+    Chart,
+    compression,
+    embeddings,
+    out_of_vocabulary,
+    quality_against_cost,
+)
 from tokenizer_app.view.figures import QUALITY_HELP
 from tokenizer_app.view.markup import Html, tag
 from tokenizer_app.view.translation import language, t
-from tokenizer_core.analysis import findings
-from tokenizer_core.analysis.cost import Model
-from tokenizer_core.analysis.curve import Curve
-from tokenizer_core.analysis.decision import decision
-from tokenizer_core.analysis.disagreement import most_disputed
-from tokenizer_core.analysis.recommendation import ALL_LOSE, recommend
-from tokenizer_core.analysis.sweeping import point_rows
-from tokenizer_core.analysis.table import MeasuredTokenizer, rows_of
+from tokenizer_core.evaluation import advice
+from tokenizer_core.evaluation.advice import decision
+from tokenizer_core.evaluation.comparison import most_disputed
+from tokenizer_core.evaluation.cost import Model
+from tokenizer_core.evaluation.ranking import MeasuredTokenizer, rows_of
+from tokenizer_core.evaluation.sweep import ALL_LOSE, Curve, point_rows, recommend
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 from tokenizer_core.version import __version__
 
@@ -47,15 +51,15 @@ def of_comparison(
     """The report shows how `sentences` are cut, and the most disputed sentences of `test`."""
     rows = rows_of(entries, model)
     names = [entry.name for entry in entries]
-    colored = list(map(token_rows.ColoredTokenizer, names, colors, tokenizers))
+    colored = list(map(markup.ColoredTokenizer, names, colors, tokenizers))
     texts = dict.fromkeys(filter(None, [*sentences, *most_disputed(tokenizers, test, 3)]))
-    charts = [comparison_charts.embeddings(rows, colors, precision)]
+    charts = [embeddings(rows, colors, precision)]
     if rows[0]["tokens"] is not None:
         charts[:0] = [
-            comparison_charts.compression(rows, colors),
-            comparison_charts.out_of_vocabulary(rows, colors),
+            compression(rows, colors),
+            out_of_vocabulary(rows, colors),
         ]
-        charts += filter(None, [comparison_charts.quality_against_cost(entries, colors, model)])
+        charts += filter(None, [quality_against_cost(entries, colors, model)])
     settings = {t("Model"): asdict(model)}
     for each in colored:
         if origin := each.tokenizer.origin:
@@ -67,17 +71,17 @@ def of_comparison(
         markup.callout("info", *map(t, decision(entries, model))),
         markup.callout("warning", *warnings),
         tag("h2", "", t("Segmentation")),
-        *(token_rows.render(text, colored) for text in texts),
-        token_rows.legend(),
+        *(markup.token_rows(text, colored) for text in texts),
+        markup.token_legend(),
         tag("h2", "", t("Figures")),
         markup.caption(t("Measured on {count:,} characters of test text.", count=tested)),
-        *(tag("p", "", t(finding)) for finding in findings.findings(entries)),
+        *(tag("p", "", t(finding)) for finding in advice.findings(entries)),
         _charts(charts),
         markup.caption(t(QUALITY_HELP)),
-        tables.metrics(rows, colors),
-        tables.costs(rows, colors),
+        markup.metrics_table(rows, colors),
+        markup.costs_table(rows, colors),
         tag("h2", "", t("Most often out of vocabulary")),
-        tables.oov_units(entries, colors),
+        markup.oov_units_table(entries, colors),
         _settings(settings),
     )
 
@@ -96,12 +100,12 @@ def of_sweep(
         t("Vocabulary size"),
         markup.callout("info", *map(t, advice.reason if advice else ())),
         markup.callout("warning", *map(t, advice.cautions if advice else [ALL_LOSE]), *warnings),
-        _charts([curve_charts.compute(rows, advice)]),
-        _charts(curve_charts.others(rows)),
+        _charts([charts.compute_curves(rows, advice)]),
+        _charts(charts.figure_curves(rows)),
         tag("h2", "", t("Cost for your model")),
-        tables.costs_at_size(curves, advice, model),
+        markup.costs_at_size_table(curves, advice, model),
         tag("h2", "", t("Every point")),
-        tables.points(rows),
+        markup.points_table(rows),
         markup.caption(t(QUALITY_HELP)),
         _settings({t("Model"): planned, t("Training"): training}),
     )

@@ -1,10 +1,17 @@
-"""The web server around the pages: its start-up, its mode and the visitor cookie."""
+"""The web server around the pages: its start-up, its mode and the visitor cookie.
+
+A click stops the session's script thread and starts a new one. If the old thread has just called
+`st.rerun()`, as a progress poll does when its job ends, it still begins that run. Its first act is
+to write its own page into the `PagesManager` that the two threads share, so the new thread draws
+the old page. Streamlit has no option for this: `runner.fastReruns = false` loses the click too.
+"""
 
 import ipaddress
 import os
 import threading
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
+from copy import copy
 from importlib import import_module
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,16 +20,20 @@ import streamlit as st
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from streamlit.runtime.app_session import AppSession
+from streamlit.runtime.scriptrunner import RerunData
 
-from tokenizer_app.web import page_changes
+from tokenizer_app.workspace import upkeep
+from tokenizer_app.workspace.home import Workspace, is_visitor, new_visitor
+from tokenizer_app.workspace.scheduler import LAUNCHER
 from tokenizer_core.base.errors import InputError
-from tokenizer_core.workspace.jobs.launcher import LAUNCHER
-from tokenizer_core.workspace.sharing import upkeep
-from tokenizer_core.workspace.store.home import Workspace, is_visitor, new_visitor
 
 COOKIE = "toklab_visitor"
 _PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-Ip")
 _COOKIE_SECONDS = 365 * 24 * 3600
+
+# Streamlit has no public hook for the start of a script thread.
+_start_thread = AppSession._create_scriptrunner  # noqa: SLF001
 
 
 def is_loopback(host: str | None) -> bool:
@@ -43,6 +54,14 @@ def is_shared(listening_on: str | None, headers: Mapping[str, str]) -> bool:
     reached_as = urlsplit(f"//{headers.get('Host', 'localhost')}").hostname
     proxied = any(name in headers for name in _PROXY_HEADERS) or bool(user_header())
     return forced or proxied or not is_loopback(listening_on) or not is_loopback(reached_as)
+
+
+def _cookie(connection: HTTPConnection) -> str:
+    known = connection.cookies.get(COOKIE)
+    visitor = known if is_visitor(known) else new_visitor()
+    cookie = f"{COOKIE}={visitor}; Path=/; Max-Age={_COOKIE_SECONDS}; HttpOnly; SameSite=Lax"
+    is_secure = "https" in (connection.url.scheme, connection.headers.get("x-forwarded-proto"))
+    return f"{cookie}; Secure" if is_secure else cookie
 
 
 class VisitorCookie:
@@ -68,25 +87,27 @@ class VisitorCookie:
         return await self._app(scope, receive, send_with_cookie)
 
 
-def _cookie(connection: HTTPConnection) -> str:
-    known = connection.cookies.get(COOKIE)
-    visitor = known if is_visitor(known) else new_visitor()
-    cookie = f"{COOKIE}={visitor}; Path=/; Max-Age={_COOKIE_SECONDS}; HttpOnly; SameSite=Lax"
-    is_secure = "https" in (connection.url.scheme, connection.headers.get("x-forwarded-proto"))
-    return f"{cookie}; Secure" if is_secure else cookie
-
-
 def _warm_up() -> None:
     """Load what the first results need, while the visitor is still choosing a file."""
     with suppress(OSError):
         upkeep.tidy(Workspace.local())
     import_module("tokenizer_app.view.charts").warm_up()
-    import_module("tokenizer_core.text.words").word_cutter((), True).cut("好")
+    import_module("tokenizer_core.tokenizer.jieba").word_cutter((), True).cut("好")
+
+
+def _start_with_own_pages(self: AppSession, initial_rerun_data: RerunData) -> None:
+    self._pages_manager = copy(self._pages_manager)
+    _start_thread(self, initial_rerun_data)
+
+
+def protect_navigation() -> None:
+    """Give each script thread its own `PagesManager`, so that a stopped one changes only that."""
+    AppSession._create_scriptrunner = _start_with_own_pages  # type: ignore[method-assign]  # noqa: SLF001
 
 
 @asynccontextmanager
 async def lifespan(app: Any) -> AsyncIterator[None]:
-    page_changes.protect()
+    protect_navigation()
     LAUNCHER.keep_ready(1)
     if is_shared(st.get_option("server.address"), {}):
         with suppress(InputError):  # A limit is mistyped. Every page will say so.

@@ -7,20 +7,18 @@ from typing import Any
 import streamlit as st
 
 from tokenizer_app.samples import samples
-from tokenizer_app.view.colors import color
+from tokenizer_app.view.markup import color
 from tokenizer_app.view.translation import t
 from tokenizer_app.web import server
-from tokenizer_core.analysis import findings
-from tokenizer_core.analysis.table import distinct
+from tokenizer_app.workspace import corpora, extensions, home, runs, upkeep
+from tokenizer_app.workspace.corpora import StoredCorpus
+from tokenizer_app.workspace.home import Workspace, is_visitor
+from tokenizer_app.workspace.runs import EvaluationSet, Run
 from tokenizer_core.base.errors import InputError
 from tokenizer_core.corpus.cleaning import Cleaning
+from tokenizer_core.evaluation import advice
+from tokenizer_core.evaluation.ranking import distinct
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
-from tokenizer_core.workspace.jobs import deleting
-from tokenizer_core.workspace.sharing import upkeep
-from tokenizer_core.workspace.store import corpora, preferences, prunings, runs
-from tokenizer_core.workspace.store.corpora import StoredCorpus
-from tokenizer_core.workspace.store.home import Workspace, is_visitor
-from tokenizer_core.workspace.store.runs import EvaluationSet, Run
 
 
 def identify_visitor() -> None:
@@ -67,7 +65,7 @@ def corpus() -> StoredCorpus | None:
     """The corpus of this browser tab. A new tab opens on the one that was chosen last."""
     known = corpus_names()
     own = st.session_state.get("corpus") or _corpus_of_linked_run()
-    wanted = (own, preferences.of(workspace()).corpus, *reversed(known))
+    wanted = (own, home.preferences_of(workspace()).corpus, *reversed(known))
     st.session_state["corpus"] = chosen = next((id_ for id_ in wanted if id_ in known), None)
     return corpora.get(workspace(), chosen) if chosen else None
 
@@ -85,8 +83,8 @@ def evaluation_set(corpus: StoredCorpus) -> EvaluationSet:
 
 def choose_corpus(id_: str) -> None:
     st.session_state["corpus"] = id_
-    preferences.change(workspace(), corpus=id_)
-    deleting.delete_refused(workspace(), but=id_)
+    home.change_preferences(workspace(), corpus=id_)
+    upkeep.delete_refused(workspace(), but=id_)
 
 
 @dataclass(frozen=True)
@@ -122,7 +120,7 @@ def _tokenizer(workspace: Workspace, run_id: str) -> Tokenizer:
 
 
 def kind_label(kind: str) -> str:
-    return t(findings.kind_label(kind))
+    return t(advice.kind_label(kind))
 
 
 def automatic_name(run: Run) -> str:
@@ -155,8 +153,8 @@ def runs_of(corpus: StoredCorpus | None) -> list[NamedRun]:
 
 
 def _with_notes(run: Run) -> Run:
-    if prunings.is_outdated(workspace(), run):
-        return replace(run, notes=(prunings.OUTDATED, *run.notes))
+    if extensions.is_pruning_outdated(workspace(), run):
+        return replace(run, notes=(extensions.OUTDATED, *run.notes))
     return run
 
 

@@ -7,16 +7,13 @@ from typing import NoReturn
 import streamlit as st
 
 from tokenizer_app.view import markup, translation
-from tokenizer_app.view.translation import t
-from tokenizer_app.web import language_switch, session
-from tokenizer_app.web.parts import arrivals, elements, workspace_status
-from tokenizer_app.web.parts.elements import choices
-from tokenizer_core.workspace.jobs import control
-from tokenizer_core.workspace.store import documents
-from tokenizer_core.workspace.store.corpora import StoredCorpus
-from tokenizer_core.workspace.store.documents import Reading
-
-translation.follow(language_switch.current)
+from tokenizer_app.view.translation import LANGUAGES, t
+from tokenizer_app.web import choices, elements, forms, session
+from tokenizer_app.web.elements import choice_box
+from tokenizer_app.workspace import corpora, limits, runs, scheduler, upkeep
+from tokenizer_app.workspace.corpora import Reading, StoredCorpus
+from tokenizer_app.workspace.limits import server_limits
+from tokenizer_core.base.resources import format_bytes
 
 
 class _PageEnd(Exception):
@@ -54,14 +51,14 @@ def run(page: st.Page) -> None:
         session.identify_visitor()
         with switches:
             corpus_slot = st.empty()
-            workspace_status.button()
-            language_switch.draw()
+            workspace_button()
+            language_switch()
         with corpus_slot:
             _corpus_switch()
         with st.container():
-            workspace_status.notices()
+            workspace_notices()
         _run_until_current(page)
-        arrivals.announce()  # It comes last, because a run that starts again drops its toasts.
+        choices.announce_runs()  # It comes last, because a run that starts again drops its toasts.
 
 
 def _run_until_current(page: st.Page) -> None:
@@ -69,10 +66,10 @@ def _run_until_current(page: st.Page) -> None:
 
     The page then shows neither, and has no poll that would draw it again.
     """
-    running = control.running_in(session.workspace())
+    running = scheduler.running_in(session.workspace())
     with suppress(_PageEnd):
         page.run()
-    if running and running - control.running_in(session.workspace()):
+    if running and running - scheduler.running_in(session.workspace()):
         st.rerun()
 
 
@@ -82,10 +79,15 @@ def _corpus_switch() -> None:
         return
     names = session.corpus_names()
     # A new key makes a new widget, so that a corpus chosen elsewhere shows here too.
-    key = f"corpus-switch-{corpus.id}-{len(names)}-{language_switch.current()}"
+    key = f"corpus-switch-{corpus.id}-{len(names)}-{current_language()}"
     index = list(names).index(corpus.id)
     picked = st.selectbox(
-        t("Corpus"), **choices(names), index=index, key=key, label_visibility="collapsed", width=220
+        t("Corpus"),
+        **choice_box(names),
+        index=index,
+        key=key,
+        label_visibility="collapsed",
+        width=220,
     )
     # An on_change callback would also fire when nothing was picked, and could swallow a click.
     if picked != corpus.id:
@@ -103,7 +105,7 @@ def next_step(text: str, page: str, label: str) -> NoReturn:
 
 def corpus_if_read() -> tuple[StoredCorpus, Reading] | tuple[None, None]:
     corpus = session.corpus()
-    reading = corpus and documents.reading_of(session.workspace(), corpus.id)
+    reading = corpus and corpora.reading_of(session.workspace(), corpus.id)
     return (corpus, reading) if corpus and reading else (None, None)
 
 
@@ -120,3 +122,115 @@ def require_corpus() -> tuple[StoredCorpus, Reading]:
         point_to_corpus()
         stop()
     return corpus, reading
+
+
+def _of_browser() -> str:
+    return "zh" if (st.context.locale or "").lower().startswith("zh") else "en"
+
+
+def current_language() -> str:
+    if "language" not in st.session_state:
+        asked = st.query_params.get("lang")
+        st.session_state["language"] = asked if asked in LANGUAGES else _of_browser()
+    return str(st.session_state["language"])
+
+
+def language_switch() -> None:
+    """The choice goes into the address, so that it survives a reload and travels with a link."""
+    if current_language() != _of_browser():
+        if st.query_params.get("lang") != current_language():
+            st.query_params["lang"] = current_language()
+    elif "lang" in st.query_params:
+        del st.query_params["lang"]
+
+    def chosen() -> None:
+        st.session_state["language"] = st.session_state["language-switch"] or current_language()
+
+    # The language has a key of its own, because an interrupted run can lose a widget's state.
+    st.session_state["language-switch"] = current_language()
+    st.segmented_control(
+        "Language / 语言",
+        **choice_box(LANGUAGES),
+        key="language-switch",
+        on_change=chosen,
+        required=True,
+        label_visibility="collapsed",
+    )
+
+
+def workspace_terms() -> str:
+    return t(
+        "Your files are kept on this server, in a workspace that other visitors cannot open. It "
+        "holds {quota}, and is deleted after {days:g} days without a visit.",
+        quota=format_bytes(server_limits().quota),
+        days=server_limits().keep_days,
+    )
+
+
+def workspace_button() -> None:
+    """On a shared server, show the disk space in use. A click opens the limits."""
+    if not (workspace := session.workspace()).shared:
+        return
+    upkeep.note_visit(workspace)
+    allowed = server_limits()
+    used = t(
+        "{used} of {quota}",
+        used=format_bytes(limits.disk_usage(workspace)),
+        quota=format_bytes(allowed.quota),
+    )
+    with st.popover(used, icon=":material/storage:", type="tertiary", key="workspace"):
+        elements.caption(workspace_terms())
+        job_limits = t(
+            "Jobs run {jobs} at a time. Each may take {memory} of memory and {minutes:g} minutes.",
+            jobs=allowed.jobs,
+            memory=format_bytes(allowed.job_memory),
+            minutes=allowed.job_minutes,
+        )
+        elements.caption(job_limits)
+        if workspace.root.exists():
+            sure = st.checkbox(t("I no longer need any of my corpora and runs"))
+            st.button(
+                t("Delete them all"), disabled=not sure, on_click=upkeep.delete, args=(workspace,)
+            )
+
+
+def workspace_notices() -> None:
+    workspace = session.workspace()
+    if workspace.shared and upkeep.has_expired(workspace):
+        days = server_limits().keep_days
+        elements.callout(
+            "info",
+            t("Your earlier workspace was deleted after {days:g} days without a visit.", days=days),
+        )
+    damaged_runs = runs.damaged(workspace)
+    unreadable = corpora.unreadable(workspace)
+    if any(each.is_newer for each in damaged_runs) or any(unreadable.values()):
+        elements.callout(
+            "warning",
+            t("Some of this workspace was made by a newer Tokenizer Lab. Upgrade to open it."),
+        )
+    for each in (each for each in damaged_runs if not each.is_newer):
+        text = t(
+            "The run {name} is damaged on the disk, so it is left out. The other runs are intact. "
+            "Train or bring it again, or delete it.",
+            name=(each.run.name or session.automatic_name(each.run)) if each.run else each.id[:8],
+        )
+        with st.container(horizontal=True, vertical_alignment="center"):
+            elements.callout("warning", text)
+            st.button(
+                t("Delete"),
+                key=f"damaged-{each.id}",
+                on_click=runs.remove,
+                args=(workspace, each.id),
+            )
+    for id_ in (id_ for id_, is_newer in unreadable.items() if not is_newer):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            elements.callout(
+                "warning",
+                t("A corpus is damaged on the disk. Add its files again, and its runs come back."),
+            )
+            with st.popover(t("Delete"), key=f"damaged-{id_}"):
+                forms.confirm_deletion(id_, key=f"delete-{id_}")
+
+
+translation.follow(current_language)

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tokenizer_core.adapting.adapting_text import AdaptingText, parted
-from tokenizer_core.adapting.checkpoint import token_tables
-from tokenizer_core.adapting.examples import Examples
-from tokenizer_core.adapting.model_files import ModelCopy, check_ready, source_of
-from tokenizer_core.adapting.new_rows import cut_back, old_pieces
-from tokenizer_core.adapting.other_text import other_lines
+from tokenizer_core.adapting.audit import other_lines
+from tokenizer_core.adapting.model_files import ModelCopy, check_ready, source_of, token_tables
+from tokenizer_core.adapting.resizing import cut_back, old_pieces
 from tokenizer_core.adapting.scoring import (
     SCORING_STOPPED,
+    AdaptingText,
+    Examples,
+    parted,
     run_fast,
     score,
     why_not_next_token,
@@ -23,10 +23,10 @@ from tokenizer_core.adapting.scoring import (
 )
 from tokenizer_core.base import storage
 from tokenizer_core.base.errors import InputError, Message, check_range, say
-from tokenizer_core.base.interrupting import ctrl_c_as_a_wish
+from tokenizer_core.base.processes import defer_sigint
 from tokenizer_core.base.progress import Progress, Stage, at_stage, silent
-from tokenizer_core.formats.files.tokenizer_config import BASE_SIZE
-from tokenizer_core.formats.loading import load
+from tokenizer_core.formats.loader import load
+from tokenizer_core.formats.tokenizer_config import BASE_SIZE
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
 _STEP = "adapt"
@@ -77,8 +77,7 @@ def adapt(
     base = _base_of(tokenizer, source)
     working = _working_copy(source, tokenizer)
     text = parted(corpus, test)
-    from tokenizer_core.adapting.row_gradients import NewRows
-    from tokenizer_core.adapting.row_training import train_rows
+    from tokenizer_core.adapting.embedding_training import NewRows, train_rows
 
     rows = NewRows(working, base.vocab_size, tokenizer.vocab_size)
     start = rows.read()
@@ -86,7 +85,7 @@ def adapt(
     prose = other_lines()["english"]
     guarded = "\n".join([*prose[::2], *other_lines()["code"][100:160]])
     rows.guard([window[:-1] for window in windows(working, base, guarded)])
-    with ctrl_c_as_a_wish() as stop:
+    with defer_sigint() as stop:
         trained = train_rows(
             rows,
             old_pieces(base, tokenizer, base.vocab_size),

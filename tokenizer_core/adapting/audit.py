@@ -1,18 +1,51 @@
-"""What an extension gained, and what else it changed."""
+"""What a change of vocabulary gained, what it costs, and what it does to other text."""
 
-from collections.abc import Sequence
+import inspect
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from importlib.resources import files
 
-from tokenizer_core.adapting.embedding_table import EmbeddingTable, table_of
-from tokenizer_core.adapting.growing import Addition, ExtensionBase
-from tokenizer_core.adapting.other_text import other_lines
+from tokenizer_core.adapting.new_tokens import Addition, ExtensionBase
 from tokenizer_core.adapting.scripts import TargetScripts
-from tokenizer_core.analysis.inspection.vocabulary import Vocabulary
-from tokenizer_core.analysis.measuring import measure_all
+from tokenizer_core.corpus.corpus import placed
+from tokenizer_core.corpus.sampling import Excerpt
+from tokenizer_core.evaluation.metrics import measure_all
+from tokenizer_core.evaluation.vocabulary import Vocabulary
+from tokenizer_core.formats.tokenizer_config import BASE_MODEL, WIDTH_KEYS
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
 _CURVE_SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2)
 _EXAMPLES = 3
+
+_LINES = 2000
+_OWN_CHARACTERS = 1_000_000
+# Model-written.
+_OTHER_LANGUAGES = """\
+Le café ferme à six heures, même en été.
+Die Fähre fuhr wegen des Nebels später ab.
+¿A qué hora sale el próximo tren a la montaña?
+Sáng nay trời nhiều sương mù nên phà chạy muộn.
+Yarın sabah köprünün yanında buluşalım.
+Утром над рекой стоял густой туман.
+Το πλοίο έφυγε με μισή ώρα καθυστέρηση.
+تأخرت العبارة نصف ساعة بسبب الضباب.
+הספרייה סגורה היום אחר הצהריים.
+आज सुबह नदी पर घना कोहरा था।
+আজ সকালে নদীর ওপর ঘন কুয়াশা ছিল।
+เช้านี้มีหมอกลงจัด เรือจึงออกช้ากว่าปกติ
+ร้านนี้เปิดทุกวันตั้งแต่แปดโมง
+아침 강가에 안개가 짙게 끼었습니다.
+도서관은 월요일마다 문을 닫는다고 합니다.
+내일 몇 시에 어디에서 만날까요?
+きょうはとてもあたたかいですね。
+コーヒーとサンドイッチをください。
+ዛሬ ጠዋት ብዙ ጭጋግ ነበር።
+“Wait…” she said — and smiled 😀 (it cost €3 → ½ off), ok.
+"""
+
+_BYTES = {"float64": 8, "float32": 4, "bfloat16": 2, "float16": 2}
 
 
 @dataclass(frozen=True)
@@ -22,6 +55,20 @@ class Changed:
     lines: int
     rate: float | None
     examples: list[str]
+
+
+@dataclass(frozen=True)
+class EmbeddingTable:
+    width: int
+    tied: bool
+    """Whether the output layer shares it, so that a token has one row and not two."""
+    dtype: str | None = None
+
+    def params(self, tokens: int) -> int:
+        return tokens * self.width * (1 if self.tied else 2)
+
+    def bytes(self, tokens: int) -> int | None:
+        return self.params(tokens) * _BYTES[self.dtype] if self.dtype in _BYTES else None
 
 
 @dataclass(frozen=True)
@@ -103,3 +150,48 @@ def _changed(old: Tokenizer, new: Tokenizer, lines: list[str]) -> Changed:
     rows = zip(lines, old.cut(lines).rows(), new.cut(lines).rows(), strict=True)
     changed = [line for line, before, after in rows if before != after]
     return Changed(len(lines), len(changed) / len(lines) if lines else None, changed[:_EXAMPLES])
+
+
+@cache
+def other_lines() -> dict[str, list[str]]:
+    """The English is model-written prose of many sorts, and the code is the running Python's."""
+    texts = {
+        "english": files(__package__).joinpath("english_prose.txt").read_text("utf-8"),
+        "code": inspect.getsource(import_module("argparse")),
+        "other": _OTHER_LANGUAGES,
+    }
+    return {name: _lines_of(text)[:_LINES] for name, text in texts.items()}
+
+
+def own_lines(documents: Iterable[str]) -> list[str]:
+    """Lines from all over a user's text."""
+    return _lines_of("\n".join(Excerpt(_OWN_CHARACTERS).filled_from(placed(documents)).documents()))
+
+
+def _lines_of(text: str) -> list[str]:
+    return list(dict.fromkeys(filter(str.strip, text.split("\n"))))
+
+
+def table_of(tokenizer: Tokenizer) -> EmbeddingTable | None:
+    """None if it came without its model's config.json."""
+    config = tokenizer.definition.config.settings.get(BASE_MODEL)
+    if not isinstance(config, dict):
+        return None
+    widths = [value for value in map(config.get, WIDTH_KEYS) if type(value) is int and value > 0]
+    if not widths:
+        return None
+    tied = config.get("tie_word_embeddings")
+    if not isinstance(tied, bool):
+        tied = _is_tied_by_default(str(config.get("model_type")))
+    # An older config names no dtype, and its weights are float32.
+    dtype = config.get("dtype") or config.get("torch_dtype") or "float32"
+    return EmbeddingTable(min(widths), tied, str(dtype) if str(dtype) in _BYTES else None)
+
+
+def _is_tied_by_default(model_type: str) -> bool:
+    """GPT-2's config leaves it out because it ties, and Llama's because it does not."""
+    from transformers import CONFIG_MAPPING
+
+    if model_type not in CONFIG_MAPPING:
+        return True
+    return bool(getattr(CONFIG_MAPPING[model_type](), "tie_word_embeddings", True))

@@ -1,27 +1,78 @@
-"""Opening a transformers model, and writing it with its tokenizer to a new folder."""
+"""A transformers model's files: opening them, and copying them with another vocabulary.
+
+`save_pretrained` would give every tensor one dtype, and drop those that transformers does not run,
+such as Qwen3.5's layers for multi-token prediction. A copy keeps the names, the dtypes and the
+tying that the source's config describes, whichever version wrote it.
+
+transformers would write them anew in the installed version's form. Version 4.57 reads the
+`rope_theta` that version 5 writes as 10,000, and says nothing.
+"""
 
 import json
 import os
+import re
 import shutil
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
+from copy import deepcopy
+from difflib import SequenceMatcher
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from tokenizer_core.adapting.carried_files import carried_files
-from tokenizer_core.adapting.checkpoint import Checkpoint, shards_in, stored_dtype, token_tables
-from tokenizer_core.adapting.model_config import ConfigChanges, is_config
 from tokenizer_core.base import storage
 from tokenizer_core.base.errors import InputError, Message, say
-from tokenizer_core.formats.check_texts import AWKWARD
-from tokenizer_core.formats.files import huggingface
-from tokenizer_core.formats.files.tokenizer_config import MODEL_CONFIG_FILE, TEMPLATE_FILE
-from tokenizer_core.formats.folder import check_folder
-from tokenizer_core.formats.foreign import hub
-from tokenizer_core.formats.replacing import OWN_PREFIX, replace_files
+from tokenizer_core.corpus.files import MANIFEST_FILE
+from tokenizer_core.formats import hub, huggingface
+from tokenizer_core.formats.atomic_writes import OWN_PREFIX, replace_files
+from tokenizer_core.formats.base import AWKWARD
+from tokenizer_core.formats.detection import USUAL_FILES
+from tokenizer_core.formats.folder import check_folder, read_manifest
+from tokenizer_core.formats.tokenizer_config import (
+    ADDED_FILE,
+    MODEL_CONFIG_FILE,
+    ROLES_FILE,
+    TEMPLATE_FILE,
+)
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
 _PROCESSOR_TEMPLATE_FILE = "chat_template.json"
+
+PER_LAYER_TABLE = "embed_tokens_per_layer"
+_SINGLE_FILE = "model.safetensors"
+_INDEX_FILE = "model.safetensors.index.json"
+_ENTRY_FILES = (_SINGLE_FILE, _INDEX_FILE, "pytorch_model.bin", "pytorch_model.bin.index.json")
+"""In the order in which transformers looks for them."""
+
+_ID_ENDINGS = ("_token_id", "_token_ids", "_token_index", "suppress_tokens", "_to_id")
+_SEQUENCES = ("bad_words_ids", "force_words_ids", "sequence_bias")
+_POSITIONS_AND_IDS = "forced_decoder_ids"
+_OTHER_CONFIGS = ("generation_config.json", "processor_config.json")
+"""How the names end of the other files that hold token ids."""
+
+Settings = dict[str, Any]
+
+_OLD_TOKENIZER = {*huggingface.FILES, ROLES_FILE, ADDED_FILE, MANIFEST_FILE}.union(
+    USUAL_FILES, *USUAL_FILES.values()
+)
+_STALE = re.compile(
+    r"""
+    # Weights in any format, and their indexes.
+    .+\.(safetensors|bin|pt|pth|ckpt|h5|msgpack|ot|npz|keras|nemo|pb|pdparams)(\.index\.json)?
+    | .+\.ckpt\..+ | params\.json
+    # Exports.
+    | .+\.(onnx\w*|onnx\.data|ort|gguf|ggml|llamafile|tflite|mlmodel|task|litertlm|pte|engine)
+    | openvino_.+ | .+\.(zip|tar|gz)
+    # The state and the logs of a training run.
+    | (trainer_state|\w+_results)\.json | events\.out\..+
+    # Vocabularies under other names, and their code.
+    | tokeniz(er|ation)[._].+ | tekken.*\.json | encoder\.json
+    | .+\.(model(\.v\w+)?|spm|tiktoken|vocab|codes|bpe)
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_READ_WITH_THE_MODEL = re.compile(r"(additional_chat_templates|[1-9]\d*_[A-Z]\w+)/[^./][^/]*")
+"""The subfolders of chat templates, and of sentence-transformers' later modules, as `1_Pooling`."""
 
 
 def check_ready(out: Path) -> None:
@@ -179,3 +230,265 @@ def _write_tokenizer(tokenizer: Tokenizer, folder: Path) -> list[Message]:
             "Load the tokenizer with PreTrainedTokenizerFast.from_pretrained."
         )
     ]
+
+
+def token_tables(model: Any) -> list[Any]:
+    """The embeddings, and the output layer's weight unless it is the same tensor."""
+    table, head = model.get_input_embeddings().weight, model.get_output_embeddings()
+    return [table] if head is None or head.weight is table else [table, head.weight]
+
+
+def shards_in(folder: Path, config: Any) -> list[Path]:
+    """The files that transformers loads the model from."""
+    names = filter(None, [getattr(config, "transformers_weights", None), *_ENTRY_FILES])
+    entry = next((folder / n for n in names if (folder / n).is_file()), None)
+    if entry is None:
+        raise FileNotFoundError(f"it has no {_SINGLE_FILE}")
+    if entry.suffix != ".json":
+        return [entry]
+    shards = set(json.loads(entry.read_bytes())["weight_map"].values())
+    return [folder / name for name in sorted(shards)]
+
+
+def _read(shard: Path) -> dict[str, Any]:
+    import torch
+    from safetensors.torch import load_file
+
+    if shard.suffix == ".safetensors":
+        return load_file(shard)
+    # Tensors of a pickle can share their memory, which safetensors refuses.
+    stored = torch.load(shard, map_location="cpu", weights_only=True)
+    return {key: stored.pop(key).contiguous().clone() for key in list(stored)}
+
+
+def stored_dtype(shards: list[Path], shape: tuple[int, ...]) -> Any:
+    """That of the first tensor of this shape that is not quantized, or None."""
+    tensors = (tensor for shard in shards for tensor in _read(shard).values())
+    return next((t.dtype for t in tensors if t.shape == shape and t.element_size() > 1), None)
+
+
+class Checkpoint:
+    """Make it before the model is changed.
+
+    transformers renames tensors as it loads them, so they are found again by their values.
+    """
+
+    def __init__(self, shards: list[Path], model: Any) -> None:
+        self._shards = shards
+        self._names: dict[str, str] = {}
+        """For a stored tensor with a row for each token, its name in the loaded model."""
+        self.notes: list[Message] = []
+        tables = token_tables(model)
+        loaded = {
+            name: tensor
+            for name, tensor in model.state_dict().items()
+            if any(len(table) in tensor.shape for table in tables) or PER_LAYER_TABLE in name
+        }
+        for shard in shards:
+            for key, stored in _read(shard).items():
+                if name := _name_of(key, stored, loaded):
+                    self._names[key] = name
+                elif stored.shape == tables[0].shape:
+                    self.notes.append(
+                        say(
+                            "transformers does not use the tensor {name}, so it was left as it is.",
+                            name=key,
+                        )
+                    )
+        found = {loaded[name].data_ptr() for name in self._names.values()}
+        if any(table.data_ptr() not in found for table in tables):
+            raise InputError(
+                "The model's files do not hold its embeddings and output layer as plain tensors. "
+                "Give a whole model that is not quantized."
+            )
+
+    def write(self, model: Any, folder: Path) -> None:
+        state = model.state_dict()
+        files: dict[str, str] = {}
+        size = 0
+        for number, shard in enumerate(self._shards, 1):
+            tensors = _read(shard)
+            for key in tensors.keys() & self._names.keys():
+                tensors[key] = state[self._names[key]].to(tensors[key].dtype, copy=True)
+            numbered = f"model-{number:05}-of-{len(self._shards):05}.safetensors"
+            _save(tensors, folder / (numbered if len(self._shards) > 1 else _SINGLE_FILE))
+            files |= dict.fromkeys(tensors, numbered)
+            size += sum(tensor.nbytes for tensor in tensors.values())
+        if len(self._shards) > 1:
+            index = {"metadata": {"total_size": size}, "weight_map": files}
+            storage.write_bytes(folder / _INDEX_FILE, json.dumps(index, indent=2).encode())
+
+
+def _name_of(key: str, stored: Any, loaded: Mapping[str, Any]) -> str | None:
+    """Of several loaded tensors with its values, the one whose name is most like its key."""
+    same = [
+        name
+        for name, tensor in loaded.items()
+        if tensor.shape == stored.shape and _bits(tensor).equal(_bits(stored.to(tensor.dtype)))
+    ]
+    return max(same, key=lambda name: SequenceMatcher(None, name, key).ratio(), default=None)
+
+
+def _bits(tensor: Any) -> Any:
+    """As numbers, a NaN in an unused row would not equal itself."""
+    import torch
+
+    return tensor.flatten().view(torch.uint8)
+
+
+def _save(tensors: dict[str, Any], path: Path) -> None:
+    from safetensors import SafetensorError
+    from safetensors.torch import save_file
+
+    try:
+        save_file(tensors, path, metadata={"format": "pt"})
+    except SafetensorError as error:
+        raise InputError(
+            "The model could not be written ({reason}). Check the free disk space, and any limit "
+            "on the size of a file.",
+            reason=str(error)[:200],
+        ) from error
+
+
+def is_config(file: str) -> bool:
+    return file == MODEL_CONFIG_FILE or file.endswith(_OTHER_CONFIGS)
+
+
+def sections(config: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """A loaded config and those inside it, each with the keys that lead to it."""
+    yield path, config
+    for name, value in vars(config).items():
+        if hasattr(value, "sub_configs"):
+            yield from sections(value, (*path, name))
+
+
+class ConfigChanges:
+    """Make it before the model is resized, since it compares the config then and later."""
+
+    def __init__(self, config: Any) -> None:
+        self._config = config
+        self._before = deepcopy(config)
+        self._shortened: set[str] = set()
+        self.new_ids: Mapping[int, int] | None = None
+        """After pruning, the new id of each token that was kept."""
+
+    def applied_to(self, file: str, source: Settings) -> Settings:
+        settings = deepcopy(source)
+        if file == MODEL_CONFIG_FILE:
+            settings.pop("transformers_weights", None)  # The weights get the usual file names.
+            self._set_sizes(settings)
+            self._add_default_ids(settings)
+        self._renumber(settings)
+        return settings
+
+    def notes(self) -> list[Message]:
+        """On the files that were changed so far."""
+        return [
+            say("The model's {setting} named a pruned token, so that entry was dropped.", setting=s)
+            for s in sorted(self._shortened)
+        ]
+
+    def _set_sizes(self, settings: Settings) -> None:
+        before = dict(sections(self._before))
+        for path, config in sections(self._config):
+            section = _section_at(settings, path)
+            for name, size in vars(config).items():
+                old = vars(before[path]).get(name)
+                if "vocab_size" in name and size != old:
+                    section |= dict.fromkeys(_keys_for(name, config, section) or [name], size)
+                    if old and settings.get(name) == old:  # LLaVA's repeats it at the top.
+                        settings[name] = size
+
+    def _add_default_ids(self, settings: Settings) -> None:
+        """A file may leave out an id that is its class's default, until that id moves."""
+        for path, config in sections(self._before):
+            section = _section_at(settings, path)
+            if self.new_ids is None or self._has_own_vocabulary(vars(config)):
+                continue
+            for name, value in vars(config).items():
+                is_default = _holds_ids(name) and not _keys_for(name, config, section)
+                if is_default and self._moved(name, value) != value:
+                    section[name] = value
+
+    def _has_own_vocabulary(self, section: Settings) -> bool:
+        """As an audio codec has, whose ids are not the tokenizer's."""
+        texts = [config.get_text_config() for config in (self._before, self._config)]
+        sizes = [getattr(text, "vocab_size", None) for text in texts]
+        return section.get("vocab_size") not in (None, *sizes)
+
+    def _renumber(self, section: Settings) -> None:
+        for name, value in section.items():
+            if _holds_ids(name):
+                section[name] = self._moved(name, value)
+            elif isinstance(value, dict) and not self._has_own_vocabulary(value):
+                self._renumber(value)
+
+    def _moved(self, name: str, value: Any) -> Any:
+        if self.new_ids is None or value in ([], {}):
+            return value
+        if isinstance(value, dict):
+            return {key: self._moved(name, id_) for key, id_ in value.items()}
+        if name == _POSITIONS_AND_IDS and isinstance(value, list):
+            return [[position, self._moved(name, id_)] for position, id_ in value]
+        if isinstance(value, list):
+            items = [self._moved(name, item) for item in value]
+            is_one_entry = name in _SEQUENCES and not all(isinstance(i, list) for i in value)
+            if is_one_entry and None in items:
+                return None
+            return [item for item in items if item is not None] or None
+        if type(value) is not int or value < 0:
+            return value
+        if value not in self.new_ids:
+            self._shortened.add(name)
+        return self.new_ids.get(value)
+
+
+def _holds_ids(name: str) -> bool:
+    return name.endswith(_ID_ENDINGS) or name in (*_SEQUENCES, _POSITIONS_AND_IDS)
+
+
+def _section_at(settings: Settings, path: tuple[str, ...]) -> Settings:
+    """An older file, such as Qwen2-VL's, has at its top what is loaded as `text_config`."""
+    for name in path:
+        if isinstance(settings.get(name), dict):
+            settings = settings[name]
+    return settings
+
+
+def _keys_for(name: str, config: Any, section: Settings) -> list[str]:
+    """The keys that give this attribute. Gemma 3 takes `image_token_id` for `image_token_index`."""
+    return [key for key in section if config.attribute_map.get(key, key) == name]
+
+
+def _is_carried(name: str, exported: Collection[str] = ()) -> bool:
+    if "/" in name:
+        return bool(_READ_WITH_THE_MODEL.fullmatch(name))
+    is_old = name in _OLD_TOKENIZER or name in exported or _STALE.fullmatch(name)
+    return not (is_old or name.startswith("."))
+
+
+def carried_files(source: str, folder: Path) -> tuple[dict[str, Path], list[Message]]:
+    """By their names, with any notes. For a Hub `source`, `folder` is its snapshot in the cache."""
+    notes = [] if Path(source).is_dir() else _download(source, revision=folder.name)
+    manifest = read_manifest(folder)
+    paths = filter(Path.is_file, [*folder.glob("*"), *folder.glob("*/*")])
+    files = {path.relative_to(folder).as_posix(): path for path in sorted(paths)}
+    exported = manifest.files if manifest else ()
+    return {name: path for name, path in files.items() if _is_carried(name, exported)}, notes
+
+
+def _download(name: str, revision: str) -> list[Message]:
+    import huggingface_hub
+
+    try:
+        for file in filter(_is_carried, huggingface_hub.list_repo_files(name, revision=revision)):
+            huggingface_hub.hf_hub_download(name, file, revision=revision)
+    except Exception as error:  # Its HTTP library, and so these errors, vary by version.
+        return [
+            say(
+                "Hugging Face cannot be reached ({reason}), so of the model's other files, such as "
+                "its processor's, only those in the cache were copied.",
+                reason=type(error).__name__,
+            )
+        ]
+    return []

@@ -1,11 +1,22 @@
-"""How well a model predicts a text."""
+"""The text that a model learns from and is scored on, and how well it predicts that text.
+
+A CPU sees only some thousand tokens a minute. So a position also learns what follows its last one
+or two tokens elsewhere in the corpus, and one step then teaches what many would.
+"""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
-from tokenizer_core.base.errors import Message, say
+import numpy as np
+from numpy.typing import NDArray
+
+from tokenizer_core.base.errors import InputError, Message, say
+from tokenizer_core.corpus.corpus import documents_of, placed
+from tokenizer_core.corpus.documents import first_of
+from tokenizer_core.corpus.sampling import Excerpt, Holdout
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
 SCORED_CHARACTERS = 20_000
@@ -13,6 +24,14 @@ SCORING_STOPPED = say("The scoring was stopped. The model was written before tha
 _WINDOW = 512
 _ROUNDING = 0.05
 """How much a later token may seem to move earlier logits, as a share of how it moves its own."""
+
+_LEAST_CHARACTERS = 1000
+_CHECKED_STRETCHES = 8
+_STRETCH = 250
+
+_DRAWS = 64
+_FADING_TOKENS = 100_000
+"""Once this many have been seen, what follows a single token counts half as much as at first."""
 
 
 @dataclass(frozen=True)
@@ -95,3 +114,86 @@ def run_fast(model: Any) -> Any:
     if not torch.cuda.is_available():
         return model.float()
     return (model if model.dtype == torch.bfloat16 else model.float()).cuda()
+
+
+@dataclass(frozen=True)
+class AdaptingText:
+    training: list[str]
+    is_sample: bool
+    check: str
+    test: str
+    """It takes no part in training or in picking the best state."""
+
+
+def parted(corpus: Iterable[str], test: Iterable[str] | None) -> AdaptingText:
+    holdout = Holdout()
+    excerpt = Excerpt().filled_from(chain(holdout.read(placed(corpus)), holdout.finish()))
+    training, held = excerpt.documents(), "".join(holdout.test)
+    if sum(map(len, training)) + len(held) < _LEAST_CHARACTERS:
+        raise InputError(
+            "The corpus has under {least:,} characters, too few to learn from. Give more text.",
+            least=_LEAST_CHARACTERS,
+        )
+    if len(held) < _LEAST_CHARACTERS // 10:  # A corpus of one long document has none held out.
+        text = "".join(training) + held
+        training, held = [text[: -len(text) // 10]], text[-len(text) // 10 :]
+    size = min(_STRETCH, len(held) // (2 * _CHECKED_STRETCHES))
+    stretches = [held[at : at + size] for at in range(0, len(held), size)]
+    checked = slice(0, None, -(-len(stretches) // _CHECKED_STRETCHES))
+    check = "".join(stretches[checked])
+    del stretches[checked]
+    if test is None:  # Stretches from all over the corpus, long enough to give some context.
+        longer = ["".join(stretches[at : at + 4]) for at in range(0, len(stretches), 4)]
+        scored = longer[:: -(-len(held) // SCORED_CHARACTERS)]
+    else:
+        scored = first_of(documents_of(test), SCORED_CHARACTERS)
+    if not any(scored):
+        raise InputError("The test text is empty. Give some, or leave it out to hold some out.")
+    return AdaptingText(training, excerpt.is_sample, check, "".join(scored)[:SCORED_CHARACTERS])
+
+
+@dataclass(frozen=True)
+class Batch:
+    ids: NDArray[np.int64]
+    """A row for each sequence."""
+    targets: NDArray[np.int64]
+    """A row for each position of each sequence. The token that does follow is first."""
+    weights: NDArray[np.float32]
+    """For the columns of `targets`. They add up to 1."""
+
+
+class _Contexts:
+    """Finds the other places of a text that have the same context."""
+
+    def __init__(self, keys: NDArray[np.int64]) -> None:
+        self._keys = keys
+        self._order = np.argsort(keys, kind="stable")
+        self._sorted = keys[self._order]
+
+    def like(self, places: NDArray[np.int64], random: np.random.Generator) -> NDArray[np.int64]:
+        wanted = self._keys[places, None]
+        start, end = self._sorted.searchsorted(wanted), self._sorted.searchsorted(wanted, "right")
+        return self._order[random.integers(start, end, (len(places), _DRAWS))]
+
+
+class Examples:
+    def __init__(self, ids: NDArray[np.int32], sequences: int, length: int) -> None:
+        self._ids, self._next = ids[:-1].astype(np.int64), ids[1:].astype(np.int64)
+        self._sequences, self._length = sequences, min(length, len(self._ids))
+        self._contexts = [_Contexts(self._ids), _Contexts(self._ids << 32 | np.roll(self._ids, 1))]
+        self._random = np.random.default_rng(0)
+        self.seen = 0
+        """How many tokens the batches have held."""
+
+    def batch(self) -> Batch:
+        starts = self._random.integers(len(self._ids) - self._length + 1, size=(self._sequences, 1))
+        places = starts + np.arange(self._length)
+        alike = [contexts.like(places.ravel(), self._random) for contexts in self._contexts]
+        after_one, after_two = 0.5 / (1 + self.seen / _FADING_TOKENS), 0.5
+        weights = np.repeat([after_one, after_two], _DRAWS) / _DRAWS
+        self.seen += places.size
+        return Batch(
+            self._ids[places],
+            self._next[np.hstack([places.reshape(-1, 1), *alike])],
+            np.append(1 - weights.sum(), weights).astype(np.float32),
+        )

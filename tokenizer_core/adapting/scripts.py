@@ -8,7 +8,7 @@ from functools import cache
 import regex
 
 from tokenizer_core.base.errors import InputError
-from tokenizer_core.text.scripts import SCRIPT_NAMES, script_of
+from tokenizer_core.base.unicode import SCRIPT_NAMES, script_of
 
 SCRIPTS = SCRIPT_NAMES[: SCRIPT_NAMES.index("Whitespace")]
 _LEAST_SHARE = 0.05

@@ -1,9 +1,11 @@
-"""Work beside the caller: on threads, or in a child process where a library may crash."""
+"""Work beside the caller: in batches, on threads, or in a child process."""
 
 import json
 import os
+import signal
 import subprocess
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -110,3 +112,32 @@ def answer_parent(work: Callable[[Any], Any], with_torch: bool = False) -> None:
         sys.modules["torch"] = None  # type: ignore[assignment]
     answer = work(json.load(sys.stdin))
     sys.stdout.write("\n" + json.dumps(answer))
+
+
+def batches(items: Iterable[T], size_of: Callable[[T], int], enough: int) -> Iterator[list[T]]:
+    """Each list ends with the item that brings its size to `enough`. Nothing is read ahead."""
+    batch = []
+    size = 0
+    for item in items:
+        batch.append(item)
+        size += size_of(item)
+        if size >= enough:
+            yield batch
+            batch = []
+            size = 0
+    if batch:
+        yield batch
+
+
+@contextmanager
+def defer_sigint() -> Iterator[threading.Event]:
+    """Within the block Ctrl-C only sets the event, however often it is pressed."""
+    wish = threading.Event()
+    if threading.current_thread() is not threading.main_thread():  # No other gets signals.
+        yield wish
+        return
+    earlier = signal.signal(signal.SIGINT, lambda number, frame: wish.set())
+    try:
+        yield wish
+    finally:
+        signal.signal(signal.SIGINT, earlier)

@@ -1,17 +1,100 @@
-"""What one piece of work may use: memory on this machine, and perhaps a cluster."""
+"""The memory and the cluster that one piece of work may use."""
 
+import ctypes
+import re
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from pathlib import Path
+
+import psutil
 
 from tokenizer_core.base.cluster import Cluster, connect
 from tokenizer_core.base.errors import InputError
-from tokenizer_core.base.memory import GB, MB, format_bytes, half_of_free_memory, parse_bytes
 from tokenizer_core.base.processes import cores
+
+MB = 10**6
+GB = 10**9
+_AMOUNT = re.compile(r"([0-9]{1,20}(?:\.[0-9]{0,9})?) *(?:([kmgt])(i?))?b?")
+_CONTROL_GROUP = Path("/sys/fs/cgroup")
+_GROUP_FILES = (
+    ("memory.max", "memory.current"),
+    ("memory/memory.limit_in_bytes", "memory/memory.usage_in_bytes"),
+)
 
 LEAST_MEMORY = 500 * MB
 _PROGRAM_BYTES = 400 * MB
 """The memory for Python, the libraries, the kernels, jieba's tables and text being read."""
+
+
+def parse_bytes(amount: int | str, option: str) -> int:
+    """Both "4GB" and "4g" are 4,000,000,000, and "4GiB" and "4Gi" are 4 * 2**30."""
+    # pydantic's ByteSize refuses "4Gi", and ignores what follows an amount: "2,000MB" is 2 bytes.
+    if not (found := _AMOUNT.fullmatch(str(amount).strip().lower().replace(",", ""))):
+        raise InputError(
+            "{option} cannot be {value}. Write an amount such as 800MB or 4GB.",
+            option=option,
+            value=repr(amount),
+        )
+    number, prefix, binary = found.groups()
+    return int(float(number) * (1024 if binary else 1000) ** " kmgt".index(prefix or " "))
+
+
+def format_bytes(amount: float) -> str:
+    """1,500,000,000 is "1.5 GB"."""
+    for unit, scale in (("GB", GB), ("MB", MB), ("KB", 1000)):
+        if amount >= scale:
+            return f"{round(amount / scale, 1):,g} {unit}"
+    return f"{amount:.0f} B"
+
+
+def half_of_free_memory() -> int:
+    """Rounded down to one digit, so that a small change in what is free changes no sample."""
+    digits = str(free_memory() // 2)
+    return int(digits[0]) * 10 ** (len(digits) - 1)
+
+
+def free_memory() -> int:
+    """In a container or under ulimit, a process may take far less than the machine has."""
+    free = min(psutil.virtual_memory().available, room_under_ulimit())
+    for limit_file, used_file in _GROUP_FILES:
+        with suppress(OSError, ValueError):  # No such group, or its limit is "max".
+            limit = int((_CONTROL_GROUP / limit_file).read_text())
+            used = int((_CONTROL_GROUP / used_file).read_text())
+            statistics = (_CONTROL_GROUP / used_file).with_name("memory.stat").read_text()
+            cached = re.findall(r"^(?:in)?active_file ([0-9]+)", statistics, re.MULTILINE)
+            free = min(free, max(0, limit - used + sum(map(int, cached))))
+    return free
+
+
+def room_under_ulimit() -> int:
+    """How much more this process may take under `ulimit -v`, `-d` and `-m`."""
+    room = sys.maxsize
+    if sys.platform == "linux":  # Windows has no such limits, and macOS does not enforce them.
+        process = psutil.Process()
+        used = process.memory_info()
+        for kind, taken in (
+            (psutil.RLIMIT_AS, used.vms),
+            (psutil.RLIMIT_DATA, used.data),
+            (psutil.RLIMIT_RSS, used.rss),
+        ):
+            if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+                room = min(room, max(0, limit - taken))
+    return room
+
+
+def release_memory() -> None:
+    """Return freed memory to the system. glibc would keep it, where a large array cannot use it."""
+    with suppress(AttributeError, OSError, TypeError):  # Another C library.
+        ctypes.CDLL(None).malloc_trim(0)
+
+
+def peak_memory() -> int:
+    """The most that this process has held; 0 where the system does not tell."""
+    with suppress(OSError, IndexError):  # Not ru_maxrss, which starts at the parent's peak.
+        return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+    return getattr(psutil.Process().memory_info(), "peak_wset", 0)  # Windows has this.
 
 
 def _default_memory() -> int:

@@ -126,7 +126,7 @@ def check_writable(folder: Path) -> None:
         ) from error
 
 
-def _patiently(operation: Callable[[], T]) -> T:
+def _retry(operation: Callable[[], T]) -> T:
     """Windows refuses while a reader, a virus scanner or a process just killed holds the file."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while time.monotonic() < deadline:
@@ -138,12 +138,12 @@ def _patiently(operation: Callable[[], T]) -> T:
 
 def move(source: Path, target: Path) -> None:
     """Rename a file or a folder in one step. A file at `target` is replaced."""
-    _patiently(lambda: source.replace(target))
+    _retry(lambda: source.replace(target))
 
 
 def read_bytes(path: Path) -> bytes:
     """Windows also refuses to open a file in the moment when it is replaced or removed."""
-    return _patiently(path.read_bytes) if sys.platform == "win32" else path.read_bytes()
+    return _retry(path.read_bytes) if sys.platform == "win32" else path.read_bytes()
 
 
 @contextmanager
@@ -187,7 +187,7 @@ def new_folder(path: Path) -> Iterator[Path]:
         yield scratch
         try:
             # Folders are named by their content, so whoever came first wrote the same.
-            _patiently(lambda: scratch.rename(path))
+            _retry(lambda: scratch.rename(path))
         except OSError:
             if not path.is_dir():
                 raise

@@ -1,19 +1,46 @@
-"""Dropping lines that the user asked to drop, and counting them rule by rule."""
+"""Cleaning rules: dropping lines and HTML tags, and counting what each rule dropped."""
 
+import html
+import html.entities
 import re
+import sqlite3
+import weakref
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from functools import partial
+from itertools import pairwise
 
 import regex
+from xxhash import xxh3_64_intdigest
 
 from tokenizer_core.base.errors import InputError, Message, say
-from tokenizer_core.corpus.repeats import Repeats
-from tokenizer_core.reading import limits, markup
-from tokenizer_core.reading.report import SHOWN_LINES, ReadingReport, RuleReport
+from tokenizer_core.corpus import limits
+from tokenizer_core.corpus.report import SHOWN_LINES, ReadingReport, RuleReport
 
 _SPACES = re.compile(r"[^\S\n]+")
 _MAX_PATTERN_REPEATS = 100_000
+
+_LINES_IN_MEMORY = 500_000
+
+BLOCK_TAGS = frozenset(
+    """address article aside blockquote body br caption center dd details dialog div dl dt fieldset
+    figcaption figure footer form h1 h2 h3 h4 h5 h6 header hr legend li main menu nav ol option p
+    pre section summary table td textarea th tr ul""".split()  # noqa: SIM905
+)
+"""A line ends where one of these starts or ends."""
+_INLINE_TAGS = """a abbr audio b big button cite code col colgroup del em embed font head html i
+    iframe img input ins kbd label link mark meta o:p picture ruby small source span strike strong
+    sub sup tbody tfoot thead time title tt u video wbr""".split()  # noqa: SIM905
+
+_ATTRIBUTES = r"(?:\s[^<>=]*+=[^<>]*+)?\s*+/?"
+TAG = re.compile(
+    rf"<(?:(?P<code>script|style){_ATTRIBUTES}>(?:(?!</?(?P=code)).)*+</(?P=code)\s*+>"
+    r"|!--(?:(?!<!--|-->).)*+-->|!doctype[^<>]*+>"
+    rf"|/?(?P<name>{'|'.join([*sorted(BLOCK_TAGS), *_INLINE_TAGS])}){_ATTRIBUTES}>)",
+    re.IGNORECASE | re.DOTALL,
+)
+_TAG_OR_LINE_END = re.compile(f"{TAG.pattern}|\n", TAG.flags)
+_ENTITY = re.compile(r"&(?:#[0-9]{1,7};|#[xX][0-9a-fA-F]{1,6};|([A-Za-z][A-Za-z0-9]{1,31};))")
 
 
 @dataclass(frozen=True)
@@ -129,8 +156,8 @@ class Cleaner:
     def clean(self, text: str) -> str:
         """Clean every line of a text, keeping its last line end if a line is left."""
         body = text.removesuffix("\n")
-        if self._strips and markup.has_markup(body):
-            lines = markup.lines_with_whole_tags(body)
+        if self._strips and has_markup(body):
+            lines = lines_with_whole_tags(body)
             cleaned = list(map(self._strip_line, lines))
         else:
             lines = body.split("\n")
@@ -143,7 +170,7 @@ class Cleaner:
 
     def _strip_line(self, line: str) -> str | None:
         """Without its tags, a line may be several lines, or none."""
-        if (stripped := markup.without_markup(line)) == line:
+        if (stripped := without_markup(line)) == line:
             return self._clean_line(line)
         self._stripped.count(line)
         return "\n".join(filter(None, map(self._clean_line, stripped.split("\n")))) or None
@@ -158,3 +185,63 @@ class Cleaner:
                 rule.count(line)
                 return None
         return line
+
+
+class Repeats:
+    """Hashes of the first lines are kept in memory, and those of later ones in a temporary file."""
+
+    def __init__(self) -> None:
+        self._first: set[int] = set()
+        self._later: sqlite3.Connection | None = None
+
+    def __call__(self, line: str) -> bool:
+        if not (line := line.strip()):
+            return False
+        key = xxh3_64_intdigest(line.encode()) - 2**63  # SQLite's integers are signed.
+        if key in self._first:
+            return True
+        if len(self._first) < _LINES_IN_MEMORY:
+            self._first.add(key)
+            return False
+        if self._later is None:
+            # With no name, the database is a temporary file that goes when it is closed.
+            self._later = sqlite3.connect("", check_same_thread=False)
+            self._later.execute("PRAGMA journal_mode = OFF")
+            self._later.execute("PRAGMA cache_size = -30000")
+            self._later.execute("CREATE TABLE seen (key INTEGER PRIMARY KEY)")
+            weakref.finalize(self, self._later.close)
+        return not self._later.execute("INSERT OR IGNORE INTO seen VALUES (?)", (key,)).rowcount
+
+
+def has_markup(text: str) -> bool:
+    if "<" in text and TAG.search(text):
+        return True
+    return "&" in text and any(_character(found) != found[0] for found in _ENTITY.finditer(text))
+
+
+def without_markup(text: str) -> str:
+    """A tag such as <br> or </p> ends a line, and a line that held only tags goes."""
+    stripped, tags = TAG.subn(_line_end, text)
+    if tags:
+        stripped = "\n".join(filter(str.strip, stripped.split("\n")))
+    return without_entities(stripped)
+
+
+def lines_with_whole_tags(text: str) -> list[str]:
+    """A line end inside a tag, a comment or a script does not end a line."""
+    ends = [found.start() for found in _TAG_OR_LINE_END.finditer(text) if found[0] == "\n"]
+    return [text[start + 1 : end] for start, end in pairwise([-1, *ends, len(text)])]
+
+
+def without_entities(text: str) -> str:
+    """Unlike html.unescape alone, this leaves "?id=1&copy=2" as it is."""
+    return _ENTITY.sub(_character, text)
+
+
+def _line_end(tag: re.Match[str]) -> str:
+    return "\n" if (tag["name"] or "").lower() in BLOCK_TAGS else ""
+
+
+def _character(entity: re.Match[str]) -> str:
+    known = not entity[1] or entity[1] in html.entities.html5
+    return html.unescape(entity[0]) if known else entity[0]

@@ -1,11 +1,87 @@
-"""Which language a document is in, and how much each language weighs in training."""
+"""Languages: their names and codes, which one a document is in, and their weights in training."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Collection, Iterable, Mapping
+from functools import cache, lru_cache
+from typing import NamedTuple
 
 from tokenizer_core.base.errors import InputError
-from tokenizer_core.reading.labels import language_of
+
+LANGUAGE_FIELDS = ("language", "lang", "语言", "语种")
+_CODE = re.compile(r"[a-z]{2,3}([_-][A-Za-z0-9]{2,4})*")
+
 
 MAX_LANGUAGES = 2000
+
+
+class Language(NamedTuple):
+    code: str
+    """Its shortest code, such as en."""
+    script: str
+
+
+@cache
+def _codes_by_name() -> dict[str, str]:
+    from babel import Locale
+
+    names = {"中文": "zh", "汉语": "zh", "英文": "en", "日文": "ja", "韩文": "ko"}
+    for reader in ("zh", "en"):
+        names |= {name.lower(): code for code, name in Locale(reader).languages.items()}
+    return names
+
+
+@lru_cache(maxsize=4096)
+def language_named(name: str) -> Language | None:
+    """None for a label that names no known language."""
+    from babel import Locale
+    from babel.core import get_global
+
+    written = _codes_by_name().get(name.strip().lower(), name.strip())
+    code, *rest = written.replace("-", "_").split("_")
+    code = get_global("language_aliases").get(code.lower(), code.lower()).partition("_")[0]
+    if code not in Locale("en").languages:
+        return None
+    likely = get_global("likely_subtags")
+    tags = likely.get("_".join([code, *map(str.upper, rest)]), likely.get(code, "")).split("_")
+    return Language(code, next((tag.title() for tag in (*rest, *tags) if len(tag) == 4), ""))
+
+
+def matched(names: Iterable[str], among: Collection[str]) -> dict[str, str]:
+    """For each name that has one, the label of `among` for the same language and script."""
+    labels = {language_named(label): label for label in reversed(list(among))}
+    labels.pop(None, None)
+    found = {name: name if name in among else labels.get(language_named(name)) for name in names}
+    return {name: label for name, label in found.items() if label}
+
+
+class Labelled(str):
+    """A document that knows its language. Everything that only needs text takes it as text."""
+
+    language: str
+
+
+def labelled(text: str, language: str) -> Labelled:
+    document = Labelled(text)
+    document.language = language
+    return document
+
+
+def language_of(document: str) -> str:
+    """An empty string if the document has no label."""
+    return getattr(document, "language", "")
+
+
+def in_language_of(document: str, text: str) -> str:
+    """`text` with the label of `document`. A string's own methods drop the label."""
+    return labelled(text, document.language) if isinstance(document, Labelled) else text
+
+
+def language_from_name(name: str) -> str:
+    """Both "th.txt" and "all.zip/data/th/1.txt" give "th", and "Thai/news.txt" gives "Thai"."""
+    parts = name.split("/")
+    inside = [part for part in parts[:-1] if "." not in part] + parts[-1:]
+    stems = [part.partition(".")[0] or part for part in inside]
+    return next(filter(_CODE.fullmatch, stems), stems[0])
 
 
 def by_language(documents: Iterable[str]) -> dict[str, list[str]]:

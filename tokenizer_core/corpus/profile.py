@@ -8,11 +8,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
+from tokenizer_core.base.unicode import code_points, script_of
+from tokenizer_core.corpus.documents import Placed, placed_blocks
 from tokenizer_core.corpus.languages import by_language
-from tokenizer_core.corpus.places import Placed, placed_blocks
 from tokenizer_core.native.limits import CODE_POINTS
-from tokenizer_core.text.code_points import code_points
-from tokenizer_core.text.scripts import script_of
 
 _BANNER_WORDS = re.compile(
     r"https?://|www\.|\.(com|net|org|cn|cc)\b|本书由|本書由|小说网|小說網|书屋|仅供|僅供|免费|免費"

@@ -3,10 +3,9 @@
 import json
 from collections.abc import Mapping
 
+from tokenizer_core.formats import huggingface
 from tokenizer_core.formats.base import Format
-from tokenizer_core.formats.files import huggingface
-from tokenizer_core.formats.verify import Verification
-from tokenizer_core.formats.verify_calls import CHECKS
+from tokenizer_core.formats.verification import CHECKS, Verification
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
 CARD_FILE = "README.md"

@@ -16,14 +16,11 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
-from tokenizer_core.base.batches import batches
-from tokenizer_core.base.processes import map_on_all_cores
-from tokenizer_core.corpus.places import LEAST_LENGTH, RANKS, Placed
-from tokenizer_core.reading.cutting import Passage
-from tokenizer_core.tokenizer.cuts import Ids
+from tokenizer_core.base.processes import batches, map_on_all_cores
+from tokenizer_core.corpus.documents import LEAST_LENGTH, RANKS, Passage, Placed
 from tokenizer_core.tokenizer.definition import Definition
-from tokenizer_core.tokenizer.losses import LossFinder
-from tokenizer_core.tokenizer.tokenizer import Tokenizer
+from tokenizer_core.tokenizer.encoding import Ids
+from tokenizer_core.tokenizer.tokenizer import LossFinder, Tokenizer
 
 _BLOCK_CHARACTERS = 190_000
 _GOES_ON, _STOPS, _ENDS = range(3)

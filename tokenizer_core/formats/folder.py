@@ -1,6 +1,9 @@
 """Writing a tokenizer's files into a folder without harming what else is there."""
 
+import json
+import re
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -8,16 +11,28 @@ from pathlib import Path
 import xxhash
 
 from tokenizer_core.base import storage
+from tokenizer_core.base.errors import InputError, Message, say
+from tokenizer_core.corpus.files import MANIFEST_FILE
+from tokenizer_core.formats import huggingface
+from tokenizer_core.formats.atomic_writes import locked, not_ours, replace_files
 from tokenizer_core.formats.base import Files
-from tokenizer_core.formats.files import huggingface, tokenizer_json
-from tokenizer_core.formats.files.tokenizer_config import CONFIG_FILE, read_beside
-from tokenizer_core.formats.neighbours import check_fits_model, weights_in
+from tokenizer_core.formats.detection import file_in
 from tokenizer_core.formats.registry import FORMATS, formats_for, own_files
-from tokenizer_core.formats.replacing import locked, not_ours, replace_files
-from tokenizer_core.reading.files import MANIFEST_FILE
-from tokenizer_core.tokenizer.behaviour import Behaviour
-from tokenizer_core.tokenizer.definition import Frame
-from tokenizer_core.tokenizer.tokenizer import Origin, Tokenizer
+from tokenizer_core.formats.tokenizer_config import (
+    ADDED_FILE,
+    CONFIG_FILE,
+    ROLES_FILE,
+    TEMPLATE_FILE,
+    read_beside,
+)
+from tokenizer_core.tokenizer.definition import Frame, ReferenceOutputs
+from tokenizer_core.tokenizer.tokenizer import Provenance, Tokenizer
+
+_WEIGHTS = re.compile(
+    r".+\.(safetensors|pt|pth|ckpt|onnx|keras|nemo)|(pytorch_|adapter_|openvino_)?model.*\.bin"
+    r"|tf_model.*\.h5|flax_model.*\.msgpack|.+\.ckpt\.index|(?!tokenizer\.|ggml-vocab).+\.gguf",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -29,9 +44,9 @@ class Manifest:
     """A hash that is the same for every format written from one tokenizer."""
     files: dict[str, str]
     """The hash of each file that we wrote."""
-    origin: Origin | None
+    origin: Provenance | None
     merge_counts: list[int] = field(default_factory=list)
-    source: Behaviour | None = None
+    source: ReferenceOutputs | None = None
     """What transformers made of the folder that a brought tokenizer came in."""
     runs_in_sentencepiece: bool = False
     """Whether its tokenizer.model cuts text, though a tokenizer.json holds the rest."""
@@ -122,10 +137,14 @@ def _holds_export_of(folder: Path, manifest: Manifest, tokenizer: Tokenizer) -> 
     One that was opened from an export has another identity, but it gives that export again.
     """
     definition = tokenizer.definition
-    path = folder / tokenizer_json.TOKENIZER_FILE
+    path = folder / huggingface.TOKENIZER_FILE
     is_ours = path.is_file() and manifest.is_intact(folder) and path.name in manifest.files
     # An earlier release may have written the same tokenizer in other bytes.
-    if is_ours and replace(tokenizer_json.read(path)).to_json() == replace(definition).to_json():
+    if (
+        is_ours
+        and replace(huggingface.read_tokenizer_json(path)).to_json()
+        == replace(definition).to_json()
+    ):
         return read_beside(path).roles == definition.config.roles
     exports = (FORMATS[name].files(definition) for name in formats_for(tokenizer))
     return any(
@@ -160,3 +179,56 @@ def _fill(
 def save(tokenizer: Tokenizer, folder: Path) -> None:
     """Write the tokenizer as it is, with no card and no check."""
     write_folder(tokenizer, own_files(tokenizer), folder, are_own=True)
+
+
+def weights_in(folder: Path) -> list[str]:
+    return sorted(filter(_WEIGHTS.fullmatch, (path.name for path in folder.glob("[!.]*"))))
+
+
+def check_fits_model(folder: Path, tokenizer: Tokenizer | None) -> None:
+    """Refuse another vocabulary than the model's in `folder`. None is one yet to be made."""
+    if tokenizer is None or not _could_be_the_models(folder, tokenizer):
+        raise InputError(
+            "{path} holds a model's weights ({file}), which would not fit another vocabulary. "
+            "Write to a new folder. To give the model an extended or pruned tokenizer, then run "
+            "`toklab resize`.",
+            path=str(folder),
+            file=weights_in(folder)[0],
+        )
+
+
+def _could_be_the_models(folder: Path, tokenizer: Tokenizer) -> bool:
+    from tokenizer_core.formats.loader import load  # Loading imports this module.
+
+    try:
+        file_in(folder)
+    except InputError:
+        if (folder / CONFIG_FILE).exists():  # It has a tokenizer that we cannot read.
+            return False
+        # The model has no tokenizer yet, as in a checkpoint.
+        rows = _rows_in(folder / "config.json")
+        return rows is None or tokenizer.vocab_size <= rows
+    with suppress(InputError):
+        return load(folder).get_vocab() == tokenizer.get_vocab()
+    return False
+
+
+def _rows_in(config: Path) -> int | None:
+    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
+        settings = json.loads(config.read_bytes())
+        return int(settings.get("text_config", settings)["vocab_size"])
+    return None
+
+
+def warnings_about(folder: Path, written: Collection[str]) -> list[Message]:
+    """What another tokenizer left in the folder, and transformers reads over our config."""
+    names = (TEMPLATE_FILE, ROLES_FILE, ADDED_FILE) if CONFIG_FILE in written else ()
+    return [
+        say(
+            "{file} in this folder is not of this export, but transformers will read it too. "
+            "Move it away, unless it belongs to this tokenizer.",
+            file=name,
+        )
+        for name in names
+        if (folder / name).exists()
+    ]

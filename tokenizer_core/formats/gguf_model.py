@@ -14,15 +14,15 @@ from typing import Any
 from tokenizer_core.base import storage
 from tokenizer_core.base.errors import InputError, check_choice
 from tokenizer_core.base.janitor import temporary_folder
-from tokenizer_core.base.memory import format_bytes
 from tokenizer_core.base.processes import ChildFailedError, ask_child
 from tokenizer_core.base.progress import Progress, Stage, silent
-from tokenizer_core.formats.files import gguf
-from tokenizer_core.formats.files.tokenizer_config import MODEL_CONFIG_FILE
-from tokenizer_core.formats.loading import load
-from tokenizer_core.formats.neighbours import weights_in
-from tokenizer_core.formats.replacing import scratch_beside
-from tokenizer_core.formats.verify import Verification, verify
+from tokenizer_core.base.resources import format_bytes
+from tokenizer_core.formats import gguf
+from tokenizer_core.formats.atomic_writes import scratch_beside
+from tokenizer_core.formats.folder import weights_in
+from tokenizer_core.formats.loader import load
+from tokenizer_core.formats.tokenizer_config import MODEL_CONFIG_FILE
+from tokenizer_core.formats.verification import Verification, verify
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
 OUTTYPES = ("f32", "f16", "bf16", "q8_0")

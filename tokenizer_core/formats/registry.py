@@ -1,8 +1,8 @@
 """The export formats. A new one is a module and a line here."""
 
 from tokenizer_core.base.errors import InputError, check_choice, say
+from tokenizer_core.formats import gguf, huggingface, sentencepiece, tiktoken, vocab_files
 from tokenizer_core.formats.base import Files, Format
-from tokenizer_core.formats.files import gguf, huggingface, merges, sentencepiece, tiktoken
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
 FORMATS = {
@@ -11,7 +11,7 @@ FORMATS = {
         huggingface.FORMAT,
         sentencepiece.FORMAT,
         tiktoken.FORMAT,
-        merges.FORMAT,
+        vocab_files.FORMAT,
         gguf.FORMAT,
     )
 }

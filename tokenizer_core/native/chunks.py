@@ -26,7 +26,7 @@ Spans = Annotated[Array, Layout(np.int32, 2)]
 
 
 class GrowingTable(NamedTuple):
-    """The arrays of a ChunkTable that is being filled, with room to spare in each."""
+    """The arrays of a PretokenCounts that is being filled, with room to spare in each."""
 
     points: Int32s
     starts: Int64s

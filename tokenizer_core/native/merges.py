@@ -8,12 +8,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from tokenizer_core.native.hash_table import (
-    EMPTY,
-    MULTIPLIER,
-    find_slot,
-    slots_for,
-)
+from tokenizer_core.native.hash_table import EMPTY, MULTIPLIER, find_slot, slots_for
 from tokenizer_core.native.kernels import (
     Array,
     Bytes,

@@ -1,19 +1,39 @@
 """What a tokenizer is: a frozen value that trainers make, and that formats read and write."""
 
 import json
+import re
 from bisect import bisect
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from tokenizer_core.base.errors import InputError, Message
-from tokenizer_core.text.rules import TextRules
-from tokenizer_core.text.words import UserWord
-from tokenizer_core.tokenizer import steps, word_ends
-from tokenizer_core.tokenizer.behaviour import Behaviour
+from tokenizer_core.tokenizer import chat, components
+from tokenizer_core.tokenizer.components import MARKING, Component, TextRules, as_written
+from tokenizer_core.tokenizer.jieba import UserWord
 from tokenizer_core.tokenizer.models import Merge, TokenModel, Vocab, tokens_by_id
-from tokenizer_core.tokenizer.steps import Step
+
+_USUAL_NAMES = {
+    "unk": r"unk(nown)?",
+    "bos": r"s|bos|(begin|start).?of.?(text|sentence)",
+    "eos": r"/s|eos|end.?of.?(text|sentence)",
+    "pad": r"pad(ding)?",
+    "mask": r"mask",
+    "cls": r"cls",
+    "sep": r"sep",
+}
+ROLES = tuple(_USUAL_NAMES)
+
+
+TEXT = "The library opens at 9. 图书馆九点开门。"
+SECOND_TEXT = "Is it far?"
+_NO_LIMIT = 10**12
+"""transformers writes "no maximum length" as a huge number."""
+
+_LONGEST_SHARED = 64
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,8 +91,26 @@ class JiebaSplit:
     hmm: bool
 
 
+@dataclass(frozen=True, kw_only=True)
+class ReferenceOutputs:
+    library: str
+    roles: dict[str, str]
+    specials: dict[str, int] = field(default_factory=dict)
+    """The id of each special token, with a role or without."""
+    max_length: int | None
+    text: list[int]
+    """The ids of TEXT, with its special tokens."""
+    pair: list[int]
+    """Those of TEXT and SECOND_TEXT."""
+    pair_types: list[int] | None
+    """None if it returns no token types."""
+    chat_text: str | None
+    """What its template makes of chat.EXAMPLE. None if it has none, or if that refuses it."""
+    chat: list[int] | None
+
+
 @dataclass(frozen=True)
-class Original:
+class SourceFiles:
     """The files that a definition was read from, which are run and exported byte for byte."""
 
     tokenizer_json: str | None = None
@@ -80,7 +118,7 @@ class Original:
     """Beside a tokenizer.json it only travels along, and can lack the last added tokens."""
     model_name: str | None = None
     """What the file itself calls its model."""
-    behaviour: Behaviour | None = None
+    behaviour: ReferenceOutputs | None = None
     """What transformers made of the folder. An export is compared with it."""
     notes: tuple[Message, ...] = ()
     """What the user should know about how the files were read."""
@@ -90,15 +128,15 @@ class Original:
 class Definition:
     model: TokenModel
     added_tokens: tuple[AddedToken, ...] = ()
-    normalizer: Step | None = None
-    pre_tokenizer: Step | None = None
+    normalizer: Component | None = None
+    pre_tokenizer: Component | None = None
     jieba: JiebaSplit | None = None
-    post_processor: Step | None = None
-    decoder: Step | None = None
+    post_processor: Component | None = None
+    decoder: Component | None = None
     config: Config = field(default_factory=Config)
     other_keys: Mapping[str, Any] = field(default_factory=dict)
     """The rest of a tokenizer.json, such as its padding."""
-    original: Original = field(default=Original(), init=False, compare=False, repr=False)
+    original: SourceFiles = field(default=SourceFiles(), init=False, compare=False, repr=False)
     """`dataclasses.replace` does not copy this field, so a changed definition has no stale file."""
 
     @classmethod
@@ -115,7 +153,7 @@ class Definition:
         added = [_added(token, model.vocab[token], special=True) for token in specials]
         added += [_added(token, model.vocab[token], special=False) for token in rules.symbols]
         added.sort(key=lambda token: token.id)
-        parts.setdefault("normalizer", steps.normalizer_of(rules))
+        parts.setdefault("normalizer", components.normalizer_of(rules))
         return cls(model=model, added_tokens=tuple(added), config=Config(roles), **parts)
 
     @cached_property
@@ -132,12 +170,12 @@ class Definition:
     @cached_property
     def written_tokens(self) -> list[str]:
         """`tokens` as a user knows them, which differs only in how a word's end is written."""
-        return [*map(word_ends.as_written, self.tokens)] if self.marks_word_ends else self.tokens
+        return [*map(as_written, self.tokens)] if self.marks_word_ends else self.tokens
 
     @property
     def marks_word_ends(self) -> bool:
         """Whether it is a classic BPE, which puts a symbol </w> after each word."""
-        return word_ends.MARKING in steps.flattened(self.normalizer)
+        return MARKING in components.flattened(self.normalizer)
 
     @property
     def specials(self) -> dict[str, int]:
@@ -160,8 +198,8 @@ class Definition:
     @property
     def has_dummy_prefix(self) -> bool:
         """Whether it puts ▁ before a text, as SentencePiece does by default."""
-        every = [*steps.flattened(self.normalizer), *steps.flattened(self.pre_tokenizer)]
-        return any(map(steps.prepends_space, every))
+        every = [*components.flattened(self.normalizer), *components.flattened(self.pre_tokenizer)]
+        return any(map(components.prepends_space, every))
 
     @property
     def is_only_bytes(self) -> bool:
@@ -175,7 +213,9 @@ class Definition:
         return bool(self.model.merges) or not self.model.is_bpe
 
     def has_pre_tokenizer(self, type_name: str) -> bool:
-        return any(step.get("type") == type_name for step in steps.flattened(self.pre_tokenizer))
+        return any(
+            step.get("type") == type_name for step in components.flattened(self.pre_tokenizer)
+        )
 
     @property
     def model_name(self) -> str:
@@ -229,7 +269,7 @@ class Definition:
         """These tokens go around a text. A .model has no frame, so it stays as it is."""
         framed = replace(
             self,
-            post_processor=steps.framing(before, after, self.vocab),
+            post_processor=components.framing(before, after, self.vocab),
             config=replace(self.config, frame=None),
         )
         if not self.runs_in_sentencepiece:
@@ -283,7 +323,9 @@ class Definition:
             other_keys["padding"] = {**padding, "pad_id": needed_id(padding["pad_token"])}
         added = [replace(t, id=ids[t.content]) for t in self.added_tokens if t.content in ids]
         roles = {role: token for role, token in self.config.roles.items() if token in ids}
-        post_processor = self.post_processor and steps.with_new_ids(self.post_processor, needed_id)
+        post_processor = self.post_processor and components.with_new_ids(
+            self.post_processor, needed_id
+        )
         return replace(
             self,
             model=self.model.renumbered(ids),
@@ -296,3 +338,78 @@ class Definition:
 
 def _added(content: str, id_: int, special: bool) -> AddedToken:
     return AddedToken(id=id_, content=content, normalized=not special, special=special)
+
+
+def guess_roles(names: Iterable[str]) -> dict[str, str]:
+    """["[PAD]", "<tool>"] gives {"pad": "[PAD]"}."""
+    roles: dict[str, str] = {}
+    for name in names:
+        for role, pattern in _USUAL_NAMES.items():
+            if re.fullmatch(pattern, name.strip("<>[]|｜_").lower()):
+                roles.setdefault(role, name)
+    return roles
+
+
+def looks_special(token: str) -> bool:
+    """For vocabulary files, which do not mark their special tokens."""
+    bracketed = re.fullmatch(r"<.+>|\[.+\]", token)
+    return bool(re.fullmatch(r"<\|.+\|>", token) or (bracketed and guess_roles([token])))
+
+
+def observe(loaded: Any) -> ReferenceOutputs:
+    """`loaded` is a tokenizer of transformers. Call this in a child process, as its last work."""
+    import transformers
+
+    named = {role: getattr(loaded, f"{role}_token") for role in ROLES}
+    text = loaded(TEXT)
+    pair = loaded(TEXT, SECOND_TEXT)
+    chat_text, chat_ids = _conversation(loaded)
+    return ReferenceOutputs(
+        library=f"transformers {transformers.__version__}",
+        roles={role: str(token) for role, token in named.items() if token},
+        specials=dict(
+            zip(map(str, loaded.all_special_tokens), loaded.all_special_ids, strict=True)
+        ),
+        max_length=int(loaded.model_max_length) if loaded.model_max_length < _NO_LIMIT else None,
+        text=text["input_ids"],
+        pair=pair["input_ids"],
+        pair_types=pair.get("token_type_ids"),
+        chat_text=chat_text,
+        chat=chat_ids,
+    )
+
+
+def _conversation(loaded: Any) -> tuple[str | None, list[int] | None]:
+    if loaded.chat_template:
+        chat.limit_this_process()
+        # Some templates write today's date, and an export can be checked on a later day.
+        settings = {"add_generation_prompt": True, "strftime_now": lambda _: "1 Jan 2025"}
+        with suppress(Exception):  # A template is a program, and can raise anything.
+            text = loaded.apply_chat_template([*chat.EXAMPLE], tokenize=False, **settings)
+            if len(text) <= chat.MAX_CHARACTERS:
+                ids = loaded.apply_chat_template([*chat.EXAMPLE], return_dict=False, **settings)
+                return text, ids
+    return None, None
+
+
+class Overlap(NamedTuple):
+    first: str
+    second: str
+    text: str
+    """It starts with `first`, and ends with `second`, which begins inside `first`."""
+
+
+def overlaps(tokens: Collection[str]) -> Iterator[Overlap]:
+    """A token can overlap itself. One that lies wholly within another is no overlap.
+
+    >>> [overlap.text for overlap in overlaps(["ab", "bc", "=="])]
+    ['abc', '===']
+    """
+    starting_with = defaultdict(list)
+    for token in tokens:
+        for shared in range(1, min(len(token), _LONGEST_SHARED)):
+            starting_with[token[:shared]].append(token)
+    for first in tokens:
+        for shared in range(1, min(len(first), _LONGEST_SHARED)):
+            for second in starting_with.get(first[-shared:], ()):
+                yield Overlap(first, second, first + second[shared:])

@@ -1,29 +1,49 @@
 """What a tokenizer does, whichever library runs it."""
 
+import threading
 import weakref
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
-from itertools import accumulate, chain, islice, pairwise, starmap
-from typing import Any, Self, TypeVar
+from itertools import accumulate, chain, groupby, islice, pairwise, starmap
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tokenizer_core.base.errors import InputError, Message, say
 from tokenizer_core.base.processes import map_on_all_cores
-from tokenizer_core.corpus.places import blocks_of
-from tokenizer_core.reading.strings import checked_text
-from tokenizer_core.tokenizer.backends.base import Backend
-from tokenizer_core.tokenizer.backends.huggingface import HuggingFaceBackend, around_text
-from tokenizer_core.tokenizer.backends.jieba import JiebaBackend
-from tokenizer_core.tokenizer.backends.sentencepiece import SentencePieceBackend
-from tokenizer_core.tokenizer.cuts import Cuts, Ids, Span, spans_of
+from tokenizer_core.base.unicode import code_points
+from tokenizer_core.corpus.documents import blocks_of
+from tokenizer_core.corpus.fields import checked_text
+from tokenizer_core.native.limits import CODE_POINTS
+from tokenizer_core.tokenizer import components
+from tokenizer_core.tokenizer.backends import (
+    Backend,
+    HuggingFaceBackend,
+    JiebaBackend,
+    SentencePieceBackend,
+    around_text,
+)
+from tokenizer_core.tokenizer.components import BYTE_ALPHABET, as_held
 from tokenizer_core.tokenizer.definition import Definition
-from tokenizer_core.tokenizer.encoding import Encoding as Encoding
-from tokenizer_core.tokenizer.long_texts import cut_in_stretches, ids_in_stretches, is_long
-from tokenizer_core.tokenizer.routing import Router
-from tokenizer_core.tokenizer.word_ends import as_held
+from tokenizer_core.tokenizer.encoding import (
+    BatchEncoding,
+    Encoding,
+    Ids,
+    Span,
+    Status,
+    cut_in_stretches,
+    ids_in_stretches,
+    is_long,
+    joins_previous,
+    spans_of,
+)
+from tokenizer_core.tokenizer.models import BYTE_TOKENS
+
+if TYPE_CHECKING:
+    from tokenizer_core.tokenizer.encoders import Encoder
+
 
 _BLOCK_CHARACTERS = 200_000
 """How much text a library is given at once. Its results take far more memory than ours."""
@@ -34,9 +54,16 @@ _BROKEN_PARITY = say(
 )
 T = TypeVar("T")
 
+WORTH_OUR_ENCODER = 50_000
+"""The characters that a call must have. A library finishes fewer before our tables are built."""
+
+
+_KEEPING_STEPS = ("NFC", "NFKC", "Lowercase", "Prepend", "Metaspace", "ByteLevel", "Digits")
+_UNTRIED, _KEPT, _LOST = range(3)
+
 
 @dataclass(frozen=True)
-class Origin:
+class Provenance:
     """How one of our tokenizers was trained. It travels with every export."""
 
     version: str
@@ -67,6 +94,42 @@ class Origin:
         return [_BROKEN_PARITY] if is_broken else []
 
 
+class Router:
+    def __init__(self, definition: Definition, library: Callable[[], Backend]) -> None:
+        self._definition = definition
+        self._library = library
+        self._lock = threading.Lock()
+        self._encoders: list[Encoder | None] = []
+
+    def cut(self, texts: Sequence[str]) -> BatchEncoding:
+        runs = self._runs(texts, needs_offsets=True)
+        parts = [engine.cut(some) for engine, some in runs]
+        if len(parts) == 1:
+            return parts[0]
+        return BatchEncoding.joined(parts, [sum(map(len, some)) for _, some in runs])
+
+    def ids(self, texts: Sequence[str]) -> Ids:
+        parts = [engine.ids(some) for engine, some in self._runs(texts, needs_offsets=False)]
+        return parts[0] if len(parts) == 1 else Ids.joined(parts)
+
+    def _runs(
+        self, texts: Sequence[str], needs_offsets: bool
+    ) -> list[tuple["Encoder | Backend", Sequence[str]]]:
+        encoder = self._encoder(sum(map(len, texts)))
+        if encoder is None or (needs_offsets and not encoder.has_offsets):
+            return [(self._library(), texts)]
+        runs = groupby(texts, encoder.takes)
+        return [(encoder if taken else self._library(), list(some)) for taken, some in runs]
+
+    def _encoder(self, characters: int) -> "Encoder | None":
+        with self._lock:
+            if not self._encoders and characters >= WORTH_OUR_ENCODER:
+                from tokenizer_core.tokenizer.encoders import encoder_for
+
+                self._encoders.append(encoder_for(self._definition))
+        return self._encoders[0] if self._encoders and characters else None
+
+
 class Tokenizer:
     """Runs a `Definition`. Text that spells a special token, such as "<s>", is plain text."""
 
@@ -76,7 +139,7 @@ class Tokenizer:
         *,
         kind: str | None = None,
         name: str | None = None,
-        origin: Origin | None = None,
+        origin: Provenance | None = None,
         merge_counts: Sequence[int] = (),
     ) -> None:
         self._definition = definition
@@ -218,7 +281,7 @@ class Tokenizer:
         """The text in stretches that join up to it, each with the tokens that stand for it."""
         return spans_of(self.cut([checked_text(text)]), text)
 
-    def cut(self, texts: Sequence[str], *, allow_special: bool = False) -> Cuts:
+    def cut(self, texts: Sequence[str], *, allow_special: bool = False) -> BatchEncoding:
         """The tokens of some documents as arrays, which is how they are measured."""
         cut = self.backend.cut_with_specials if allow_special else self._router.cut
         return cut_in_stretches(cut, texts) if any(map(is_long, texts)) else cut(texts)
@@ -258,3 +321,82 @@ def _by_block(work: Callable[[list[str]], T], texts: Iterable[str]) -> Iterator[
     blocks = blocks_of(texts, _BLOCK_CHARACTERS)
     first = list(islice(blocks, 2))
     return map_on_all_cores(work, chain(first, blocks)) if len(first) > 1 else map(work, first)
+
+
+def lost_characters(
+    tokenizer: Tokenizer, texts: Sequence[str], cuts: BatchEncoding
+) -> NDArray[np.bool_]:
+    """For each character of the joined texts, whether it is under an unknown token or under none.
+
+    Whitespace is not lost, since it still parts the words. Nor is a mark that joined the letter
+    before it, or a character that decoding restores.
+    """
+    text = "".join(texts)
+    dropped = cover(cuts, slice(None), len(text)) == 0
+    places = np.flatnonzero(dropped)
+    points, which = np.unique(code_points(text)[places], return_inverse=True)
+    matters = [not (c.isspace() or joins_previous(c)) for c in map(chr, points.tolist())]
+    dropped[places] = np.array(matters, np.bool_)[which]
+    if dropped.any():
+        decoded = tokenizer.backend.decode(cuts.rows())
+        differs = [back != sent for back, sent in zip(decoded, texts, strict=True)]
+        dropped &= np.repeat(differs, [*map(len, texts)])
+    return dropped | (cover(cuts, cuts.status == Status.LOST, len(text)) > 0)
+
+
+def cover(cuts: BatchEncoding, chosen: NDArray[np.bool_] | slice, length: int) -> NDArray[np.int64]:
+    """For each character, how many of the chosen tokens lie over it."""
+    opened = np.bincount(cuts.starts[chosen], minlength=length + 1)
+    closed = np.bincount(cuts.ends[chosen], minlength=length + 1)
+    return np.cumsum(opened - closed)[:length]
+
+
+class LossFinder:
+    """Encodes texts, and works out offsets, which are slow, only where text may have been lost."""
+
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self._tokenizer = tokenizer
+        definition = tokenizer.definition
+        self.unknown = definition.vocab.get(definition.model.unknown or "", -1)
+        """The id of the unknown token, or -1."""
+        self._keeps_all = keeps_every_character(definition)
+        self._fates = np.full(0 if self._keeps_all else CODE_POINTS, _UNTRIED, np.int8)
+
+    def encode(self, texts: list[str]) -> tuple[Ids, NDArray[np.int64]]:
+        """The ids of one block, and where the lost characters are in the joined texts."""
+        if self._keeps_all or not self._has_lossy_character("".join(texts)):
+            found = self._tokenizer.ids_of_block(texts)
+            if self.unknown not in found.ids:
+                return found, np.zeros(0, np.int64)
+        cuts = self._tokenizer.cut(texts)
+        lost = np.flatnonzero(lost_characters(self._tokenizer, texts, cuts))
+        return Ids(cuts.ids.astype(np.int32), cuts.lengths), lost
+
+    def _has_lossy_character(self, text: str) -> bool:
+        """A dropped character leaves no trace in the ids, so each is tried by itself, once."""
+        points = code_points(text)
+        fates = self._fates[points]
+        if len(untried := np.unique(points[fates == _UNTRIED])):
+            alone = [*map(chr, untried.tolist())]
+            lost = lost_characters(self._tokenizer, alone, self._tokenizer.cut(alone))
+            self._fates[untried] = np.where(lost, _LOST, _KEPT)
+            fates = self._fates[points]
+        return _LOST in fates
+
+
+def keeps_every_character(definition: Definition) -> bool:
+    """Whether it has a token for every byte, and no step that could remove text."""
+    model = definition.model
+    needed = BYTE_ALPHABET if definition.is_byte_level else BYTE_TOKENS
+    spells = definition.is_byte_level or model.byte_fallback
+    before = [
+        *components.flattened(definition.normalizer),
+        *components.flattened(definition.pre_tokenizer),
+    ]
+    return spells and all(map(model.vocab.__contains__, needed)) and all(map(_keeps_text, before))
+
+
+def _keeps_text(step: components.Component) -> bool:
+    if step["type"] == "Split":
+        return step["behavior"] != "Removed"
+    return bool(step["content"]) if step["type"] == "Replace" else step["type"] in _KEEPING_STEPS

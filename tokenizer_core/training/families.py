@@ -10,23 +10,23 @@ import regex
 import tokenizers
 
 from tokenizer_core.base.errors import InputError
-from tokenizer_core.tokenizer import byte_level, chat, steps
+from tokenizer_core.tokenizer import chat, components
+from tokenizer_core.tokenizer.components import BYTE_LEVEL, Component, from_byte_level
 from tokenizer_core.tokenizer.definition import AddedToken, Definition
 from tokenizer_core.tokenizer.models import BPE
-from tokenizer_core.tokenizer.steps import BYTE_LEVEL, Step
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
-from tokenizer_core.training.reserved import Reserved
+from tokenizer_core.training.special_tokens import Reserved
 
-_USUAL_PATTERNS = (steps.GPT2_PATTERN, steps.LLAMA3_PATTERN, steps.QWEN2_PATTERN)
+_USUAL_PATTERNS = (components.GPT2_PATTERN, components.LLAMA3_PATTERN, components.QWEN2_PATTERN)
 """They miss no text, and `regex` runs them several times as fast as tokenizers does."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Family:
     name: str
-    normalizer: Step | None = field(default=None, hash=False)
-    pre_tokenizer: Step = field(hash=False)
-    post_processor: Step | None = field(default=None, hash=False)
+    normalizer: Component | None = field(default=None, hash=False)
+    pre_tokenizer: Component = field(hash=False)
+    post_processor: Component | None = field(default=None, hash=False)
     """The ids in it are replaced by the new ones."""
     specials: tuple[str, ...]
     roles: Mapping[str, str] = field(hash=False)
@@ -60,16 +60,16 @@ class Family:
         library = self._library()
         if library.normalizer:
             texts = [*map(library.normalizer.normalize_str, texts)]
-        patterns = steps.split_patterns(self.pre_tokenizer) or ()
+        patterns = components.split_patterns(self.pre_tokenizer) or ()
         if len(patterns) == 1 and patterns[0] in _USUAL_PATTERNS:
             return Counter(chain.from_iterable(map(regex.compile(patterns[0]).findall, texts)))
         cut = chain.from_iterable(map(library.pre_tokenizer.pre_tokenize_str, texts))
         written = Counter(piece for piece, _ in cut)
-        return Counter({byte_level.read(p).decode(errors="replace"): n for p, n in written.items()})
+        return Counter({from_byte_level(p).decode(errors="replace"): n for p, n in written.items()})
 
     def definition(self, model: BPE, reserved: Reserved) -> Definition:
         # BYTE_LEVEL adds no token. With no step at all, our own frame would apply.
-        post_processor = steps.with_new_ids(
+        post_processor = components.with_new_ids(
             self.post_processor or BYTE_LEVEL, model.vocab.__getitem__
         )
         definition = Definition.of(
@@ -114,15 +114,19 @@ FAMILIES = {
         ),
         Family(
             name="llama3",
-            pre_tokenizer=steps.pre_tokenizers(steps.split_by(steps.LLAMA3_PATTERN), BYTE_LEVEL),
-            post_processor=steps.framing([_LLAMA3_START], [], {_LLAMA3_START: 0}),
+            pre_tokenizer=components.pre_tokenizers(
+                components.split_by(components.LLAMA3_PATTERN), BYTE_LEVEL
+            ),
+            post_processor=components.framing([_LLAMA3_START], [], {_LLAMA3_START: 0}),
             specials=(*_LLAMA3_ROLES.values(), *(f"<|{name}|>" for name in _LLAMA3_CHAT)),
             roles=_LLAMA3_ROLES,
         ),
         Family(
             name="qwen2",
-            normalizer=steps.NFC,
-            pre_tokenizer=steps.pre_tokenizers(steps.split_by(steps.QWEN2_PATTERN), BYTE_LEVEL),
+            normalizer=components.NFC,
+            pre_tokenizer=components.pre_tokenizers(
+                components.split_by(components.QWEN2_PATTERN), BYTE_LEVEL
+            ),
             specials=(_END_OF_TEXT, "<|im_start|>", "<|im_end|>"),
             roles=dict.fromkeys(("eos", "pad"), _END_OF_TEXT),
         ),

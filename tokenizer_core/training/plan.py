@@ -1,24 +1,39 @@
-"""Sharing out a vocabulary's slots between characters and longer tokens."""
+"""What a kind consists of, and the plan of the vocabulary that it is to fill.
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Self
+Each name in `options.ENGINES` is a module here with the functions of `Engine`.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from importlib import import_module
+from typing import Protocol, Self, cast
 
 import numpy as np
 
 from tokenizer_core.base.errors import InputError, Message, say
-from tokenizer_core.text.chunks import DIGIT_GROUP, NEVER_TOKENS
-from tokenizer_core.training.options import TrainOptions
-from tokenizer_core.training.reserved import Reserved
+from tokenizer_core.tokenizer.definition import Definition
+from tokenizer_core.tokenizer.pre_tokenizer import DIGIT_GROUP, NEVER_TOKENS, PretokenCounts
+from tokenizer_core.training.counts import WORD_UNITS, Counts, Unit
+from tokenizer_core.training.recipe import TrainOptions, default_vocab_size, reserved_by
+from tokenizer_core.training.special_tokens import Reserved
+
+COMMON_OPTIONS = frozenset(
+    {"vocab_size", "special_tokens", "symbols", "nfkc", "lowercase"}
+    | {"temperature", "language_weights", "chat_template", "reserve"}
+)
+CHARACTER_OPTIONS = COMMON_OPTIONS | {"character_coverage", "min_frequency", "fallback"}
+"""Those of a kind whose alphabet is the corpus's characters."""
+JOINING_OPTIONS = frozenset({"max_token_length", "digit_group"})
+"""Those of a kind whose tokens can be longer than a character."""
 
 
-def savings(characters: Mapping[str, int]) -> dict[str, int]:
-    """The tokens that a slot saves each character: its extra bytes, and at least one.
-
-    >>> savings({"好": 10, "a": 10})
-    {'好': 20, 'a': 10}
-    """
-    return {char: count * max(1, len(char.encode()) - 1) for char, count in characters.items()}
+@dataclass(frozen=True)
+class Trained:
+    definition: Definition
+    uses: Sequence[float] = ()
+    """How often the training text uses each learned token, as the trainer counted."""
+    merge_counts: Sequence[int] = ()
+    """By id, how often the token's pair stood in the corpus when it was merged."""
 
 
 @dataclass(frozen=True)
@@ -90,3 +105,114 @@ class VocabularyPlan:
                 )
             )
         return others[:needed]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kind:
+    name: str
+    label: Message
+    summary: Message
+    train: Callable[[Counts, Sequence[VocabularyPlan]], Iterator[Trained]]
+    """Gives a result for each plan. The plans differ only in size, and come smallest first."""
+    options: frozenset[str]
+    """The fields of TrainOptions that it reads."""
+    always: frozenset[str] = frozenset()
+    """The fields that it need not read, because it meets them by its nature."""
+    units: Callable[[TrainOptions], list[Unit]] = lambda options: []
+    """The tables that it reads, besides that of the characters."""
+    required: Callable[[Reserved], str] = lambda reserved: ""
+    """Characters that are tokens whatever the corpus holds."""
+    reserve: Callable[[TrainOptions], Reserved] = reserved_by
+    digit_group: int = DIGIT_GROUP
+    """The most digits in a token, unless the options say otherwise."""
+    kernels: tuple[str, ...] = ()
+    """The modules of native/ that it trains with. Naming them lets them compile side by side."""
+    turn: int = 0
+    """Side by side, a lower turn starts first: the slowest, and last one that reuses its work."""
+    learns: bool = True
+    """Whether it has any tokens besides the reserved ones."""
+
+    @property
+    def joins(self) -> bool:
+        """Whether a token can be longer than a character."""
+        return "max_token_length" in self.options
+
+    def reads(self, options: TrainOptions) -> frozenset[str]:
+        """Its options, and jieba's too where it counts words."""
+        counts_words = WORD_UNITS.intersection(self.units(options))
+        return self.options | ({"dictionary", "hmm"} if counts_words else set())
+
+    def honours(self, name: str, options: TrainOptions) -> bool:
+        return name in self.reads(options) or name in self.always
+
+    def relevant(self, options: TrainOptions) -> TrainOptions:
+        """`options` with those that this kind ignores back at their defaults."""
+        read = self.reads(options)
+        if options.digit_group == self.digit_group:
+            read -= {"digit_group"}
+        return TrainOptions(**{name: getattr(options, name) for name in read})
+
+    def plan(self, options: TrainOptions, counts: Counts | None = None) -> VocabularyPlan:
+        """Without counts, this serves to refuse a size that is too small before any reading."""
+        if options.parity and "parity" not in self.options:
+            raise InputError(
+                "Parity training is for bpe and byte-bpe, not {kind}. Use a temperature.",
+                kind=self.name,
+            )
+        options = self.relevant(options)
+        reserved = self.reserve(options)
+        size = options.vocab_size or default_vocab_size(counts.characters if counts else None)
+        if not self.learns and size >= len(reserved.tokens):
+            return VocabularyPlan(options, reserved, len(reserved.tokens), [])
+        plan = VocabularyPlan.of(options, reserved, size, self.required(reserved))
+        return replace(plan, digit_group=options.digit_group or self.digit_group)
+
+
+def whitespace(reserved: Reserved) -> str:
+    return " \n"
+
+
+def chunks_or_words(options: TrainOptions) -> list[Unit]:
+    """The table that a subword kind learns from."""
+    return [Unit.WORDS_AS_CHUNKS if options.word_guided else Unit.CHUNKS]
+
+
+def savings(characters: Mapping[str, int]) -> dict[str, int]:
+    """The tokens that a slot saves each character: its extra bytes, and at least one.
+
+    >>> savings({"好": 10, "a": 10})
+    {'好': 20, 'a': 10}
+    """
+    return {char: count * max(1, len(char.encode()) - 1) for char, count in characters.items()}
+
+
+@dataclass(frozen=True)
+class BpePieces:
+    pieces: list[str]
+    """The characters, and then the merged pieces by rank."""
+    uses: Sequence[float] = ()
+    merge_counts: Mapping[str, int] = field(default_factory=dict)
+    """How often each piece's pair stood in the corpus, where the engine tells."""
+
+
+@dataclass(frozen=True)
+class UnigramPieces:
+    scores: dict[str, float]
+    """Log probabilities."""
+    uses: Sequence[float] = ()
+
+
+class Engine(Protocol):
+    """Each function gives a result for each plan. The plans differ only in size, smallest first."""
+
+    def bpe(
+        self, table: PretokenCounts, plans: Sequence[VocabularyPlan]
+    ) -> Iterator[BpePieces]: ...
+
+    def unigram(
+        self, table: PretokenCounts, plans: Sequence[VocabularyPlan]
+    ) -> Iterator[UnigramPieces]: ...
+
+
+def engine_named(name: str) -> Engine:
+    return cast(Engine, import_module(f"{__name__}.{name}"))

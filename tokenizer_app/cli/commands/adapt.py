@@ -2,9 +2,9 @@
 
 from argparse import ArgumentTypeError, Namespace
 
+from tokenizer_app.cli.corpus_options import CORPUS, TEST, open_corpus, open_test, reading_notes
 from tokenizer_app.cli.options import JSON, Option, default_of
 from tokenizer_app.cli.paths import kept_path, output_folder
-from tokenizer_app.cli.shared.reading import CORPUS, TEST, open_corpus, open_test, reading_notes
 from tokenizer_app.cli.terminal import note, print_json, print_line, print_table, progress_bars
 from tokenizer_core.adapting.adaptation import adapt
 

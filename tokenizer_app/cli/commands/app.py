@@ -5,8 +5,8 @@ from argparse import Namespace
 
 from tokenizer_app.cli.options import Option
 from tokenizer_app.site_files import SITE
+from tokenizer_app.workspace.limits import server_limits
 from tokenizer_core.base.errors import InputError, check_range
-from tokenizer_core.workspace.sharing.limits import limits
 
 OPTIONS = [
     Option("--host H", "unless it is loopback, each visitor gets a workspace", default="127.0.0.1"),
@@ -16,7 +16,7 @@ OPTIONS = [
 
 def run(arguments: Namespace) -> None:
     check_range("port", arguments.port, 1, 65535)
-    limits()  # A mistyped setting is refused here, and not on every visitor's page.
+    server_limits()  # A mistyped setting is refused here, and not on every visitor's page.
     _check_address(arguments.host, arguments.port)
     from streamlit.web import cli
 

@@ -2,14 +2,20 @@
 
 from argparse import Namespace
 
+from tokenizer_app.cli import metric_options
+from tokenizer_app.cli.corpus_options import (
+    CORPUS,
+    RESOURCES,
+    long_call,
+    open_corpus,
+    open_test,
+    reading_notes,
+)
+from tokenizer_app.cli.metric_options import MODEL, chosen_model
 from tokenizer_app.cli.options import JSON, PATTERN, TOKENIZER_HELP, Option
 from tokenizer_app.cli.paths import tokenizer_path, write_report
-from tokenizer_app.cli.shared import measuring
-from tokenizer_app.cli.shared.model import MODEL, chosen_model
-from tokenizer_app.cli.shared.reading import CORPUS, open_corpus, open_test, reading_notes
-from tokenizer_app.cli.shared.resources import RESOURCES, long_call
-from tokenizer_app.cli.shared.tokenizers import open_tokenizers
-from tokenizer_app.cli.shared.training import (
+from tokenizer_app.cli.tokenizer_options import open_tokenizers
+from tokenizer_app.cli.training_options import (
     ENGINE,
     SIZE,
     TRAINING,
@@ -17,9 +23,9 @@ from tokenizer_app.cli.shared.training import (
     train_options,
     training_notes,
 )
-from tokenizer_app.view.colors import color
+from tokenizer_app.view.markup import color
 from tokenizer_core import InputError, Model
-from tokenizer_core.analysis.comparison import Comparison, compare
+from tokenizer_core.evaluation.comparison import Comparison, compare
 from tokenizer_core.training.kinds import color_slot
 
 _WITH = Option(
@@ -29,12 +35,12 @@ _WITH = Option(
     action="append",
     dest="others",
 )
-_OWN = [_WITH, *measuring.TRAIN_AND_MEASURE, measuring.GOLD]
+_OWN = [_WITH, *metric_options.TRAIN_AND_MEASURE, metric_options.GOLD]
 OPTIONS = [*_OWN, SIZE, ENGINE, PATTERN, *CORPUS, TRAINING, MODEL, RESOURCES, JSON]
 
 
 def run(arguments: Namespace) -> None:
-    measuring.check_test_fields(arguments)
+    metric_options.check_test_fields(arguments)
     if arguments.pattern and not arguments.others:
         raise InputError(
             "--pattern is for a tokenizer that is given with --with, and does not change how the "
@@ -63,7 +69,7 @@ def run(arguments: Namespace) -> None:
     training_notes(trained, comparison.warnings)
     if arguments.report:
         write_report(arguments.report, _report(comparison, model))
-    measuring.print_comparison(comparison, arguments.json)
+    metric_options.print_comparison(comparison, arguments.json)
 
 
 def _report(comparison: Comparison, model: Model) -> bytes:

@@ -6,9 +6,9 @@ from argparse import ArgumentTypeError, Namespace
 
 from tokenizer_app.cli.options import JSON, PATTERN, TOKENIZER, Option
 from tokenizer_app.cli.paths import STANDARD_INPUT
-from tokenizer_app.cli.shared.tokenizers import open_tokenizer
 from tokenizer_app.cli.terminal import print_json
-from tokenizer_app.visible import visible
+from tokenizer_app.cli.tokenizer_options import open_tokenizer
+from tokenizer_app.escaping import visible
 
 
 def ids(text: str) -> list[int]:

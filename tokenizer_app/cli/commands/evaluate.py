@@ -2,13 +2,17 @@
 
 from argparse import Namespace
 
+from tokenizer_app.cli.corpus_options import (
+    READING,
+    RESOURCES,
+    long_call,
+    open_corpus,
+    reading_notes,
+)
+from tokenizer_app.cli.metric_options import GOLD, MODEL, chosen_model, print_comparison
 from tokenizer_app.cli.options import JSON, PATTERN, TOKENIZERS, Option
 from tokenizer_app.cli.paths import input_path
-from tokenizer_app.cli.shared.measuring import GOLD, print_comparison
-from tokenizer_app.cli.shared.model import MODEL, chosen_model
-from tokenizer_app.cli.shared.reading import READING, open_corpus, reading_notes
-from tokenizer_app.cli.shared.resources import RESOURCES, long_call
-from tokenizer_app.cli.shared.tokenizers import open_tokenizers
+from tokenizer_app.cli.tokenizer_options import open_tokenizers
 from tokenizer_core import evaluate
 
 _TEST = Option("--test FILE", "test text", input_path, action="append", required=True)

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from tokenizer_app.cli.options import JSON, OUT, PATTERN, TOKENIZER_HELP, Option, default_of
 from tokenizer_app.cli.paths import input_path, kept_path
-from tokenizer_app.cli.shared.tokenizers import open_tokenizer
 from tokenizer_app.cli.terminal import note, print_json, print_line, progress_bars, warn
+from tokenizer_app.cli.tokenizer_options import open_tokenizer
 from tokenizer_core import Corpus, export
-from tokenizer_core.formats.exporting import check_destination
+from tokenizer_core.formats.exporter import check_destination
 from tokenizer_core.formats.registry import FORMATS
-from tokenizer_core.formats.verify_calls import CHECKS
+from tokenizer_core.formats.verification import CHECKS
 
 _FORMAT = Option("--format F", ", ".join(FORMATS), default=default_of(export, "format"))
 _TEST = Option("--test FILE", "also check on this text", input_path, action="append")

@@ -3,18 +3,18 @@
 from argparse import Namespace
 from pathlib import Path
 
+from tokenizer_app.cli.corpus_options import CORPUS, TEST, open_corpus, open_test, reading_notes
+from tokenizer_app.cli.metric_options import EMBEDDINGS, ask_for_missing_width, chosen_embeddings
 from tokenizer_app.cli.options import JSON, OUT, PATTERN, TOKENIZER, Option, integer, names
 from tokenizer_app.cli.paths import input_path, tokenizer_path
-from tokenizer_app.cli.shared.model import EMBEDDINGS, ask_for_missing_width, chosen_embeddings
-from tokenizer_app.cli.shared.reading import CORPUS, TEST, open_corpus, open_test, reading_notes
-from tokenizer_app.cli.shared.tokenizers import open_tokenizers
 from tokenizer_app.cli.terminal import print_json, print_line, print_table, progress_bars, warn
-from tokenizer_app.view.audit import METHOD_NAMES, english_source, lines
+from tokenizer_app.cli.tokenizer_options import open_tokenizers
+from tokenizer_app.view.figures import METHOD_NAMES, english_source, extension_lines
 from tokenizer_core import Corpus
 from tokenizer_core.adapting.audit import Audit
-from tokenizer_core.adapting.extending import METHODS, extend
+from tokenizer_core.adapting.extension import METHODS, extend
 from tokenizer_core.base import storage
-from tokenizer_core.text.chunks import DIGIT_GROUP
+from tokenizer_core.tokenizer.pre_tokenizer import DIGIT_GROUP
 
 _OWN = [
     Option("--add N", "how many tokens to add", integer, required=True),
@@ -59,7 +59,10 @@ def run(arguments: Namespace) -> None:
         print_json(summary | storage.to_plain(own))
     else:
         print_table(
-            [["", "Base", str(METHOD_NAMES[arguments.method])], *lines([audit], embeddings)]
+            [
+                ["", "Base", str(METHOD_NAMES[arguments.method])],
+                *extension_lines([audit], embeddings),
+            ]
         )
         print_line(str(english_source([audit])[0]))
         libraries = " and ".join(check["library"] for check in summary["checks"])

@@ -2,11 +2,11 @@
 
 from argparse import Namespace
 
+from tokenizer_app.cli.metric_options import language_rows
 from tokenizer_app.cli.options import JSON, PATTERN, TOKENIZERS, Option
 from tokenizer_app.cli.paths import input_path
-from tokenizer_app.cli.shared.languages import language_rows
-from tokenizer_app.cli.shared.tokenizers import open_tokenizers
 from tokenizer_app.cli.terminal import note, print_json, print_line, print_table
+from tokenizer_app.cli.tokenizer_options import open_tokenizers
 from tokenizer_core import languages
 
 _PARALLEL = Option(

@@ -2,10 +2,9 @@
 
 from argparse import Namespace
 
+from tokenizer_app.cli.corpus_options import CORPUS, TEST, open_corpus, open_test, reading_notes
+from tokenizer_app.cli.metric_options import EMBEDDINGS, ask_for_missing_width, chosen_embeddings
 from tokenizer_app.cli.options import JSON, OUT, PATTERN, TOKENIZER, Option, integer
-from tokenizer_app.cli.shared.model import EMBEDDINGS, ask_for_missing_width, chosen_embeddings
-from tokenizer_app.cli.shared.reading import CORPUS, TEST, open_corpus, open_test, reading_notes
-from tokenizer_app.cli.shared.tokenizers import open_tokenizer
 from tokenizer_app.cli.terminal import (
     print_json,
     print_line,
@@ -14,7 +13,8 @@ from tokenizer_app.cli.terminal import (
     progress_bars,
     warn,
 )
-from tokenizer_app.view.audit import pruning_lines
+from tokenizer_app.cli.tokenizer_options import open_tokenizer
+from tokenizer_app.view.figures import pruning_lines
 from tokenizer_core.adapting.pruning import HOW_MEASURED, PruningAudit, prune
 from tokenizer_core.base import storage
 

@@ -4,12 +4,12 @@ import sys
 from argparse import Namespace
 from collections import deque
 
+from tokenizer_app.cli.corpus_options import CORPUS, open_corpus, reading_notes
 from tokenizer_app.cli.options import JSON
-from tokenizer_app.cli.shared.reading import CORPUS, open_corpus, reading_notes
 from tokenizer_app.cli.terminal import json_line, print_json
 from tokenizer_core.base import storage
+from tokenizer_core.corpus.corpus import Corpus, placed
 from tokenizer_core.corpus.profile import Profiler
-from tokenizer_core.corpus.reader import Corpus, placed
 
 OPTIONS = [*CORPUS, JSON]
 

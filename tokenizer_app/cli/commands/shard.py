@@ -2,12 +2,11 @@
 
 from argparse import ArgumentTypeError, Namespace
 
+from tokenizer_app.cli.corpus_options import CORPUS, SCHEDULER, open_corpus, reading_notes
 from tokenizer_app.cli.options import JSON, OUT, PATTERN, TOKENIZER_HELP, Option, default_of
 from tokenizer_app.cli.paths import kept_path
-from tokenizer_app.cli.shared.reading import CORPUS, open_corpus, reading_notes
-from tokenizer_app.cli.shared.resources import SCHEDULER
-from tokenizer_app.cli.shared.tokenizers import open_tokenizer
 from tokenizer_app.cli.terminal import print_json, print_line, progress_bars
+from tokenizer_app.cli.tokenizer_options import open_tokenizer
 from tokenizer_core import shard
 from tokenizer_core.formats.token_files import TOKEN_FORMATS
 
@@ -22,7 +21,7 @@ def _share(text: str) -> float:
 def _lost(rate: float) -> str:
     if not rate:
         return "none"
-    from tokenizer_core.analysis.findings import percent  # It is slow to import.
+    from tokenizer_core.evaluation.advice import percent  # It is slow to import.
 
     return percent(rate)
 

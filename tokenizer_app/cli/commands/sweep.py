@@ -2,19 +2,28 @@
 
 from argparse import Namespace
 
+from tokenizer_app.cli.corpus_options import (
+    CORPUS,
+    RESOURCES,
+    long_call,
+    open_corpus,
+    open_test,
+    reading_notes,
+)
+from tokenizer_app.cli.metric_options import (
+    MODEL,
+    TRAIN_AND_MEASURE,
+    check_test_fields,
+    chosen_model,
+)
 from tokenizer_app.cli.options import JSON, Option, default_of, integer, names
 from tokenizer_app.cli.paths import write_report
-from tokenizer_app.cli.shared.measuring import TRAIN_AND_MEASURE, check_test_fields
-from tokenizer_app.cli.shared.model import MODEL, chosen_model
-from tokenizer_app.cli.shared.reading import CORPUS, open_corpus, open_test, reading_notes
-from tokenizer_app.cli.shared.resources import RESOURCES, long_call
-from tokenizer_app.cli.shared.training import TRAINING, chosen_kinds, train_options
 from tokenizer_app.cli.terminal import print_json, print_paragraph, print_table, warn
+from tokenizer_app.cli.training_options import TRAINING, chosen_kinds, train_options
 from tokenizer_app.view.figures import FIGURES, POINT_FIELDS, format_figure
-from tokenizer_core.analysis.recommendation import ALL_LOSE
-from tokenizer_core.analysis.sweeping import sweep
 from tokenizer_core.base import storage
-from tokenizer_core.corpus.reader import name_of
+from tokenizer_core.corpus.corpus import name_of
+from tokenizer_core.evaluation.sweep import ALL_LOSE, sweep
 
 
 def sizes(text: str) -> list[int]:

@@ -3,17 +3,21 @@
 from argparse import Namespace
 from pathlib import Path
 
+from tokenizer_app.cli.corpus_options import (
+    CORPUS,
+    RESOURCES,
+    long_call,
+    open_corpus,
+    reading_notes,
+)
 from tokenizer_app.cli.options import JSON, OUT, Option
 from tokenizer_app.cli.paths import check_output_folder
-from tokenizer_app.cli.shared.reading import CORPUS, open_corpus, reading_notes
-from tokenizer_app.cli.shared.resources import RESOURCES, long_call
-from tokenizer_app.cli.shared.training import ENGINE, SIZE, TRAINING, train_options, training_notes
 from tokenizer_app.cli.terminal import note, print_json, print_line, warn
+from tokenizer_app.cli.training_options import ENGINE, SIZE, TRAINING, train_options, training_notes
 from tokenizer_core import train
-from tokenizer_core.base.memory import format_bytes
-from tokenizer_core.formats import folder
-from tokenizer_core.formats.files import huggingface
-from tokenizer_core.formats.neighbours import warnings_about
+from tokenizer_core.base.resources import format_bytes
+from tokenizer_core.formats import folder, huggingface
+from tokenizer_core.formats.folder import warnings_about
 from tokenizer_core.training.families import FAMILIES
 from tokenizer_core.training.kinds import DEFAULT_KIND, FAMILY_KIND, KINDS
 

@@ -11,9 +11,9 @@ from pathlib import Path
 HOME = Path(os.environ["TOKLAB_HOME"])
 
 if "app" in sys.orig_argv:
-    from tokenizer_core.workspace.jobs import control
+    from tokenizer_app.workspace import scheduler
 
-    real_list_for = control.list_for
+    real_list_for = scheduler.list_for
 
     def list_for(workspace, *arguments):
         if (HOME / "late").exists():
@@ -22,4 +22,4 @@ if "app" in sys.orig_argv:
                 time.sleep(0.05)
         return real_list_for(workspace, *arguments)
 
-    control.list_for = list_for
+    scheduler.list_for = list_for

@@ -1,0 +1,117 @@
+"""Measuring tokenizers side by side: the options, the model that costs are for, and the tables."""
+
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from tokenizer_app.cli.corpus_options import TEST
+from tokenizer_app.cli.options import Group, Option, given, integer, names
+from tokenizer_app.cli.paths import input_path, report_path
+from tokenizer_app.cli.terminal import note, print_json, print_paragraph, print_table, warn
+from tokenizer_app.view.figures import (
+    COST_FIELDS,
+    FIGURES,
+    LEADING_FIELDS,
+    METRIC_FIELDS,
+    Row,
+    format_figure,
+)
+from tokenizer_core.adapting.audit import EmbeddingTable, table_of
+from tokenizer_core.base.errors import InputError, check_choice
+from tokenizer_core.evaluation.comparison import Comparison
+from tokenizer_core.evaluation.cost import PRESETS, Model
+from tokenizer_core.tokenizer.tokenizer import Tokenizer
+from tokenizer_core.training.kinds import DEFAULT_KINDS, KINDS
+
+GOLD = Option("--gold FILE", "for word F1: a sentence a line, spaces between words", input_path)
+TRAIN_AND_MEASURE = [
+    Option("--kinds A,B", f"of {', '.join(KINDS)} (default {','.join(DEFAULT_KINDS)})", names),
+    TEST,
+    Option("--test-field F", "its text field (default: as --text-field)", action="append"),
+    Option("--report F.html", "also write a report that opens offline", report_path),
+]
+
+_DEFAULT = next(name for name, preset in PRESETS.items() if preset == Model())
+_MODELS = f"{', '.join(PRESETS)}; the options below change it"
+_SHAPE = (
+    Option("--untied", "a separate output layer", dest="tied", const=False),
+    Option("--tied", "the output layer shares the embeddings"),
+    Option("--hidden-size D", "its width", integer),
+)
+EMBEDDINGS = Group(
+    "the model, for costs (default: as the config.json beside TOKENIZER says)",
+    Option("--model M", _MODELS),
+    *_SHAPE,
+)
+MODEL = Group(
+    "the model, for costs",
+    Option("--model M", _MODELS, default=_DEFAULT),
+    *_SHAPE,
+    Option("--layers N", "its depth", integer),
+    Option("--context N", "its context, in tokens", integer),
+)
+
+
+def check_test_fields(arguments: Namespace) -> None:
+    if arguments.test_field and not arguments.test:
+        raise InputError(
+            "--test-field names a field of the --test file, and there is none. Give --test FILE, "
+            "or name the corpus's field with --text-field."
+        )
+
+
+def print_comparison(comparison: Comparison, as_json: bool) -> None:
+    rows = comparison.rows
+    if as_json:
+        said = {key: getattr(comparison, key) for key in ("best", "findings", "warnings")}
+        print_json({"tokenizers": rows, **said})
+    else:
+        for finding in comparison.findings:
+            print_paragraph(finding)
+        table = [["", *(row["name"] + (" (lossy)" if row["lost_rate"] else "") for row in rows)]]
+        for field in dict.fromkeys([*LEADING_FIELDS, *METRIC_FIELDS, *COST_FIELDS]):
+            table.append([str(FIGURES[field].label), *(format_figure(field, row) for row in rows)])
+        print_table(table)
+        if "languages" in rows[0]:
+            headings = ["Characters per token", *(row["name"] for row in rows)]
+            print_table([headings, *language_rows(rows, "chars_per_token")])
+    warn(comparison.warnings)
+
+
+def chosen_model(arguments: Namespace) -> Model:
+    name = arguments.model or _DEFAULT
+    check_choice("model", name, PRESETS)
+    return replace(PRESETS[name], **given(arguments, Model))
+
+
+def chosen_embeddings(arguments: Namespace, base: Tokenizer) -> EmbeddingTable | None:
+    """The options overrule the base's config. With neither, no width is assumed."""
+    model, own = chosen_model(arguments), table_of(base)
+    if own and not arguments.model:
+        tied = own.tied if arguments.tied is None else arguments.tied
+        return EmbeddingTable(arguments.hidden_size or own.width, tied, own.dtype)
+    if arguments.model or arguments.hidden_size:
+        return EmbeddingTable(model.hidden_size, model.tied, own.dtype if own else None)
+    if arguments.tied is not None:
+        raise InputError(
+            "{option} does nothing without the model's width, and no config.json came with this "
+            "tokenizer. Give --hidden-size or --model too.",
+            option="--tied" if arguments.tied else "--untied",
+        )
+    return None
+
+
+def ask_for_missing_width(embeddings: EmbeddingTable | None) -> None:
+    """It comes after the work, so that a refused command prints only its error."""
+    if embeddings is None:
+        note(
+            "No config.json came with this tokenizer, so its parameters are not counted. Give its "
+            "model's --hidden-size, and --untied if that has a separate output layer."
+        )
+
+
+def language_rows(tokenizers: Sequence[Row], field: str) -> Iterator[list[str]]:
+    """Each language's name, and its figure `field` under each tokenizer."""
+    for cells in zip(*(row["languages"] for row in tokenizers), strict=True):
+        figures = ["lost" if cell["mostly_lost"] else format_figure(field, cell) for cell in cells]
+        yield [cells[0]["language"], *figures]

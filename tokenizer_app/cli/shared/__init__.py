@@ -1,1 +1,0 @@
-"""Options that several commands take, with what reads them and what reports on them."""

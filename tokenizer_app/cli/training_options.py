@@ -1,0 +1,96 @@
+"""Training: its options, and the notes on what was trained."""
+
+from argparse import Namespace
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from tokenizer_app.cli.options import Group, Option, given, integer, names, pair
+from tokenizer_app.cli.paths import input_path, kept_path
+from tokenizer_app.cli.terminal import note
+from tokenizer_core import Tokenizer, TrainOptions
+from tokenizer_core.corpus.corpus import corpus_of
+from tokenizer_core.corpus.files import list_files
+from tokenizer_core.corpus.parallel_text import complete_lines, read_parallel
+from tokenizer_core.corpus.sections import LINES
+from tokenizer_core.training.families import FAMILIES
+from tokenizer_core.training.kinds import DEFAULT_KINDS, FAMILY_KIND
+from tokenizer_core.training.recipe import ENGINES
+
+
+def weight(text: str) -> tuple[str, float]:
+    language, factor = pair(text)
+    return language, float(factor)
+
+
+_DEFAULTS = TrainOptions()
+SIZE = Option("--vocab-size N", "counts special and byte tokens (default: by corpus size)", integer)
+ENGINE = Option(
+    "--engine E", f"for bpe and unigram: {', '.join(ENGINES)}", default=_DEFAULTS.engine
+)
+TRAINING = Group(
+    "training",
+    Option("--word-guided", "learn bpe and unigram pieces within jieba's words"),
+    Option(
+        "--character-coverage SHARE",
+        "share of the text that the alphabet must cover (default: whatever saves most tokens)",
+        float,
+    ),
+    Option("--min-frequency N", "leave out rarer tokens", integer, default=_DEFAULTS.min_frequency),
+    Option("--max-token-length N", "in characters", integer, default=_DEFAULTS.max_token_length),
+    Option(
+        "--special-tokens A,B",
+        "in the order of their ids; eos=NAME assigns a role",
+        names,
+        default=",".join(_DEFAULTS.special_tokens),
+    ),
+    Option("--symbol TEXT", "never split", action="append", dest="symbols"),
+    Option("--nfkc", "normalise to NFKC; changes text"),
+    Option("--lowercase", "fold to lower case; changes text"),
+    Option(
+        "--no-fallback",
+        "write what the vocabulary lacks as the unknown token; loses text",
+        dest="fallback",
+        const=False,
+    ),
+    Option("--digit-group N", "most digits in a token (default 1; for byte-bpe 3)", integer),
+    Option(
+        "--like FAMILY",
+        f"byte-bpe: take the split and special tokens of {', '.join(FAMILIES)} or a TOKENIZER",
+        kept_path,
+    ),
+    Option(
+        "--chat-template T", "chatml, or a file with a template; its tokens are added", input_path
+    ),
+    Option("--reserve N", "spare special tokens, counted in the size", integer),
+    Option("--temperature T", "weigh languages by share to the power 1/T", float),
+    Option("--language-weight L=W", "multiply a language's weight", weight, action="append"),
+    Option(
+        "--parity FILE", "a parallel text that steers the merges of bpe or byte-bpe", input_path
+    ),
+    Option("--user-dict FILE", "a jieba user dictionary", input_path),
+    Option("--no-hmm", "stop jieba from guessing new words", dest="hmm", const=False),
+)
+
+
+def train_options(arguments: Namespace) -> TrainOptions:
+    options = given(arguments, TrainOptions)
+    if arguments.user_dict:
+        options["dictionary"] = tuple(corpus_of(arguments.user_dict, LINES))
+    if arguments.parity:
+        options["parity"] = complete_lines(read_parallel(list_files([Path(arguments.parity)])))
+    return TrainOptions(**options, language_weights=arguments.language_weight or ())
+
+
+def chosen_kinds(arguments: Namespace) -> list[str]:
+    """Those of compare and sweep. --like brings its own kind into the default ones."""
+    if arguments.kinds is not None:
+        return list(arguments.kinds)
+    return [*DEFAULT_KINDS, *([FAMILY_KIND] if arguments.like else [])]
+
+
+def training_notes(tokenizers: Iterable[Tokenizer], warnings: Sequence[str] = ()) -> None:
+    """Leaves out the notes that `warnings` will repeat."""
+    for tokenizer in tokenizers:
+        for message in tokenizer.origin.notes if tokenizer.origin else ():
+            if not any(warning.endswith(str(message)) for warning in warnings):
+                note(f"{tokenizer.name}: {message}")

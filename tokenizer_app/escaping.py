@@ -1,0 +1,57 @@
+"""Keeping users' text as text in file names, CSV files and the terminal."""
+
+import csv
+import io
+import json
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+_NAMED = {"\n": "↵", "\r": "␍", "\t": "⇥"}
+_SPACES = {" ": "␣", "\u3000": "□", "\u00a0": "⍽"}
+
+
+def as_json(key: str, rows: Sequence[Mapping[str, Any]]) -> bytes:
+    return json.dumps({key: rows}, ensure_ascii=False, indent=2).encode()
+
+
+def as_csv(rows: Sequence[Mapping[str, Any]]) -> bytes:
+    """The file starts with a BOM, or Excel would read Chinese in the local code page."""
+    flat = [_flat(row) for row in rows]
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(flat[0]))
+    writer.writeheader()
+    writer.writerows(flat)
+    return text.getvalue().encode("utf-8-sig")
+
+
+def _flat(row: Mapping[str, Any]) -> dict[str, Any]:
+    cells = {}
+    for name, value in row.items():
+        if name.endswith("_interval"):
+            stem = name.removesuffix("_interval")
+            cells[f"{stem}_low"], cells[f"{stem}_high"] = value or (None, None)
+        else:
+            is_formula = isinstance(value, str) and re.match(r"[\t\r]|\s*[=+\-@＝＋－＠]", value)
+            cells[name] = f"'{value}" if is_formula else value
+    return cells
+
+
+def file_stem(name: str) -> str:
+    """file_stem("BPE · 8,000") is "bpe-8000": safe in a file name, a shell and a snippet."""
+    return "-".join(re.findall(r"\w+", name.replace(",", "").lower()))[:60] or "tokenizer"
+
+
+def visible(text: str, spaces: bool = False) -> str:
+    """visible("a\\tb\\x1b") is "a⇥b‹1B›". With `spaces`, those show too."""
+    marks = _NAMED | _SPACES if spaces else _NAMED
+    return "".join(marks.get(char) or (_code(char) if _is_hidden(char) else char) for char in text)
+
+
+def _is_hidden(char: str) -> bool:
+    return unicodedata.category(char) in ("Cc", "Cf", "Cs", "Zl", "Zp")
+
+
+def _code(char: str) -> str:
+    return f"‹{ord(char):02X}›"

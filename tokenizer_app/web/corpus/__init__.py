@@ -1,1 +1,0 @@
-"""The Corpus page: adding a corpus, and checking how it was read."""

@@ -1,0 +1,320 @@
+"""The Corpus page: adding a corpus, what reading found, and how to read and clean it."""
+
+from dataclasses import replace
+from typing import Any
+
+import streamlit as st
+
+from tokenizer_app.samples import samples
+from tokenizer_app.view import charts, markup
+from tokenizer_app.view.markup import tag
+from tokenizer_app.view.translation import language, t
+from tokenizer_app.web import elements, forms, job_progress, session
+from tokenizer_app.web.elements import choice_box
+from tokenizer_app.workspace import corpora, runs
+from tokenizer_app.workspace.corpora import AllDocuments, Reading, StoredCorpus
+from tokenizer_app.workspace.corpus_jobs import BannerJob, count_banners
+from tokenizer_app.workspace.home import Workspace
+from tokenizer_app.workspace.runs import BannerCounts, BannerLines
+from tokenizer_core.base.errors import InputError, check_range
+from tokenizer_core.base.resources import format_bytes
+from tokenizer_core.corpus.cleaning import Cleaning
+from tokenizer_core.corpus.contents import FORMAT_NAMES
+from tokenizer_core.corpus.files import ALL
+from tokenizer_core.corpus.profile import BANNER_CHARACTERS, Profile
+from tokenizer_core.corpus.report import ReadingReport
+from tokenizer_core.corpus.sections import ReadOptions
+from tokenizer_core.evaluation.advice import percent
+
+_LISTED_FILES = 200
+_LISTED_NOTES = 4
+
+_LONGEST_LINE = 100_000
+_ENCODINGS = ("utf-8", "gb18030", "big5", "utf-16", "shift_jis", "euc-kr", "cp1252", "cp1251")
+
+
+def add_form() -> None:
+    is_local = not session.workspace().shared
+    titles = [t("Upload"), t("Paste")]
+    if is_local:
+        titles.append(t("Path"))
+    tabs = st.tabs(titles)
+    with tabs[0]:
+        _uploader()
+    with tabs[1], st.form("paste", border=False), elements.showing_errors():
+        _paste_form()
+    if is_local:
+        with tabs[2], st.form("path", border=False), elements.showing_errors():
+            _path_form()
+    names = {name: t(sample.title) for name, sample in samples().items()}
+    st.pills(
+        t("Or try a sample"), **choice_box(names), key="sample", wrap=True, on_change=_use_sample
+    )
+
+
+def _uploader() -> None:
+    elements.uploader(
+        t("Corpus files"),
+        "corpus",
+        lambda files: forms.add_corpus(elements.stored_uploads(files)),
+        accept_multiple_files=True,
+        label_visibility="collapsed",
+    )
+    st.caption(
+        t(
+            "Text, Word, PDF, e-books, web pages, subtitles, tables, JSON, datasets or archives of "
+            "them, in any usual encoding. Files that you choose together are one corpus."
+        )
+    )
+
+
+def _paste_form() -> None:
+    text = st.text_area(t("Your text"), height=140, key="pasted", label_visibility="collapsed")
+    if st.form_submit_button(t("Use this text")):
+        if not text.strip():
+            raise InputError("There is no text yet. Paste some into the box.")
+        file = corpora.store_upload(session.workspace(), "pasted.txt", text.encode(errors="ignore"))
+        forms.add_corpus([file], ReadOptions(encoding="utf-8"))
+        st.rerun()
+
+
+def _path_form() -> None:
+    text = st.text_input(t("A file or folder on this computer"), key="corpus-path")
+    if st.form_submit_button(t("Read it")):
+        if not text.strip():
+            raise InputError("There is no path yet. Type that of a file or a folder.")
+        forms.add_corpus([corpora.refer_to_path(session.workspace(), text)])
+        st.rerun()
+
+
+def _use_sample() -> None:
+    name = st.session_state["sample"]
+    st.session_state["sample"] = None
+    if name:
+        with elements.showing_errors():
+            forms.add_sample(name)
+
+
+def heading(corpus: StoredCorpus) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.html(tag("p", "tl-title", session.corpus_names()[corpus.id]))
+        with st.popover(t("Delete"), type="tertiary", key=f"delete-{corpus.id}"):
+            forms.confirm_deletion(corpus.id)
+    if sample := samples().get(corpus.sample or ""):
+        elements.caption(t(sample.note))
+
+
+def summary(reading: Reading) -> None:
+    profile = reading.profile
+    report = reading.report
+    totals = {
+        t("Size"): format_bytes(profile.bytes),
+        t("Characters"): f"{profile.characters:,}",
+        t("Documents"): f"{profile.documents:,}",
+        t("Distinct characters"): f"{profile.distinct_characters:,}",
+    }
+    st.html(markup.statistics(totals))
+    paragraphs = (tag("p", "", text.strip("\n"), dir="auto") for text in profile.preview)
+    st.html(tag("div", "tl-preview", *paragraphs, tabindex="0"))
+    if fields := list(dict.fromkeys(name for file in report.files for name in file.fields)):
+        elements.caption(t("Text taken from: {fields}", fields=", ".join(fields[:20])))
+    notes = [t("{names}: {reason}", names=name, reason=note) for name, note in report.notes()]
+    if len(notes) > _LISTED_NOTES:
+        notes[_LISTED_NOTES:] = [t("The reading report has the rest.")]
+    elements.callout("warning", *notes)
+
+
+def cleaning_result(report: ReadingReport) -> None:
+    st.subheader(t("What cleaning did"), anchor=False)
+    rules = [(t(r.rule), f"{r.lines:,}", "\n".join(r.examples)) for r in report.cleaning]
+    st.html(markup.table([t("Rule"), t("Lines"), t("For example")], rules, "tl-rules"))
+    lines = [
+        (before if after is not None else tag("del", "", before or "↵"), after or "")
+        for before, after in report.first_lines
+    ]
+    with st.container(height=300 if len(lines) > 8 else "content", border=False):
+        st.html(markup.table([t("Before"), t("After")], lines, "tl-halves"))
+
+
+def reading_report(report: ReadingReport) -> None:
+    files = report.files[:_LISTED_FILES]
+    header = [t("File"), t("Encoding"), t("Format"), t("Fields taken"), t("Fields left")]
+    rows = [
+        (
+            file.name,
+            file.encoding or "–",
+            file.format or t("passed over"),
+            ", ".join(file.fields) or "–",
+            ", ".join(file.other_fields[:30]) or "–",
+            f"{file.documents:,}",
+            "\n".join(map(t, file.all_notes())) or "–",
+        )
+        for file in files
+    ]
+    st.html(markup.table([*header, t("Documents"), t("Notes")], rows))
+    if len(report.files) > len(files):
+        elements.caption(
+            t("The first {count} files. `toklab read --json` lists all.", count=len(files))
+        )
+    if skipped := [(f.name, str(run.line), t(run.reason)) for f in files for run in f.skipped]:
+        st.html(markup.table([t("File"), t("Line"), t("Skipped because")], skipped[:_LISTED_FILES]))
+
+
+def profile_charts(profile: Profile) -> None:
+    scripts, coverage = st.columns(2)
+    with scripts:
+        elements.chart(charts.scripts(profile.scripts))
+    with coverage:
+        elements.chart(charts.coverage(profile.coverage))
+    if (rate := profile.duplicate_line_rate) is not None:
+        elements.caption(t("{share} of the lines repeat an earlier line.", share=percent(rate)))
+
+
+def reading_form(corpus: StoredCorpus, report: ReadingReport) -> None:
+    """`report` lists the fields to pick from. It may come from a reading that failed."""
+    with st.form(f"reading-{corpus.id}", border=False), elements.showing_errors():
+        options = _reading_controls(corpus, report)
+        rules = _cleaning_controls(corpus)
+        if st.form_submit_button(t("Read again with these options"), type="primary"):
+            check_range("min-line-length", rules["min_line_length"], 0, _LONGEST_LINE)
+            forms.read_again(corpus, replace(options, cleaning=Cleaning(**rules)))
+
+
+def _reading_controls(corpus: StoredCorpus, report: ReadingReport) -> ReadOptions:
+    now = corpus.options
+    automatic = t("Automatic")
+    found = [name for file in report.files for name in file.fields + file.other_fields]
+    fields = dict.fromkeys([*found, *now.text_fields])
+    encodings = list(dict.fromkeys([*_ENCODINGS, *filter(None, [now.encoding])]))
+    splits = list(dict.fromkeys([*report.splits(), *filter(None, [now.split])]))
+    has_splits = len(splits) > 1 or now.split is not None
+    columns = st.columns(5 if has_splits else 4)
+    text_fields = columns[0].multiselect(
+        t("Text fields"),
+        list(fields),
+        list(now.text_fields),
+        placeholder=automatic,
+        key=f"fields-{corpus.id}",
+        accept_new_options=True,
+    )
+    encoding = columns[1].selectbox(
+        t("Encoding"),
+        [automatic, *encodings],
+        1 + encodings.index(now.encoding) if now.encoding else 0,
+        key=f"encoding-{corpus.id}-{language()}",
+        accept_new_options=True,
+    )
+    format_name = columns[2].selectbox(
+        t("Format"),
+        [automatic, *FORMAT_NAMES],
+        1 + FORMAT_NAMES.index(now.format) if now.format else 0,
+        key=f"format-{corpus.id}-{language()}",
+    )
+    units = {"auto": automatic, "line": t("Each line"), "file": t("Each file")}
+    document = columns[3].selectbox(
+        t("A document is"),
+        **elements.choice_box(units),
+        index=list(units).index(now.document),
+        key=f"document-{corpus.id}-{language()}",
+    )
+    split = automatic
+    if has_splits:
+        splits = list(dict.fromkeys([*splits, ALL]))
+        split = columns[4].selectbox(
+            t("Dataset split"),
+            [automatic, *splits],
+            1 + splits.index(now.split) if now.split else 0,
+            format_func=lambda name: t("All splits") if name == ALL else name,
+            key=f"split-{corpus.id}-{language()}",
+        )
+    return replace(
+        now,
+        split=None if split == automatic else split,
+        text_fields=tuple(text_fields),
+        encoding=None if encoding == automatic else encoding,
+        format=None if format_name == automatic else format_name,
+        document=document,
+    )
+
+
+def _cleaning_controls(corpus: StoredCorpus) -> dict[str, Any]:
+    now = corpus.options.cleaning
+    chosen: dict[str, Any] = {}
+    boxes = {
+        "drop_containing": t("Drop lines that contain"),
+        "drop_starting": t("Drop lines that start with"),
+        "drop_matching": t("Drop lines that match a regular expression"),
+    }
+    for column, (name, label) in zip(st.columns(3), boxes.items(), strict=True):
+        value = "\n".join(getattr(now, name))
+        typed = column.text_area(
+            label, value, key=f"{name}-{corpus.id}", placeholder=t("One a line")
+        )
+        # A rule's spaces count: " ad " must not drop "had made bread".
+        chosen[name] = tuple(line for line in (typed or "").split("\n") if line.strip())
+    switches = {
+        "strip_markup": t("Strip HTML tags"),
+        "drop_empty": t("Drop empty lines"),
+        "drop_repeated": t("Drop repeated lines"),
+        "normalize_whitespace": t("Normalise whitespace"),
+    }
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+        chosen["min_line_length"] = st.number_input(
+            t("Shortest line kept (characters)"),
+            value=now.min_line_length,
+            key=f"min-line-{corpus.id}",
+            width=230,
+        )
+        for name, label in switches.items():
+            chosen[name] = st.checkbox(label, getattr(now, name), key=f"{name}-{corpus.id}")
+    return chosen
+
+
+def _counted(corpus_id: str, profile: Profile) -> BannerCounts | None:
+    """In all of the corpus. For a large one, show the job that counts, and return None."""
+    workspace = session.workspace()
+    texts = tuple(banner.text for banner in profile.banners)
+    if profile.characters <= BANNER_CHARACTERS:
+        return _counted_here(workspace, corpus_id, texts)
+    if (found := runs.banners_of(workspace, corpus_id)) is None:
+        job_progress.ensure(BannerJob(corpus=corpus_id, texts=texts))
+    return found
+
+
+@st.cache_data(max_entries=16, ttl="30m", show_spinner=False)
+def _counted_here(workspace: Workspace, corpus_id: str, texts: tuple[str, ...]) -> BannerCounts:
+    return count_banners(AllDocuments(workspace, corpus_id), texts)
+
+
+def offer_to_drop(corpus: StoredCorpus, profile: Profile) -> None:
+    with st.container(border=True), elements.showing_errors():
+        st.write(t("These look like banners, not text:"))
+        if (found := _counted(corpus.id, profile)) is None:
+            return
+        ticked = [b.text for at, b in enumerate(found.banners) if _tick(f"{corpus.id}-{at}", b)]
+        if profile.characters > BANNER_CHARACTERS:
+            elements.caption(
+                t("They were found near the start of the corpus, and counted in all of it.")
+            )
+        if st.button(t("Drop the lines that contain them"), icon=":material/cleaning_services:"):
+            if not ticked:
+                raise InputError("None is ticked. Tick those that you want to drop.")
+            cleaning = corpus.options.cleaning
+            cleaning = replace(cleaning, drop_containing=(*cleaning.drop_containing, *ticked))
+            forms.read_again(corpus, replace(corpus.options, cleaning=cleaning))
+
+
+def _tick(key: str, banner: BannerLines) -> bool:
+    """One that also stands inside prose can be a refrain of the text, so it starts unticked."""
+    parts = [markup.chip(banner.text, f"×{banner.lines:,}")]
+    if banner.longer:
+        parts.append(
+            markup.caption(t("Longer lines that would go: {count:,}.", count=banner.longer))
+        )
+        parts += map(markup.caption, banner.examples)
+    with st.container(horizontal=True, wrap=False):
+        is_ticked = st.checkbox(
+            t("Drop it"), not banner.is_in_prose, key=f"banner-{key}", label_visibility="collapsed"
+        )
+        st.html(tag("div", "tl-banners", *parts))
+    return is_ticked

@@ -1,0 +1,167 @@
+"""Callouts, charts, buttons and the other small elements that the pages are made of."""
+
+import logging
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, ParamSpec
+
+import plotly.graph_objects as go
+import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
+
+from tokenizer_app import escaping
+from tokenizer_app.view import markup, translation
+from tokenizer_app.view.charts import Chart
+from tokenizer_app.view.figures import Row
+from tokenizer_app.view.translation import t
+from tokenizer_app.web import session
+from tokenizer_app.workspace import corpora
+from tokenizer_app.workspace.home import StoredFile
+from tokenizer_core.base.errors import InputError, explain, say
+from tokenizer_core.corpus.files import joined_names
+
+P = ParamSpec("P")
+
+
+def callout(tone: markup.Tone, *lines: str) -> None:
+    if lines:
+        st.html(markup.callout(tone, *lines))
+
+
+@contextmanager
+def showing_errors() -> Iterator[None]:
+    """Show a refusal or a full disk here, and go on with the rest of the page."""
+    try:
+        yield
+    except (InputError, OSError) as error:
+        show_error(error)
+
+
+def show_error(error: Exception) -> bool:
+    """As Streamlit's error handler, it returns True to hide Streamlit's own message."""
+    if isinstance(error, OSError):
+        logging.getLogger(__name__).warning("%s", error)
+    callout("error", t(explain(error, paths=False)))
+    return True
+
+
+def fragment(draw: Callable[P, None], run_every: float | None = None) -> Callable[P, None]:
+    """`st.fragment`, alone in a container.
+
+    When a fragment runs again before the page has been sent, Streamlit drops its first output and
+    keeps its siblings'. A sibling after it then has no place, and the browser blanks the whole app.
+    """
+    redraw = st.fragment(draw, run_every=run_every)  # noqa: TID251
+
+    def contained(*arguments: P.args, **named: P.kwargs) -> None:
+        with st.container():
+            redraw(*arguments, **named)
+
+    return contained
+
+
+def caption(text: str) -> None:
+    st.html(markup.caption(text))
+
+
+def chart(drawn: Chart) -> None:
+    st.subheader(drawn.title, anchor=False, help=drawn.about)
+    config = {"displayModeBar": False}
+    st.plotly_chart(drawn.figure, key=f"chart-{drawn.key}", alt=drawn.title, config=config)
+
+
+def side_by_side(*charts: Chart) -> None:
+    for column, drawn in zip(st.columns(len(charts), border=True), charts, strict=True):
+        with column:
+            chart(drawn)
+
+
+def link(page: str, label: str) -> None:
+    st.page_link(f"pages/{page}.py", label=label, icon=":material/arrow_forward:")
+
+
+def start_button(label: str, **options: Any) -> bool:
+    """The button that starts a job."""
+    return st.button(label, type="primary", icon=":material/play_arrow:", **options)
+
+
+def choice_box(labels: Mapping[Any, str]) -> dict[str, Any]:
+    """The arguments that make a widget offer the keys of `labels` and show their values."""
+    return {"options": list(labels), "format_func": labels.__getitem__}
+
+
+def persistent(key: str) -> dict[str, Any]:
+    """The arguments that make a widget keep its value when the user leaves the page."""
+    return {"key": key, "persist_state": "session"}
+
+
+def nonblank_lines(text: str | None) -> tuple[str, ...]:
+    """The entries of a text area that takes one a line."""
+    return tuple(line.strip() for line in (text or "").split("\n") if line.strip())
+
+
+def preload_charts() -> None:
+    """Draw a hidden chart, so that the browser fetches Plotly while the user reads the preview."""
+    with st.container(key="preload"):
+        st.plotly_chart(go.Figure(), key="chart-preload", config={"staticPlot": True})
+
+
+def download_buttons(stem: str, key: str, rows: Sequence[Row], report: Callable[[], bytes]) -> None:
+    """`report` is called after the page has run, so it must not read the session's state."""
+    language = translation.language()
+
+    def translated() -> bytes:
+        with translation.in_language(language):
+            return report()
+
+    with st.container(horizontal=True):
+        # Streamlit deletes a file that is built on a click once any visitor's page has run twice.
+        # On a busy server that is before the browser has fetched it, so there it is built first.
+        if not session.workspace().shared:
+            _download(t("Report"), translated, f"{stem}.html", "text/html")
+        elif st.button(t("Make the report"), icon=":material/description:"):
+            _download(t("Report"), translated(), f"{stem}.html", "text/html")
+        _download("CSV", escaping.as_csv(rows), f"{stem}.csv", "text/csv")
+        _download("JSON", escaping.as_json(key, rows), f"{stem}.json", "application/json")
+
+
+def zip_button(path: Path, stem: str, label: str = "") -> None:
+    """The file is read now and not on the click, for the reason given in `download_buttons`."""
+    _download(
+        label or t("Download zip"), path.read_bytes(), f"{stem}.zip", "application/zip", "primary"
+    )
+
+
+def _download(
+    label: str, data: bytes | Callable[[], bytes], name: str, mime: str, style: Any = "secondary"
+) -> None:
+    icon = ":material/download:"
+    st.download_button(label, data, name, mime, on_click="ignore", type=style, icon=icon)
+
+
+def uploader(
+    label: str, name: str, take: Callable[[list[UploadedFile]], object], **settings: Any
+) -> None:
+    """If `take` refuses the files, its message stays under the uploader until the next ones."""
+    count, refusal = st.session_state.get(f"uploads-{name}", (0, None))
+    # A new key empties the uploader. A callback would be lost if another run overtook its own.
+    given = st.file_uploader(label, key=f"uploader-{name}-{count}", **settings)
+    if files := given if isinstance(given, list) else [*filter(None, [given])]:
+        try:
+            take(files)
+            refusal = None
+        except (InputError, OSError) as error:
+            names = joined_names([file.name for file in files])
+            refusal = explain(error, paths=False)
+            if names not in str(refusal):
+                refusal = say("{names}: {reason}", names=names, reason=refusal)
+        st.session_state[f"uploads-{name}"] = (count + 1, refusal)
+        st.rerun()
+    if refusal:
+        callout("error", t(refusal))
+
+
+def stored_uploads(files: list[UploadedFile]) -> tuple[StoredFile, ...]:
+    workspace = session.workspace()
+    return tuple(corpora.store_upload(workspace, file.name, file.getvalue()) for file in files)

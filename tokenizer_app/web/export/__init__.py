@@ -1,1 +1,0 @@
-"""The Export page: a verified download."""

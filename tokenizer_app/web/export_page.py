@@ -1,0 +1,242 @@
+"""The Export page: a run's files, a conversation through its chat template, and token files."""
+
+import streamlit as st
+
+from tokenizer_app import escaping
+from tokenizer_app.escaping import visible
+from tokenizer_app.view import markup
+from tokenizer_app.view.markup import token_count
+from tokenizer_app.view.translation import in_language, t
+from tokenizer_app.web import choices, elements, job_progress, session
+from tokenizer_app.web.elements import persistent
+from tokenizer_app.web.session import NamedRun
+from tokenizer_app.workspace import runs
+from tokenizer_app.workspace.corpora import StoredCorpus
+from tokenizer_app.workspace.export_jobs import ZIP_FILE, ExportJob, ShardJob, StoredShards
+from tokenizer_app.workspace.runs import EvaluationSet
+from tokenizer_app.workspace.training_jobs import FinalJob
+from tokenizer_core.base.errors import InputError, say
+from tokenizer_core.corpus.fields import SURROGATE
+from tokenizer_core.evaluation.advice import percent
+from tokenizer_core.formats.base import Format
+from tokenizer_core.formats.card import snippet
+from tokenizer_core.formats.registry import FORMATS, formats_for
+from tokenizer_core.formats.token_files import end_token_of
+from tokenizer_core.formats.verification import CHECKS, Verification
+from tokenizer_core.tokenizer import chat
+from tokenizer_core.tokenizer.tokenizer import Tokenizer, keeps_every_character
+
+_MESSAGES = (
+    ("system", say("System"), ""),
+    ("user", say("User"), "图书馆在哪里？"),
+    ("assistant", say("Assistant"), "在河边。"),
+    ("user", say("User again"), ""),
+)
+_MOST_SHOWN = 2000
+
+_SHARES = {"0": "0%", "0.01": "1%", "0.1": "10%"}
+_LARGEST_DOWNLOAD = 500_000_000
+"""A download is held in the server's memory."""
+
+
+def destination_picker(run: NamedRun) -> Format:
+    """Every destination is offered, so that one which does not suit can say why."""
+    captions = [
+        t("Not for this tokenizer.")
+        if entry.refusal(run.tokenizer.definition)
+        else t(entry.summary)
+        for entry in FORMATS.values()
+    ]
+    names = {name: entry.destination for name, entry in FORMATS.items()}
+    label = t("Where is it going?")
+    return FORMATS[
+        choices.control(st.radio, label, "to", next(iter(names)), names, captions=captions)
+    ]
+
+
+def offer_all_text(run: NamedRun, all_runs: list[NamedRun]) -> None:
+    """A run that was measured has not learned from the tenth that it was measured on."""
+    if run.is_brought or not run.stored.origin or run.stored.on_all_text:
+        return
+    final_id = runs.id_on_all_text(run.id)
+    about = t("This run learned from nine tenths of the corpus, and was measured on the rest.")
+    with elements.showing_errors():
+        if st.button(t("Train it on all of the corpus"), icon=":material/play_arrow:"):
+            job = FinalJob(corpus=run.stored.corpus, steps=(run.stored.kind,), run_id=run.id)
+            if all(other.id != final_id for other in all_runs):
+                runs.options_of(session.workspace(), run.stored)  # This says if it cannot be done.
+                job_progress.start(job)
+            choices.expect_run(job.id, final_id, say("The run on all of the corpus is selected."))
+            st.rerun()
+    st.caption(about)
+
+
+def measured_on(run: NamedRun, corpus: StoredCorpus | None) -> EvaluationSet | None:
+    """A test file that has given no figures must not stand in the way of an export."""
+    if corpus is None or run.stored.on_all_text:
+        return None
+    chosen = session.evaluation_set(corpus)
+    return (
+        chosen if runs.result_of(session.workspace(), run.id, chosen) else EvaluationSet(corpus.id)
+    )
+
+
+def _file_stem(run: NamedRun, target: Format) -> str:
+    """The end of its id tells apart two runs of one name, such as those of two corpora."""
+    with in_language("en"):
+        title = run.stored.name or session.automatic_name(run.stored)
+    return f"{escaping.file_stem(title)}-{run.id[:4]}-{target.name}"
+
+
+def download(run: NamedRun, target: Format, chosen: EvaluationSet | None) -> None:
+    if reason := target.refusal(run.tokenizer.definition):
+        others = ", ".join(FORMATS[name].destination for name in formats_for(run.tokenizer))
+        elements.callout(
+            "warning",
+            t(
+                "It cannot go to {destination}: {reason}.",
+                destination=target.destination,
+                reason=reason,
+            ),
+            t("It can go to: {destinations}.", destinations=others or "–"),
+        )
+        return
+    stem = _file_stem(run, target)
+    workspace = session.workspace()
+    # The container keeps the snippet below in one place, whatever is shown above it.
+    with st.container():
+        if check := runs.export_check(workspace, run.id, target.name, chosen):
+            _verdict(check)
+            elements.zip_button(runs.export_path(workspace, run.id, target.name, chosen), stem)
+            elements.callout("warning", *map(t, check.warnings))
+        else:
+            job_progress.ensure(ExportJob.of(run.id, target.name, chosen))
+    st.caption(t("Unzip it into a folder of the same name, then:"))
+    st.code(snippet(run.tokenizer, target, stem), language="python", wrap_lines=True)
+
+
+def _verdict(check: Verification) -> None:
+    lines = [
+        t(
+            "Verified. These files were reloaded in {library}, which gave the same {tokens:,} "
+            "ids on {texts:,} texts: test documents, awkward strings and the vocabulary itself.",
+            library=check.library,
+            tokens=check.tokens,
+            texts=check.texts,
+        )
+    ]
+    if check.checked:
+        lines.append(
+            t("Also checked: {what}.", what=t("; ").join(t(CHECKS[name]) for name in check.checked))
+        )
+    if mark := check.exception:
+        lines.append(t("One exception: this format reads a literal {mark} as a space.", mark=mark))
+    elements.callout("success", *lines)
+
+
+def conversation_section(tokenizer: Tokenizer) -> None:
+    template = chat.default_of(tokenizer.definition.config.chat_template)
+    if not template:
+        return
+    st.header(t("A conversation"), anchor=False)
+    left, right = st.columns([2, 3], gap="large")
+    with left:
+        conversation = _messages()
+    with right, elements.showing_errors():
+        if not conversation:
+            st.caption(t("Type a message."))
+            return
+        with st.spinner():
+            text = chat.render(template, conversation, tokenizer.special_tokens)
+        _tokens(tokenizer, text)
+
+
+def _messages() -> chat.Conversation:
+    messages = []
+    for place, (role, label, example) in enumerate(_MESSAGES):
+        typed = st.text_input(t(label), example, max_chars=1000, **persistent(f"message-{place}"))
+        if content := SURROGATE.sub("", typed or ""):
+            messages.append({"role": role, "content": content})
+    return messages
+
+
+def _tokens(tokenizer: Tokenizer, text: str) -> None:
+    encoding = tokenizer.encode(text, allow_special=True)
+    specials = set(tokenizer.definition.specials.values())
+    # Tokens that share a character, as its bytes do, share a chip.
+    chips: list[tuple[int, int, list[int]]] = []
+    for id_, (start, end) in zip(encoding.ids[:_MOST_SHOWN], encoding.offsets, strict=False):
+        if chips and start < chips[-1][1]:
+            first, last, ids = chips.pop()
+            chips.append((first, max(last, end), [*ids, id_]))
+        else:
+            chips.append((start, end, [id_]))
+    drawn = (
+        markup.chip(
+            visible(text[start:end], spaces=True), " ".join(map(str, ids)), ids[0] in specials
+        )
+        for start, end, ids in chips
+    )
+    st.html(markup.tag("div", "tl-chips tl-conversation", *drawn))
+    elements.caption(
+        t(
+            "{count}, with their ids. Special tokens are highlighted.",
+            count=token_count(len(encoding.ids)),
+        )
+    )
+
+
+def token_files_section(run: NamedRun, corpus: StoredCorpus) -> None:
+    st.subheader(t("The corpus as token files"), anchor=False)
+    try:
+        end_token_of(run.tokenizer)
+    except InputError as error:
+        elements.caption(t(error.message))
+        return
+    st.caption(
+        t("For a training loop: the ids in order, with an end token after each record or file.")
+    )
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="large"):
+        formats = {"bin": "nanoGPT", "megatron": "Megatron"}
+        format = choices.control(st.radio, t("Read by"), "files", "bin", formats, horizontal=True)
+        share = choices.control(
+            st.radio, t("For validation"), "val", "0.01", _SHARES, horizontal=True
+        )
+        allow_loss = False
+        if not keeps_every_character(run.tokenizer.definition):
+            label = t("Allow over 1% of the text to be lost")
+            allow_loss = choices.control(st.checkbox, label, f"loss-{run.id}", False, lasts=False)
+        slot = st.container(width="content")
+    job = ShardJob(
+        corpus=corpus.id, run_id=run.id, format=format, holdout=float(share), allow_loss=allow_loss
+    )
+    written = job.result(session.workspace())
+    if written is None or written.lost_rate is None:
+        job_progress.offer(slot, t("Encode the corpus"), job)
+    if written:
+        _result(job, written, escaping.file_stem(corpus.name))
+
+
+def _result(job: ShardJob, written: StoredShards, name: str) -> None:
+    figures = {
+        t("Documents"): f"{written.documents:,}",
+        t("Tokens"): f"{written.tokens:,}",
+        t("Tokens for validation"): f"{written.val_tokens:,}",
+        t("Type of an id"): written.dtype,
+    }
+    if job.has_stray_end_tokens(session.workspace()):
+        warning = t(
+            "An earlier version made these files. It put end tokens in the middle of running "
+            "text, so encode the corpus again before you train on them."
+        )
+        elements.callout("warning", warning)
+    if written.lost_rate is not None:
+        figures[t("Text lost")] = percent(written.lost_rate)
+    st.html(markup.statistics(figures))
+    path = job.folder(session.workspace()) / ZIP_FILE
+    if path.stat().st_size > _LARGEST_DOWNLOAD:
+        elements.callout("info", t("The files are too large to download here. Use `toklab shard`."))
+    else:
+        elements.zip_button(
+            path, f"{name}-{job.run_id[:4]}-{job.format}", t("Download the token files")
+        )

@@ -1,1 +1,0 @@
-"""The Inspect page: a module for each of its views."""

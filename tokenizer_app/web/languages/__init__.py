@@ -1,1 +1,0 @@
-"""The Languages page: what each language pays, and training for several."""

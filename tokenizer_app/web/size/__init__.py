@@ -1,1 +1,0 @@
-"""The Vocabulary size page: curves over sizes, and the recommended size."""

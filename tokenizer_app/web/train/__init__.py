@@ -1,1 +1,0 @@
-"""The Train page: the training options and the list of runs."""

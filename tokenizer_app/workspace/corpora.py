@@ -1,0 +1,355 @@
+"""Corpora in a workspace. The text of one never changes: other files or options make another."""
+
+import json
+import time
+from collections.abc import Iterable, Iterator, Sequence, Set
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import xxhash
+
+from tokenizer_app.workspace import home, limits, runs
+from tokenizer_app.workspace.home import StoredFile, Workspace, load_if_there
+from tokenizer_core.base import storage
+from tokenizer_core.base.errors import InputError
+from tokenizer_core.base.progress import Progress, Stage, at_stage
+from tokenizer_core.corpus.corpus import Corpus, Documents, upload_corpus
+from tokenizer_core.corpus.documents import Placed
+from tokenizer_core.corpus.files import File, SplitChoice, joined_names, list_files, printable
+from tokenizer_core.corpus.languages import labelled, language_of
+from tokenizer_core.corpus.passes import reporting
+from tokenizer_core.corpus.profile import Profile, Profiler
+from tokenizer_core.corpus.report import ReadingReport
+from tokenizer_core.corpus.sampling import Holdout, SeenLines
+from tokenizer_core.corpus.sections import ReadOptions
+from tokenizer_core.evaluation.comparison import HeldOut
+from tokenizer_core.evaluation.sweep import CurveResult
+from tokenizer_core.training.plan import Kind
+from tokenizer_core.training.recipe import TrainOptions
+
+READER_REVISION = 2
+_REVISED_FORMATS = {
+    "html",
+    "mhtml",
+    "xml",
+    "epub",
+    "docx",
+    "pdf",
+    "xlsx",
+    "xls",
+    "srt",
+    "vtt",
+    "ass",
+}
+"""Those whose text has changed since the first revision."""
+
+MAX_UNPACKED_BYTES = 8 << 30
+MAX_UNPACKED_RATIO = 100
+_ALWAYS_UNPACKED_BYTES = 256 << 20
+
+
+@dataclass(frozen=True)
+class StoredCorpus:
+    id: str
+    name: str
+    created: float
+    files: tuple[StoredFile, ...]
+    options: ReadOptions
+    role: str = "train"
+    """ "train" has a tenth held out; "test" and "gold" are test text throughout."""
+    sample: str | None = None
+    test: str | None = None
+    gold: str | None = None
+    """The corpora that the user chose to measure this one's runs on."""
+
+
+def store_upload(workspace: Workspace, name: str, data: bytes) -> StoredFile:
+    digest = xxhash.xxh3_128_hexdigest(data)
+    path = workspace.folder("uploads", digest)
+    if not path.exists():
+        if refusal := limits.quota_refusal(workspace, len(data)):
+            raise InputError(refusal)
+        storage.write_bytes(path, data)
+    return StoredFile(printable(name), upload=digest)
+
+
+def refer_to_path(workspace: Workspace, text: str) -> StoredFile:
+    if workspace.shared:
+        raise InputError("A shared server does not read files by path. Upload them instead.")
+    # File managers copy a path with quotes around it.
+    path = Path(text.strip().strip("\"'")).expanduser().absolute()
+    return StoredFile(path.name, path=str(path), stamp=_stamp(path))
+
+
+def _stamp(path: Path) -> str:
+    return storage.fingerprint([(f.name, f.size, f.modified) for f in list_files([path])])
+
+
+def has_same_files(corpus: StoredCorpus) -> bool:
+    """Whether the files that it names by their path are as they were when it was added."""
+    return all(_stamp(Path(file.path)) == file.stamp for file in corpus.files if file.path)
+
+
+def add(
+    workspace: Workspace,
+    files: Sequence[StoredFile],
+    options: ReadOptions | None = None,
+    *,
+    role: str = "train",
+    sample: str | None = None,
+) -> StoredCorpus:
+    """The same files and options again give the corpus that is already there, with its runs."""
+    options = options or ReadOptions()
+    id_ = storage.fingerprint(
+        [*map(storage.non_defaults, files)], storage.non_defaults(options), role
+    )
+    if _was_read_otherwise(workspace, id_, options):
+        id_ = storage.fingerprint(id_, READER_REVISION)
+    name = joined_names([file.name for file in files])
+    if (corpus := get(workspace, id_)) is None:
+        corpus = StoredCorpus(id_, name, time.time(), tuple(files), options, role, sample)
+        save(workspace, corpus)
+    return corpus
+
+
+@dataclass(frozen=True)
+class _Reported:
+    report: ReadingReport
+    revision: int = 1
+
+
+def _was_read_otherwise(workspace: Workspace, id_: str, options: ReadOptions) -> bool:
+    """Version 0.1 read splits and documents differently. Its corpus stays, beside a new one."""
+    reading = load_if_there(workspace.folder("corpora", id_) / "read" / "reading.json", _Reported)
+    if reading is None or reading.revision == READER_REVISION:
+        return False
+    files = [file for file in reading.report.files if file.documents]
+    names = [file.name for file in files]
+    has_other_splits = any(map(SplitChoice(options.split, names).reason_to_skip, names))
+    return has_other_splits or any(file.format in _REVISED_FORMATS for file in files)
+
+
+def save(workspace: Workspace, corpus: StoredCorpus) -> None:
+    storage.save(workspace.folder("corpora", corpus.id) / "corpus.json", corpus)
+
+
+def get(workspace: Workspace, id_: str) -> StoredCorpus | None:
+    try:
+        return storage.load(workspace.folder("corpora", id_) / "corpus.json", StoredCorpus)
+    except (InputError, FileNotFoundError):
+        return None
+
+
+def require(workspace: Workspace, id_: str) -> StoredCorpus:
+    if (corpus := get(workspace, id_)) is None:
+        raise InputError("That corpus has been deleted. Add it again.")
+    return corpus
+
+
+def list_all(workspace: Workspace) -> list[StoredCorpus]:
+    every = workspace.records("corpora", "corpus.json", StoredCorpus)
+    return sorted(every, key=lambda corpus: corpus.created)
+
+
+def unreadable(workspace: Workspace) -> dict[str, bool]:
+    """The corpora whose record cannot be read: True if a later release wrote it, else damaged."""
+    found = {}
+    for id_ in workspace.names("corpora"):
+        try:
+            storage.load(workspace.folder("corpora", id_) / "corpus.json", StoredCorpus)
+        except InputError as error:
+            found[id_] = not isinstance(error, storage.DamagedError)
+        except FileNotFoundError:
+            continue
+    return found
+
+
+def with_options(workspace: Workspace, corpus: StoredCorpus, options: ReadOptions) -> StoredCorpus:
+    other = add(workspace, corpus.files, options, role=corpus.role, sample=corpus.sample)
+    other = replace(other, test=other.test or corpus.test, gold=other.gold or corpus.gold)
+    save(workspace, other)
+    return other
+
+
+def files_of(workspace: Workspace, corpus: StoredCorpus) -> list[File]:
+    files = []
+    for file in corpus.files:
+        if file.upload:
+            files.append(
+                File.at(workspace.folder("uploads", file.upload), file.name, root="uploads")
+            )
+        elif file.path and not workspace.shared:
+            files += list_files([Path(file.path)])
+    return files
+
+
+def remove(workspace: Workspace, id_: str) -> None:
+    """Remove a corpus, and then the test corpora and uploads that nothing refers to."""
+    gone = [get(workspace, id_)]
+    storage.remove_folder(workspace.folder("corpora", id_))
+    left = list_all(workspace)
+    chosen = {name for corpus in left for name in (corpus.test, corpus.gold)}
+    for corpus in [corpus for corpus in left if corpus.role != "train" and corpus.id not in chosen]:
+        storage.remove_folder(workspace.folder("corpora", corpus.id))
+        gone.append(corpus)
+    release_uploads(workspace, {file.upload for corpus in gone if corpus for file in corpus.files})
+
+
+def release_uploads(workspace: Workspace, released: Set[str | None]) -> None:
+    """Delete these uploads, but for those that a corpus or the parallel text holds."""
+    if unreadable(workspace):  # An unreadable corpus may hold any of them.
+        return
+    held = [file for corpus in list_all(workspace) for file in corpus.files]
+    for name in released - {
+        file.upload for file in (*held, *home.preferences_of(workspace).parallel)
+    }:
+        if name:
+            with suppress(OSError):  # Windows keeps one that is being read. It goes later.
+                workspace.folder("uploads", name).unlink()
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What reading a corpus found."""
+
+    report: ReadingReport
+    profile: Profile
+    revision: int = 1
+    """That of the readers."""
+
+
+class StoredDocuments(Documents):
+    """One side of the split. A JSON line has a document's place, its text, and any language."""
+
+    def __init__(self, workspace: Workspace, corpus_id: str, side: str) -> None:
+        self._path = _folder(workspace, corpus_id) / f"{side}.jsonl"
+        corpus = require(workspace, corpus_id)
+        self.name = corpus.name
+        self.options = corpus.options
+
+    def placed(self) -> Iterator[Placed]:
+        size = self._path.stat().st_size
+        done = 0
+        with self._path.open("rb") as file:
+            for line in file:
+                self._share_read = (done := done + len(line)) / size
+                try:
+                    place, text, *language = json.loads(line)
+                except (ValueError, TypeError) as error:
+                    raise storage.DamagedError(self._path.name) from error
+                yield place, labelled(text, *language) if language else text
+
+
+class AllDocuments(Documents):
+    """Both sides of the split."""
+
+    def __init__(self, workspace: Workspace, corpus_id: str) -> None:
+        self._sides = [StoredDocuments(workspace, corpus_id, side) for side in ("train", "test")]
+        self.name = self._sides[0].name
+        self.options = self._sides[0].options
+
+    def placed(self) -> Iterator[Placed]:
+        for placed in chain.from_iterable(side.placed() for side in self._sides):
+            self._share_read = self._sides[0].share_read
+            yield placed
+
+
+def _folder(workspace: Workspace, corpus_id: str) -> Path:
+    return workspace.folder("corpora", corpus_id) / "read"
+
+
+def reading_of(workspace: Workspace, corpus_id: str) -> Reading | None:
+    return load_if_there(_folder(workspace, corpus_id) / "reading.json", Reading)
+
+
+def refused_report(workspace: Workspace, corpus_id: str) -> ReadingReport | None:
+    """The report of a reading that failed. A page offers the fields that it names."""
+    return load_if_there(workspace.folder("corpora", corpus_id) / "refused.json", ReadingReport)
+
+
+def seen_lines(workspace: Workspace, corpus_id: str) -> SeenLines:
+    return SeenLines(np.load(_folder(workspace, corpus_id) / "lines.npy", allow_pickle=False))
+
+
+def training_text(workspace: Workspace, corpus_id: str) -> StoredDocuments:
+    return StoredDocuments(workspace, corpus_id, "train")
+
+
+def test_text(workspace: Workspace, corpus_id: str, test_id: str | None = None) -> Iterable[str]:
+    """The documents of the corpus `test_id`, or else those held out of `corpus_id`."""
+    if test_id:
+        return StoredDocuments(workspace, test_id, "test")
+    return HeldOut(StoredDocuments(workspace, corpus_id, "test"))
+
+
+def source_of(workspace: Workspace, corpus: StoredCorpus) -> Corpus:
+    """Its files, to be read with its options."""
+    files = files_of(workspace, corpus)
+    limit = None
+    if any(file.upload for file in corpus.files):
+        packed = sum(file.size for file in files)
+        limit = min(MAX_UNPACKED_BYTES, max(_ALWAYS_UNPACKED_BYTES, MAX_UNPACKED_RATIO * packed))
+    return upload_corpus(files, corpus.options, limit)
+
+
+def forget_documents(workspace: Workspace, corpus_id: str) -> None:
+    storage.remove_folder(_folder(workspace, corpus_id))
+
+
+def read_documents(workspace: Workspace, corpus_id: str, step: str, progress: Progress) -> None:
+    """Read the corpus's files into its two sides, unless that has been done."""
+    corpus = require(workspace, corpus_id)
+    if reading_of(workspace, corpus.id):
+        return
+    forget_documents(workspace, corpus.id)  # If there is a reading, it is damaged.
+    source = source_of(workspace, corpus)
+    profiler = Profiler()
+    holdout = Holdout()
+    seen = SeenLines()
+    documents = profiler.watch(reporting(source, at_stage(Stage.READING, [step], progress)))
+    with storage.new_folder(_folder(workspace, corpus.id)) as folder:
+        try:
+            if corpus.role == "train":
+                training = chain(holdout.read(documents), holdout.finish())
+                _write(folder / "train.jsonl", seen.watch(training))
+                with storage.synced(folder / "lines.npy") as file:
+                    np.save(file, seen.hashes())
+                documents = enumerate(holdout.test)
+            _write(folder / "test.jsonl", documents)
+        except InputError:
+            storage.save(folder.parent / "refused.json", source.report)
+            raise
+        reading = Reading(source.report, profiler.profile(), READER_REVISION)
+        storage.save(folder / "reading.json", reading)
+
+
+def _write(path: Path, documents: Iterable[Placed]) -> None:
+    with storage.synced(path) as file:
+        for place, document in documents:
+            value = [place, document, *filter(None, [language_of(document)])]
+            file.write(json.dumps(value, ensure_ascii=False).encode() + b"\n")
+
+
+def curve_path(
+    workspace: Workspace, corpus_id: str, kind: Kind, options: TrainOptions, test: str | None
+) -> Path:
+    name = storage.fingerprint(kind.name, storage.non_defaults(kind.relevant(options)), test)
+    return workspace.folder("corpora", corpus_id) / "curves" / f"{name}.json"
+
+
+def curve_of(
+    workspace: Workspace, corpus_id: str, kind: Kind, options: TrainOptions, test: str | None
+) -> CurveResult | None:
+    return load_if_there(curve_path(workspace, corpus_id, kind, options, test), CurveResult)
+
+
+def rename_languages(workspace: Workspace, corpus: StoredCorpus, options: ReadOptions) -> None:
+    """What holds the old names is removed, and is made again when a page needs it."""
+    save(workspace, replace(corpus, options=options))
+    forget_documents(workspace, corpus.id)
+    for owner in (corpus.id, runs.BROUGHT):
+        for run in runs.list_for(workspace, owner):
+            runs.forget_fairness(workspace, run.id)

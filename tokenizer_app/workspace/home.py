@@ -1,0 +1,130 @@
+"""Where a workspace lives, whose it is, and the choices that it keeps."""
+
+import hashlib
+import os
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import platformdirs
+
+from tokenizer_core.base import storage
+from tokenizer_core.base.errors import InputError
+from tokenizer_core.evaluation.cost import Model
+from tokenizer_core.evaluation.sweep import DEFAULT_TRAINING_CHARACTERS
+from tokenizer_core.training.kinds import DEFAULT_KINDS
+
+T = TypeVar("T")
+_VISITOR = re.compile(r"[0-9a-f]{48}")
+_NAME = re.compile(r"[0-9a-f]{16,32}")
+
+
+_FILE = "preferences.json"
+
+
+def home() -> Path:
+    chosen = os.environ.get("TOKLAB_HOME")
+    default = platformdirs.user_data_path("tokenizer-lab", appauthor=False)
+    return Path(chosen).expanduser().absolute() if chosen else default
+
+
+def new_visitor() -> str:
+    return secrets.token_hex(24)
+
+
+def is_visitor(value: str | None) -> bool:
+    return bool(value and _VISITOR.fullmatch(value))
+
+
+@dataclass(frozen=True)
+class StoredFile:
+    name: str
+    upload: str | None = None
+    """The hash that an uploaded file is stored under. Its own name is only ever text."""
+    path: str | None = None
+    stamp: str = ""
+    """For a path, a hash of its files' sizes and times, so that changed files are a new corpus."""
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+    shared: bool = False
+    """A visitor of a shared server may not name the server's files."""
+
+    @classmethod
+    def local(cls) -> Self:
+        return cls(home() / "local")
+
+    @classmethod
+    def of_visitor(cls, visitor: str) -> Self:
+        # The name is a hash, so that a listing of files or processes gives nobody's key away.
+        name = hashlib.sha256(visitor.encode(errors="surrogatepass")).hexdigest()[:32]
+        return cls(cls.visitors_folder() / name, True)
+
+    @classmethod
+    def of_all_visitors(cls) -> list[Self]:
+        folders = cls.visitors_folder().glob("*")
+        return [cls(folder, True) for folder in sorted(folders) if _NAME.fullmatch(folder.name)]
+
+    @staticmethod
+    def visitors_folder() -> Path:
+        return home() / "visitors"
+
+    def folder(self, group: str, name: str) -> Path:
+        """`group` is "uploads", "corpora", "runs" or "jobs"."""
+        if not _NAME.fullmatch(name):
+            raise InputError("There is no such item in this workspace. Reload the page.")
+        return self.root / group / name
+
+    def names(self, group: str) -> list[str]:
+        parent = self.root / group
+        found = (path.name for path in parent.iterdir()) if parent.is_dir() else ()
+        return sorted(filter(_NAME.fullmatch, found))
+
+    def records(self, group: str, file: str, cls: type[T]) -> Iterator[T]:
+        """The records that can be read. One damaged folder must not hide the others."""
+        for name in self.names(group):
+            try:
+                yield storage.load(self.folder(group, name) / file, cls)
+            except (InputError, OSError):
+                continue
+
+
+def load_if_there(path: Path, cls: type[T]) -> T | None:
+    """A damaged file counts as missing. This is for results that can be worked out again."""
+    try:
+        return storage.load(path, cls)
+    except (FileNotFoundError, storage.DamagedError):
+        return None
+
+
+@dataclass(frozen=True)
+class Preferences:
+    corpus: str | None = None
+    """The one that a new visit opens on."""
+    model: Model = field(default_factory=Model)
+    training_characters: int = DEFAULT_TRAINING_CHARACTERS
+    swept_kinds: tuple[str, ...] = DEFAULT_KINDS
+    swept_guided: bool = False
+    """These two are the first release's choices on the Size page. `choices` overrides them."""
+    parallel: tuple[StoredFile, ...] = ()
+    """The user's own parallel text; no files for the built-in one."""
+    choices: dict[str, Any] = field(default_factory=dict)
+    """What the pages' controls were last set to, by name."""
+
+
+def preferences_of(workspace: Workspace) -> Preferences:
+    with suppress(InputError, FileNotFoundError):  # Damaged, or a later release's.
+        return storage.load(workspace.root / _FILE, Preferences)
+    return Preferences()
+
+
+def change_preferences(workspace: Workspace, **changes: Any) -> None:
+    if (changed := replace(before := preferences_of(workspace), **changes)) != before:
+        with suppress(OSError):  # A full disk must not keep anyone from their finished runs.
+            storage.save(workspace.root / _FILE, changed)

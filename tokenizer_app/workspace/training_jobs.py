@@ -1,0 +1,205 @@
+"""The jobs that train runs and size curves, and that measure them."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from tokenizer_app.workspace import corpora, runs
+from tokenizer_app.workspace.home import Workspace
+from tokenizer_app.workspace.job import Job, JobProgress, resources_for
+from tokenizer_app.workspace.runs import EvaluationSet, FairnessRequest, FairnessResult, RunResult
+from tokenizer_core.base import storage
+from tokenizer_core.base.progress import Stage, as_step, at_stage
+from tokenizer_core.corpus.languages import by_language
+from tokenizer_core.evaluation.comparison import Candidate, excerpt_of, start_of, train_and_measure
+from tokenizer_core.evaluation.fairness import fair_lines, on_parallel, per_language
+from tokenizer_core.evaluation.metrics import gold_batch, measure_all
+from tokenizer_core.evaluation.ngram_model import estimate_quality
+from tokenizer_core.evaluation.sweep import CurveResult, size_curves
+from tokenizer_core.training.kinds import kind_named, kinds_named
+from tokenizer_core.training.plan import Kind
+from tokenizer_core.training.recipe import TrainOptions
+from tokenizer_core.training.trainer import Receiver, TrainingRequest, train_on_all
+
+_SHOWN_LINES = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainJob(Job):
+    """Its steps are kinds, and each becomes a run."""
+
+    task = "train"
+    arguments_field = "options"
+
+    options: TrainOptions
+
+    @property
+    def title_suffix(self) -> str:
+        return "" if self.options.temperature == 1 else f"T={self.options.temperature:g}"
+
+    @classmethod
+    def for_missing(
+        cls, workspace: Workspace, corpus: str, kinds: Sequence[str], options: TrainOptions
+    ) -> Self | None:
+        """None if every one of these runs exists already."""
+        known = {run.id for run in runs.list_for(workspace, corpus)}
+        steps = [k for k in kinds if runs.id_for(corpus, kind_named(k), options) not in known]
+        return cls(corpus=corpus, steps=tuple(steps), options=options) if steps else None
+
+    def run(self, workspace: Workspace, progress: JobProgress) -> None:
+        started = time.monotonic()
+
+        def keep(kind: Kind, candidate: Candidate) -> None:
+            progress(kind.name, Stage.WRITING)
+            id_ = runs.id_for(self.corpus, kind, self.options)
+            result = RunResult(candidate.measurement, candidate.overlap)
+            seconds = time.monotonic() - started
+            runs.add(
+                workspace,
+                id_,
+                self.corpus,
+                candidate.tokenizer,
+                result,
+                seconds,
+                kind.relevant(self.options),
+            )
+
+        training = TrainingRequest(
+            kinds_named(self.steps), self.options, resources_for(workspace), progress
+        )
+        text = corpora.training_text(workspace, self.corpus)
+        test = corpora.test_text(workspace, self.corpus)
+        train_and_measure(training, text, test, Receiver(keep, progress.fail))
+
+
+@dataclass(frozen=True, kw_only=True)
+class FinalJob(Job):
+    """Trains a run again on all of its corpus, as `toklab train` does. Its one step is the kind."""
+
+    task = "final"
+
+    run_id: str
+
+    def run(self, workspace: Workspace, progress: JobProgress) -> None:
+        started = time.monotonic()
+        options = runs.options_of(workspace, runs.get(workspace, self.run_id))
+        training = TrainingRequest(
+            kinds_named(self.steps), options, resources_for(workspace), progress
+        )
+        tokenizer = train_on_all(training, corpora.AllDocuments(workspace, self.corpus))
+        progress(self.steps[0], Stage.WRITING)
+        id_ = runs.id_on_all_text(self.run_id)
+        seconds = time.monotonic() - started
+        runs.add(workspace, id_, self.corpus, tokenizer, None, seconds, on_all_text=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SweepJob(Job):
+    """Its steps are kinds, and each gets a size curve."""
+
+    task = "sweep"
+
+    options: TrainOptions
+    test: str | None = None
+    """The corpus that is the test text. With None, that is the text held out."""
+
+    def run(self, workspace: Workspace, progress: JobProgress) -> None:
+        def keep(kind: Kind, result: CurveResult) -> None:
+            storage.save(
+                corpora.curve_path(workspace, self.corpus, kind, self.options, self.test), result
+            )
+
+        if self.test:
+            corpora.read_documents(workspace, self.test, self.steps[0], progress)
+        training = TrainingRequest(
+            kinds_named(self.steps), self.options, resources_for(workspace), progress
+        )
+        text = corpora.training_text(workspace, self.corpus)
+        test = corpora.test_text(workspace, self.corpus, self.test)
+        size_curves(training, text, test, Receiver(keep, progress.fail))
+
+
+@dataclass(frozen=True, kw_only=True)
+class MeasureJob(Job):
+    """Measures those of `runs` that have no figures for this evaluation set yet."""
+
+    task = "measure"
+
+    steps: tuple[str, ...] = ("measure",)
+    runs: tuple[str, ...]
+    evaluation_set: EvaluationSet
+
+    def run(self, workspace: Workspace, progress: JobProgress) -> None:
+        step = self.steps[0]
+        chosen = self.evaluation_set
+        missing = [id_ for id_ in self.runs if runs.result_of(workspace, id_, chosen) is None]
+        if not missing:
+            return
+        for corpus_id in filter(None, (chosen.test, chosen.gold)):
+            corpora.read_documents(workspace, corpus_id, step, progress)
+        progress(step, Stage.MEASURING)
+        test = corpora.test_text(workspace, chosen.corpus, chosen.test)
+        gold = None
+        if chosen.gold:
+            gold = gold_batch(corpora.test_text(workspace, chosen.corpus, chosen.gold))
+        overlap = corpora.seen_lines(workspace, chosen.corpus).share_of(start_of(test)[0])
+        tokenizers = [runs.tokenizer_of(workspace, id_) for id_ in missing]
+        report = at_stage(Stage.MEASURING, [step], progress)
+        measurements = measure_all(tokenizers, test, gold, resources_for(workspace), report)
+        for id_, measurement in zip(missing, measurements, strict=True):
+            runs.save_result(workspace, id_, chosen, RunResult(measurement, overlap))
+
+
+@dataclass(frozen=True, kw_only=True)
+class EstimateJob(Job):
+    """Adds the quality estimate to the runs that have been measured."""
+
+    task = "estimate"
+
+    steps: tuple[str, ...] = ("estimate",)
+    runs: tuple[str, ...]
+    evaluation_set: EvaluationSet
+
+    def run(self, workspace: Workspace, progress: JobProgress) -> None:
+        progress(self.steps[0], Stage.MEASURING)
+        chosen = self.evaluation_set
+        resources = resources_for(workspace)
+        results = {
+            id_: found for id_ in self.runs if (found := runs.result_of(workspace, id_, chosen))
+        }
+        estimated = estimate_quality(
+            [runs.tokenizer_of(workspace, id_) for id_ in results],
+            [result.measurement for result in results.values()],
+            excerpt_of(corpora.training_text(workspace, chosen.corpus), resources),
+            corpora.test_text(workspace, chosen.corpus, chosen.test),
+            resources,
+        )
+        for (id_, result), measurement in zip(results.items(), estimated, strict=True):
+            runs.save_result(
+                workspace, id_, chosen, RunResult(measurement, result.overlap, estimated=True)
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class FairnessJob(Job):
+    task = "languages"
+    arguments_field = "request"
+
+    steps: tuple[str, ...] = ("measure",)
+    request: FairnessRequest
+
+    def run(self, workspace: Workspace, progress: JobProgress) -> None:
+        request = self.request
+        progress(self.steps[0], Stage.MEASURING)
+        tokenizers = [runs.tokenizer_of(workspace, id_) for id_ in request.runs]
+        every = runs.parallel_of(workspace, request.parallel)
+        parallel = {name: every[name] for name in request.languages}
+        held_out = corpora.test_text(workspace, request.corpus) if request.corpus else []
+        lines = fair_lines(tokenizers, parallel)
+        result = FairnessResult(
+            on_parallel(tokenizers, parallel, request.reference, as_step(self.steps[0], progress)),
+            per_language(tokenizers, by_language(held_out)),
+            {name: some[:_SHOWN_LINES] for name, some in lines.items()},
+        )
+        runs.save_fairness(workspace, request, result)

@@ -1,0 +1,140 @@
+"""The child process that does jobs."""
+
+import gc
+import json
+import os
+import sys
+import tempfile
+import threading
+import time
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+
+from tokenizer_app.workspace.home import Workspace
+from tokenizer_app.workspace.job_records import STATES_FILE, StateFile, StepState, record_of
+from tokenizer_core import native
+from tokenizer_core.base import storage
+from tokenizer_core.base.errors import explain
+from tokenizer_core.base.progress import Stage
+from tokenizer_core.native import loading
+from tokenizer_core.tokenizer.jieba import word_cutter
+
+_WRITE_EVERY_SECONDS = 0.2
+_RETIRE_BYTES = 700 << 20
+
+
+class _StateWriter:
+    """The JobProgress that writes the states. With `paths`, its errors may name files here."""
+
+    def __init__(self, path: Path, steps: tuple[str, ...], paths: bool) -> None:
+        self._path = path
+        self._paths = paths
+        self._steps = dict.fromkeys(steps, StepState())
+        self._lock = threading.Lock()
+        self._written = 0.0
+        self._last_line = b""
+
+    def __call__(self, step: str, stage: Stage, fraction: float | None = None) -> None:
+        fraction = fraction and round(fraction, 2)  # So that a long job writes few lines.
+        self._set(step, StepState(stage, fraction, time.time() if stage is Stage.DONE else None))
+
+    def fail(self, step: str, error: Exception) -> None:
+        with suppress(OSError):  # The log is on the same disk, which may be full.
+            traceback.print_exception(error)
+        self._set(
+            step,
+            StepState(Stage.FAILED, ended=time.time(), error=explain(error, paths=self._paths)),
+        )
+
+    def unfinished(self) -> list[str]:
+        return [name for name, step in self._steps.items() if step.ended is None]
+
+    def has_errors(self) -> bool:
+        return any(step.error for step in self._steps.values())
+
+    def write(self) -> None:
+        # The line break comes first, so that it also ends a line that a full disk cut short.
+        line = b"\n" + storage.dumps(StateFile(self._steps))
+        if line != self._last_line:
+            with self._path.open("ab") as file:
+                file.write(line)
+        self._last_line = line
+        self._written = time.monotonic()
+
+    def _set(self, name: str, step: StepState) -> None:
+        with self._lock:
+            moved_on = self._steps[name].stage != step.stage
+            self._steps[name] = step
+            is_due = moved_on or time.monotonic() - self._written > _WRITE_EVERY_SECONDS
+            # The end of the last step lets the server remove the folder, so `work` writes that.
+            if is_due and self.unfinished():
+                self.write()
+
+
+@contextmanager
+def _logging_to(path: Path) -> Iterator[None]:
+    """The log is closed after the block, since Windows removes no folder with an open file."""
+    _send_output(path)
+    try:
+        yield
+    finally:
+        _send_output(Path(os.devnull))
+
+
+def _send_output(path: Path) -> None:
+    with path.open("wb") as file:
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(OSError):  # The disk may be full.
+                stream.flush()
+            os.dup2(file.fileno(), stream.fileno())
+
+
+def work(workspace: Workspace, job_id: str) -> None:
+    folder = workspace.folder("jobs", job_id)
+    if (record := record_of(workspace, job_id)) is None:
+        return  # It was dismissed before it began.
+    # A killed job cannot tidy up, so its temporary files go when its folder does.
+    (folder / "scratch").mkdir(exist_ok=True)
+    tempfile.tempdir = str(folder / "scratch")
+    state = _StateWriter(folder / STATES_FILE, record.job.steps, paths=not workspace.shared)
+    with _logging_to(folder / "log.txt"):
+        try:
+            record.job.run(workspace, state)
+        except Exception as error:
+            for step in state.unfinished():
+                state.fail(step, error)
+        for step in state.unfinished():
+            state(step, Stage.DONE)
+    if state.has_errors():
+        gc.collect()  # A traceback can keep a reader alive, and with it an open file.
+    # If this fails, the process ends, and the server sees that the job has stopped.
+    state.write()
+
+
+def _warm_up() -> None:
+    with suppress(Exception):  # The job that needs a kernel tries again, and reports it.
+        loading.load(native.MODULES)
+        word_cutter((), True)
+
+
+def serve(warm: bool) -> None:
+    """Do the jobs named on standard input, and answer each with a line when ready for more."""
+    ready = os.dup(1)
+    if warm:
+        threading.Thread(target=_warm_up, daemon=True).start()
+    with suppress(OSError):  # The server has gone, the job was dismissed, or the disk is full.
+        while order := sys.stdin.readline():
+            root, shared, job_id = json.loads(order)
+            work(Workspace(Path(root), shared), job_id)
+            if psutil.Process().memory_info().rss > _RETIRE_BYTES:
+                break
+            os.write(ready, b"\n")
+
+
+if __name__ == "__main__":
+    serve("--warm" in sys.argv)
+    os._exit(0)  # All is on the disk, and a compile that is still going need not finish.

@@ -1,0 +1,225 @@
+"""From a base and a corpus to an audited, verified folder."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from tokenizer_core.adapting import new_tokens
+from tokenizer_core.adapting.audit import Audit, audit, own_lines
+from tokenizer_core.adapting.new_tokens import (
+    Addition,
+    ExtensionBase,
+    can_continue,
+    can_join_marks,
+    sentence_table,
+)
+from tokenizer_core.adapting.scripts import TargetScripts, characters_by_script, scripts_in
+from tokenizer_core.base import storage
+from tokenizer_core.base.errors import InputError, Message, check_choice, check_range, say
+from tokenizer_core.base.progress import Progress, Stage, as_step, at_stage, silent
+from tokenizer_core.base.resources import Resources
+from tokenizer_core.corpus.corpus import cleaning_of
+from tokenizer_core.evaluation.comparison import ONLY_THE_START, HeldOut, Prepared, prepare
+from tokenizer_core.formats import huggingface
+from tokenizer_core.formats.base import Files
+from tokenizer_core.formats.card import CARD_FILE, card
+from tokenizer_core.formats.exporter import files_and_checks
+from tokenizer_core.formats.folder import check_folder, write_folder
+from tokenizer_core.formats.tokenizer_config import PRUNED_SIZE
+from tokenizer_core.formats.verification import Verification
+from tokenizer_core.tokenizer.pre_tokenizer import DIGIT_GROUP, PretokenCounts
+from tokenizer_core.tokenizer.tokenizer import Tokenizer
+from tokenizer_core.training import bpe
+from tokenizer_core.training.counts import Unit
+from tokenizer_core.training.recipe import MAX_VOCAB_SIZE, TrainOptions
+from tokenizer_core.training.trainer import TrainingRequest, sample_note
+
+METHODS = ("continue", "append")
+_SCRIPTS_WITH_APPEND = (
+    "Appending adds pieces of any script. The scripts chose only whose tokens the audit counts "
+    "first. To add tokens of those scripts alone, use --method continue."
+)
+_PRUNING_SAW_IT = say(
+    "This base was pruned. If that was on this corpus, the pruning has seen the held-out text, so "
+    "new text may take more tokens than the audit says, both before and after."
+)
+
+
+@dataclass(frozen=True)
+class ExtendOptions:
+    add: int
+    method: str = "continue"
+    scripts: Sequence[str] = ()
+    """With none, those of the corpus."""
+    donor: Tokenizer | None = None
+    english: Iterable[str] | None = None
+    """The user's own text in which to count changed lines, in place of our English."""
+    digit_group: int = DIGIT_GROUP
+    """The most digits in a new token."""
+
+    @property
+    def appends(self) -> bool:
+        return self.method == "append"
+
+
+@dataclass(frozen=True)
+class ExtensionResult:
+    audit: Audit
+    checks: list[Verification]
+    notes: list[Message]
+
+
+@dataclass(frozen=True)
+class Extension:
+    tokenizer: Tokenizer
+    files: Files
+    result: ExtensionResult
+
+
+def extend(
+    base: Tokenizer,
+    corpus: Iterable[str],
+    add: int,
+    out: str | os.PathLike[str],
+    *,
+    method: str = "continue",
+    scripts: Sequence[str] = (),
+    donor: Tokenizer | None = None,
+    test: Iterable[str] | None = None,
+    english: Iterable[str] | None = None,
+    digit_group: int = DIGIT_GROUP,
+    progress: Progress = silent,
+) -> dict[str, Any]:
+    """Add tokens learned from `corpus` to `base`, write the folder `out`, and return the audit."""
+    folder = Path(out).expanduser()
+    check_folder(folder, [*huggingface.FILES, CARD_FILE])
+    options = ExtendOptions(add, method, scripts, donor, english, digit_group)
+    extension = build_extension(base, corpus, test, options, Resources(), progress)
+    write_folder(extension.tokenizer, extension.files, folder)
+    progress(method, Stage.DONE)
+    result = extension.result
+    checks = [check.as_json() for check in result.checks]
+    notes = [*result.notes, *([_SCRIPTS_WITH_APPEND] if scripts and options.appends else [])]
+    table = result.audit.embeddings
+    return storage.to_plain(result.audit) | {
+        "params_added": table and table.params(result.audit.added),
+        "checks": checks,
+        "notes": [*map(str, notes)],
+    }
+
+
+def build_extension(
+    tokenizer: Tokenizer,
+    corpus: Iterable[str],
+    test: Iterable[str] | None,
+    options: ExtendOptions,
+    resources: Resources,
+    progress: Progress,
+) -> Extension:
+    """All of `extend` but the writing, which the app does into its workspace."""
+    base = ExtensionBase(tokenizer)
+    _check(base, options)
+    step = options.method
+    english = None if options.english is None else own_lines(options.english)
+    # A base that spells Han in bytes makes the table three times as large, so it gets a third.
+    resources = replace(resources, memory=resources.memory - 2 * resources.spare // 3)
+    counted = TrainOptions(digit_group=options.digit_group)
+    training = TrainingRequest([bpe.KIND], counted, resources, as_step(step, progress))
+    prepared = prepare(training, corpus, test)
+
+    table, used, targets = table_to_learn_from(base, prepared, options)
+    additions = learn(base, table, replace(options, scripts=targets.names), progress)
+    extended = base.extended(additions, first=options.appends)
+
+    progress(step, Stage.MEASURING)
+    audited = audit(step, base, additions, extended, targets, prepared.test, english)
+    notes = _notes(audited, options, prepared, used)
+    is_held_out = test is None or isinstance(test, HeldOut)
+    if is_held_out and PRUNED_SIZE in tokenizer.definition.config.settings:
+        notes.append(_PRUNING_SAW_IT)
+
+    progress(step, Stage.WRITING)
+    files, checks = files_and_checks(extended, huggingface.FORMAT, prepared.test)
+    notes += checks[0].warnings
+    made = {"digit_group": options.digit_group, "cleaning": cleaning_of(corpus)}
+    figures = _figures(tokenizer, audited)
+    files[CARD_FILE] = card(extended, huggingface.FORMAT, checks[0], figures, made)
+    return Extension(extended, files, ExtensionResult(audited, checks, notes))
+
+
+def _check(base: ExtensionBase, options: ExtendOptions) -> None:
+    check_choice("method", options.method, METHODS)
+    check_range("add", options.add, 1, MAX_VOCAB_SIZE - base.tokenizer.vocab_size)
+    if not options.appends and not can_continue(base.tokenizer):
+        raise InputError(
+            "This {kind} tokenizer has no BPE merges to go on from. Use --method append.",
+            kind=base.tokenizer.kind,
+        )
+    if options.donor and not options.appends:
+        raise InputError("Pieces come from another tokenizer only with --method append.")
+
+
+def _targets(table: PretokenCounts, options: ExtendOptions) -> TargetScripts:
+    return TargetScripts(options.scripts or scripts_in(characters_by_script(table.characters)))
+
+
+def table_to_learn_from(
+    base: ExtensionBase, prepared: Prepared, options: ExtendOptions
+) -> tuple[PretokenCounts, int, TargetScripts]:
+    """Chunks, or sentences if the base allows them; their characters; and the scripts to learn."""
+    table = prepared.counts.tables[Unit.CHUNKS]
+    targets = _targets(table, options)
+    if options.appends or not can_join_marks(base, targets):
+        return table, prepared.counts.used[Unit.CHUNKS], targets
+    documents = prepared.excerpt.documents()
+    table = sentence_table(base, documents, options.digit_group)
+    return table, sum(map(len, documents)), targets
+
+
+def learn(
+    base: ExtensionBase, table: PretokenCounts, options: ExtendOptions, progress: Progress = silent
+) -> list[Addition]:
+    targets = _targets(table, options)
+    report = at_stage(Stage.TRAINING, [options.method], progress)
+    report(None)
+    if options.appends:
+        additions = new_tokens.appended_tokens(
+            base, table, options.donor, options.add, options.digit_group
+        )
+    else:
+        additions = new_tokens.continued_tokens(base, table, targets, options.add, report)
+    if not additions:
+        raise InputError(
+            "There is nothing in {scripts} for this base to learn. Check the scripts and the "
+            "corpus.",
+            scripts=", ".join(targets.names),
+        )
+    return additions
+
+
+def _notes(audited: Audit, options: ExtendOptions, prepared: Prepared, used: int) -> list[Message]:
+    notes = []
+    if audited.added < options.add:
+        notes.append(
+            say(
+                "Only {added:,} of the {asked:,} tokens could be found.",
+                added=audited.added,
+                asked=options.add,
+            )
+        )
+    if used < prepared.counts.characters:
+        notes.append(sample_note(used, prepared.counts.characters))
+    if "Latin" in audited.scripts:
+        notes.append(say("Latin is a target script, so English can be cut differently."))
+    if prepared.long_test:
+        notes.append(ONLY_THE_START)
+    return notes
+
+
+def _figures(base: Tokenizer, audited: Audit) -> dict[str, object]:
+    """Those of the audit that fit on a line of the card."""
+    too_long = ("curve", "changed", "by_script_before", "by_script")
+    plain = storage.to_plain(audited)
+    return {"base": base.name} | {name: plain[name] for name in plain if name not in too_long}

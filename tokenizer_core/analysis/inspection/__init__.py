@@ -1,1 +1,0 @@
-"""Looking inside one tokenizer: what a model receives, what the vocabulary holds, and why."""

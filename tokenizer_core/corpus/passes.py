@@ -1,0 +1,122 @@
+"""Adding a corpus up into one result: in this process, or part by part on a cluster."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol, Self
+
+from tokenizer_core.base.cluster import Cluster
+from tokenizer_core.base.errors import InputError
+from tokenizer_core.base.processes import batches
+from tokenizer_core.corpus import limits
+from tokenizer_core.corpus.corpus import Corpus, Documents, placed
+from tokenizer_core.corpus.documents import Placed, placed_blocks
+from tokenizer_core.corpus.files import list_files
+from tokenizer_core.corpus.sections import (
+    ReadingLog,
+    ReadOptions,
+    Section,
+    SectionReader,
+    sections_of,
+)
+
+Reporter = Callable[[float | None], None]
+"""It is called with the share that has been read, or with None if that is unknown."""
+
+_SENT_CHARACTERS = 4_000_000
+_REPORT_CHARACTERS = 100_000
+
+
+class Fold(Protocol):
+    """A result that adds up. Merging the parts must give the same as reading all the documents."""
+
+    def read(self, documents: Iterable[Placed]) -> None: ...
+
+    def fresh(self) -> Self:
+        """An empty one to read a later part. It may know what this one has already ruled out."""
+
+    def summary(self) -> Any:
+        """What `merge` needs of it."""
+
+    def merge(self, summary: Any) -> None: ...
+
+
+def fold(total: Fold, documents: Iterable[str], cluster: Cluster | None, report: Reporter) -> None:
+    if cluster is None:
+        total.read(reporting(documents, report))
+    elif isinstance(documents, Corpus) and _workers_can_read(documents):
+        _fold_files(total, documents, cluster, report)
+    else:
+        parts = placed_blocks(reporting(documents, report), _SENT_CHARACTERS)
+        for summary in cluster.map(_read_sent, ((total.fresh(), part) for part in parts)):
+            total.merge(summary)
+
+
+def reporting(documents: Iterable[str], report: Reporter) -> Iterator[Placed]:
+    """The documents with their places, reporting progress as they are taken."""
+    unreported = _REPORT_CHARACTERS
+    for item in placed(documents):
+        unreported += len(item[1])
+        if unreported >= _REPORT_CHARACTERS:
+            unreported = 0
+            report(documents.share_read if isinstance(documents, Documents) else None)
+        yield item
+
+
+def _workers_can_read(corpus: Corpus) -> bool:
+    """Workers cannot open a pipe, nor know whether a line came before in another's part."""
+    paths = (file.location for file in corpus.files if isinstance(file.location, Path))
+    return not corpus.options.cleaning.drop_repeated and all(path.is_file() for path in paths)
+
+
+def _read_sent(task: tuple[Fold, list[Placed]]) -> Any:
+    part, documents = task
+    part.read(documents)
+    return part.summary()
+
+
+@dataclass(frozen=True)
+class _Task:
+    part: Fold
+    sections: list[Section]
+    options: ReadOptions
+    length: int
+
+
+def _fold_files(total: Fold, corpus: Corpus, cluster: Cluster, report: Reporter) -> None:
+    options = corpus.options
+    sections = list(sections_of(corpus.files, options))
+    length = SectionReader(options).document_length(sections)
+    size = sum(section.size for section in sections)
+    # Small files share a task, but not so many that one worker gets all of a small corpus.
+    groups = batches(sections, lambda section: section.size, min(limits.SECTION_BYTES, size // 16))
+    tasks = (_Task(total.fresh(), group, options, length) for group in groups)
+    log = ReadingLog()
+    done = 0
+    report(0)
+    for summary, task_log, bytes_read in cluster.map(_read_sections, tasks):
+        total.merge(summary)
+        log.add(task_log)
+        done += bytes_read
+        report(done / (size or 1))
+    corpus.finish_pass(log)
+
+
+def _read_sections(task: _Task) -> tuple[Any, ReadingLog, int]:
+    for section in task.sections:
+        _check_reach(section)
+    reader = SectionReader(task.options)
+    task.part.read(reader.documents(task.sections, task.length))
+    return task.part.summary(), reader.log, reader.bytes_read
+
+
+def _check_reach(section: Section) -> None:
+    with suppress(InputError, OSError):
+        if [file.size for file in list_files([section.file.location])] == [section.file.size]:
+            return
+    raise InputError(
+        "A worker cannot reach {file}, or finds another file there. Put the corpus where every "
+        "worker has it under the same path or URL.",
+        file=section.file.name,
+    )

@@ -1,0 +1,152 @@
+"""Seeded samples of a corpus: the hold-out, a sample of the training text, and their overlap."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
+
+from tokenizer_core.corpus.documents import RANKS, LowestRanks, Placed, rank_of
+from tokenizer_core.corpus.languages import language_of
+
+TEST_BYTES = 2_000_000
+LANGUAGE_BYTES = 100_000
+_TENTH = RANKS // 10
+_HOLDOUT_SEED = 0
+
+EXCERPT_CHARACTERS = 16_000_000
+_SAMPLE_SEED = 2
+
+_KEPT_LINES = 2_000_000
+_TELLING_LINE = 10
+"""Shorter lines, such as "}" and "好的", recur without being copies."""
+
+
+class Holdout:
+    """Holds some of each language. The methods yield the documents now known to be for training."""
+
+    def __init__(self, cap: int = TEST_BYTES) -> None:
+        self._cap = cap
+        self.held: dict[str, LowestRanks] = {}
+        self.trained: set[str] = set()
+        """The languages of which some document has gone to training."""
+        self.test: list[str] = []
+        """Filled by `finish`; empty only if all documents are the same."""
+
+    def read(self, documents: Iterable[Placed]) -> Iterator[Placed]:
+        for placed in documents:
+            language = language_of(placed[1])
+            held = self.held_of(language)
+            data = placed[1].encode()
+            rank = xxh3_64_intdigest(data, _HOLDOUT_SEED) if len(data) <= held.capacity else RANKS
+            if released := held.offer(rank, placed, len(data)):
+                self.trained.add(language)
+                yield from released
+
+    def fresh(self) -> Holdout:
+        other = Holdout(self._cap)
+        other.held = {language: held.fresh() for language, held in self.held.items()}
+        return other
+
+    def merge(self, other: Holdout) -> Iterator[Placed]:
+        self.trained |= other.trained
+        for language, theirs in other.held.items():
+            if released := self.held_of(language).merge(theirs):
+                self.trained.add(language)
+                yield from released
+
+    def finish(self) -> Iterator[Placed]:
+        """Keep a tenth; but at least one document on each side, and training comes first."""
+        for language, held in self.held.items():
+            if ranks := [rank for rank, _, _ in held.entries()]:
+                released = held.lower_to(max(_TENTH, min(ranks) + 1))
+                if not released and language not in self.trained:
+                    released = held.lower_to(max(ranks))
+                yield from released
+        test = [placed for held in self.held.values() for _, placed, _ in held.entries()]
+        self.test = [document for _, document in sorted(test)]
+
+    def held_of(self, language: str) -> LowestRanks:
+        if language not in self.held:
+            cap = min(self._cap, LANGUAGE_BYTES) if language else self._cap
+            self.held[language] = LowestRanks(cap)
+        return self.held[language]
+
+
+class Excerpt(LowestRanks):
+    """Documents from all over the corpus, in their order: all of them in a small one."""
+
+    def __init__(self, characters: int = EXCERPT_CHARACTERS) -> None:
+        super().__init__(characters)
+
+    def watch(self, documents: Iterable[Placed]) -> Iterator[Placed]:
+        for place, document in documents:
+            kept = document[: self.capacity // 4]
+            self.offer(rank_of(place, _SAMPLE_SEED), (place, kept), len(kept))
+            yield place, document
+
+    def filled_from(self, documents: Iterable[Placed]) -> Self:
+        deque(self.watch(documents), maxlen=0)
+        return self
+
+    def shortened(self, characters: int) -> Excerpt:
+        shorter = Excerpt(min(characters, self.capacity))
+        return shorter.filled_from(placed for _, placed, _ in self.entries())
+
+    @property
+    def is_sample(self) -> bool:
+        """Whether it turned a document away, or kept only the start of one."""
+        return self.threshold < RANKS or any(
+            size >= self.capacity // 4 for _, _, size in self.entries()
+        )
+
+    def documents(self) -> list[str]:
+        return [document for _, document in sorted(placed for _, placed, _ in self.entries())]
+
+
+def _line_hashes(text: str) -> list[int]:
+    lines = map(str.strip, text.split("\n"))
+    return [xxh3_64_intdigest(line.encode()) for line in lines if len(line) >= _TELLING_LINE]
+
+
+class SeenLines:
+    """The hashes of a corpus's lines. Of a large corpus, only the lowest are kept."""
+
+    def __init__(self, hashes: NDArray[np.uint64] | None = None) -> None:
+        self._hashes = np.zeros(0, np.uint64) if hashes is None else hashes
+        self._pending: list[int] = []
+
+    def watch(self, documents: Iterable[Placed]) -> Iterator[Placed]:
+        for placed in documents:
+            self._pending += _line_hashes(placed[1])
+            if len(self._pending) > _KEPT_LINES // 8:
+                self.hashes()
+            yield placed
+
+    def merge(self, hashes: NDArray[np.uint64]) -> None:
+        merged = np.concatenate([self._hashes, hashes])
+        merged.sort()
+        is_first = np.ones(len(merged), np.bool_)
+        is_first[1:] = merged[1:] != merged[:-1]
+        self._hashes = merged[is_first][:_KEPT_LINES]
+
+    def hashes(self) -> NDArray[np.uint64]:
+        if self._pending:
+            self.merge(np.array(self._pending, np.uint64))
+            self._pending = []
+        return self._hashes
+
+    def share_of(self, documents: Sequence[str]) -> float:
+        """The share of the documents' lines, by count, that the corpus also has."""
+        known = self.hashes()
+        asked = np.array([h for text in documents for h in _line_hashes(text)], np.uint64)
+        if len(known) >= _KEPT_LINES:
+            asked = asked[asked <= known[-1]]
+        if not len(asked) or not len(known):
+            return 0.0
+        places = np.searchsorted(known, asked).clip(max=len(known) - 1)
+        return float(np.mean(known[places] == asked))

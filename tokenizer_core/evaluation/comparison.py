@@ -1,0 +1,294 @@
+"""Tokenizers side by side on one test text."""
+
+import os
+import random
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from tokenizer_core.base.errors import Message, say
+from tokenizer_core.base.progress import Progress, Stage, at_stage, silent
+from tokenizer_core.base.resources import Resources, release_memory, using
+from tokenizer_core.corpus.corpus import Documents, documents_of, placed
+from tokenizer_core.corpus.documents import first_of
+from tokenizer_core.corpus.languages import by_language
+from tokenizer_core.corpus.sampling import TEST_BYTES, Excerpt, Holdout
+from tokenizer_core.evaluation import advice, ranking
+from tokenizer_core.evaluation.advice import decision
+from tokenizer_core.evaluation.cost import Model
+from tokenizer_core.evaluation.fairness import per_language
+from tokenizer_core.evaluation.metrics import (
+    Batch,
+    Measurement,
+    batches_of,
+    measure,
+    measure_all,
+    read_gold,
+)
+from tokenizer_core.evaluation.ngram_model import estimate_quality
+from tokenizer_core.evaluation.ranking import MeasuredTokenizer, distinct, rows_of
+from tokenizer_core.tokenizer.tokenizer import Tokenizer
+from tokenizer_core.training.counts import Counts, Survey
+from tokenizer_core.training.kinds import DEFAULT_KINDS, kinds_named
+from tokenizer_core.training.memory import excerpt_within, kinds_at_once
+from tokenizer_core.training.plan import Kind
+from tokenizer_core.training.recipe import TrainOptions
+from tokenizer_core.training.trainer import (
+    Receiver,
+    TrainingRequest,
+    check_options,
+    for_each_kind,
+    require_one_usable,
+    sampling_warnings,
+    train_kind,
+)
+
+_MEASURING_STEP = "test text"
+
+_MEASURING_KERNELS = ("merges", "ngrams", "pieces", "tries", "words")
+ONLY_THE_START = say(
+    "The test text is long, so only its start was used: up to {count:,} characters.",
+    count=TEST_BYTES,
+)
+
+SAMPLED_SENTENCES = 1000
+_SENTENCE_END = re.compile(
+    r"(?<=[。！？；])(?![。！？”’」』])|(?<=[。！？][”’」』])|(?<=[.!?]) |\n"
+)
+_WIDE = re.compile("[\u2e80-\U0003ffff]")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    tokenizers: dict[str, Tokenizer]
+    """By name: the very ones that were measured, ready to export."""
+    rows: list[dict[str, Any]]
+    """A row for each, with the fields of docs/metrics.md."""
+    findings: list[str]
+    """Which to pick, and then what else was found."""
+    warnings: list[str]
+    entries: list[MeasuredTokenizer] = field(repr=False)
+    test: Sequence[str] = field(repr=False)
+    best: dict[str, list[str]] = field(default_factory=dict)
+    """For quality, compression and compute: the names that cannot be told apart."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    tokenizer: Tokenizer
+    measurement: Measurement
+    overlap: float
+    """The share of the test lines that the training text has too."""
+
+
+@dataclass(frozen=True)
+class TrainedCandidates:
+    """What `train_and_measure` found, and the text that the rest of a comparison needs."""
+
+    candidates: list[Candidate]
+    warnings: list[Message]
+    excerpt: Excerpt
+    test: list[str]
+    is_whole_test: bool
+
+
+def compare(
+    corpus: Iterable[str],
+    kinds: Sequence[str] = DEFAULT_KINDS,
+    options: TrainOptions | None = None,
+    *,
+    test: Iterable[str] | None = None,
+    gold: str | os.PathLike[str] | None = None,
+    others: Sequence[Tokenizer] = (),
+    model: Model | None = None,
+    max_memory: int | str | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silent,
+) -> Comparison:
+    """Train each kind and measure it on `test`, or else on a tenth of `corpus` held out."""
+    with using(max_memory, scheduler) as resources:
+        training = TrainingRequest(
+            kinds_named(kinds), options or TrainOptions(), resources, progress
+        )
+        partly_used = check_options(training.kinds, training.options)
+        gold_words = read_gold(gold) if gold else None
+        found = train_and_measure(training, corpus, test, Receiver(), gold_words, others)
+    release_memory()  # The tables of counts are gone, and the estimate takes their place.
+    tokenizers = [candidate.tokenizer for candidate in found.candidates]
+    plain = [candidate.measurement for candidate in found.candidates]
+    progress("quality", Stage.MEASURING)
+    measurements = list(estimate_quality(tokenizers, plain, found.excerpt, found.test, resources))
+    progress("quality", Stage.DONE)
+    overlap = found.candidates[0].overlap
+    warnings = [*found.warnings, *partly_used]
+    comparison = _comparison(tokenizers, measurements, model, warnings, overlap, found.test)
+    groups = by_language(found.test)
+    if found.is_whole_test and groups and "" not in groups:
+        for row, languages in zip(comparison.rows, per_language(tokenizers, groups), strict=True):
+            row["languages"] = languages
+    return comparison
+
+
+def train_and_measure(
+    training: TrainingRequest,
+    corpus: Iterable[str],
+    test: Iterable[str] | None,
+    receiver: Receiver[Candidate],
+    gold: Batch | None = None,
+    others: Sequence[Tokenizer] = (),
+) -> TrainedCandidates:
+    """A comparison up to the quality estimate, which the app leaves until it has shown the rest.
+
+    Each kind is measured, and given to `receiver`, as soon as it is trained. The exception is a
+    long test text, which is read once for all tokenizers at the end.
+    """
+    options = training.options
+    progress = training.progress
+    require_one_usable(training.kinds, lambda kind: kind.plan(options), receiver.on_error)
+    prepared = prepare(training, corpus, test)
+    batches = list(batches_of(prepared.test))
+    measured: dict[Tokenizer, Measurement] = {}
+
+    def finish(kind: Kind) -> Tokenizer:
+        tokenizer = train_kind(kind, prepared.counts, options, corpus, prepared.excerpt, progress)
+        if not prepared.long_test:
+            progress(kind.name, Stage.MEASURING)
+            measured[tokenizer] = measure(tokenizer, batches, gold)
+            receiver.on_result(kind, Candidate(tokenizer, measured[tokenizer], prepared.overlap))
+        progress(kind.name, Stage.DONE)
+        return tokenizer
+
+    at_once = kinds_at_once(prepared.counts, options, training.resources)
+    trained, failures = for_each_kind(training.kinds, finish, at_once, receiver.on_error)
+    tokenizers = [*trained, *others]
+    if waiting := [tokenizer for tokenizer in tokenizers if tokenizer not in measured]:
+        whole = prepared.long_test or prepared.test
+        report = at_stage(Stage.MEASURING, [_MEASURING_STEP], progress)
+        measurements = measure_all(waiting, whole, gold, training.resources, report)
+        progress(_MEASURING_STEP, Stage.DONE)
+        measured.update(zip(waiting, measurements, strict=True))
+    return TrainedCandidates(
+        candidates=[Candidate(each, measured[each], prepared.overlap) for each in tokenizers],
+        warnings=[*failures, *sampling_warnings(training.kinds, prepared.counts, options)],
+        excerpt=prepared.excerpt,
+        test=prepared.test,
+        is_whole_test=not prepared.long_test,
+    )
+
+
+def evaluate(
+    tokenizers: Sequence[Tokenizer],
+    test: Iterable[str],
+    *,
+    gold: str | os.PathLike[str] | None = None,
+    model: Model | None = None,
+    max_memory: int | str | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silent,
+) -> Comparison:
+    """Measure tokenizers on `test`. With no training text, there is no quality estimate."""
+    with using(max_memory, scheduler) as resources:
+        gold_words = read_gold(gold) if gold else None
+        report = at_stage(Stage.MEASURING, [_MEASURING_STEP], progress)
+        measurements = measure_all(tokenizers, test, gold_words, resources, report)
+    progress(_MEASURING_STEP, Stage.DONE)
+    return _comparison(tokenizers, measurements, model)
+
+
+def _comparison(
+    tokenizers: Sequence[Tokenizer],
+    measurements: Sequence[Measurement],
+    model: Model | None,
+    warnings: Sequence[Message] = (),
+    overlap: float | None = None,
+    test: Sequence[str] = (),
+) -> Comparison:
+    model = model or Model()
+    named = dict(zip(distinct([each.name for each in tokenizers]), tokenizers, strict=True))
+    entries = [
+        MeasuredTokenizer(name, tokenizer.kind, tokenizer.vocab_size, measurement)
+        for (name, tokenizer), measurement in zip(named.items(), measurements, strict=True)
+    ]
+    return Comparison(
+        tokenizers=named,
+        rows=rows_of(entries, model),
+        findings=list(map(str, [*decision(entries, model), *advice.findings(entries)])),
+        warnings=list(map(str, [*warnings, *advice.warnings(entries, overlap)])),
+        entries=entries,
+        test=test,
+        best=ranking.best(entries, model),
+    )
+
+
+class HeldOut(list[str]):
+    """Test text that an earlier pass held out of the corpus. It is used whole, however long."""
+
+
+@dataclass(frozen=True)
+class Prepared:
+    counts: Counts
+    excerpt: Excerpt
+    """Some of the training text, for the quality estimate."""
+    test: list[str]
+    """The test text, or the start of a long one."""
+    long_test: Iterable[str] | None
+    """All of a long test text. It can be read only once."""
+    overlap: float
+    """The share of the lines of `test` that the training text has too."""
+
+
+def prepare(
+    training: TrainingRequest, corpus: Iterable[str], test: Iterable[str] | None
+) -> Prepared:
+    """With no `test`, a tenth of the corpus is held out."""
+    documents, long_test = start_of(() if test is None else test)
+    holdout = Holdout() if test is None else None
+    survey = Survey(training.start_counting(), holdout, excerpt_within(training.resources))
+    training.read(corpus, survey, _MEASURING_KERNELS)
+    survey.finish()
+    counts = training.finish_counting(survey.counting)
+    if holdout:
+        documents = holdout.test
+    overlap = survey.seen.share_of(documents)
+    return Prepared(counts, survey.excerpt, documents, long_test, overlap)
+
+
+def start_of(test: Iterable[str]) -> tuple[list[str], Iterable[str] | None]:
+    """The first documents; and if more follow, all of them."""
+    if isinstance(test, HeldOut):
+        return test, None
+    documents = documents_of(test)
+    start = first_of(documents, TEST_BYTES)
+    if (following := next(documents, None)) is None:
+        return start, None
+    return start, test if isinstance(test, Documents) else chain(start, [following], documents)
+
+
+def excerpt_of(training_text: Iterable[str], resources: Resources) -> Excerpt:
+    """The excerpt that `prepare` takes, for a quality estimate that is made later."""
+    return excerpt_within(resources).filled_from(placed(training_text))
+
+
+def most_disputed(
+    tokenizers: Sequence[Tokenizer], documents: Iterable[str], count: int = 5
+) -> list[str]:
+    """The sentences of a seeded sample in which the tokenizers differ at the most places."""
+    # One that never joins characters would disagree with every other everywhere.
+    rivals = [tokenizer for tokenizer in tokenizers if tokenizer.definition.joins_characters]
+    tokenizers = rivals if len(rivals) > 1 else tokenizers
+    every = (part.strip() for text in documents for part in _SENTENCE_END.split(text))
+    sentences = [s for s in dict.fromkeys(every) if 20 <= len(s) + len(_WIDE.findall(s)) <= 70]
+    if len(tokenizers) < 2 or not sentences:
+        return []
+    sentences = random.Random(0).sample(sentences, min(len(sentences), SAMPLED_SENTENCES))
+    lengths = np.array([len(sentence) for sentence in sentences])
+    votes = np.zeros(lengths.sum() + 1, np.int64)
+    for tokenizer in tokenizers:
+        votes[np.unique(tokenizer.cut(sentences).ends)] += 1
+    disputes = (votes * (len(tokenizers) - votes))[1:]
+    scores = np.add.reduceat(disputes, np.cumsum(lengths) - lengths) / lengths
+    return [sentences[i] for i in np.argsort(-scores, kind="stable")[:count] if scores[i]]

@@ -1,0 +1,98 @@
+"""Bits per byte of a Kneser-Ney model over token ids: an estimate of how tokenizers rank."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from math import ceil
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokenizer_core import native
+from tokenizer_core.base.processes import map_on_all_cores
+from tokenizer_core.base.resources import Resources
+from tokenizer_core.corpus.documents import blocks_of, first_of
+from tokenizer_core.corpus.sampling import Excerpt
+from tokenizer_core.evaluation import statistics
+from tokenizer_core.evaluation.metrics import Measurement
+from tokenizer_core.tokenizer.tokenizer import Tokenizer
+from tokenizer_core.training.memory import measuring_bytes
+
+ORDER = 6
+_SCORED_CHARACTERS = 2_000_000
+_BLOCK_CHARACTERS = 2_000
+_CUT_AT_ONCE = 200_000
+Ids = NDArray[np.integer]
+
+
+def probabilities(
+    training: Ids, test: Ids, vocab_size: int, order: int = ORDER
+) -> NDArray[np.float64]:
+    """The probability of each test token, given those before it.
+
+    The orders are interpolated, down to a uniform distribution over the vocabulary.
+    """
+    result = np.full(len(test), 1 / vocab_size)
+    for found, once, twice in native.ngrams.orders(training, test, vocab_size, order):
+        discount = once / (once + 2 * twice) if once else 0.5
+        known = np.flatnonzero(found[:, native.ngrams.TOTAL])
+        own, totals, followers = found[known].T
+        result[known] = ((own - discount).clip(0) + discount * followers * result[known]) / totals
+    return result
+
+
+def estimate_quality(
+    tokenizers: Sequence[Tokenizer],
+    measurements: Sequence[Measurement],
+    excerpt: Excerpt,
+    test: Iterable[str],
+    resources: Resources,
+) -> Iterator[Measurement]:
+    """Each measurement with its estimate, side by side as far as memory allows."""
+    scored = first_of(test, _SCORED_CHARACTERS)
+    return map_on_all_cores(
+        lambda pair: with_quality(pair[0], pair[1], excerpt, scored),
+        zip(measurements, tokenizers, strict=True),
+        resources.at_once(measuring_bytes(sum(size for _, _, size in excerpt.entries()))),
+    )
+
+
+def with_quality(
+    measurement: Measurement, tokenizer: Tokenizer, excerpt: Excerpt, test: Iterable[str]
+) -> Measurement:
+    """Text that is lost or rewritten is cheaper to predict, so such a tokenizer gets no figure."""
+    if measurement.metrics.round_trip_rate != 1 or measurement.metrics.lost_rate:
+        return measurement
+    training = excerpt.documents()
+    ids, blocks, sizes = _in_blocks(tokenizer, first_of(test, _SCORED_CHARACTERS))
+    bits = -np.log2(probabilities(tokenizer.flat_ids(training), ids, tokenizer.vocab_size))
+    by_block = np.bincount(blocks, bits, len(sizes)).round().tolist()
+    group_bits, group_sizes = statistics.grouped([by_block, sizes])[:, : len(sizes)].tolist()
+    metrics = replace(
+        measurement.metrics,
+        bits_per_byte=float(bits.sum()) / sum(sizes),
+        bits_per_byte_interval=statistics.interval(group_bits, group_sizes),
+        bits_per_byte_characters=sum(map(len, training)),
+    )
+    return replace(measurement, metrics=metrics, bits=group_bits, is_from_sample=excerpt.is_sample)
+
+
+def _in_blocks(tokenizer: Tokenizer, test: Sequence[str]) -> tuple[Ids, Ids, list[int]]:
+    """The ids, the block that each one starts in, and each block's bytes.
+
+    A block is a document, or a stretch of a long one. Every tokenizer gets the same blocks.
+    """
+    ids, blocks = [], []
+    sizes: list[int] = []
+    for documents in blocks_of(test, _CUT_AT_ONCE):
+        cuts = tokenizer.cut(documents)
+        parts = [part for document in documents for part in _stretches(document)]
+        ends = np.cumsum([*map(len, parts)])[:-1]
+        ids.append(cuts.ids.astype(np.int32))
+        blocks.append(len(sizes) + np.searchsorted(ends, cuts.starts, "right"))
+        sizes += [len(part.encode()) for part in parts]
+    return np.concatenate(ids), np.concatenate(blocks), sizes
+
+
+def _stretches(document: str) -> Iterator[str]:
+    length = ceil(len(document) / max(1, len(document) // _BLOCK_CHARACTERS)) or 1
+    return (document[start : start + length] for start in range(0, len(document), length))

@@ -1,0 +1,1 @@
+"""Python files that an export carries for transformers. Nothing here imports them."""

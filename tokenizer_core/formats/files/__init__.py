@@ -1,1 +1,0 @@
-"""A module for each sort of file: its `read`, and for an export format its `FORMAT`."""

@@ -1,1 +1,0 @@
-"""Tokenizers from outside: finding their files, and reading and checking them as a whole."""

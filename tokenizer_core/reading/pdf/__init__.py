@@ -1,1 +1,0 @@
-"""From the text layer of a PDF to the paragraphs that a reader sees."""

@@ -1,1 +1,0 @@
-"""Facts about text: code points, scripts, normalising, chunks and jieba words."""

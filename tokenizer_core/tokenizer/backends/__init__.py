@@ -1,1 +1,0 @@
-"""The libraries that run a definition: a module for each."""

@@ -1,0 +1,358 @@
+"""Our own encoders. Each runs one sort of definition, and gives the ids that its backend gives."""
+
+import re
+import unicodedata
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from operator import add, itemgetter
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokenizer_core.base.unicode import code_points
+from tokenizer_core.native import merges, pieces
+from tokenizer_core.native.spelling import NO_TOKEN, Output, Spelling, output_for
+from tokenizer_core.native.splits import GPT2, LLAMA3, OURS, Split, piece_bounds
+from tokenizer_core.native.tries import NO_TRIE, Trie, trie_of
+from tokenizer_core.tokenizer import components, encoders
+from tokenizer_core.tokenizer.components import BYTE_ALPHABET
+from tokenizer_core.tokenizer.definition import Definition, JiebaSplit
+from tokenizer_core.tokenizer.encoding import BatchEncoding, Ids, Status
+from tokenizer_core.tokenizer.jieba import word_cutter
+from tokenizer_core.tokenizer.models import BPE, BYTE_TOKENS, NEVER_CHOSEN, Merge, Vocab
+from tokenizer_core.tokenizer.pre_tokenizer import PATTERN_CLASSES, byte_pattern
+
+_TO_MARK = components.replacing({"String": " "}, "▁")
+_MARK_FIRST = {"type": "Prepend", "prepend": "▁"}
+
+_SPLITS: dict[tuple[str, ...] | None, Split] = {
+    (components.GPT2_PATTERN,): Split(GPT2, 0),
+    (r"\p{N}", components.GPT2_PATTERN): Split(GPT2, 0, isolates_digits=True),
+    (components.LLAMA3_PATTERN,): Split(LLAMA3, 3),
+    (components.QWEN2_PATTERN,): Split(LLAMA3, 1),
+    **{(byte_pattern(group),): Split(OURS, group) for group in range(1, 11)},
+}
+
+_UNKNOWN_PENALTY = 10
+"""tokenizers scores an unknown character this far below the lowest piece."""
+
+
+class Encoder(ABC):
+    """It gives exactly what the library gives, for the texts that it `takes`."""
+
+    has_offsets = True
+    """Whether `cut` may be used, or only `ids`."""
+
+    def __init__(
+        self, definition: Definition, spelling: Spelling, avoided: Iterable[str] = ()
+    ) -> None:
+        self._spelling = spelling
+        marks = [*definition.symbols, *avoided]
+        self._avoided = re.compile("|".join(map(re.escape, marks))) if marks else None
+        self._status = np.full(len(definition.tokens), Status.KNOWN, np.int8)
+        if not definition.is_only_bytes:
+            self._status[spelling.byte_ids] = Status.SPELLED
+        if spelling.unknown != NO_TOKEN:
+            self._status[spelling.unknown] = Status.LOST
+
+    def takes(self, text: str) -> bool:
+        """The rare text with an added token in it goes to the library."""
+        return not (self._avoided and self._avoided.search(text))
+
+    @abstractmethod
+    def _encode(self, text: NDArray[np.int32], bounds: NDArray[np.int64], output: Output) -> int:
+        """Run the kernel on the texts between `bounds`, and return the number of tokens."""
+
+    def _tokens(self, text: NDArray[np.int32], bounds: NDArray[np.int64]) -> Output:
+        output = output_for(text, self._spelling)
+        size = self._encode(text, bounds, output)
+        return Output(output.ids[:size].copy(), output.ends[:size])
+
+    def ids(self, texts: Sequence[str]) -> Ids:
+        text, bounds = joined_points(texts)
+        ids, ends = self._tokens(text, bounds)
+        return Ids(ids, tokens_between(ends, bounds))
+
+    def cut(self, texts: Sequence[str]) -> BatchEncoding:
+        text, bounds = joined_points(texts)
+        return self._cuts(self._tokens(text, bounds), bounds)
+
+    def _cuts(self, tokens: Output, bounds: NDArray[np.int64]) -> BatchEncoding:
+        ids, ends = (column.astype(np.int64) for column in tokens)
+        starts = np.minimum(np.append(0, ends)[:-1], ends - 1)
+        return BatchEncoding(
+            ids, starts, ends, self._status[ids], tokens_between(tokens.ends, bounds)
+        )
+
+
+def joined_points(texts: Sequence[str]) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
+    """The code points of all the texts, and the bounds of each."""
+    return code_points("".join(texts)), bounds_of(texts)
+
+
+def bounds_of(parts: Iterable[str | bytes]) -> NDArray[np.int64]:
+    return np.cumsum([0, *map(len, parts)], dtype=np.int64)
+
+
+def tokens_between(ends: NDArray[np.int32], bounds: NDArray[np.int64]) -> NDArray[np.int64]:
+    return np.diff(np.searchsorted(ends, bounds.astype(np.int32), "right"))
+
+
+def can_spell(definition: Definition) -> bool:
+    """Whether an unknown character always becomes bytes, or always the unknown token."""
+    model = definition.model
+    if model.byte_fallback:
+        return all(token in model.vocab for token in BYTE_TOKENS)
+    return model.unknown in model.vocab
+
+
+def spelling_of(definition: Definition, symbols: Mapping[str, int], fuses: bool) -> Spelling:
+    """`symbols` numbers the characters."""
+    model = definition.model
+    points = code_points("".join(symbols))
+    table = np.full(points.max(initial=0) + 1, NO_TOKEN, np.int32)
+    table[points] = list(symbols.values())
+    byte_ids = [model.vocab[token] for token in BYTE_TOKENS if model.byte_fallback]
+    unknown = NO_TOKEN if model.unknown is None else definition.vocab.get(model.unknown, NO_TOKEN)
+    return Spelling(table, np.array(byte_ids, np.int32), unknown, fuses)
+
+
+def spelled_trie(definition: Definition, pieces: Mapping[str, int]) -> tuple[Spelling, Trie]:
+    """A trie of the pieces, over a symbol for each character that any of them has."""
+    text, bounds = joined_points(list(pieces))
+    alphabet = np.flatnonzero(np.bincount(text)).tolist()
+    spelling = spelling_of(definition, {chr(c): n for n, c in enumerate(alphabet)}, fuses=True)
+    ids = np.fromiter(pieces.values(), np.int64)
+    return spelling, trie_of(spelling.symbols[text], bounds, ids, len(alphabet))
+
+
+def _bpe_encoder(definition: Definition) -> Encoder | None:
+    model = definition.model
+    if not isinstance(model, BPE) or model.ignore_merges or not can_spell(definition):
+        return None
+    # The kernel never merges what stands for an unknown character.
+    stand_ins = {model.unknown, *(BYTE_TOKENS if model.byte_fallback else ())}
+    if not all(stand_ins.isdisjoint(map(itemgetter(side), model.merges)) for side in (0, 1)):
+        return None
+    before = [
+        *components.flattened(definition.normalizer),
+        *components.flattened(definition.pre_tokenizer),
+    ]
+    if not before:
+        return _CharacterBpe(definition, model)
+    if any(" " in symbol or "▁" in symbol for symbol in definition.symbols):
+        return None
+    if before in ([_TO_MARK], [_MARK_FIRST, _TO_MARK], [_TO_MARK, _MARK_FIRST]):
+        return _MarkedBpe(definition, model, once=False)
+    if before == [_TO_MARK, *components.flattened(components.PREFIX_ONCE)]:
+        return _MarkedBpe(definition, model, once=False)
+    if len(before) == 1 and before[0].get("replacement") == "▁" and before[0].get("split") is False:
+        return _MarkedBpe(definition, model, once=True)
+    return None
+
+
+def merge_table(pairs: Sequence[Merge], vocab: Vocab) -> merges.Merges:
+    lefts, rights = ([*map(itemgetter(side), pairs)] for side in (0, 1))
+    rows = [
+        np.fromiter(map(vocab.__getitem__, column), np.int64)
+        for column in (lefts, rights, map(add, lefts, rights))
+    ]
+    edges = [
+        [vocab.get(left[-1:], NO_TOKEN) for left in lefts],
+        [vocab.get(right[:1], NO_TOKEN) for right in rights],
+    ]
+    return merges.merges_from(np.column_stack(rows), np.array(edges, np.int64).T)
+
+
+class _CharacterBpe(Encoder):
+    def __init__(self, definition: Definition, model: BPE) -> None:
+        characters = {token: id_ for token, id_ in model.vocab.items() if len(token) == 1}
+        super().__init__(definition, spelling_of(definition, characters, model.fuse_unknown))
+        self._merges = merge_table(model.merges, model.vocab)
+        spells = bool(model.byte_fallback)
+        # A text such as <0x41> could merge into the token of a byte, and be counted as one.
+        self.has_offsets = not spells or not any(
+            map(set(BYTE_TOKENS).__contains__, map("".join, model.merges))
+        )
+
+    def _encode(self, text: NDArray[np.int32], bounds: NDArray[np.int64], output: Output) -> int:
+        return merges.encode(self._merges, NO_TRIE, self._spelling, text, bounds, output)
+
+
+class _MarkedBpe(_CharacterBpe):
+    """With `once`, a text that starts with a space gets no other ▁ before it."""
+
+    def __init__(self, definition: Definition, model: BPE, once: bool) -> None:
+        super().__init__(definition, model)
+        self.has_offsets = False
+        self._prefix = "▁" if definition.has_dummy_prefix else ""
+        self._once = once
+
+    def ids(self, texts: Sequence[str]) -> Ids:
+        return super().ids([*map(self._marked, texts)])
+
+    def _marked(self, text: str) -> str:
+        text = text.replace(" ", "▁")
+        return text if not text or (self._once and text[0] == "▁") else self._prefix + text
+
+
+def _byte_bpe_encoder(definition: Definition) -> Encoder | None:
+    model = definition.model
+    if not (isinstance(model, BPE) and definition.is_byte_level):
+        return None
+    # A pattern after ByteLevel would be matched against the characters that stand for bytes.
+    types = [step["type"] for step in components.flattened(definition.pre_tokenizer)]
+    split = _SPLITS.get(components.split_patterns(definition.pre_tokenizer))
+    if split is None or types.index("ByteLevel") != len(types) - 1:
+        return None
+    normalizers = [*components.flattened(definition.normalizer)]
+    if normalizers not in ([], [components.NFC]):
+        return None
+    return _ByteBpe(definition, model, split, composes=bool(normalizers))
+
+
+class _ByteBpe(Encoder):
+    def __init__(self, definition: Definition, model: BPE, split: Split, composes: bool) -> None:
+        symbols = np.array([model.vocab.get(each, NO_TOKEN) for each in BYTE_ALPHABET], np.int32)
+        # SmolLM lacks some control bytes. What becomes of them is left to the library.
+        lacking = bytes(np.flatnonzero(symbols == NO_TOKEN).tolist())
+        self._lacking = re.compile(b"[%s]" % re.escape(lacking)) if lacking else None
+        unknown = (
+            NO_TOKEN if model.unknown is None else definition.vocab.get(model.unknown, NO_TOKEN)
+        )
+        spelling = Spelling(symbols, np.zeros(0, np.int32), unknown, False)
+        # The library composes an added token too, before it looks for it.
+        composed = [unicodedata.normalize("NFC", symbol) for symbol in definition.symbols]
+        super().__init__(definition, spelling, composed if composes else ())
+        self._split = split
+        self._composes = composes
+        self._merges = merge_table(model.merges, model.vocab)
+        self._whole = _trie(model.vocab, symbols) if model.ignore_merges else NO_TRIE
+        after = components.flattened(definition.post_processor)
+        self.has_offsets = not (
+            model.byte_fallback or any(step.get("trim_offsets") for step in after)
+        )
+
+    def takes(self, text: str) -> bool:
+        if self._lacking and self._lacking.search(text.encode()):
+            return False
+        return super().takes(text) and (
+            not self._composes or unicodedata.is_normalized("NFC", text)
+        )
+
+    def _encode(self, text: NDArray[np.int32], bounds: NDArray[np.int64], output: Output) -> int:
+        return merges.encode(self._merges, self._whole, self._spelling, text, bounds, output)
+
+    def _byte_tokens(
+        self, texts: Sequence[str]
+    ) -> tuple[NDArray[np.uint8], Ids, NDArray[np.int32]]:
+        """The texts' bytes, their ids, and the byte at which each token ends."""
+        text, bounds = joined_points(texts)
+        pieces = piece_bounds(self._split, text, PATTERN_CLASSES.covering(text), bounds)
+        encoded = [each.encode() for each in texts]
+        data = np.frombuffer(b"".join(encoded), np.uint8)
+        ids, ends = self._tokens(data.astype(np.int32), pieces)
+        return data, Ids(ids, tokens_between(ends, bounds_of(encoded))), ends
+
+    def ids(self, texts: Sequence[str]) -> Ids:
+        return self._byte_tokens(texts)[1]
+
+    def cut(self, texts: Sequence[str]) -> BatchEncoding:
+        """A token has the offsets of every character that it holds a byte of."""
+        data, (ids, lengths), ends = self._byte_tokens(texts)
+        begun = np.cumsum(data & 0xC0 != 0x80, dtype=np.int64)  # By byte, the characters so far.
+        starts = begun[np.append(0, ends)[:-1]] - 1
+        return BatchEncoding(
+            ids.astype(np.int64), starts, begun[ends - 1], self._status[ids], lengths
+        )
+
+
+def _trie(vocab: Vocab, symbols: NDArray[np.int32]) -> Trie:
+    """Of the tokens that are written in bytes."""
+    alphabet = "".join(BYTE_ALPHABET)
+    present = "".join(character for character in alphabet if character in vocab)
+    tokens = [token for token in vocab if token and not token.strip(present)]
+    text, bounds = joined_points(tokens)
+    symbol_of = np.zeros(max(map(ord, alphabet)) + 1, np.int32)
+    symbol_of[code_points(alphabet)] = symbols
+    ids = np.fromiter(map(vocab.__getitem__, tokens), np.int64)
+    return trie_of(symbol_of[text], bounds, ids, int(symbols.max()) + 1)
+
+
+def _unigram_encoder(definition: Definition) -> Encoder | None:
+    model = definition.model
+    if not model.is_unigram or definition.normalizer or definition.pre_tokenizer:
+        return None
+    if model.unknown is None or not can_spell(definition) or "" in model.vocab:
+        return None
+    ids = np.fromiter(model.vocab.values(), np.int64)
+    given = model.scores or {}
+    scores = np.full(len(definition.tokens), NEVER_CHOSEN)
+    scores[ids] = [given.get(piece, NEVER_CHOSEN) for piece in model.vocab]
+    # The library may read another score one bit differently, and so break a tie another way.
+    if ids.max() >= len(ids) or np.any(scores * 64 % 1):
+        return None
+    return _Unigram(definition, scores, scores[ids].min() - _UNKNOWN_PENALTY)
+
+
+class _Unigram(Encoder):
+    def __init__(self, definition: Definition, scores: NDArray[np.float64], unknown: float) -> None:
+        spelling, self._trie = spelled_trie(definition, definition.model.vocab)
+        # The library has rules of its own for a text that spells one of these tokens.
+        super().__init__(definition, spelling, [definition.model.unknown or "", "<0x"])
+        self._scores = scores
+        self._unknown_score = unknown
+
+    def _encode(self, text: NDArray[np.int32], bounds: NDArray[np.int64], output: Output) -> int:
+        return pieces.best_cut(
+            self._trie, self._scores, self._unknown_score, self._spelling, text, bounds, output
+        )
+
+
+def _word_encoder(definition: Definition) -> Encoder | None:
+    split = definition.jieba
+    if split is None or split.rules.normalizer or not can_spell(definition):
+        return None
+    return _Words(definition, split)
+
+
+class _Words(Encoder):
+    def __init__(self, definition: Definition, split: JiebaSplit) -> None:
+        not_text = {
+            "",
+            *definition.specials,
+            *(BYTE_TOKENS if definition.model.byte_fallback else ()),
+        }
+        words = {word: id_ for word, id_ in definition.vocab.items() if word not in not_text}
+        spelling, self._trie = spelled_trie(definition, words)
+        super().__init__(definition, spelling, split.rules.symbols)
+        self._cutter = word_cutter(split.dictionary, split.hmm)
+
+    def _encode(self, text: NDArray[np.int32], bounds: NDArray[np.int64], output: Output) -> int:
+        missing = np.zeros(len(text), np.bool_)
+        ends = self._cutter.ends(text, bounds)
+        return pieces.whole_words(self._trie, self._spelling, text, ends, output, missing)
+
+    def cut(self, texts: Sequence[str]) -> BatchEncoding:
+        text, bounds = joined_points(texts)
+        word_ends = self._cutter.ends(text, bounds)
+        missing = np.zeros(len(text), np.bool_)
+        output = output_for(text, self._spelling)
+        size = pieces.whole_words(self._trie, self._spelling, text, word_ends, output, missing)
+        cuts = self._cuts(Output(output.ids[:size], output.ends[:size]), bounds)
+        status = np.maximum(cuts.status, missing[cuts.starts] * np.int8(Status.SPELLED))
+        edges = np.flatnonzero(np.append(True, word_ends))
+        lacking = np.flatnonzero(missing[edges[:-1]])
+        joined = "".join(texts)
+        spans = zip(edges[lacking].tolist(), edges[lacking + 1].tolist(), strict=True)
+        return replace(cuts, status=status, units=[joined[start:end] for start, end in spans])
+
+
+def encoder_for(definition: Definition) -> Encoder | None:
+    model = definition.model
+    is_unusual = model.prefix or model.suffix or model.hidden or getattr(model, "dropout", None)
+    if is_unusual or definition.runs_in_sentencepiece:
+        return None
+    found = (module.encoder_for(definition) for module in (encoders, encoders, encoders, encoders))
+    return next(filter(None, found), None)

@@ -1,0 +1,278 @@
+"""BPE over characters, with bytes for those that the vocabulary lacks.
+
+One run of BPE serves every size: a smaller BPE is a prefix of it, and so are Unigram's seeds. So a
+size in a series is the very tokenizer that training it alone gives, and `bpe` can take the start of
+the run that `unigram` made on the same table.
+"""
+
+from __future__ import annotations
+
+import threading
+import weakref
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokenizer_core import native
+from tokenizer_core.base.errors import InputError, say
+from tokenizer_core.base.unicode import code_points
+from tokenizer_core.tokenizer.pre_tokenizer import PretokenCounts
+from tokenizer_core.training import parity
+from tokenizer_core.training.counts import Counts
+from tokenizer_core.training.plan import (
+    CHARACTER_OPTIONS,
+    JOINING_OPTIONS,
+    BpePieces,
+    Kind,
+    Trained,
+    VocabularyPlan,
+    chunks_or_words,
+    engine_named,
+    whitespace,
+)
+from tokenizer_core.training.privacy import widths_of
+from tokenizer_core.training.recipe import MAX_VOCAB_SIZE, TrainOptions
+
+_SLICES = 20
+_MAX_POSITIONS = 2**31 - 2
+
+Rows = NDArray[np.int64]
+_LOCK = threading.Lock()
+_runs: dict[int, dict[Hashable, tuple[int, Future[Rows | None]]]] = {}
+"""By a living table's id and the settings: how many merges were asked for, and the merges,
+or None if that run failed."""
+
+
+def _train(counts: Counts, plans: Sequence[VocabularyPlan]) -> Iterator[Trained]:
+    options = plans[0].options
+    (unit,) = chunks_or_words(options)
+    if options.parity:
+        learned = parity.bpe(counts, unit, plans)
+    else:
+        learned = engine_named(options.engine).bpe(counts.tables[unit], plans)
+    for plan, found in zip(plans, learned, strict=True):
+        definition = plan.reserved.bpe_definition(found.pieces)
+        merge_counts = [found.merge_counts.get(token, 0) for token in definition.tokens]
+        yield Trained(definition, found.uses, merge_counts if found.merge_counts else ())
+
+
+KIND = Kind(
+    name="bpe",
+    label=say("BPE"),
+    summary=say("Joins the most frequent pair of tokens, again and again."),
+    train=_train,
+    kernels=("bpe",),
+    options=CHARACTER_OPTIONS | JOINING_OPTIONS | {"engine", "word_guided", "parity"},
+    units=chunks_or_words,
+    required=whitespace,
+    turn=1,
+)
+
+
+@dataclass(frozen=True)
+class Sequences:
+    """Sequence i is `symbols[starts[i]:starts[i + 1]]`. No pair forms across a symbol -1."""
+
+    symbols: NDArray[np.int32]
+    starts: NDArray[np.int64]
+    weights: NDArray[np.int64]
+    alphabet_size: int
+    widths: NDArray[np.int32] | None = None
+    """By symbol, how far it counts towards a clause: see `counting.privacy`."""
+    once: int = 1
+    """The highest weight of a sequence that was met once."""
+
+
+def learn_merges(
+    sequences: Sequences,
+    wanted: int,
+    max_length: int,
+    min_count: int = 1,
+    progress: Callable[[float], None] = lambda share: None,
+    lengths: NDArray[np.int32] | None = None,
+    admits: Callable[[int, int], bool] | None = None,
+) -> NDArray[np.int64]:
+    """Rows of (left, right, count). Row i makes the symbol `alphabet_size + i`.
+
+    The most frequent pair is merged first, and of equals the one with the lowest symbols. In
+    "aaa" the pair counts twice, and is merged on the left. `lengths` tells how far each first
+    symbol counts towards `max_length`; by default, one. `admits` can bar a pair of first symbols;
+    a pair with a merged symbol in it is always admitted.
+
+    A pair that is as wide as a clause must have been met more than once. Otherwise a vocabulary
+    that is large for its corpus would end with that corpus's clauses.
+    """
+    if len(sequences.symbols) + len(sequences.starts) > _MAX_POSITIONS:
+        raise InputError("The corpus has too much distinct text to train on. Use a part of it.")
+    wanted = min(wanted, len(sequences.symbols))
+    # Most pairs of a Chinese corpus are too rare ever to be merged, and leaving them out saves
+    # most of the memory. The floor is a guess; a wrong one costs a second try, and no accuracy.
+    lightest = int(sequences.weights.min()) if len(sequences.weights) else 1
+    floor = max(min_count, lightest * len(sequences.symbols) // (30 * wanted + 1))
+    while True:
+        state = _start(sequences, wanted, max_length, floor, lengths)
+        if admits:
+            pairs = state.pairs[: state.sizes[native.bpe.PAIRS]]
+            keys = pairs[:, native.bpe.KEY].tolist()
+            pairs[[not admits(key >> 32, key & 0xFFFFFFFF) for key in keys], native.bpe.COUNT] = 0
+        merges = _merge(state, wanted, progress)
+        del state
+        if len(merges) == wanted or floor == min_count:
+            return merges
+        floor = max(min_count, floor // 4)
+
+
+def uses_after(first_counts: NDArray[Any], merges: NDArray[np.int64]) -> list[int]:
+    """How often each symbol is left after the merges: its occurrences, less those merged away."""
+    made = np.concatenate([first_counts, merges[:, 2]])
+    spent = np.bincount(merges[:, :2].ravel(), np.repeat(merges[:, 2], 2), len(made))
+    return (made - spent).clip(0).astype(np.int64).tolist()
+
+
+def _start(
+    sequences: Sequences,
+    wanted: int,
+    max_length: int,
+    floor: int,
+    lengths: NDArray[np.int32] | None,
+) -> native.bpe.State:
+    weights = np.unique(sequences.weights)
+    indices = np.searchsorted(weights, sequences.weights)
+    cells = np.full((len(sequences.symbols) + len(sequences.starts), 3), native.bpe.GAP, np.int32)
+    native.bpe.lay_out(cells, sequences.symbols, sequences.starts, indices)
+    positions, bounds = native.bpe.positions_by_symbol(cells, sequences.alphabet_size)
+    symbols = sequences.alphabet_size + wanted
+    # Each merged occurrence uses up a position and makes at most two pairs. These are upper
+    # bounds, and pages that are never written take no memory.
+    occurrences = 3 * len(positions) + 1
+    weight = int(np.diff(sequences.starts).astype(float) @ sequences.weights)
+    most_pairs = min(occurrences, 3 * weight // floor + 1)
+    state = native.bpe.State(
+        cells=cells,
+        weights=weights,
+        span=np.ones(symbols, np.int32),
+        length=np.ones(symbols, np.int32),
+        pairs=np.empty((most_pairs, 4), np.int64),
+        arena=np.empty(occurrences, np.int32),
+        heap=np.empty((most_pairs, 3), np.int64),
+        neighbours=np.zeros((symbols, 3), np.int64),
+        touched=np.empty(symbols + 1, np.int64),
+        sizes=np.array([0, 0, 0, sequences.alphabet_size], np.int64),
+        floor=floor,
+        max_length=max_length,
+        width=np.zeros(symbols, np.int32),
+        once=sequences.once,
+    )
+    if sequences.widths is not None:
+        state.width[: len(sequences.widths)] = sequences.widths
+    if lengths is not None:
+        state.length[: len(lengths)] = lengths
+    native.bpe.add_first_pairs(state, positions, bounds)
+    return state
+
+
+def _merge(
+    state: native.bpe.State, wanted: int, progress: Callable[[float], None]
+) -> NDArray[np.int64]:
+    """Merge in slices, so that progress shows and Ctrl-C is heard."""
+    merges = np.empty((wanted, 3), np.int64)
+    done = 0
+    for end in np.linspace(0, wanted, _SLICES + 1).astype(int).tolist()[1:]:
+        done += native.bpe.merge(state, merges[done:end])
+        if done < end:
+            break
+        progress(end / max(wanted, 1))
+    return merges[:done]
+
+
+def shared_run(
+    table: PretokenCounts, settings: Hashable, wanted: int, learn: Callable[[], Rows]
+) -> Rows:
+    """What `learn` gives. A run that is long enough is waited for, and a shorter one is not."""
+    own: Future[Rows | None] = Future()
+    with _LOCK:
+        if id(table) not in _runs:
+            weakref.finalize(table, _runs.pop, id(table))
+        of_table = _runs.setdefault(id(table), {})
+        asked, run = of_table.get(settings, (-1, own))
+        if asked < wanted:
+            of_table[settings] = wanted, (run := own)
+    if run is not own:
+        return learn() if (theirs := run.result()) is None else theirs[:wanted]
+    rows = None
+    try:
+        rows = learn()
+        return rows
+    finally:
+        own.set_result(rows)
+
+
+@dataclass(frozen=True)
+class _Merged:
+    pieces: list[str]
+    """By symbol: the characters, then a piece for each merge."""
+    rows: NDArray[np.int64]
+    counts: dict[str, int]
+    """The merged pieces by rank, each with the count of its merge."""
+
+
+def _native_bpe(table: PretokenCounts, plans: Sequence[VocabularyPlan]) -> Iterator[BpePieces]:
+    largest = plans[-1]
+    merged = merged_pieces(table, largest, largest.slots, largest.progress)
+    gains = list(merged.counts.values())
+    characters = merged.pieces[: len(merged.pieces) - len(merged.rows)]
+    totals = np.array([table.characters.get(character, 0) for character in characters])
+    for plan in plans:
+        # No kept piece holds a dropped character: a character saves at least what its merges do.
+        alphabet = plan.alphabet(table.characters, gains)
+        longer = list(islice(merged.counts, plan.slots - len(alphabet)))
+        uses = dict(
+            zip(merged.pieces, uses_after(totals, merged.rows[: len(longer)]), strict=False)
+        )
+        pieces = [*alphabet, *longer]
+        yield BpePieces(pieces, [uses.get(piece, 0) for piece in pieces], merged.counts)
+
+
+def recurring_size(table: PretokenCounts, options: TrainOptions, most: int) -> int:
+    """About how large a vocabulary can be while each of its pieces occurs twice."""
+    characters = list(table.characters)
+    least = max(2 * table.once, options.min_frequency)
+    rows = learn_merges(as_integers(table, characters), most, options.max_token_length, least)
+    return 256 + len(characters) + len(rows)
+
+
+def merged_pieces(
+    table: PretokenCounts, plan: VocabularyPlan, wanted: int, progress: Callable[[float], None]
+) -> _Merged:
+    options = plan.options
+    # Every character that the options allow takes part. Slots are shared out afterwards.
+    pieces = replace(plan, size=MAX_VOCAB_SIZE, notes=[]).alphabet(table.characters)
+    limits = options.max_token_length, options.min_frequency
+    rows = shared_run(
+        table,
+        ("".join(pieces), *limits),
+        wanted,
+        lambda: learn_merges(as_integers(table, pieces), wanted, *limits, progress),
+    )
+    counts = {}
+    for left, right, count in rows.tolist():
+        pieces.append(pieces[left] + pieces[right])
+        counts[pieces[-1]] = count
+    for name in plan.reserved.specials:
+        counts.pop(name, None)
+    return _Merged(pieces, rows, counts)
+
+
+def as_integers(table: PretokenCounts, alphabet: Sequence[str]) -> Sequences:
+    symbol_of = np.full(0x110000, -1, np.int32)
+    symbol_of[code_points("".join(alphabet))] = np.arange(len(alphabet))
+    symbols = symbol_of[table.points]
+    widths = widths_of(alphabet)
+    return Sequences(
+        symbols, table.starts, table.counts, len(alphabet), widths, table.most_for_once
+    )

@@ -1,0 +1,118 @@
+"""BPE over UTF-8 bytes, within the pieces of a pattern that encoding uses too."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokenizer_core.base.errors import InputError, say
+from tokenizer_core.formats.patterns import byte_level_definition
+from tokenizer_core.tokenizer.components import BYTE_ALPHABET, from_byte_level, to_byte_level
+from tokenizer_core.tokenizer.definition import Definition
+from tokenizer_core.tokenizer.models import BPE, Merge, numbered
+from tokenizer_core.tokenizer.pre_tokenizer import BYTE_DIGIT_GROUP, byte_pattern
+from tokenizer_core.training import parity
+from tokenizer_core.training.bpe import Sequences, learn_merges, uses_after
+from tokenizer_core.training.counts import Counts, Unit
+from tokenizer_core.training.plan import (
+    COMMON_OPTIONS,
+    JOINING_OPTIONS,
+    Kind,
+    Trained,
+    VocabularyPlan,
+)
+from tokenizer_core.training.privacy import BYTE_WIDTHS
+from tokenizer_core.training.recipe import TrainOptions
+
+_Learned = tuple[list[Merge], NDArray[np.int64]]
+"""The merges, and their rows as `learn_merges` gives them. Parity training gives no rows."""
+
+
+def _train(counts: Counts, plans: Sequence[VocabularyPlan]) -> Iterator[Trained]:
+    largest = plans[-1]
+    reserved = largest.reserved
+    named = [*reserved.specials, *reserved.rules.symbols]
+    _check_spelling(named)
+    learn = _for_parity if largest.options.parity else _by_frequency
+    merges, rows = learn(counts, largest)
+    pieces = [left + right for left, right in merges]
+    reserved.check_apart_from(pieces)
+    unmerged = [*named, *BYTE_ALPHABET]
+    for plan in plans:
+        model = BPE(vocab=numbered([*unmerged, *pieces[: plan.slots]]), merges=merges[: plan.slots])
+        kept = rows[: plan.slots]
+        yield Trained(
+            _definition(model, plan),
+            uses_after(np.zeros(256), kept)[256:],
+            [0] * len(unmerged) + kept[:, 2].tolist() if len(kept) else (),
+        )
+
+
+def _unit(options: TrainOptions) -> Unit:
+    return Unit.FAMILY if options.like else Unit.PATTERN
+
+
+def _definition(model: BPE, plan: VocabularyPlan) -> Definition:
+    reserved = plan.reserved
+    if family := plan.options.family:
+        return family.definition(model, reserved)
+    pattern = byte_pattern(plan.digit_group)
+    return byte_level_definition(model, pattern, reserved.specials, reserved.roles, reserved.rules)
+
+
+def _check_spelling(reserved_tokens: list[str]) -> None:
+    for token in reserved_tokens:
+        if token in BYTE_ALPHABET or from_byte_level(token) != token.encode():
+            raise InputError(
+                "Byte-level BPE writes bytes as characters such as a and é, so it cannot reserve "
+                "{token}. Leave it out, or use another kind.",
+                token=repr(token),
+            )
+
+
+def _by_frequency(counts: Counts, plan: VocabularyPlan) -> _Learned:
+    table = counts.tables[_unit(plan.options)]
+    data, starts = table.as_bytes()
+    symbols = data.astype(np.int32)
+    sequences = Sequences(symbols, starts, table.counts, 256, BYTE_WIDTHS, table.most_for_once)
+    # A token's length is in characters, so only the first byte of each counts.
+    lengths = (np.arange(256) & 0xC0 != 0x80).astype(np.int32)
+    longest = plan.options.max_token_length
+    least = plan.options.min_frequency
+    rows = learn_merges(sequences, plan.slots, longest, least, plan.progress, lengths)
+    pieces = list(BYTE_ALPHABET)
+    merges = []
+    for left, right, _ in rows.tolist():
+        merges.append((pieces[left], pieces[right]))
+        pieces.append(pieces[left] + pieces[right])
+    return merges, rows
+
+
+def _for_parity(counts: Counts, plan: VocabularyPlan) -> _Learned:
+    # That trainer measures length in bytes, and a Han character has three.
+    longest = 3 * plan.options.max_token_length
+    unit = _unit(plan.options)
+    merges = parity.learn_pairs(
+        counts,
+        plan,
+        unit,
+        plan.slots,
+        longest,
+        lambda chunk: [to_byte_level(chunk.encode())],
+        lambda piece: from_byte_level(piece).decode(errors="ignore"),
+    )
+    # It can make one piece in two ways, and only the first is kept.
+    first = {left + right: (left, right) for left, right in reversed(merges)}
+    return [merge for merge in merges if first["".join(merge)] == merge], np.zeros((0, 3), np.int64)
+
+
+KIND = Kind(
+    name="byte-bpe",
+    label=say("Byte BPE"),
+    summary=say("BPE over UTF-8 bytes, as in GPT-2 and Llama 3."),
+    train=_train,
+    kernels=("bpe",),
+    options=COMMON_OPTIONS | JOINING_OPTIONS | {"min_frequency", "like", "parity"},
+    units=lambda options: [_unit(options)],
+    digit_group=BYTE_DIGIT_GROUP,
+)

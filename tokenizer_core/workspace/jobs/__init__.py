@@ -1,1 +1,0 @@
-"""The jobs that the app can ask for, and how they run in worker processes."""

@@ -1,1 +1,0 @@
-"""What a server with many visitors adds: limits, a queue, quotas and upkeep."""

@@ -1,1 +1,0 @@
-"""What a workspace keeps on disk: corpora, runs, and the results of jobs."""
