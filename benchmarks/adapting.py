@@ -21,7 +21,7 @@ from tokenizer_core import Corpus, adapt, extend, load, prune, resize
 from tokenizer_core.adapting.embedding_training import NewRows, train_rows
 from tokenizer_core.adapting.model_files import load_model
 from tokenizer_core.adapting.resizing import cut_back, old_pieces
-from tokenizer_core.adapting.scoring import Batch, Examples, run_fast, score
+from tokenizer_core.adapting.scoring import Examples, MeasuredText, run_fast, score
 
 SMOL = "HuggingFaceTB/SmolLM2-135M"
 QWEN = os.environ.get("TOKLAB_QWEN", "Qwen/Qwen2.5-0.5B")
@@ -80,7 +80,7 @@ def curve(work: Path) -> None:
 class OneTarget(Examples):
     """The plain next-token loss."""
 
-    def batch(self) -> Batch:
+    def batch(self) -> MeasuredText:
         batch = super().batch()
         return replace(batch, targets=batch.targets[:, :1], weights=np.ones(1, np.float32))
 

@@ -96,20 +96,20 @@ def our_sweep(corpus: str, kind: str, sizes: list[int], quality: bool) -> Work:
 
 def our_extension(corpus: str, source: str, add: int, whole: bool, out: str) -> Work:
     """From file to extended tokenizer; if `whole`, with the audit and the checks too."""
-    from tokenizer_core import Corpus, TrainOptions, extend, load
+    from tokenizer_core import Corpus, extend, load
     from tokenizer_core.adapting.extension import ExtendOptions, learn, table_to_learn_from
     from tokenizer_core.adapting.new_tokens import ExtensionBase
     from tokenizer_core.base.progress import silent
     from tokenizer_core.base.resources import Resources
     from tokenizer_core.evaluation.comparison import prepare
-    from tokenizer_core.training.kinds import KINDS
+    from tokenizer_core.training.recipe import Recipe
     from tokenizer_core.training.trainer import TrainingRequest
 
     tokenizer = load(source)
 
     def learned(documents: Iterable[str], count: int) -> object:
         base = ExtensionBase(tokenizer)
-        training = TrainingRequest([KINDS["bpe"]], TrainOptions(), Resources(), silent)
+        training = TrainingRequest([Recipe(kind="bpe")], Resources(), silent)
         prepared = prepare(training, documents, test=[])
         table, _, targets = table_to_learn_from(base, prepared, ExtendOptions(count))
         additions = learn(base, table, ExtendOptions(count, scripts=targets.names))

@@ -11,7 +11,8 @@ import numpy as np
 import harness
 from harness import DATA, table
 from tokenizer_core import Corpus, Model, Tokenizer, TrainOptions, evaluate, train
-from tokenizer_core.corpus.sampling import Excerpt
+from tokenizer_core.corpus.corpus import batches_of
+from tokenizer_core.corpus.sampling import Sample
 from tokenizer_core.evaluation import ranking, statistics
 from tokenizer_core.evaluation.ngram_model import with_quality
 from tokenizer_core.evaluation.ranking import MeasuredTokenizer
@@ -35,7 +36,7 @@ def parted() -> tuple[list[str], list[str]]:
 
 def measured(tokenizer: Tokenizer, training: Sequence[str], test: list[str]) -> MeasuredTokenizer:
     (entry,) = evaluate([tokenizer], test).entries
-    excerpt = Excerpt().filled_from(enumerate(training))
+    excerpt = Sample().filled_from(batches_of(training))
     measurement = with_quality(entry.measurement, tokenizer, excerpt, test)
     return MeasuredTokenizer(str(id(tokenizer)), entry.kind, entry.vocab_size, measurement)
 

@@ -12,6 +12,7 @@ import sentencepiece
 import harness
 from harness import DATA, joined, table, timed
 from tokenizer_core import Corpus, evaluate, load
+from tokenizer_core.corpus.documents import unbatched
 from tokenizer_core.corpus.sampling import Holdout
 
 SIZE = 32_000
@@ -61,8 +62,8 @@ def english(work: Path) -> None:
 def compression(work: Path) -> None:
     """sentencepiece's defaults rewrite and drop text, so here it runs with lossless settings."""
     holdout, corpus = Holdout(), work / "training.txt"
-    training = [*holdout.read(enumerate(Corpus(DATA / "zh"))), *holdout.finish()]
-    corpus.write_text("".join(text for _, text in sorted(training)), "utf-8")
+    training = unbatched(holdout.split(Corpus(DATA / "zh").batches()))
+    corpus.write_text("".join(each[1] for each in sorted(training)), "utf-8")
     rows = []
     for kind in ("bpe", "unigram"):
         tokens = []

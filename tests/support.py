@@ -16,7 +16,7 @@ from tokenizer_core import Corpus, InputError, TrainOptions, load, train
 from tokenizer_core.base.processes import child_environment, python_command
 from tokenizer_core.base.progress import silent
 from tokenizer_core.base.resources import Resources
-from tokenizer_core.training.kinds import kind_named
+from tokenizer_core.training.recipe import Recipe
 from tokenizer_core.training.trainer import TrainingRequest
 
 ROOT = Path(__file__).parents[1]
@@ -51,11 +51,11 @@ def documents():
 def trained(kind, **options):
     """Options that the kind does not have are left out, so that one set serves every kind."""
     chosen = TrainOptions(**{"vocab_size": 5000, **options})
-    return train(documents(), kind, kind_named(kind).relevant(chosen))
+    return train(documents(), kind, Recipe.of(kind, chosen))
 
 
 def counted(kind, corpus, options):
-    return TrainingRequest([kind_named(kind)], options, Resources(), silent).count(corpus)
+    return TrainingRequest([Recipe.of(kind, options)], Resources(), silent).count(corpus)
 
 
 def json_of(tokenizer):

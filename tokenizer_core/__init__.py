@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from tokenizer_core.formats.loader import load
     from tokenizer_core.formats.token_files import shard
     from tokenizer_core.tokenizer.tokenizer import Tokenizer
-    from tokenizer_core.training.recipe import TrainOptions
+    from tokenizer_core.training.options import TrainOptions
     from tokenizer_core.training.trainer import train
 
 __all__ = [
@@ -58,7 +58,7 @@ _HOMES = {
     "Corpus": "corpus.corpus",
     "Model": "evaluation.cost",
     "Tokenizer": "tokenizer.tokenizer",
-    "TrainOptions": "training.recipe",
+    "TrainOptions": "training.options",
     "adapt": "adapting.adaptation",
     "compare": "evaluation.comparison",
     "convert": "formats.gguf_model",

@@ -9,7 +9,7 @@ from tiny_models import SIZES, llama, of_family, reloaded, tables
 
 from support import SAMPLES, folder_bytes, manual_lines
 from tokenizer_core import Corpus, InputError, adapt, load, resize
-from tokenizer_core.adapting.scoring import Batch, Examples, parted
+from tokenizer_core.adapting.scoring import Examples, MeasuredText, parted
 from tokenizer_core.base.progress import Stage
 
 pytestmark = pytest.mark.slow
@@ -52,7 +52,9 @@ def test_the_gradient_is_autograds(torch, family):
     logits = model.eval()(ids[:, :-1]).logits.flatten(0, 1)
     torch.nn.functional.cross_entropy(logits, ids[:, 1:].flatten()).backward()
     expected = [table.grad[30:48] for table in dict.fromkeys(tables(model))]
-    batch = Batch(ids[:, :-1].numpy(), ids[:, 1:].reshape(-1, 1).numpy(), np.ones(1, np.float32))
+    batch = MeasuredText(
+        ids[:, :-1].numpy(), ids[:, 1:].reshape(-1, 1).numpy(), np.ones(1, np.float32)
+    )
     torch.testing.assert_close(NewRows(model, 30, 48).gradients(batch), expected)
 
 

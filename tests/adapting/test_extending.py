@@ -39,7 +39,7 @@ from tokenizer_core.adapting.new_tokens import ExtensionBase
 from tokenizer_core.adapting.scripts import TargetScripts, scripts_in
 from tokenizer_core.evaluation.vocabulary import Vocabulary
 from tokenizer_core.formats.folder import save
-from tokenizer_core.training.counts import Unit
+from tokenizer_core.tokenizer.pre_tokenizer import ScriptRuns
 
 GPT2, HAN = "openai-community/gpt2", TargetScripts(["Han"])
 
@@ -55,7 +55,7 @@ def english(kind):
 
 def grown(tokenizer, corpus, add, method="continue", scripts=()):
     base = ExtensionBase(tokenizer)
-    table = counted("bpe", corpus, TrainOptions()).tables[Unit.CHUNKS]
+    table = counted("bpe", corpus, TrainOptions()).tables[ScriptRuns()]
     additions = learn(base, table, ExtendOptions(add, method, scripts))
     return base.extended(additions, first=method == "append")
 

@@ -13,6 +13,8 @@ from support import DATA, SAMPLES, documents, needs_data, pretrained, trained, v
 from tokenizer_core import Corpus, InputError, Tokenizer, TrainOptions, load, prune, train
 from tokenizer_core.adapting import pruning
 from tokenizer_core.adapting.pruning import removal_order
+from tokenizer_core.corpus.corpus import batches_of
+from tokenizer_core.corpus.documents import texts_in
 from tokenizer_core.corpus.sampling import Holdout
 from tokenizer_core.evaluation.vocabulary import Vocabulary
 from tokenizer_core.formats.folder import save
@@ -81,7 +83,7 @@ def test_all_of_the_corpus_is_counted_and_the_figure_is_of_unseen_text(
     assert audit["used"] == len(set(base.flat_ids(corpus).tolist()))
 
     holdout = Holdout(held_bytes)
-    rest = [text for _, text in [*holdout.read(enumerate(corpus)), *holdout.finish()]]
+    rest = list(texts_in(holdout.split(batches_of(corpus))))
     apart = prune(base, rest, keep, tmp_path / "rest", test=holdout.test)
     assert audit["tokens"] == apart["tokens"] == len(load(tmp_path / "rest").flat_ids(holdout.test))
     assert audit["more_tokens"] > 0

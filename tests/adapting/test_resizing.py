@@ -118,7 +118,7 @@ def test_options_that_would_do_nothing_are_refused(torch, toklab, folders, tmp_p
     command = ["resize", model, "--tokenizer", pruned, "--out", out]
     for init in ("pieces", "mean", "gaussian"):
         assert "adds no token" in toklab(*command, "--init", init, fails=True)
-        with pytest.raises(InputError, match=f"--init {init} sets how"):
+        with pytest.raises(InputError, match=f'init="{init}" sets how'):
             resize(model, pruned, out, init=init)
     with pytest.raises(InputError, match="test text is empty"):
         resize(model, pruned, out, test=[])

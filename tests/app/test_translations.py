@@ -1,13 +1,21 @@
 import ast
+import inspect
 import re
+from argparse import ArgumentParser
+from dataclasses import asdict
+from importlib import import_module
 from pathlib import Path
 from string import Formatter
 
+import tokenizer_core
+from tokenizer_app.cli.commands import COMMANDS
+from tokenizer_app.cli.main import Flags
 from tokenizer_app.samples import samples
-from tokenizer_app.view import translation
-from tokenizer_app.view.translation import catalogue
-from tokenizer_core.base.errors import Message, say
+from tokenizer_app.view.translation import Controls, catalogue
+from tokenizer_core.base.errors import argument, say
 from tokenizer_core.base.unicode import SCRIPT_NAMES
+from tokenizer_core.corpus.cleaning import Cleaning
+from tokenizer_core.corpus.sections import ReadOptions
 from tokenizer_core.evaluation.vocabulary import PARTIAL, SPECIAL
 
 ROOT = Path(__file__).parents[2]
@@ -41,18 +49,48 @@ def test_every_text_is_translated_and_no_translation_is_left_over():
 def test_translations_keep_their_placeholders_and_options():
     for english, chinese in catalogue("zh").items():
         assert placeholders(english) == placeholders(chinese), english
-        assert re.findall(r"--[a-z-]+", english) == re.findall(r"--[a-z-]+", chinese), english
 
 
-def test_no_message_of_the_app_names_a_flag():
-    for template in english_texts():
-        bare = re.sub(r"\{[^}]*\}", "", template)
-        assert "--" not in re.sub("`.*`", "", translation.with_controls(Message(bare), str)), (
-            template
-        )
+def test_no_message_spells_out_a_flag():
+    for template in [*english_texts(), *catalogue("zh").values()]:
+        assert "--" not in re.sub("`.*`", "", template)
 
 
-def test_only_templates_and_options_are_rewritten():
-    message = say("{option} for {file} (--text-field).", option="--like", file="--nfkc.txt")
-    expected = "“Byte BPE: like a model family” for --nfkc.txt (“Text fields”)."
-    assert translation.with_controls(message, str) == expected
+def test_each_reader_gets_the_names_that_it_knows_and_users_text_stays():
+    message = say(
+        "{option} for {file} ({arg[text_fields]}, {arg[fallback=False]}, {arg[method=append]}), "
+        "or {call[resize]}.",
+        option=argument("like"),
+        file="--nfkc {arg[like]}",
+    )
+    assert str(message) == (
+        'like for --nfkc {arg[like]} (text_fields, fallback=False, method="append"), or resize().'
+    )
+    assert message.render(naming=Flags()) == (
+        "--like for --nfkc {arg[like]} (--text-field, --no-fallback, --method append), "
+        "or `toklab resize`."
+    )
+    assert message.render(naming=Controls()) == (
+        "“Byte BPE: like a model family” for --nfkc {arg[like]} (“Text fields”, “No fallback”, "
+        "“Method” append), or `toklab resize`."
+    )
+
+
+def test_what_a_message_names_exists_in_the_library_and_on_the_command_line():
+    public = [getattr(tokenizer_core, name) for name in tokenizer_core.__all__]
+    takers = [
+        *filter(inspect.isfunction, public),
+        tokenizer_core.TrainOptions,
+        ReadOptions,
+        Cleaning,
+    ]
+    arguments = {name for taker in takers for name in inspect.signature(taker).parameters}
+    parser = ArgumentParser(conflict_handler="resolve")
+    for command in COMMANDS:
+        for option in import_module(f"tokenizer_app.cli.commands.{command}").OPTIONS:
+            option.add_to(parser)
+    texts = " ".join(english_texts())
+    named = {*re.findall(r"\{arg\[(\w+)", texts), *asdict(tokenizer_core.TrainOptions())}
+    assert named <= arguments
+    assert {Flags().argument(name, "") for name in named} <= parser._option_string_actions.keys()
+    assert set(re.findall(r"\{call\[(\w+)", texts)) <= {*tokenizer_core.__all__} & {*COMMANDS}

@@ -11,8 +11,8 @@ from tokenizer_core.adapting.extension import METHODS
 from tokenizer_core.adapting.resizing import INITS
 from tokenizer_core.evaluation.cost import PRESETS
 from tokenizer_core.formats.registry import FORMATS
-from tokenizer_core.training.kinds import DEFAULT_KINDS, KINDS
-from tokenizer_core.training.recipe import ENGINES
+from tokenizer_core.training.options import ENGINES
+from tokenizer_core.training.recipe import DEFAULT_KINDS, KINDS
 
 
 @pytest.fixture(scope="module")

@@ -6,6 +6,7 @@ import pytest
 from support import INPUTS
 from tokenizer_core import Corpus, InputError
 from tokenizer_core.corpus import limits, profile
+from tokenizer_core.corpus.corpus import batches_of
 
 CLEAN = (INPUTS / "clean.txt").read_text("utf-8")
 
@@ -16,7 +17,7 @@ def cleaned(path, **rules):
 
 def profile_of(documents):
     profiler = profile.Profiler()
-    deque(profiler.watch(enumerate(documents)), maxlen=0)
+    deque(profiler.watch(batches_of(documents)), maxlen=0)
     return profiler.profile()
 
 

@@ -55,7 +55,7 @@ def test_a_bad_byte_in_gbk_asks_near_the_start_and_is_dropped_later(write):
     late = write("late.txt", whole * 30 + b"\xff" + whole)
     assert (lines(late), report(late).dropped_bytes) == (CLEAN * 31, 1)
     early = write("early.txt", whole + b"\xff" + whole * 30)
-    with pytest.raises(InputError, match="--encoding"):
+    with pytest.raises(InputError, match="encoding="):
         lines(early)
     assert lines(early, encoding=encoding) == CLEAN * 31
 

@@ -130,7 +130,7 @@ def test_an_element_or_a_treebank_s_column_can_be_chosen():
 
 def test_broken_xml_is_refused_with_its_line_and_a_way_to_read_it(write):
     path = write("a.xml", "<a>\n<b>一句话。</b>\n<b>又一句。</c>\n</a>")
-    with pytest.raises(InputError, match=r"line 3: this is not valid XML.*--input-format html"):
+    with pytest.raises(InputError, match=r'line 3: this is not valid XML.*format="html"'):
         lines(path)
     assert lines(path, format="html") == ["一句话。又一句。"]
 

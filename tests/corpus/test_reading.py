@@ -114,7 +114,7 @@ def test_encodings(write, encoding, text):
 
 
 def test_many_bad_bytes_are_an_error(write):
-    with pytest.raises(InputError, match="--encoding"):
+    with pytest.raises(InputError, match="encoding="):
         lines(write("b.txt", TEXT.encode() * 600 + TEXT.encode("gbk") * 600))
     with pytest.raises(InputError, match="not valid utf-8"):
         lines(INPUTS / "notepad_gbk.txt", encoding="utf-8")

@@ -143,7 +143,7 @@ def test_settings_hold_where_the_config_names_no_class(name, tmp_path):
     "name", ["tekken", "bpe_dropout", "gguf_bytes", "sentencepiece_symbols", "subword_nmt"]
 )
 def test_a_pattern_that_would_not_be_used_is_refused(name):
-    with pytest.raises(InputError, match=r"own way of splitting text.*leave out --pattern"):
+    with pytest.raises(InputError, match=r"own way of splitting text.*leave out pattern"):
         load(FOREIGN / name, pattern="gpt2")
 
 

@@ -110,7 +110,7 @@ def test_a_tiktoken_file_with_a_pattern_that_tokenizers_would_misread(write):
         assert ours.encode(text).ids == theirs.encode_ordinary(text)
     with pytest.raises(InputError, match="would be dropped"):
         load(path, pattern=pattern.removesuffix("|."))
-    with pytest.raises(InputError, match="--pattern"):
+    with pytest.raises(InputError, match=r"\(pattern\)"):
         load(path)
 
 

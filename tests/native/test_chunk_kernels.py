@@ -9,12 +9,14 @@ from hypothesis import strategies as st
 from tokenizer_core.base.unicode import code_points
 from tokenizer_core.native.classes import ClassTable
 from tokenizer_core.native.limits import MAX_CHUNK
+from tokenizer_core.tokenizer.components import TextRules
 from tokenizer_core.tokenizer.pre_tokenizer import (
-    ChunkCounter,
-    PretokenCounts,
-    characters_of,
-    words_of,
+    Characters,
+    JiebaWords,
+    NormalizedText,
+    WordGuided,
 )
+from tokenizer_core.tokenizer.pretoken_counts import PretokenCounter, PretokenCounts
 
 WORDS = st.lists(st.sampled_from(["a", "好书", " ", "\n", "\0", "b" * 63, "c" * 130]))
 TABLES = st.lists(st.dictionaries(st.text("ab好😀", min_size=1, max_size=3), st.integers(1, 2**40)))
@@ -36,15 +38,16 @@ def slow_words_as_chunks(words):
 
 @given(WORDS)
 def test_word_spans_equal_a_slow_version(words):
-    text = code_points("".join(words))
+    block = NormalizedText("".join(words), TextRules())
     ends = np.array([at == len(word) - 1 for word in words for at in range(len(word))], np.bool_)
-    assert dict(words_of(text, ends, False).items()) == Counter(w for w in words if w != "\0")
-    assert dict(words_of(text, ends, True).items()) == Counter(slow_words_as_chunks(words))
+    block.word_ends = lambda dictionary, hmm: ends
+    assert dict(JiebaWords().count(block).items()) == Counter(w for w in words if w != "\0")
+    assert dict(WordGuided().count(block).items()) == Counter(slow_words_as_chunks(words))
 
 
 @given(TABLES)
 def test_tables_add_up_as_counters_do(tables):
-    counter = ChunkCounter()
+    counter = PretokenCounter()
     chunks = Counter()
     characters = Counter()
     for table in tables:
@@ -60,7 +63,7 @@ def test_tables_add_up_as_counters_do(tables):
 def test_chunks_with_the_same_hash_stay_apart():
     # A hash has 31 bits, so about twenty pairs of this many chunks share one.
     table = PretokenCounts.from_counts({str(number): 1 for number in range(300_000)})
-    counter = ChunkCounter()
+    counter = PretokenCounter()
     counter.add(table)
     counter.add(table)
     assert counter.table().counts.tolist() == [2] * 300_000
@@ -69,7 +72,7 @@ def test_chunks_with_the_same_hash_stay_apart():
 @given(st.text())
 def test_characters_are_counted_as_a_counter_does(text):
     expected = Counter(character for character in text if character not in "▁\0")
-    assert dict(characters_of(code_points(text)).items()) == expected
+    assert dict(Characters().count(NormalizedText(text, TextRules())).items()) == expected
 
 
 def test_a_class_table_classifies_each_character_once():

@@ -18,9 +18,10 @@ from hypothesis import strategies as st
 from support import DATA, ROOT, documents, json_of, needs_data, trained, vocabulary
 from tokenizer_core import Corpus, TrainOptions, compare, train
 from tokenizer_core.tokenizer.jieba import word_cutter
+from tokenizer_core.tokenizer.pre_tokenizer import ScriptRuns
 from tokenizer_core.training import unigram
 from tokenizer_core.training.bpe import Sequences, learn_merges
-from tokenizer_core.training.counts import CountingPlan, Unit, count
+from tokenizer_core.training.counts import CountingPlan, count
 
 
 def sequences(weighted, alphabet_size=3):
@@ -81,7 +82,7 @@ def test_the_classic_example():
 
 def test_compression_matches_the_trainer_of_tokenizers_on_the_same_chunks():
     def chunks(corpus):
-        table = count(corpus, CountingPlan([Unit.CHUNKS])).tables[Unit.CHUNKS]
+        table = count(corpus, CountingPlan([ScriptRuns()])).tables[ScriptRuns()]
         return [chunk for chunk, times in table.items() for _ in range(times)]
 
     options = TrainOptions(vocab_size=4000, fallback=False, max_token_length=64)

@@ -11,9 +11,9 @@ from support import MORE_KINDS, documents, texts, trained, vocabulary
 from tokenizer_core import InputError, TrainOptions, compare, evaluate, export, load, sweep, train
 from tokenizer_core.base.errors import say
 from tokenizer_core.formats.base import AWKWARD
-from tokenizer_core.tokenizer.pre_tokenizer import byte_pattern
+from tokenizer_core.tokenizer.pre_tokenizer import BytePattern, byte_pattern
 from tokenizer_core.training import kinds
-from tokenizer_core.training.counts import CountingPlan, Unit, count
+from tokenizer_core.training.counts import CountingPlan, count
 from tokenizer_core.training.plan import COMMON_OPTIONS, Kind, Trained
 
 
@@ -59,7 +59,9 @@ def test_byte_bpe_counts_by_the_very_pattern_that_it_saves(text, group):
     pieces = [piece for piece, _ in split.pre_tokenize_str(text)]
     assert "".join(pieces) == text
     assert dict(
-        count([text], CountingPlan([Unit.PATTERN], digit_group=group)).tables[Unit.PATTERN].items()
+        count([text], CountingPlan([BytePattern(digit_group=group)]))
+        .tables[BytePattern(digit_group=group)]
+        .items()
     ) == Counter(pieces)
 
 

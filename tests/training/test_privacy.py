@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from benchmarks.tickets import Leaks, Tickets
 from support import documents, json_of, manual_lines
 from tokenizer_core import Corpus, InputError, TrainOptions, compare, extend, load, train
-from tokenizer_core.tokenizer.pre_tokenizer import PretokenCounts
+from tokenizer_core.tokenizer.pretoken_counts import PretokenCounts
 from tokenizer_core.training.privacy import each_clause_once, without_addresses
 
 JOINING = ["word", "bpe", "unigram", "byte-bpe", "wordpiece", "classic-bpe"]

@@ -20,7 +20,7 @@ from support import (
     vocabulary,
 )
 from tokenizer_core import Corpus, InputError, TrainOptions, evaluate, train
-from tokenizer_core.training.kinds import kind_named
+from tokenizer_core.training.recipe import Recipe
 
 SUBWORD = ["bpe", "unigram"]
 engines = pytest.mark.parametrize("engine", ["native", "sentencepiece"])
@@ -62,7 +62,7 @@ def test_only_a_size_with_no_room_is_refused(kind, reserved):
 @settings(max_examples=15)
 @given(st.lists(texts.filter(bool), min_size=1, max_size=5), st.integers(357, 420))
 def test_any_corpus_trains_within_its_size_and_loses_nothing(engine, kind, corpus, size):
-    options = kind_named(kind).relevant(TrainOptions(engine=engine, vocab_size=size))
+    options = Recipe.of(kind, TrainOptions(engine=engine, vocab_size=size))
     tokenizer = train(corpus, kind, options)
     assert tokenizer.vocab_size <= size
     assert "▁" not in "".join(vocabulary(tokenizer))

@@ -34,7 +34,7 @@ from tokenizer_core import (
 from tokenizer_core.base import storage
 from tokenizer_core.evaluation.ranking import MeasuredTokenizer, rows_of
 from tokenizer_core.evaluation.sweep import point_rows
-from tokenizer_core.training.kinds import kind_named
+from tokenizer_core.training.recipe import Recipe
 from workspace_support import added
 
 NEWS = SAMPLES / "news.txt"
@@ -97,9 +97,7 @@ def test_a_sweep(space):
     corpus = added(space)
     kinds = ("char", "bpe")
     SweepJob(corpus=corpus.id, steps=kinds, options=TrainOptions()).run(space, Strict())
-    drawn = [
-        corpora.curve_of(space, corpus.id, kind_named(k), TrainOptions(), None).curve for k in kinds
-    ]
+    drawn = [corpora.curve_of(space, corpus.id, Recipe(kind=k), None).curve for k in kinds]
     assert point_rows(drawn, Model(), 10**9) == sweep(Corpus(NEWS), kinds).points
 
 

@@ -12,7 +12,7 @@ from tokenizer_app.workspace.export_jobs import ExportJob
 from tokenizer_app.workspace.home import Workspace, home, preferences_of
 from tokenizer_app.workspace.training_jobs import TrainJob
 from tokenizer_core import TrainOptions, evaluate, load
-from tokenizer_core.training.kinds import KINDS
+from tokenizer_core.training.recipe import Recipe
 from workspace_support import finish
 
 
@@ -52,10 +52,7 @@ def test_corpora_choices_curves_and_extensions_open(space):
     chosen = preferences_of(space)
     assert (chosen.corpus, chosen.model.hidden_size) == (news.id, 1024)
     assert runs.parallel_of(space, chosen.parallel)["zh"] == ["今天下雨了。"]
-    assert (
-        len(corpora.curve_of(space, news.id, KINDS["bpe"], TrainOptions(), test.id).curve.points)
-        > 3
-    )
+    assert len(corpora.curve_of(space, news.id, Recipe(kind="bpe"), test.id).curve.points) > 3
     request = extensions.ExtensionRequest(
         news.id, runs.list_for(space, runs.BROUGHT)[0].id, 50, ("Han",), None
     )

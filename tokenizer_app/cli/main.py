@@ -15,11 +15,35 @@ from typing import NoReturn
 
 from tokenizer_app.cli.commands import COMMANDS
 from tokenizer_app.escaping import visible
-from tokenizer_core.base.errors import InputError, explain
+from tokenizer_core.base.errors import InputError, Naming, explain, named_by
 from tokenizer_core.version import __version__
 
 _LITERAL = "\0"
 """It marks a word that is no option, whatever it looks like. No real argument can hold it."""
+
+
+_FLAGS = {
+    "dictionary": "--user-dict",
+    "fallback": "--no-fallback",
+    "format": "--input-format",
+    "hmm": "--no-hmm",
+    "language_names": "--language-name",
+    "language_weights": "--language-weight",
+    "symbols": "--symbol",
+    "text_fields": "--text-field",
+}
+"""The flags that are not just the name of their argument in the library."""
+
+
+class Flags(Naming):
+    """On the command line, a message names flags and commands."""
+
+    def argument(self, name: str, value: str) -> str:
+        flag = _FLAGS.get(name, f"--{name.replace('_', '-')}")
+        return flag if value in ("", "True", "False") else f"{flag} {value}"
+
+    def function(self, name: str) -> str:
+        return f"`toklab {name}`"
 
 
 class _Parser(ArgumentParser):
@@ -80,6 +104,7 @@ def _tune_for_one_command() -> None:
     atexit.register(gc.freeze)
 
 
+@named_by(Flags())
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns 2 for a user's mistake, 1 for any other failure and 130 when interrupted."""
     if argv is None and sys.argv[1:2] != ["app"]:

@@ -21,7 +21,7 @@ from tokenizer_core.base.errors import InputError, check_choice
 from tokenizer_core.evaluation.comparison import Comparison
 from tokenizer_core.evaluation.cost import PRESETS, Model
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
-from tokenizer_core.training.kinds import DEFAULT_KINDS, KINDS
+from tokenizer_core.training.recipe import DEFAULT_KINDS, KINDS
 
 GOLD = Option("--gold FILE", "for word F1: a sentence a line, spaces between words", input_path)
 TRAIN_AND_MEASURE = [

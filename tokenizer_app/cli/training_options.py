@@ -13,8 +13,8 @@ from tokenizer_core.corpus.files import list_files
 from tokenizer_core.corpus.parallel_text import complete_lines, read_parallel
 from tokenizer_core.corpus.sections import LINES
 from tokenizer_core.training.families import FAMILIES
-from tokenizer_core.training.kinds import DEFAULT_KINDS, FAMILY_KIND
-from tokenizer_core.training.recipe import ENGINES
+from tokenizer_core.training.options import ENGINES
+from tokenizer_core.training.recipe import DEFAULT_KINDS, FAMILY_KIND
 
 
 def weight(text: str) -> tuple[str, float]:

@@ -169,7 +169,7 @@ def quality_against_cost(
     figure = go.Figure()
     starred = ranking.unbeaten(entries, model)
     heights = []
-    for entry, color in zip(entries, colors, strict=True):
+    for entry, own_color in zip(entries, colors, strict=True):
         if (y := entry.metrics.bits_per_byte) is None:
             continue
         low, high = entry.metrics.bits_per_byte_interval or (y, y)
@@ -182,7 +182,7 @@ def quality_against_cost(
             mode="markers",
             name=label(entry.name),
             marker={
-                "color": color,
+                "color": own_color,
                 "size": 19 if is_starred else 11,
                 "symbol": "star" if is_starred else "circle",
             },

@@ -30,7 +30,7 @@ from tokenizer_core.evaluation.ranking import MeasuredTokenizer, rows_of
 from tokenizer_core.evaluation.sweep import Curve, Recommendation, at_size
 from tokenizer_core.tokenizer.encoding import Span, Status
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
-from tokenizer_core.training.kinds import KINDS
+from tokenizer_core.training.recipe import KINDS
 
 STYLE = files(__package__).joinpath("style.css").read_text("utf-8")
 Tone = Literal["info", "success", "warning", "error"]

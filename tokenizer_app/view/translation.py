@@ -1,6 +1,5 @@
 """Translation into the reader's language. The English text is the key in locales/."""
 
-import re
 import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,7 +7,7 @@ from contextvars import ContextVar
 from functools import cache
 from importlib.resources import files
 
-from tokenizer_core.base.errors import Message, say
+from tokenizer_core.base.errors import Message, Naming, say
 
 LANGUAGES = {"en": "English", "zh": "中文"}
 _fixed: ContextVar[str | None] = ContextVar("language", default=None)
@@ -16,42 +15,41 @@ _source: Callable[[], str] | None = None
 
 _CONTROLS = {
     "add": say("Tokens to add"),
-    "allow-loss": say("Allow over 1% of the text to be lost"),
-    "character-coverage": say("Character coverage (%)"),
-    "chat-template": say("Chat template"),
-    "digit-group": say("Most digits in a token"),
+    "allow_loss": say("Allow over 1% of the text to be lost"),
+    "character_coverage": say("Character coverage (%)"),
+    "chat_template": say("Chat template"),
+    "dictionary": say("jieba user dictionary"),
+    "digit_group": say("Most digits in a token"),
     "document": say("A document is"),
     "encoding": say("Encoding"),
     "engine": say("Engine for BPE and Unigram"),
-    "input-format": say("Format"),
+    "fallback": say("No fallback"),
+    "format": say("Format"),
+    "hmm": say("No guessing of new words (HMM)"),
     "keep": say("Tokens to keep"),
-    "language-field": say("Language field"),
-    "language-name": say("Names and weights"),
-    "language-weight": say("Weight"),
+    "language_field": say("Language field"),
+    "language_names": say("Names and weights"),
+    "language_weights": say("Weight"),
     "like": say("Byte BPE: like a model family"),
     "lowercase": say("Lower case"),
-    "max-token-length": say("Longest token (characters)"),
+    "max_token_length": say("Longest token (characters)"),
     "method": say("Method"),
-    "min-frequency": say("Minimum frequency"),
-    "min-line-length": say("Shortest line kept (characters)"),
+    "min_frequency": say("Minimum frequency"),
+    "min_line_length": say("Shortest line kept (characters)"),
     "nfkc": say("Normalise to NFKC"),
-    "no-fallback": say("No fallback"),
-    "no-hmm": say("No guessing of new words (HMM)"),
     "pattern": say("For a .tiktoken file, the pattern that splits text"),
     "reserve": say("Spare special tokens"),
     "scripts": say("Scripts"),
-    "special-tokens": say("Special tokens"),
+    "special_tokens": say("Special tokens"),
     "split": say("Dataset split"),
-    "strip-markup": say("Strip HTML tags"),
-    "symbol": say("Symbols that are never split"),
-    "text-field": say("Text fields"),
-    "user-dict": say("jieba user dictionary"),
-    "vocab-size": say("Vocabulary size"),
-    "word-guided": say("Word-guided BPE and Unigram"),
+    "strip_markup": say("Strip HTML tags"),
+    "symbols": say("Symbols that are never split"),
+    "text_fields": say("Text fields"),
+    "vocab_size": say("Vocabulary size"),
+    "word_guided": say("Word-guided BPE and Unigram"),
 }
+"""By the name of the library's argument, the label of the control that sets it."""
 _WITHOUT_CONTROL = say("on the command line")
-_FLAG = re.compile(r"`[^`]*`|--(document) (?:line|file)|--([a-z-]+)")
-"""A whole command in backticks stays as it is."""
 
 
 def follow(source: Callable[[], str]) -> None:
@@ -84,24 +82,19 @@ def t(text: str | Message, /, **values: str | float | Message) -> str:
     """`text` in the reader's language. Never show a user's `values` as Markdown."""
     words = catalogue(language())
     message = text if isinstance(text, Message) else Message(text, values)
-    render = with_controls if _source else Message.render
-    return render(message, lambda template: words.get(template, template))
+    naming = Controls() if _source else None
+    return message.render(lambda template: words.get(template, template), naming)
 
 
-def with_controls(message: Message, translate: Callable[[str], str]) -> str:
-    """Only templates and the names of options are rewritten, never a user's text."""
+class Controls(Naming):
+    """In the app, a message names the control that sets an argument."""
 
-    def control(name: str) -> str:
-        known = _CONTROLS.get(name)
-        return f"“{known.render(translate)}”" if known else _WITHOUT_CONTROL.render(translate)
+    def argument(self, name: str, value: str) -> str:
+        if name not in _CONTROLS:
+            return t(_WITHOUT_CONTROL)
+        label = f"“{t(_CONTROLS[name])}”"
+        # A switch has no value to choose, and the choices of "document" have labels of their own.
+        return label if value in ("", "True", "False") or name == "document" else f"{label} {value}"
 
-    def for_flag(found: re.Match[str]) -> str:
-        return control(name) if (name := found[1] or found[2]) else found[0]
-
-    values = {
-        name: with_controls(value, translate) if isinstance(value, Message) else value
-        for name, value in message.values.items()
-    }
-    if (option := str(values.get("option")).removeprefix("--")) in _CONTROLS:
-        values["option"] = control(option)
-    return _FLAG.sub(for_flag, translate(message.template)).format(**values)
+    def function(self, name: str) -> str:
+        return f"`toklab {name}`"

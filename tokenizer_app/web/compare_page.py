@@ -22,13 +22,13 @@ from tokenizer_app.workspace.training_jobs import EstimateJob, MeasureJob
 from tokenizer_core.base.errors import Message, say
 from tokenizer_core.corpus.documents import first_of
 from tokenizer_core.corpus.fields import SURROGATE
-from tokenizer_core.corpus.sampling import TEST_BYTES, Excerpt
+from tokenizer_core.corpus.sampling import TEST_BYTES, Sample
 from tokenizer_core.corpus.sections import LINES
 from tokenizer_core.evaluation import advice, ranking
 from tokenizer_core.evaluation.advice import decision, picked
 from tokenizer_core.evaluation.comparison import SAMPLED_SENTENCES, most_disputed
 from tokenizer_core.evaluation.cost import BYTES_PER_PARAMETER
-from tokenizer_core.evaluation.metrics import gold_batch
+from tokenizer_core.evaluation.metrics import gold_text
 from tokenizer_core.evaluation.ranking import MeasuredTokenizer, rows_of
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 from tokenizer_core.training.trainer import sample_note
@@ -181,7 +181,7 @@ def _offer_word_guided(compared: Compared) -> None:
         if st.button(t("Add the word-guided variants"), icon=":material/add:"):
             with elements.showing_errors():
                 for kind, run in plain.items():
-                    options = runs.options_of(session.workspace(), run.stored)
+                    options = runs.recipe_of(session.workspace(), run.stored)
                     guided = replace(options, word_guided=True, parity=())
                     forms.start_training(compared.corpus, [kind], guided, confirm=False)
                 st.rerun()
@@ -263,7 +263,7 @@ def _disputed(
 def sample_of_test(workspace: Workspace, corpus_id: str) -> list[str]:
     """All of the held-out text, or documents from all over a longer test file."""
     test = StoredDocuments(workspace, corpus_id, "test")
-    return Excerpt(TEST_BYTES).filled_from(test.placed()).documents()
+    return Sample(TEST_BYTES).filled_from(test.batches()).documents()
 
 
 def sentence_rows(text: str, compared: list[NamedRun], with_ids: bool = False) -> Html:
@@ -369,7 +369,7 @@ def _take(corpus: StoredCorpus, role: str, files: list[UploadedFile]) -> None:
     added = corpora.add(workspace, elements.stored_uploads(files), options, role=role)
     start = first_of(corpora.source_of(workspace, added), _TRIED_CHARACTERS)
     if role == "gold":
-        gold_batch(start)
+        gold_text(start)
     _use(corpus, role, added.id)
 
 

@@ -176,7 +176,7 @@ def reading_form(corpus: StoredCorpus, report: ReadingReport) -> None:
         options = _reading_controls(corpus, report)
         rules = _cleaning_controls(corpus)
         if st.form_submit_button(t("Read again with these options"), type="primary"):
-            check_range("min-line-length", rules["min_line_length"], 0, _LONGEST_LINE)
+            check_range("min_line_length", rules["min_line_length"], 0, _LONGEST_LINE)
             forms.read_again(corpus, replace(options, cleaning=Cleaning(**rules)))
 
 

@@ -64,7 +64,7 @@ def offer_all_text(run: NamedRun, all_runs: list[NamedRun]) -> None:
         if st.button(t("Train it on all of the corpus"), icon=":material/play_arrow:"):
             job = FinalJob(corpus=run.stored.corpus, steps=(run.stored.kind,), run_id=run.id)
             if all(other.id != final_id for other in all_runs):
-                runs.options_of(session.workspace(), run.stored)  # This says if it cannot be done.
+                runs.recipe_of(session.workspace(), run.stored)  # This says if it cannot be done.
                 job_progress.start(job)
             choices.expect_run(job.id, final_id, say("The run on all of the corpus is selected."))
             st.rerun()

@@ -16,8 +16,8 @@ from tokenizer_app.workspace.training_jobs import TrainJob
 from tokenizer_core.base.errors import InputError, say
 from tokenizer_core.corpus.sections import ReadOptions
 from tokenizer_core.evaluation.cost import LIMITS, PRESET_NAMES, PRESETS, Model
-from tokenizer_core.training.kinds import DEFAULT_KIND, DEFAULT_KINDS, KINDS
-from tokenizer_core.training.recipe import TrainOptions, default_vocab_size
+from tokenizer_core.training.options import TrainOptions, default_vocab_size
+from tokenizer_core.training.recipe import DEFAULT_KIND, DEFAULT_KINDS, KINDS, Recipe
 
 TRAINED = say("Training has ended. The new run is selected for Inspect and Export.")
 EXISTING = say("These runs exist already, so nothing was trained.")
@@ -83,9 +83,9 @@ def start_training(
     job = TrainJob.for_missing(session.workspace(), corpus.id, kinds, options)
     if job:
         job_progress.start(job)
-        kind = KINDS[DEFAULT_KIND if DEFAULT_KIND in job.steps else job.steps[0]]
+        kind = DEFAULT_KIND if DEFAULT_KIND in job.steps else job.steps[0]
         choices.expect_run(
-            job.id, runs.id_for(corpus.id, kind, options), TRAINED if confirm else None
+            job.id, runs.id_for(corpus.id, Recipe.of(kind, options)), TRAINED if confirm else None
         )
     return job is not None
 

@@ -27,8 +27,8 @@ from tokenizer_core.corpus.files import joined_names
 from tokenizer_core.corpus.languages import matched, training_shares
 from tokenizer_core.corpus.parallel_text import ParallelText, complete_lines
 from tokenizer_core.evaluation.fairness import reference_of, shared_tokens, tokens_for_corpus
-from tokenizer_core.training.kinds import DEFAULT_KIND, KINDS
-from tokenizer_core.training.recipe import TrainOptions
+from tokenizer_core.training.options import TrainOptions
+from tokenizer_core.training.recipe import DEFAULT_KIND, KINDS
 
 _FIELDS = (
     "premium",

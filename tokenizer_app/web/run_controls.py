@@ -16,8 +16,8 @@ from tokenizer_core.base.errors import InputError, say
 from tokenizer_core.evaluation.vocabulary import Usage, Vocabulary
 from tokenizer_core.formats.hub import SUGGESTIONS
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
-from tokenizer_core.training.kinds import DEFAULT_KIND, KINDS
-from tokenizer_core.training.recipe import TrainOptions
+from tokenizer_core.training.options import TrainOptions
+from tokenizer_core.training.recipe import DEFAULT_KIND, KINDS
 
 _DEFAULTS = storage.to_plain(TrainOptions()) | {"dictionary": 0}
 _OPTION_LABELS = {

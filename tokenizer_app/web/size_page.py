@@ -14,9 +14,8 @@ from tokenizer_app.workspace.home import Preferences
 from tokenizer_app.workspace.training_jobs import SweepJob, TrainJob
 from tokenizer_core.base import storage
 from tokenizer_core.evaluation.sweep import Curve, CurveResult, Recommendation
-from tokenizer_core.training.kinds import KINDS, kinds_named
-from tokenizer_core.training.recipe import TrainOptions
-from tokenizer_core.training.trainer import check_options
+from tokenizer_core.training.options import TrainOptions
+from tokenizer_core.training.recipe import KINDS, Recipe, check_options, kinds_named
 
 
 def curves_of(corpus: StoredCorpus) -> tuple[list[CurveResult], TrainOptions]:
@@ -30,7 +29,7 @@ def curves_of(corpus: StoredCorpus) -> tuple[list[CurveResult], TrainOptions]:
     with st.container(), elements.showing_errors():
         elements.callout("warning", *map(t, check_options(kinds_named(kinds), options)))
     found = {
-        name: corpora.curve_of(workspace, corpus.id, KINDS[name], options, corpus.test)
+        name: corpora.curve_of(workspace, corpus.id, Recipe.of(name, options), corpus.test)
         for name in KINDS
         if name in kinds
     }
@@ -87,7 +86,7 @@ def point_picker(
             t("Size"), **choice_box(names), key=key, label_visibility="collapsed", width=290
         )
         sized = replace(options, vocab_size=size)
-        id_ = runs.id_for(corpus.id, KINDS[kind], sized)
+        id_ = runs.id_for(corpus.id, Recipe.of(kind, sized))
         if id_ not in {run.id for run in session.runs_of(corpus)}:
             if elements.start_button(t("Train this size")):
                 with elements.showing_errors():

@@ -19,10 +19,9 @@ from tokenizer_core.corpus.charset import decode
 from tokenizer_core.corpus.report import FileReport
 from tokenizer_core.tokenizer import chat
 from tokenizer_core.training.families import FAMILIES, Family
-from tokenizer_core.training.kinds import FAMILY_KIND, kinds_named
-from tokenizer_core.training.recipe import ENGINES, TrainOptions
+from tokenizer_core.training.options import ENGINES, TrainOptions
+from tokenizer_core.training.recipe import FAMILY_KIND, check_options, kinds_named
 from tokenizer_core.training.special_tokens import CHATML_NAME, OWN_TEMPLATE
-from tokenizer_core.training.trainer import check_options
 
 _DEFAULTS = TrainOptions()
 
@@ -188,7 +187,7 @@ def _resolved(chosen: dict[str, Any]) -> dict[str, Any]:
     if template not in (None, CHATML_NAME) and not chat.is_template(template):
         raise InputError("That is no chat template. Paste one in Jinja, or choose ChatML.")
     coverage = chosen["character_coverage"]
-    check_range("character-coverage", coverage, 1, 100)
+    check_range("character_coverage", coverage, 1, 100)
     resolved = chosen | {"character_coverage": coverage and coverage / 100}
     for run in session.runs_of(None):
         if run.id == chosen["like"]:

@@ -17,9 +17,8 @@ from tokenizer_core.base import storage
 from tokenizer_core.base.errors import InputError
 from tokenizer_core.base.progress import Progress, Stage, at_stage
 from tokenizer_core.corpus.corpus import Corpus, Documents, upload_corpus
-from tokenizer_core.corpus.documents import Placed
+from tokenizer_core.corpus.documents import Batch, Document, batched, unbatched
 from tokenizer_core.corpus.files import File, SplitChoice, joined_names, list_files, printable
-from tokenizer_core.corpus.languages import labelled, language_of
 from tokenizer_core.corpus.passes import reporting
 from tokenizer_core.corpus.profile import Profile, Profiler
 from tokenizer_core.corpus.report import ReadingReport
@@ -27,8 +26,7 @@ from tokenizer_core.corpus.sampling import Holdout, SeenLines
 from tokenizer_core.corpus.sections import ReadOptions
 from tokenizer_core.evaluation.comparison import HeldOut
 from tokenizer_core.evaluation.sweep import CurveResult
-from tokenizer_core.training.plan import Kind
-from tokenizer_core.training.recipe import TrainOptions
+from tokenizer_core.training.recipe import Recipe
 
 READER_REVISION = 2
 _REVISED_FORMATS = {
@@ -222,7 +220,7 @@ class Reading:
 
 
 class StoredDocuments(Documents):
-    """One side of the split. A JSON line has a document's place, its text, and any language."""
+    """One side of the split. A JSON line has a document's id, its text, and any language."""
 
     def __init__(self, workspace: Workspace, corpus_id: str, side: str) -> None:
         self._path = _folder(workspace, corpus_id) / f"{side}.jsonl"
@@ -230,17 +228,20 @@ class StoredDocuments(Documents):
         self.name = corpus.name
         self.options = corpus.options
 
-    def placed(self) -> Iterator[Placed]:
+    def batches(self, by_language: bool = False) -> Iterator[Batch]:
+        return batched(self._documents())
+
+    def _documents(self) -> Iterator[Document]:
         size = self._path.stat().st_size
         done = 0
         with self._path.open("rb") as file:
             for line in file:
                 self._share_read = (done := done + len(line)) / size
                 try:
-                    place, text, *language = json.loads(line)
+                    id_, text, *language = json.loads(line)
                 except (ValueError, TypeError) as error:
                     raise storage.DamagedError(self._path.name) from error
-                yield place, labelled(text, *language) if language else text
+                yield id_, text, "", "".join(language)
 
 
 class AllDocuments(Documents):
@@ -251,10 +252,10 @@ class AllDocuments(Documents):
         self.name = self._sides[0].name
         self.options = self._sides[0].options
 
-    def placed(self) -> Iterator[Placed]:
-        for placed in chain.from_iterable(side.placed() for side in self._sides):
+    def batches(self, by_language: bool = False) -> Iterator[Batch]:
+        for batch in chain.from_iterable(side.batches() for side in self._sides):
             self._share_read = self._sides[0].share_read
-            yield placed
+            yield batch
 
 
 def _folder(workspace: Workspace, corpus_id: str) -> Path:
@@ -282,7 +283,7 @@ def test_text(workspace: Workspace, corpus_id: str, test_id: str | None = None) 
     """The documents of the corpus `test_id`, or else those held out of `corpus_id`."""
     if test_id:
         return StoredDocuments(workspace, test_id, "test")
-    return HeldOut(StoredDocuments(workspace, corpus_id, "test"))
+    return HeldOut(list(StoredDocuments(workspace, corpus_id, "test").batches()))
 
 
 def source_of(workspace: Workspace, corpus: StoredCorpus) -> Corpus:
@@ -309,16 +310,17 @@ def read_documents(workspace: Workspace, corpus_id: str, step: str, progress: Pr
     profiler = Profiler()
     holdout = Holdout()
     seen = SeenLines()
-    documents = profiler.watch(reporting(source, at_stage(Stage.READING, [step], progress)))
+    batches = profiler.watch(reporting(source, at_stage(Stage.READING, [step], progress)))
     with storage.new_folder(_folder(workspace, corpus.id)) as folder:
         try:
             if corpus.role == "train":
-                training = chain(holdout.read(documents), holdout.finish())
-                _write(folder / "train.jsonl", seen.watch(training))
+                _write(folder / "train.jsonl", unbatched(seen.watch(holdout.split(batches))))
                 with storage.synced(folder / "lines.npy") as file:
                     np.save(file, seen.hashes())
-                documents = enumerate(holdout.test)
-            _write(folder / "test.jsonl", documents)
+                held = enumerate(unbatched(holdout.batches))
+                _write(folder / "test.jsonl", ((number, *each[1:]) for number, each in held))
+            else:
+                _write(folder / "test.jsonl", unbatched(batches))
         except InputError:
             storage.save(folder.parent / "refused.json", source.report)
             raise
@@ -326,24 +328,22 @@ def read_documents(workspace: Workspace, corpus_id: str, step: str, progress: Pr
         storage.save(folder / "reading.json", reading)
 
 
-def _write(path: Path, documents: Iterable[Placed]) -> None:
+def _write(path: Path, documents: Iterable[Document]) -> None:
     with storage.synced(path) as file:
-        for place, document in documents:
-            value = [place, document, *filter(None, [language_of(document)])]
+        for id_, text, _, language in documents:
+            value = [id_, text, language] if language else [id_, text]
             file.write(json.dumps(value, ensure_ascii=False).encode() + b"\n")
 
 
-def curve_path(
-    workspace: Workspace, corpus_id: str, kind: Kind, options: TrainOptions, test: str | None
-) -> Path:
-    name = storage.fingerprint(kind.name, storage.non_defaults(kind.relevant(options)), test)
+def curve_path(workspace: Workspace, corpus_id: str, recipe: Recipe, test: str | None) -> Path:
+    name = storage.fingerprint(recipe.kind, recipe.changes(), test)
     return workspace.folder("corpora", corpus_id) / "curves" / f"{name}.json"
 
 
 def curve_of(
-    workspace: Workspace, corpus_id: str, kind: Kind, options: TrainOptions, test: str | None
+    workspace: Workspace, corpus_id: str, recipe: Recipe, test: str | None
 ) -> CurveResult | None:
-    return load_if_there(curve_path(workspace, corpus_id, kind, options, test), CurveResult)
+    return load_if_there(curve_path(workspace, corpus_id, recipe, test), CurveResult)
 
 
 def rename_languages(workspace: Workspace, corpus: StoredCorpus, options: ReadOptions) -> None:

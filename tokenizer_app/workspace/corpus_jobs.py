@@ -12,6 +12,7 @@ from tokenizer_app.workspace.home import StoredFile, Workspace
 from tokenizer_app.workspace.job import Job, JobProgress, resources_for
 from tokenizer_app.workspace.runs import BannerCounts, BannerLines
 from tokenizer_core.base.progress import Stage, at_stage
+from tokenizer_core.corpus.documents import texts_in
 from tokenizer_core.corpus.files import joined_names
 from tokenizer_core.corpus.passes import Reporter, reporting
 from tokenizer_core.evaluation.vocabulary import Vocabulary
@@ -80,7 +81,7 @@ class BringJob(Job):
 
 
 def _all_text(workspace: Workspace, corpus_id: str, report: Reporter) -> Iterator[str]:
-    return (text for _, text in reporting(AllDocuments(workspace, corpus_id), report))
+    return texts_in(reporting(AllDocuments(workspace, corpus_id), report))
 
 
 @dataclass(frozen=True, kw_only=True)

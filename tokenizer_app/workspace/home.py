@@ -16,7 +16,7 @@ from tokenizer_core.base import storage
 from tokenizer_core.base.errors import InputError
 from tokenizer_core.evaluation.cost import Model
 from tokenizer_core.evaluation.sweep import DEFAULT_TRAINING_CHARACTERS
-from tokenizer_core.training.kinds import DEFAULT_KINDS
+from tokenizer_core.training.recipe import DEFAULT_KINDS
 
 T = TypeVar("T")
 _VISITOR = re.compile(r"[0-9a-f]{48}")

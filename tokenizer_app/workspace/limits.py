@@ -44,7 +44,7 @@ def _number(name: str, default: float, least: float, most: float) -> float:
         raise InputError(
             "{option} cannot be {value}. Write a number.", option=name, value=repr(os.environ[name])
         ) from error
-    check_range(name, value, least, most)
+    check_range(Message(name), value, least, most)
     return value
 
 

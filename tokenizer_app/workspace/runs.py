@@ -25,9 +25,8 @@ from tokenizer_core.formats.folder import read_manifest, save
 from tokenizer_core.formats.loader import load
 from tokenizer_core.formats.verification import Verification
 from tokenizer_core.tokenizer.tokenizer import Provenance, Tokenizer
-from tokenizer_core.training.kinds import KINDS, color_slot
-from tokenizer_core.training.plan import Kind
-from tokenizer_core.training.recipe import TrainOptions
+from tokenizer_core.training.options import TrainOptions
+from tokenizer_core.training.recipe import KINDS, Recipe, color_slot
 from tokenizer_core.version import __version__
 
 MAX_NAME = 60
@@ -85,11 +84,9 @@ class RunResult:
     """Whether the quality estimate, which comes later, has been attempted."""
 
 
-def id_for(corpus_id: str, kind: Kind, options: TrainOptions) -> str:
+def id_for(corpus_id: str, recipe: Recipe) -> str:
     """Training is repeatable, so the same request is the same run."""
-    return storage.fingerprint(
-        corpus_id, kind.name, storage.non_defaults(kind.relevant(options)), __version__
-    )
+    return storage.fingerprint(corpus_id, recipe.kind, recipe.changes(), __version__)
 
 
 def list_for(workspace: Workspace, corpus_id: str) -> list[Run]:
@@ -156,7 +153,7 @@ def add(
     tokenizer: Tokenizer,
     result: RunResult | None,
     seconds: float,
-    options: TrainOptions | None = None,
+    recipe: Recipe | None = None,
     on_all_text: bool = False,
     model: str | None = None,
 ) -> None:
@@ -189,27 +186,27 @@ def add(
             model=model,
         )
         save(tokenizer, folder / "tokenizer")
-        if options:
-            storage.save(folder / _OPTIONS_FILE, options)
+        if recipe:
+            storage.save(folder / _OPTIONS_FILE, recipe)
         if result:
             storage.save(folder / "measurements" / f"{EvaluationSet(corpus_id).key}.json", result)
         storage.save(folder / "run.json", run)
 
 
-def options_of(workspace: Workspace, run: Run) -> TrainOptions:
-    """Those that would train it again."""
+def recipe_of(workspace: Workspace, run: Run) -> Recipe:
+    """The one that would train it again."""
     origin = run.origin
     stored = load_if_there(workspace.folder("runs", run.id) / _OPTIONS_FILE, TrainOptions)
     if stored and origin:
         # Version 0.1.0 stored a digit group of 3 with the kinds that ignored it, too.
-        return replace(stored, digit_group=origin.options.get("digit_group"))
+        return Recipe.of(run.kind, replace(stored, digit_group=origin.options.get("digit_group")))
     # An older run has only its origin, which leaves out what is long.
     if origin is None or origin.steered or origin.options.get("dictionary"):
         raise InputError(
             "This run did not keep its dictionary or its parallel text. Delete it, and train it "
             "again first."
         )
-    return TrainOptions(**{**origin.options, "dictionary": ()})
+    return Recipe.of(run.kind, TrainOptions(**{**origin.options, "dictionary": ()}))
 
 
 def id_on_all_text(run_id: str) -> str:

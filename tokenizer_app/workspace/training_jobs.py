@@ -11,15 +11,15 @@ from tokenizer_app.workspace.job import Job, JobProgress, resources_for
 from tokenizer_app.workspace.runs import EvaluationSet, FairnessRequest, FairnessResult, RunResult
 from tokenizer_core.base import storage
 from tokenizer_core.base.progress import Stage, as_step, at_stage
-from tokenizer_core.corpus.languages import by_language
+from tokenizer_core.corpus.corpus import batches_of
+from tokenizer_core.corpus.documents import by_language, texts_in
 from tokenizer_core.evaluation.comparison import Candidate, excerpt_of, start_of, train_and_measure
 from tokenizer_core.evaluation.fairness import fair_lines, on_parallel, per_language
-from tokenizer_core.evaluation.metrics import gold_batch, measure_all
+from tokenizer_core.evaluation.metrics import gold_text, measure_all
 from tokenizer_core.evaluation.ngram_model import estimate_quality
 from tokenizer_core.evaluation.sweep import CurveResult, size_curves
-from tokenizer_core.training.kinds import kind_named, kinds_named
-from tokenizer_core.training.plan import Kind
-from tokenizer_core.training.recipe import TrainOptions
+from tokenizer_core.training.options import TrainOptions
+from tokenizer_core.training.recipe import Recipe, recipes_of
 from tokenizer_core.training.trainer import Receiver, TrainingRequest, train_on_all
 
 _SHOWN_LINES = 100
@@ -44,15 +44,15 @@ class TrainJob(Job):
     ) -> Self | None:
         """None if every one of these runs exists already."""
         known = {run.id for run in runs.list_for(workspace, corpus)}
-        steps = [k for k in kinds if runs.id_for(corpus, kind_named(k), options) not in known]
+        steps = [k for k in kinds if runs.id_for(corpus, Recipe.of(k, options)) not in known]
         return cls(corpus=corpus, steps=tuple(steps), options=options) if steps else None
 
     def run(self, workspace: Workspace, progress: JobProgress) -> None:
         started = time.monotonic()
 
-        def keep(kind: Kind, candidate: Candidate) -> None:
-            progress(kind.name, Stage.WRITING)
-            id_ = runs.id_for(self.corpus, kind, self.options)
+        def keep(recipe: Recipe, candidate: Candidate) -> None:
+            progress(recipe.kind, Stage.WRITING)
+            id_ = runs.id_for(self.corpus, recipe)
             result = RunResult(candidate.measurement, candidate.overlap)
             seconds = time.monotonic() - started
             runs.add(
@@ -62,11 +62,11 @@ class TrainJob(Job):
                 candidate.tokenizer,
                 result,
                 seconds,
-                kind.relevant(self.options),
+                recipe,
             )
 
         training = TrainingRequest(
-            kinds_named(self.steps), self.options, resources_for(workspace), progress
+            recipes_of(self.steps, self.options), resources_for(workspace), progress
         )
         text = corpora.training_text(workspace, self.corpus)
         test = corpora.test_text(workspace, self.corpus)
@@ -83,10 +83,8 @@ class FinalJob(Job):
 
     def run(self, workspace: Workspace, progress: JobProgress) -> None:
         started = time.monotonic()
-        options = runs.options_of(workspace, runs.get(workspace, self.run_id))
-        training = TrainingRequest(
-            kinds_named(self.steps), options, resources_for(workspace), progress
-        )
+        recipe = runs.recipe_of(workspace, runs.get(workspace, self.run_id))
+        training = TrainingRequest([recipe], resources_for(workspace), progress)
         tokenizer = train_on_all(training, corpora.AllDocuments(workspace, self.corpus))
         progress(self.steps[0], Stage.WRITING)
         id_ = runs.id_on_all_text(self.run_id)
@@ -105,15 +103,13 @@ class SweepJob(Job):
     """The corpus that is the test text. With None, that is the text held out."""
 
     def run(self, workspace: Workspace, progress: JobProgress) -> None:
-        def keep(kind: Kind, result: CurveResult) -> None:
-            storage.save(
-                corpora.curve_path(workspace, self.corpus, kind, self.options, self.test), result
-            )
+        def keep(recipe: Recipe, result: CurveResult) -> None:
+            storage.save(corpora.curve_path(workspace, self.corpus, recipe, self.test), result)
 
         if self.test:
             corpora.read_documents(workspace, self.test, self.steps[0], progress)
         training = TrainingRequest(
-            kinds_named(self.steps), self.options, resources_for(workspace), progress
+            recipes_of(self.steps, self.options), resources_for(workspace), progress
         )
         text = corpora.training_text(workspace, self.corpus)
         test = corpora.test_text(workspace, self.corpus, self.test)
@@ -142,8 +138,9 @@ class MeasureJob(Job):
         test = corpora.test_text(workspace, chosen.corpus, chosen.test)
         gold = None
         if chosen.gold:
-            gold = gold_batch(corpora.test_text(workspace, chosen.corpus, chosen.gold))
-        overlap = corpora.seen_lines(workspace, chosen.corpus).share_of(start_of(test)[0])
+            gold = gold_text(corpora.test_text(workspace, chosen.corpus, chosen.gold))
+        start, _ = start_of(test)
+        overlap = corpora.seen_lines(workspace, chosen.corpus).share_of(list(texts_in(start)))
         tokenizers = [runs.tokenizer_of(workspace, id_) for id_ in missing]
         report = at_stage(Stage.MEASURING, [step], progress)
         measurements = measure_all(tokenizers, test, gold, resources_for(workspace), report)
@@ -199,7 +196,7 @@ class FairnessJob(Job):
         lines = fair_lines(tokenizers, parallel)
         result = FairnessResult(
             on_parallel(tokenizers, parallel, request.reference, as_step(self.steps[0], progress)),
-            per_language(tokenizers, by_language(held_out)),
+            per_language(tokenizers, by_language(batches_of(held_out))),
             {name: some[:_SHOWN_LINES] for name, some in lines.items()},
         )
         runs.save_fairness(workspace, request, result)

@@ -141,8 +141,8 @@ def _base_of(tokenizer: Tokenizer, source: str) -> Tokenizer:
     size = tokenizer.definition.config.settings.get(BASE_SIZE)
     if not isinstance(size, int) or not 0 < size < tokenizer.vocab_size:
         raise InputError(
-            "{name} has no new tokens to train. Run `toklab extend` and `toklab resize`, and give "
-            "the folder that `resize` wrote.",
+            "{name} has no new tokens to train. Run {call[extend]} and {call[resize]}, and give "
+            "the folder that {call[resize]} wrote.",
             name=source,
         )
     return cut_back(tokenizer, size)
@@ -158,7 +158,7 @@ def _working_copy(source: str, tokenizer: Tokenizer) -> Any:
             reason=reason,
         )
     if len(token_tables(model)[0]) < tokenizer.vocab_size:
-        raise InputError("The model has no rows for its new tokens yet. Run `toklab resize` first.")
+        raise InputError("The model has no rows for its new tokens yet. Run {call[resize]} first.")
     return run_fast(model)
 
 

@@ -9,8 +9,8 @@ from importlib.resources import files
 
 from tokenizer_core.adapting.new_tokens import Addition, ExtensionBase
 from tokenizer_core.adapting.scripts import TargetScripts
-from tokenizer_core.corpus.corpus import placed
-from tokenizer_core.corpus.sampling import Excerpt
+from tokenizer_core.corpus.corpus import batches_of
+from tokenizer_core.corpus.sampling import Sample
 from tokenizer_core.evaluation.metrics import measure_all
 from tokenizer_core.evaluation.vocabulary import Vocabulary
 from tokenizer_core.formats.tokenizer_config import BASE_MODEL, WIDTH_KEYS
@@ -165,7 +165,9 @@ def other_lines() -> dict[str, list[str]]:
 
 def own_lines(documents: Iterable[str]) -> list[str]:
     """Lines from all over a user's text."""
-    return _lines_of("\n".join(Excerpt(_OWN_CHARACTERS).filled_from(placed(documents)).documents()))
+    return _lines_of(
+        "\n".join(Sample(_OWN_CHARACTERS).filled_from(batches_of(documents)).documents())
+    )
 
 
 def _lines_of(text: str) -> list[str]:

@@ -29,17 +29,17 @@ from tokenizer_core.formats.exporter import files_and_checks
 from tokenizer_core.formats.folder import check_folder, write_folder
 from tokenizer_core.formats.tokenizer_config import PRUNED_SIZE
 from tokenizer_core.formats.verification import Verification
-from tokenizer_core.tokenizer.pre_tokenizer import DIGIT_GROUP, PretokenCounts
+from tokenizer_core.tokenizer.pre_tokenizer import DIGIT_GROUP
+from tokenizer_core.tokenizer.pretoken_counts import PretokenCounts
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
-from tokenizer_core.training import bpe
-from tokenizer_core.training.counts import Unit
-from tokenizer_core.training.recipe import MAX_VOCAB_SIZE, TrainOptions
+from tokenizer_core.training.options import MAX_VOCAB_SIZE
+from tokenizer_core.training.recipe import Recipe
 from tokenizer_core.training.trainer import TrainingRequest, sample_note
 
 METHODS = ("continue", "append")
-_SCRIPTS_WITH_APPEND = (
+_SCRIPTS_WITH_APPEND = say(
     "Appending adds pieces of any script. The scripts chose only whose tokens the audit counts "
-    "first. To add tokens of those scripts alone, use --method continue."
+    "first. To add tokens of those scripts alone, use {arg[method=continue]}."
 )
 _PRUNING_SAW_IT = say(
     "This base was pruned. If that was on this corpus, the pruning has seen the held-out text, so "
@@ -58,6 +58,11 @@ class ExtendOptions:
     """The user's own text in which to count changed lines, in place of our English."""
     digit_group: int = DIGIT_GROUP
     """The most digits in a new token."""
+
+    @property
+    def recipe(self) -> Recipe:
+        """The corpus is counted as for this recipe."""
+        return Recipe(kind="bpe", digit_group=self.digit_group)
 
     @property
     def appends(self) -> bool:
@@ -125,8 +130,7 @@ def build_extension(
     english = None if options.english is None else own_lines(options.english)
     # A base that spells Han in bytes makes the table three times as large, so it gets a third.
     resources = replace(resources, memory=resources.memory - 2 * resources.spare // 3)
-    counted = TrainOptions(digit_group=options.digit_group)
-    training = TrainingRequest([bpe.KIND], counted, resources, as_step(step, progress))
+    training = TrainingRequest([options.recipe], resources, as_step(step, progress))
     prepared = prepare(training, corpus, test)
 
     table, used, targets = table_to_learn_from(base, prepared, options)
@@ -154,11 +158,11 @@ def _check(base: ExtensionBase, options: ExtendOptions) -> None:
     check_range("add", options.add, 1, MAX_VOCAB_SIZE - base.tokenizer.vocab_size)
     if not options.appends and not can_continue(base.tokenizer):
         raise InputError(
-            "This {kind} tokenizer has no BPE merges to go on from. Use --method append.",
+            "This {kind} tokenizer has no BPE merges to go on from. Use {arg[method=append]}.",
             kind=base.tokenizer.kind,
         )
     if options.donor and not options.appends:
-        raise InputError("Pieces come from another tokenizer only with --method append.")
+        raise InputError("Pieces come from another tokenizer only with {arg[method=append]}.")
 
 
 def _targets(table: PretokenCounts, options: ExtendOptions) -> TargetScripts:
@@ -169,10 +173,10 @@ def table_to_learn_from(
     base: ExtensionBase, prepared: Prepared, options: ExtendOptions
 ) -> tuple[PretokenCounts, int, TargetScripts]:
     """Chunks, or sentences if the base allows them; their characters; and the scripts to learn."""
-    table = prepared.counts.tables[Unit.CHUNKS]
+    table = prepared.counts.tables[options.recipe.pre_tokenizer]
     targets = _targets(table, options)
     if options.appends or not can_join_marks(base, targets):
-        return table, prepared.counts.used[Unit.CHUNKS], targets
+        return table, prepared.counts.used[options.recipe.pre_tokenizer], targets
     documents = prepared.excerpt.documents()
     table = sentence_table(base, documents, options.digit_group)
     return table, sum(map(len, documents)), targets

@@ -18,17 +18,18 @@ from tokenizer_core.evaluation.vocabulary import Vocabulary
 from tokenizer_core.formats import huggingface
 from tokenizer_core.formats.sentencepiece import extended_model
 from tokenizer_core.formats.tokenizer_config import BASE_SIZE
-from tokenizer_core.native.limits import MAX_CHUNK
 from tokenizer_core.native.spelling import NO_TOKEN, Spelling, output_for
 from tokenizer_core.native.tries import NO_TRIE
 from tokenizer_core.tokenizer.components import BYTE_ALPHABET, from_byte_level, to_byte_level
 from tokenizer_core.tokenizer.encoders import merge_table
 from tokenizer_core.tokenizer.models import BYTE_TOKENS, Merge, numbered
-from tokenizer_core.tokenizer.pre_tokenizer import NEVER_TOKENS, PretokenCounts
+from tokenizer_core.tokenizer.pre_tokenizer import MAX_PRETOKEN, NEVER_TOKENS
+from tokenizer_core.tokenizer.pretoken_counts import PretokenCounts
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 from tokenizer_core.training import bpe
 from tokenizer_core.training.bpe import Sequences, learn_merges
-from tokenizer_core.training.plan import engine_named, savings
+from tokenizer_core.training.options import MAX_VOCAB_SIZE
+from tokenizer_core.training.plan import savings
 from tokenizer_core.training.privacy import (
     BYTE_WIDTHS,
     DIGIT,
@@ -36,7 +37,7 @@ from tokenizer_core.training.privacy import (
     each_clause_once,
     without_addresses,
 )
-from tokenizer_core.training.recipe import MAX_VOCAB_SIZE, NATIVE_ENGINE, TrainOptions
+from tokenizer_core.training.recipe import Recipe
 
 _MAX_LENGTH = 16
 
@@ -262,8 +263,8 @@ def sentence_table(
     """
     other = rf"[^\s\p{{Latin}}{DIGIT}{NEVER_TOKENS}]"
     group = "" if "10" in base.vocab else rf"{DIGIT}{{1,{digit_group}}}"
-    rest = rf"{other}{{0,{MAX_CHUNK // 2}}}"
-    text = rf" ?{other}{{1,{MAX_CHUNK}}}"
+    rest = rf"{other}{{0,{MAX_PRETOKEN // 2}}}"
+    text = rf" ?{other}{{1,{MAX_PRETOKEN}}}"
     pattern = regex.compile(rf"{text}(?:{group}{rest})?|{group}{rest}" if group else text, regex.V1)
     chunks: Counter[str] = Counter()
     for document in documents:
@@ -296,8 +297,8 @@ def _texts_of(donor: Tokenizer) -> list[str]:
 
 
 def _trained_texts(table: PretokenCounts, most: int) -> list[str]:
-    plan = bpe.KIND.plan(TrainOptions(vocab_size=min(most + 300, MAX_VOCAB_SIZE)))
-    learned = next(engine_named(NATIVE_ENGINE).bpe(table, [plan]))
+    plan = Recipe(kind="bpe", vocab_size=min(most + 300, MAX_VOCAB_SIZE)).plan()
+    learned = next(bpe.learn_pieces(table, [plan]))
     gains = {**savings(table.characters), **learned.merge_counts}
     return sorted(gains, key=lambda text: -gains[text])
 

@@ -4,7 +4,7 @@ import heapq
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import pairwise
 from pathlib import Path
@@ -17,7 +17,8 @@ from tokenizer_core.adapting.audit import EmbeddingTable, other_lines, table_of
 from tokenizer_core.base import storage
 from tokenizer_core.base.errors import InputError, Message, check_range, say
 from tokenizer_core.base.progress import Progress, Stage, silent
-from tokenizer_core.corpus.corpus import Documents, placed
+from tokenizer_core.corpus.corpus import Documents, batches_of
+from tokenizer_core.corpus.documents import texts_in
 from tokenizer_core.corpus.sampling import Holdout
 from tokenizer_core.evaluation.comparison import ONLY_THE_START, HeldOut, start_of
 from tokenizer_core.evaluation.vocabulary import Vocabulary
@@ -129,10 +130,10 @@ def build_pruning(
     source = base.definition
     if source.runs_in_sentencepiece:  # The result is a tokenizer.json, so it is measured as one.
         base = Tokenizer(replace(source), name=base.name)
-    documents, long_test = start_of(() if test is None else test)
+    start, long_test = start_of(() if test is None else test)
     holdout = Holdout() if test is None else None
     uses = _uses(base, corpus, holdout, progress)
-    documents = holdout.test if holdout else documents
+    documents = holdout.test if holdout else list(texts_in(start))
     held_out = documents if holdout or isinstance(test, HeldOut) else []
     all_uses = uses + np.bincount(base.flat_ids(held_out), minlength=len(uses))
     if not all_uses.any():
@@ -166,15 +167,10 @@ def build_pruning(
 def _uses(
     base: Tokenizer, corpus: Iterable[str], holdout: Holdout | None, progress: Progress
 ) -> NDArray[np.int64]:
-    def training_text() -> Iterator[str]:
-        for part in (
-            (holdout.read(placed(corpus)), holdout.finish()) if holdout else [placed(corpus)]
-        ):
-            yield from (document for _, document in part)
-
+    batches = batches_of(corpus)
     uses = np.zeros(base.vocab_size, np.int64)
     progress(STEP, Stage.READING)
-    for block in base.id_blocks(training_text()):
+    for block in base.id_blocks(texts_in(holdout.split(batches) if holdout else batches)):
         uses += np.bincount(block.ids, minlength=len(uses))
         progress(STEP, Stage.READING, corpus.share_read if isinstance(corpus, Documents) else None)
     return uses
@@ -213,7 +209,7 @@ def _pruned(
     if excess > len(order):
         raise InputError(
             "This tokenizer needs {least:,} tokens for its alphabet and special tokens. Raise "
-            "--keep to at least that.",
+            "{arg[keep]} to at least that.",
             least=len(source.tokens) - len(order),
         )
     removed = set(order[:excess])

@@ -26,7 +26,7 @@ from tokenizer_core.adapting.scoring import (
     why_not_next_token,
 )
 from tokenizer_core.base import storage
-from tokenizer_core.base.errors import InputError, check_choice, say
+from tokenizer_core.base.errors import InputError, argument, check_choice, say
 from tokenizer_core.base.progress import Progress, Stage, at_stage, silent
 from tokenizer_core.corpus.corpus import documents_of
 from tokenizer_core.corpus.documents import first_of
@@ -42,7 +42,7 @@ _UNLEARNED = say(
 )
 _UNLEARNED_NEXT_TOKEN = say(
     "The model has not learned its new tokens yet. It needs further training before it is of use: "
-    "start with `toklab adapt`."
+    "start with {call[adapt]}."
 )
 _TEMPLATE_PRUNED = say(
     "The processor's own chat template writes tokens that were pruned, so the model will get its "
@@ -104,7 +104,7 @@ def resize(
         raise InputError(
             "{option} sets how the embeddings of new tokens start, and this tokenizer adds no "
             "token to the model. Leave it out.",
-            option=f"--init {init}",
+            option=argument("init", init),
         )
     _check_layout(loaded, is_pruned=len(kept) < old.vocab_size)
     unfit = why_not_next_token(loaded)
@@ -253,8 +253,8 @@ def kept_ids(old: Tokenizer, new: Tokenizer) -> list[int]:
     if len(kept) < new.definition.config.settings.get(PRUNED_SIZE, old.vocab_size):
         moved = next((place for place, id_ in enumerate(kept) if place != id_), len(kept))
         raise InputError(
-            "The tokenizer is not an extension of this model's, nor pruned from it: they differ "
-            "at id {id}. Run `toklab extend` or `toklab prune` on the model's own tokenizer.",
+            "The tokenizer is not an extension of this model's, nor pruned from it: they differ at "
+            "id {id}. Run {call[extend]} or {call[prune]} on the model's own tokenizer.",
             id=len(kept) if PRUNED_SIZE in new.definition.config.settings else moved,
         )
     return kept

@@ -7,16 +7,15 @@ or two tokens elsewhere in the corpus, and one step then teaches what many would
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tokenizer_core.base.errors import InputError, Message, say
-from tokenizer_core.corpus.corpus import documents_of, placed
+from tokenizer_core.corpus.corpus import batches_of, documents_of
 from tokenizer_core.corpus.documents import first_of
-from tokenizer_core.corpus.sampling import Excerpt, Holdout
+from tokenizer_core.corpus.sampling import Holdout, Sample
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
 SCORED_CHARACTERS = 20_000
@@ -127,7 +126,7 @@ class AdaptingText:
 
 def parted(corpus: Iterable[str], test: Iterable[str] | None) -> AdaptingText:
     holdout = Holdout()
-    excerpt = Excerpt().filled_from(chain(holdout.read(placed(corpus)), holdout.finish()))
+    excerpt = Sample().filled_from(holdout.split(batches_of(corpus)))
     training, held = excerpt.documents(), "".join(holdout.test)
     if sum(map(len, training)) + len(held) < _LEAST_CHARACTERS:
         raise InputError(

@@ -27,7 +27,9 @@ def scripts_in(shares: Mapping[str, float]) -> tuple[str, ...]:
         name for name, share in letters.items() if share >= _LEAST_SHARE * sum(letters.values())
     ]
     if not found:
-        raise InputError("No script was recognised in the corpus. Name its script (--scripts).")
+        raise InputError(
+            "No script was recognised in the corpus. Name its script ({arg[scripts]})."
+        )
     return tuple(name for name in found if name != "Latin") or ("Latin",)
 
 

@@ -151,8 +151,8 @@ def _client_at(address: str) -> Any:
         return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except Exception as error:
         raise InputError(
-            "No Dask scheduler answers at {address}. Check that `dask scheduler` is running "
-            "there, and write its address as tcp://HOST:8786, or use --scheduler local.",
+            "No Dask scheduler answers at {address}. Check that `dask scheduler` is running there, "
+            "and write its address as tcp://HOST:8786, or use {arg[scheduler=local]}.",
             address=repr(address),
         ) from error
 

@@ -1,10 +1,51 @@
-"""What the library says to a user: messages, and the error that carries one."""
+"""What the library says to a user: messages, and the error that carries one.
+
+A template names an argument as {arg[vocab_size]} or {arg[document=line]}, and a function as
+{call[resize]}. A `Naming` writes these as its reader knows them: in Python, as flags, or as controls.
+"""
 
 from __future__ import annotations
 
 import errno
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+
+
+class Naming:
+    """How messages write the library's arguments and functions. This one writes Python."""
+
+    def argument(self, name: str, value: str) -> str:
+        """`value` is empty where the message names only the argument."""
+        if not value:
+            return name
+        return f"{name}={value}" if value in ("True", "False") else f'{name}="{value}"'
+
+    def function(self, name: str) -> str:
+        return f"{name}()"
+
+
+_namings = [Naming()]
+
+
+@contextmanager
+def named_by(naming: Naming) -> Iterator[None]:
+    """For a whole program, such as the command line: results hold messages as finished text."""
+    _namings.append(naming)
+    try:
+        yield
+    finally:
+        _namings.pop()
+
+
+@dataclass(frozen=True)
+class _Lookup:
+    """What `str.format` indexes for {arg[...]} and {call[...]}."""
+
+    write: Callable[[str], str]
+
+    def __getitem__(self, key: str) -> str:
+        return self.write(key)
 
 
 @dataclass(frozen=True)
@@ -14,15 +55,24 @@ class Message:
     template: str
     values: dict[str, int | float | str | Message] = field(default_factory=dict)
 
-    def render(self, translate: Callable[[str], str] = str) -> str:
+    def render(self, translate: Callable[[str], str] = str, naming: Naming | None = None) -> str:
+        names = naming or _namings[-1]
         values = {
-            name: value.render(translate) if isinstance(value, Message) else value
+            name: value.render(translate, names) if isinstance(value, Message) else value
             for name, value in self.values.items()
         }
-        return translate(self.template).format(**values)
+        arguments = _Lookup(lambda key: names.argument(*key.partition("=")[::2]))
+        return translate(self.template).format(
+            **values, arg=arguments, call=_Lookup(names.function)
+        )
 
     def __str__(self) -> str:
         return self.render()
+
+
+def argument(name: str, value: str = "") -> Message:
+    """An argument as the value of a message, where its name is not known in advance."""
+    return Message(f"{{arg[{name}={value}]}}")
 
 
 def say(template: str, /, **values: str | float | Message) -> Message:
@@ -31,7 +81,7 @@ def say(template: str, /, **values: str | float | Message) -> Message:
 
 
 class InputError(Exception):
-    """A fault that the user can mend. The message names the cause and the fix."""
+    """A fault that the user can fix. The message names the cause and the fix."""
 
     def __init__(self, template: str | Message, /, **values: str | float | Message) -> None:
         self.message = template if isinstance(template, Message) else Message(template, values)
@@ -43,25 +93,30 @@ _IN_USE = (5, 32)
 DISK_FULL = say("The disk is full. What was finished is safe. Free some space, and try again.")
 
 
-def check_choice(option: str, value: str, choices: Collection[str]) -> None:
+def check_choice(option: str | Message, value: str, choices: Collection[str]) -> None:
+    """`option` is the name of an argument, or a message that says what is being chosen."""
     if value not in choices:
         raise InputError(
             "{value} is not a choice for {option}. Choose from: {choices}.",
             value=repr(value),
-            option=option,
+            option=_named(option),
             choices=", ".join(choices),
         )
 
 
-def check_range(option: str, value: float | None, least: float, most: float) -> None:
+def check_range(option: str | Message, value: float | None, least: float, most: float) -> None:
     if value is not None and not least <= value <= most:
         raise InputError(
             "{option} cannot be {value}. Choose a value from {least:,} to {most:,}.",
-            option=option,
+            option=_named(option),
             value=str(value),
             least=least,
             most=most,
         )
+
+
+def _named(option: str | Message) -> Message:
+    return argument(option) if isinstance(option, str) else option
 
 
 def explain(error: BaseException, paths: bool = True) -> Message:

@@ -150,7 +150,7 @@ def _decode_blocks(
             if report.dropped_bytes > 4 + characters // 100:
                 raise InputError(
                     "{file} has many bytes that are not valid {encoding}. Name its encoding "
-                    "(--encoding gb18030, for example), or save it again as UTF-8.",
+                    "({arg[encoding=gb18030]}, for example), or save it again as UTF-8.",
                     file=report.name,
                     encoding=report.encoding,
                 )
@@ -217,7 +217,7 @@ def _detect(head: bytes, block: bytes, name: str) -> str:
     if guess["confidence"] < _SURE_OF_USUAL.get(found, _SURE):
         raise InputError(
             "The encoding of {file} is not clear: it has little text beyond ASCII, or a damaged "
-            "byte near its start. Name it (--encoding gb18030, for example), or save the file "
+            "byte near its start. Name it ({arg[encoding=gb18030]}, for example), or save the file "
             "again as UTF-8.",
             file=name,
         )

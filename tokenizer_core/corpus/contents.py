@@ -188,8 +188,8 @@ def record_texts(
     options: FileOptions,
     report: FileReport,
     file_start: Iterable[Record] | None = None,
-) -> Iterator[list[str]]:
-    """One text a record, in lists. In a later section, `file_start` chooses the fields."""
+) -> Iterator[tuple[str, list[str]]]:
+    """What `fields.texts_of` gives. In a later section, `file_start` chooses the fields."""
     named = [options.language_field.casefold()] if options.language_field else LANGUAGE_FIELDS
     language_fields = named if options.by_language else ()
     for table in records.tables:

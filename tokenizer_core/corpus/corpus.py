@@ -4,15 +4,12 @@ import os
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
-from itertools import chain
-from operator import itemgetter
 from typing import Any
 
 from tokenizer_core.base.errors import InputError, say
 from tokenizer_core.corpus import fields
-from tokenizer_core.corpus.documents import Placed
+from tokenizer_core.corpus.documents import BATCH_CHARS, Batch, blocks_of, texts_in
 from tokenizer_core.corpus.fields import checked_text
 from tokenizer_core.corpus.files import (
     ALL,
@@ -30,7 +27,7 @@ PathLike = str | os.PathLike[str]
 
 
 class Documents(ABC):
-    """Documents on a disk: they can be read again, and they know their places."""
+    """Documents that know their ids, sources and languages. Iterating gives only their texts."""
 
     name = ""
     options = ReadOptions()
@@ -38,8 +35,11 @@ class Documents(ABC):
     _share_read = 0.0
 
     @abstractmethod
-    def placed(self) -> Iterator[Placed]:
-        """A subclass reads its documents here, and keeps `_share_read` up to date."""
+    def batches(self, by_language: bool = False) -> Iterator[Batch]:
+        """A subclass reads its documents here, and keeps `_share_read` up to date.
+
+        With `by_language`, files are read with languages told apart, whatever the options say.
+        """
 
     @property
     def share_read(self) -> float:
@@ -47,7 +47,17 @@ class Documents(ABC):
         return min(1, self._share_read)
 
     def __iter__(self) -> Iterator[str]:
-        return map(itemgetter(1), self.placed())
+        return texts_in(self.batches())
+
+
+class Batches(Documents):
+    """Documents that an earlier pass has read already."""
+
+    def __init__(self, batches: Iterable[Batch]) -> None:
+        self._batches = batches
+
+    def batches(self, by_language: bool = False) -> Iterator[Batch]:
+        return iter(self._batches)
 
 
 class Corpus(Documents):
@@ -71,16 +81,17 @@ class Corpus(Documents):
         """What the last whole reading left out or changed, such as records that it skipped."""
         return [f"{name}: {note}" for name, note in self.report.notes()]
 
-    def placed(self) -> Iterator[Placed]:
-        return chain.from_iterable(self._batches())
+    def options_for(self, by_language: bool) -> ReadOptions:
+        return replace(self.options, by_language=True) if by_language else self.options
 
-    def _batches(self) -> Iterator[Iterable[Placed]]:
-        reader = SectionReader(self.options, self.max_unpacked)
+    def batches(self, by_language: bool = False) -> Iterator[Batch]:
+        options = self.options_for(by_language)
+        reader = SectionReader(options, self.max_unpacked)
         total = sum(file.size for file in self.files) or 1
         # Blank documents wait, so that a blank corpus is refused before any is used.
-        waiting: list[Iterable[Placed]] = []
+        waiting: list[Batch] = []
         try:
-            for batch in reader.batches(sections_of(self.files, self.options)):
+            for batch in reader.batches(sections_of(self.files, options)):
                 self._share_read = reader.bytes_read / total
                 waiting.append(batch)
                 if reader.log.any_text or len(waiting) > 100:
@@ -112,7 +123,7 @@ class Corpus(Documents):
         present = self.report.splits()
         if asked and asked.lower() not in (ALL, *present):
             raise InputError(
-                "The corpus has no split named {split}. Choose from these (--split): {splits}.",
+                "The corpus has no split named {split}. Choose from these ({arg[split]}): {splits}.",
                 split=repr(asked),
                 splits=", ".join([*present, ALL]),
             )
@@ -128,7 +139,7 @@ class Corpus(Documents):
         if skipped := [file for file in files if file.skipped]:
             return InputError(
                 "No record of {file} holds any text. Check the file from line {line}, or choose "
-                "another field (--text-field).",
+                "another field ({arg[text_fields]}).",
                 file=skipped[0].name,
                 line=skipped[0].skipped[0].line,
             )
@@ -161,29 +172,6 @@ def upload_corpus(files: list[File], options: ReadOptions, max_unpacked: int | N
     return corpus
 
 
-def telling_languages(documents: Iterable[str]) -> AbstractContextManager[None]:
-    """Within the block a Corpus labels its documents by language, which weighting them needs."""
-    return _read_with(documents, by_language=True)
-
-
-def in_passages(documents: Iterable[str]) -> AbstractContextManager[None]:
-    """Within the block a Corpus tells which of its documents were cut from one running text."""
-    return _read_with(documents, passages=True)
-
-
-@contextmanager
-def _read_with(documents: Iterable[str], **changes: Any) -> Iterator[None]:
-    if not isinstance(documents, Corpus):
-        yield
-        return
-    options = documents.options
-    documents.options = replace(options, **changes)
-    try:
-        yield
-    finally:
-        documents.options = options
-
-
 def name_of(documents: Iterable[str]) -> str:
     """The name of a Corpus is like "a.txt, b.txt". It has no folders, since exports carry it."""
     return documents.name if isinstance(documents, Documents) else ""
@@ -194,18 +182,25 @@ def cleaning_of(documents: Iterable[str]) -> list[str]:
     return documents.options.cleaning.names() if isinstance(documents, Documents) else []
 
 
-def placed(documents: Iterable[str]) -> Iterator[Placed]:
-    """Any documents with their places."""
+def batches_of(documents: Iterable[str], by_language: bool = False) -> Iterator[Batch]:
+    """Any documents in batches. Plain strings are numbered, and have no source or language."""
     check_texts(documents)
     if isinstance(documents, Documents):
-        return documents.placed()
+        return documents.batches(by_language)
     if isinstance(documents, Sequence) and documents and all(map(_names_a_path, documents)):
         warnings.warn(
             f"{str(documents[0])!r} is taken as a text, though it names a file or folder. To read "
             "that, pass Corpus(path).",
             stacklevel=2,
         )
-    return enumerate(map(checked_text, documents))
+    return _numbered(map(checked_text, documents))
+
+
+def _numbered(texts: Iterable[str]) -> Iterator[Batch]:
+    first = 0
+    for some in blocks_of(texts, BATCH_CHARS):
+        yield Batch(range(first, first + len(some)), some)
+        first += len(some)
 
 
 def check_texts(texts: object) -> None:
@@ -239,4 +234,4 @@ def _names_a_path(document: object) -> bool:
 
 
 def documents_of(documents: Iterable[str]) -> Iterator[str]:
-    return (document for _, document in placed(documents))
+    return texts_in(batches_of(documents))

@@ -1,8 +1,11 @@
-"""Documents: cutting running text into them, and the id that orders each in its corpus."""
+"""Documents: the batches that they travel in, their ids, and cutting running text into them."""
 
 import heapq
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, groupby, repeat
+from operator import itemgetter
 from typing import Self
 
 from xxhash import xxh3_64_intdigest
@@ -11,11 +14,14 @@ from tokenizer_core.base.errors import say
 from tokenizer_core.base.processes import batches
 from tokenizer_core.corpus.report import FileReport
 
-Placed = tuple[int, str]
+Document = tuple[int, str, str, str]
+"""One document by itself: its id, text, source and language. A tuple is the quickest to make."""
+
 RANKS = 2**64
 LEAST_LENGTH = 20
 """A shorter document counts as this long, since its Python objects take as much memory."""
 
+BATCH_CHARS = 1 << 16
 DOCUMENT_CHARS = 2000
 LONG_LINE_CHARS = 20_000
 SMALL_CORPUS_CHARS = 1_000_000
@@ -24,18 +30,64 @@ _LINE_ENDS = re.compile(r"\n+")
 _BREAKS = (re.compile(r"[。！？]+[”’」』）]*|[.!?](?= )"), re.compile(r"[，；、]|\S(?=\s)"))
 
 
-def first_place(section: int) -> int:
-    """Places rise through a corpus, and a section's do not depend on the sections before it."""
-    return section << 36
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """Documents of one source and one language."""
+
+    ids: Sequence[int]
+    """They order the documents in their corpus, and are the same in every process."""
+    texts: Sequence[str]
+    source: str = ""
+    """The file or folder that the user named. Empty where that is not known."""
+    language: str = ""
+    """Empty unless languages are told apart."""
+    file_id: int | None = None
+    """None if each text is a whole record or file. Otherwise the texts were cut from running text,
+    which goes on for as long as batches have this same number."""
+
+    @property
+    def size(self) -> int:
+        """Its characters, and an allowance for the Python objects of each document."""
+        return sum(map(len, self.texts)) + LEAST_LENGTH * len(self.texts)
+
+    def documents(self) -> Iterator[Document]:
+        return zip(self.ids, self.texts, repeat(self.source), repeat(self.language))
 
 
-def rank_of(place: int, seed: int) -> int:
+def batched(documents: Iterable[Document]) -> Iterator[Batch]:
+    """Neighbours of one source and language share a batch."""
+    for (source, language), alike in groupby(documents, itemgetter(2, 3)):
+        for some in batches(alike, size_of, BATCH_CHARS):
+            yield Batch([each[0] for each in some], [each[1] for each in some], source, language)
+
+
+def unbatched(some: Iterable[Batch]) -> Iterator[Document]:
+    return chain.from_iterable(map(Batch.documents, some))
+
+
+def size_of(document: Document) -> int:
+    return max(len(document[1]), LEAST_LENGTH)
+
+
+def texts_in(some: Iterable[Batch]) -> Iterator[str]:
+    return chain.from_iterable(batch.texts for batch in some)
+
+
+def by_language(some: Iterable[Batch]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for batch in some:
+        groups.setdefault(batch.language, []).extend(batch.texts)
+    return groups
+
+
+def first_id(file_split: int) -> int:
+    """Ids rise through a corpus, and those of a file split do not depend on the ones before it."""
+    return file_split << 36
+
+
+def rank_of(document_id: int, seed: int) -> int:
     """A seeded draw below RANKS. A draw by content would keep or drop all copies of a line."""
-    return xxh3_64_intdigest(place.to_bytes(8), seed)
-
-
-def placed_blocks(documents: Iterable[Placed], characters: int) -> Iterator[list[Placed]]:
-    return batches(documents, lambda placed: max(len(placed[1]), LEAST_LENGTH), characters)
+    return xxh3_64_intdigest(document_id.to_bytes(8), seed)
 
 
 def blocks_of(documents: Iterable[str], characters: int) -> Iterator[list[str]]:
@@ -59,26 +111,26 @@ class LowestRanks:
         self.threshold = RANKS
         """A document of this rank or above is turned away."""
         self._size = 0
-        self._heap: list[tuple[int, Placed, int]] = []  # Negated rank, document and size.
+        self._heap: list[tuple[int, Document, int]] = []  # Negated rank, document and size.
 
-    def offer(self, rank: int, placed: Placed, size: int) -> list[Placed]:
+    def offer(self, rank: int, document: Document, size: int) -> list[Document]:
         if rank >= self.threshold:
-            return [placed]
+            return [document]
         size = max(size, LEAST_LENGTH)
-        heapq.heappush(self._heap, (-rank, placed, size))
+        heapq.heappush(self._heap, (-rank, document, size))
         self._size += size
         dropped = []
         while self._size > self.capacity:
             dropped += self.lower_to(-self._heap[0][0])
         return dropped
 
-    def lower_to(self, threshold: int) -> list[Placed]:
+    def lower_to(self, threshold: int) -> list[Document]:
         self.threshold = min(self.threshold, threshold)
         dropped = []
         while self._heap and -self._heap[0][0] >= threshold:
-            _, placed, size = heapq.heappop(self._heap)
+            _, document, size = heapq.heappop(self._heap)
             self._size -= size
-            dropped.append(placed)
+            dropped.append(document)
         return dropped
 
     def fresh(self) -> Self:
@@ -87,28 +139,15 @@ class LowestRanks:
         other.threshold = self.threshold
         return other
 
-    def merge(self, other: Self) -> list[Placed]:
+    def merge(self, other: Self) -> list[Document]:
         dropped = self.lower_to(other.threshold)
-        for rank, placed, size in other.entries():
-            dropped += self.offer(rank, placed, size)
+        for rank, document, size in other.entries():
+            dropped += self.offer(rank, document, size)
         return dropped
 
-    def entries(self) -> list[tuple[int, Placed, int]]:
+    def entries(self) -> list[tuple[int, Document, int]]:
         """The rank, the document and the size of each that is held."""
-        return [(-negated, placed, size) for negated, placed, size in self._heap]
-
-
-class Passage(str):
-    """A document that was cut from running text, and knows from which."""
-
-    start: int
-    """The place at which its file starts, which all the passages of that file share."""
-
-
-def passage(text: str, start: int) -> Passage:
-    document = Passage(text)
-    document.start = start
-    return document
+        return [(-negated, document, size) for negated, document, size in self._heap]
 
 
 def document_length(corpus_chars: int) -> int:

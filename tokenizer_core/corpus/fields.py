@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, compress, islice
+from itertools import chain, compress, groupby, islice
 from operator import itemgetter
 from os.path import commonprefix
 from typing import Any
@@ -15,20 +15,19 @@ from tokenizer_core.base.errors import InputError, say
 from tokenizer_core.base.processes import batches
 from tokenizer_core.corpus import limits
 from tokenizer_core.corpus.charset import NotTextError
-from tokenizer_core.corpus.languages import labelled
 from tokenizer_core.corpus.records import (
     BARE,
     PROSE_WORDS,
-    Batch,
     InBatches,
     Record,
-    batches_of,
+    RecordBatch,
     flatten,
     is_punctuated,
     mean_words,
     names_other,
     names_text,
     names_user_turn,
+    record_batches,
     words_in,
 )
 from tokenizer_core.corpus.report import FileReport
@@ -51,14 +50,14 @@ def texts_of(
     report: FileReport,
     language_fields: Sequence[str] = (),
     file_start: Iterable[Record] | None = None,
-) -> Iterator[list[str]]:
-    """One text a record, in lists.
+) -> Iterator[tuple[str, list[str]]]:
+    """One text a record, in lists, each with the language that its records name, if any.
 
     The fields are chosen by the first records of `file_start`, or else by the first of these.
     """
-    batches = batches_of(records)
+    batches = record_batches(records)
     if file_start is None:
-        first: list[Batch] = []
+        first: list[RecordBatch] = []
         choice = FieldChoice(InBatches(_kept_in(first, batches)), asked, report)
         batches = chain(first, batches)
     else:
@@ -67,19 +66,26 @@ def texts_of(
         for lines, values in batches:
             at_once = len(values) > 1 and not language_fields
             texts = texts_by_column(values, choice) if at_once else None
-            if texts is None or _has_surrogates("".join(texts)):
-                each = zip(lines, values, strict=True)
-                texts = [_text_of(record, choice, report, language_fields) for record in each]
-            if not all(texts):
-                for line in (line for line, text in zip(lines, texts, strict=True) if not text):
-                    report.skip(line, say("no text in the chosen fields"))
-                texts = list(filter(None, texts))
-            yield texts
+            if texts is not None and not _has_surrogates("".join(texts)):
+                _report_empty(lines, texts, report)
+                yield "", texts if all(texts) else list(filter(None, texts))
+                continue
+            each = zip(lines, values, strict=True)
+            found = [_text_of(record, choice, report, language_fields) for record in each]
+            _report_empty(lines, [text for _, text in found], report)
+            for language, alike in groupby(filter(itemgetter(1), found), itemgetter(0)):
+                yield language, [text for _, text in alike]
     finally:
         choice.add_to_report()
 
 
-def _kept_in(kept: list[Batch], batches: Iterable[Batch]) -> Iterator[Batch]:
+def _report_empty(lines: Sequence[int], texts: Sequence[str], report: FileReport) -> None:
+    if not all(texts):
+        for line in (line for line, text in zip(lines, texts, strict=True) if not text):
+            report.skip(line, say("no text in the chosen fields"))
+
+
+def _kept_in(kept: list[RecordBatch], batches: Iterable[RecordBatch]) -> Iterator[RecordBatch]:
     for batch in batches:
         kept.append(batch)
         yield batch
@@ -100,7 +106,7 @@ class FieldChoice:
             listed = SURROGATE.sub("\ufffd", ", ".join(doubtful[:10]))
             report.note(
                 say(
-                    "Left out as labels, though they hold words: {fields} (--text-field).",
+                    "Left out as labels, though they hold words: {fields} ({arg[text_fields]}).",
                     fields=listed,
                 )
             )
@@ -124,7 +130,8 @@ class FieldChoice:
 
 def _text_of(
     record: Record, choice: FieldChoice, report: FileReport, language_fields: Sequence[str]
-) -> str:
+) -> tuple[str, str]:
+    """The record's language and its text. Either can be empty."""
     leaves = flatten(record[1], report.name, record[0])
     for path, value in leaves:
         choice.meet(path, value)
@@ -133,14 +140,14 @@ def _text_of(
         report.note(say("Halves of characters (lone surrogates) were dropped."))
         text = SURROGATE.sub("", text)
         text = text if text.strip() else ""
-    return _with_language(text, leaves, language_fields) if language_fields else text
+    return _language_in(leaves, language_fields) if language_fields else "", text
 
 
-def _with_language(text: str, leaves: list[tuple[str, str]], names: Sequence[str]) -> str:
+def _language_in(leaves: list[tuple[str, str]], names: Sequence[str]) -> str:
     for path, value in leaves:
         if value.strip() and {path.casefold(), path.rpartition(".")[2].casefold()} & {*names}:
-            return labelled(text, SURROGATE.sub("", value.strip()[:40]))
-    return text
+            return SURROGATE.sub("", value.strip()[:40])
+    return ""
 
 
 def _has_surrogates(text: str) -> bool:
@@ -155,14 +162,15 @@ def no_such_field(file: str, present: Sequence[str], asked: Sequence[str]) -> No
     listed = ", ".join(present[:30]) + (", ..." if len(present) > 30 else "")
     if asked:
         return NotTextError(
-            "{file} has no field {asked}. It has: {fields}. Choose one of these (--text-field).",
+            "{file} has no field {asked}. It has: {fields}. Choose one of these "
+            "({arg[text_fields]}).",
             file=file,
             asked=", ".join(map(repr, asked)),
             fields=listed,
         )
     return NotTextError(
-        "{file} has no field that looks like prose. It has: {fields}. If one of these is the "
-        "text, choose it (--text-field).",
+        "{file} has no field that looks like prose. It has: {fields}. If one of these is the text, "
+        "choose it ({arg[text_fields]}).",
         file=file,
         fields=listed,
     )

@@ -254,7 +254,7 @@ class SplitChoice:
             return None
         return say(
             "The {split} split was left out, and only {wanted} was read. You can choose another, "
-            "or all (--split).",
+            "or all ({arg[split]}).",
             split=split,
             wanted=wanted,
         )

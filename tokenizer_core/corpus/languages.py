@@ -1,4 +1,4 @@
-"""Languages: their names and codes, which one a document is in, and their weights in training."""
+"""Languages: their names and codes, telling them from file names, and their weights in training."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping
@@ -54,41 +54,12 @@ def matched(names: Iterable[str], among: Collection[str]) -> dict[str, str]:
     return {name: label for name, label in found.items() if label}
 
 
-class Labelled(str):
-    """A document that knows its language. Everything that only needs text takes it as text."""
-
-    language: str
-
-
-def labelled(text: str, language: str) -> Labelled:
-    document = Labelled(text)
-    document.language = language
-    return document
-
-
-def language_of(document: str) -> str:
-    """An empty string if the document has no label."""
-    return getattr(document, "language", "")
-
-
-def in_language_of(document: str, text: str) -> str:
-    """`text` with the label of `document`. A string's own methods drop the label."""
-    return labelled(text, document.language) if isinstance(document, Labelled) else text
-
-
 def language_from_name(name: str) -> str:
     """Both "th.txt" and "all.zip/data/th/1.txt" give "th", and "Thai/news.txt" gives "Thai"."""
     parts = name.split("/")
     inside = [part for part in parts[:-1] if "." not in part] + parts[-1:]
     stems = [part.partition(".")[0] or part for part in inside]
     return next(filter(_CODE.fullmatch, stems), stems[0])
-
-
-def by_language(documents: Iterable[str]) -> dict[str, list[str]]:
-    groups: dict[str, list[str]] = {}
-    for document in documents:
-        groups.setdefault(language_of(document), []).append(document)
-    return groups
 
 
 def training_shares(

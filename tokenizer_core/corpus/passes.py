@@ -1,4 +1,4 @@
-"""Adding a corpus up into one result: in this process, or part by part on a cluster."""
+"""A pass over a corpus that adds up one result: in this process, or in parts on a cluster."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -10,8 +10,8 @@ from tokenizer_core.base.cluster import Cluster
 from tokenizer_core.base.errors import InputError
 from tokenizer_core.base.processes import batches
 from tokenizer_core.corpus import limits
-from tokenizer_core.corpus.corpus import Corpus, Documents, placed
-from tokenizer_core.corpus.documents import Placed, placed_blocks
+from tokenizer_core.corpus.corpus import Corpus, Documents, batches_of
+from tokenizer_core.corpus.documents import Batch
 from tokenizer_core.corpus.files import list_files
 from tokenizer_core.corpus.sections import (
     ReadingLog,
@@ -28,10 +28,10 @@ _SENT_CHARACTERS = 4_000_000
 _REPORT_CHARACTERS = 100_000
 
 
-class Fold(Protocol):
+class Accumulator(Protocol):
     """A result that adds up. Merging the parts must give the same as reading all the documents."""
 
-    def read(self, documents: Iterable[Placed]) -> None: ...
+    def read(self, batches: Iterable[Batch]) -> None: ...
 
     def fresh(self) -> Self:
         """An empty one to read a later part. It may know what this one has already ruled out."""
@@ -42,26 +42,36 @@ class Fold(Protocol):
     def merge(self, summary: Any) -> None: ...
 
 
-def fold(total: Fold, documents: Iterable[str], cluster: Cluster | None, report: Reporter) -> None:
+def accumulate(
+    total: Accumulator,
+    documents: Iterable[str],
+    cluster: Cluster | None,
+    report: Reporter,
+    by_language: bool = False,
+) -> None:
+    """Add all of `documents` to `total`."""
     if cluster is None:
-        total.read(reporting(documents, report))
+        total.read(reporting(documents, report, by_language))
     elif isinstance(documents, Corpus) and _workers_can_read(documents):
-        _fold_files(total, documents, cluster, report)
+        _accumulate_files(total, documents, documents.options_for(by_language), cluster, report)
     else:
-        parts = placed_blocks(reporting(documents, report), _SENT_CHARACTERS)
+        read = reporting(documents, report, by_language)
+        parts = batches(read, lambda batch: batch.size, _SENT_CHARACTERS)
         for summary in cluster.map(_read_sent, ((total.fresh(), part) for part in parts)):
             total.merge(summary)
 
 
-def reporting(documents: Iterable[str], report: Reporter) -> Iterator[Placed]:
-    """The documents with their places, reporting progress as they are taken."""
+def reporting(
+    documents: Iterable[str], report: Reporter, by_language: bool = False
+) -> Iterator[Batch]:
+    """The batches of `documents`, reporting progress as they are taken."""
     unreported = _REPORT_CHARACTERS
-    for item in placed(documents):
-        unreported += len(item[1])
+    for batch in batches_of(documents, by_language):
+        unreported += batch.size
         if unreported >= _REPORT_CHARACTERS:
             unreported = 0
             report(documents.share_read if isinstance(documents, Documents) else None)
-        yield item
+        yield batch
 
 
 def _workers_can_read(corpus: Corpus) -> bool:
@@ -70,22 +80,23 @@ def _workers_can_read(corpus: Corpus) -> bool:
     return not corpus.options.cleaning.drop_repeated and all(path.is_file() for path in paths)
 
 
-def _read_sent(task: tuple[Fold, list[Placed]]) -> Any:
-    part, documents = task
-    part.read(documents)
+def _read_sent(task: tuple[Accumulator, list[Batch]]) -> Any:
+    part, sent = task
+    part.read(sent)
     return part.summary()
 
 
 @dataclass(frozen=True)
 class _Task:
-    part: Fold
+    part: Accumulator
     sections: list[Section]
     options: ReadOptions
     length: int
 
 
-def _fold_files(total: Fold, corpus: Corpus, cluster: Cluster, report: Reporter) -> None:
-    options = corpus.options
+def _accumulate_files(
+    total: Accumulator, corpus: Corpus, options: ReadOptions, cluster: Cluster, report: Reporter
+) -> None:
     sections = list(sections_of(corpus.files, options))
     length = SectionReader(options).document_length(sections)
     size = sum(section.size for section in sections)
@@ -107,7 +118,7 @@ def _read_sections(task: _Task) -> tuple[Any, ReadingLog, int]:
     for section in task.sections:
         _check_reach(section)
     reader = SectionReader(task.options)
-    task.part.read(reader.documents(task.sections, task.length))
+    task.part.read(reader.batches(task.sections, task.length))
     return task.part.summary(), reader.log, reader.bytes_read
 
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
+from tokenizer_core.base.processes import batches
 from tokenizer_core.base.unicode import code_points, script_of
-from tokenizer_core.corpus.documents import Placed, placed_blocks
-from tokenizer_core.corpus.languages import by_language
+from tokenizer_core.corpus.documents import Batch, batched, size_of, unbatched
 from tokenizer_core.native.limits import CODE_POINTS
 
 _BANNER_WORDS = re.compile(
@@ -64,16 +64,16 @@ class Profiler:
         self._bound = 2**64
         self._languages: Counter[str] = Counter()
 
-    def watch(self, documents: Iterable[Placed]) -> Iterator[Placed]:
-        for placed in placed_blocks(documents, _BATCH_CHARS):
-            block = [document for _, document in placed]
+    def watch(self, watched: Iterable[Batch]) -> Iterator[Batch]:
+        for documents in batches(unbatched(watched), size_of, _BATCH_CHARS):
+            block = [document[1] for document in documents]
             self._documents += len(block)
             shown = block[: PREVIEW_DOCUMENTS - len(self._preview)]
             self._preview += [document[:PREVIEW_CHARS] for document in shown]
             self._add(block)
-            for language, some in by_language(block).items():
-                self._languages[language] += sum(map(len, some))
-            yield from placed
+            for batch in batched(documents):
+                self._languages[batch.language] += sum(map(len, batch.texts))
+                yield batch
 
     def _add(self, batch: list[str]) -> None:
         lines = [line for line in map(str.strip, "\n".join(batch).split("\n")) if line]

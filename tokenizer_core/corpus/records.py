@@ -19,7 +19,7 @@ from tokenizer_core.corpus.report import FileReport
 Record = tuple[int, Any]
 """The line on which a record starts, and its value as JSON would hold it."""
 
-Batch = tuple[Sequence[int], list[Any]]
+RecordBatch = tuple[Sequence[int], list[Any]]
 """The lines and the values of several records."""
 
 BARE = "(value)"
@@ -67,14 +67,14 @@ PROSE_WORDS = 4
 class InBatches:
     """Records whose text can be taken a batch at a time, which is several times as fast."""
 
-    batches: Iterable[Batch]
+    batches: Iterable[RecordBatch]
 
     def __iter__(self) -> Iterator[Record]:
         for lines, values in self.batches:
             yield from zip(lines, values, strict=True)
 
 
-def batches_of(records: Iterable[Record]) -> Iterator[Batch]:
+def record_batches(records: Iterable[Record]) -> Iterator[RecordBatch]:
     if isinstance(records, InBatches):
         return iter(records.batches)
     return (([line], [value]) for line, value in records)

@@ -10,8 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
-from tokenizer_core.corpus.documents import RANKS, LowestRanks, Placed, rank_of
-from tokenizer_core.corpus.languages import language_of
+from tokenizer_core.corpus.documents import (
+    RANKS,
+    Batch,
+    Document,
+    LowestRanks,
+    batched,
+    rank_of,
+    texts_in,
+)
 
 TEST_BYTES = 2_000_000
 LANGUAGE_BYTES = 100_000
@@ -34,41 +41,53 @@ class Holdout:
         self.held: dict[str, LowestRanks] = {}
         self.trained: set[str] = set()
         """The languages of which some document has gone to training."""
-        self.test: list[str] = []
-        """Filled by `finish`; empty only if all documents are the same."""
+        self.batches: list[Batch] = []
+        """The test documents. `finish` fills it, unless all documents are the same."""
 
-    def read(self, documents: Iterable[Placed]) -> Iterator[Placed]:
-        for placed in documents:
-            language = language_of(placed[1])
-            held = self.held_of(language)
-            data = placed[1].encode()
-            rank = xxh3_64_intdigest(data, _HOLDOUT_SEED) if len(data) <= held.capacity else RANKS
-            if released := held.offer(rank, placed, len(data)):
-                self.trained.add(language)
-                yield from released
+    @property
+    def test(self) -> list[str]:
+        return list(texts_in(self.batches))
+
+    def read(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        for batch in batches:
+            held = self.held_of(batch.language)
+            released: list[Document] = []
+            for document in batch.documents():
+                data = document[1].encode()
+                fits = len(data) <= held.capacity
+                rank = xxh3_64_intdigest(data, _HOLDOUT_SEED) if fits else RANKS
+                released += held.offer(rank, document, len(data))
+            if released:
+                self.trained.add(batch.language)
+                yield from batched(sorted(released))
+
+    def split(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        """The training documents of a whole corpus."""
+        yield from self.read(batches)
+        yield from self.finish()
 
     def fresh(self) -> Holdout:
         other = Holdout(self._cap)
         other.held = {language: held.fresh() for language, held in self.held.items()}
         return other
 
-    def merge(self, other: Holdout) -> Iterator[Placed]:
+    def merge(self, other: Holdout) -> Iterator[Batch]:
         self.trained |= other.trained
         for language, theirs in other.held.items():
             if released := self.held_of(language).merge(theirs):
                 self.trained.add(language)
-                yield from released
+                yield from batched(sorted(released))
 
-    def finish(self) -> Iterator[Placed]:
+    def finish(self) -> Iterator[Batch]:
         """Keep a tenth; but at least one document on each side, and training comes first."""
         for language, held in self.held.items():
             if ranks := [rank for rank, _, _ in held.entries()]:
                 released = held.lower_to(max(_TENTH, min(ranks) + 1))
                 if not released and language not in self.trained:
                     released = held.lower_to(max(ranks))
-                yield from released
-        test = [placed for held in self.held.values() for _, placed, _ in held.entries()]
-        self.test = [document for _, document in sorted(test)]
+                yield from batched(sorted(released))
+        test = [document for held in self.held.values() for _, document, _ in held.entries()]
+        self.batches = list(batched(sorted(test)))
 
     def held_of(self, language: str) -> LowestRanks:
         if language not in self.held:
@@ -77,25 +96,27 @@ class Holdout:
         return self.held[language]
 
 
-class Excerpt(LowestRanks):
+class Sample(LowestRanks):
     """Documents from all over the corpus, in their order: all of them in a small one."""
 
     def __init__(self, characters: int = EXCERPT_CHARACTERS) -> None:
         super().__init__(characters)
 
-    def watch(self, documents: Iterable[Placed]) -> Iterator[Placed]:
-        for place, document in documents:
-            kept = document[: self.capacity // 4]
-            self.offer(rank_of(place, _SAMPLE_SEED), (place, kept), len(kept))
-            yield place, document
+    def watch(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        for batch in batches:
+            for id_, text in zip(batch.ids, batch.texts, strict=True):
+                if (rank := rank_of(id_, _SAMPLE_SEED)) < self.threshold:
+                    kept = text[: self.capacity // 4]
+                    self.offer(rank, (id_, kept, batch.source, batch.language), len(kept))
+            yield batch
 
-    def filled_from(self, documents: Iterable[Placed]) -> Self:
-        deque(self.watch(documents), maxlen=0)
+    def filled_from(self, batches: Iterable[Batch]) -> Self:
+        deque(self.watch(batches), maxlen=0)
         return self
 
-    def shortened(self, characters: int) -> Excerpt:
-        shorter = Excerpt(min(characters, self.capacity))
-        return shorter.filled_from(placed for _, placed, _ in self.entries())
+    def shortened(self, characters: int) -> Sample:
+        shorter = Sample(min(characters, self.capacity))
+        return shorter.filled_from(batched(self._in_order()))
 
     @property
     def is_sample(self) -> bool:
@@ -105,7 +126,10 @@ class Excerpt(LowestRanks):
         )
 
     def documents(self) -> list[str]:
-        return [document for _, document in sorted(placed for _, placed, _ in self.entries())]
+        return [document[1] for document in self._in_order()]
+
+    def _in_order(self) -> list[Document]:
+        return sorted(document for _, document, _ in self.entries())
 
 
 def _line_hashes(text: str) -> list[int]:
@@ -120,12 +144,12 @@ class SeenLines:
         self._hashes = np.zeros(0, np.uint64) if hashes is None else hashes
         self._pending: list[int] = []
 
-    def watch(self, documents: Iterable[Placed]) -> Iterator[Placed]:
-        for placed in documents:
-            self._pending += _line_hashes(placed[1])
+    def watch(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        for batch in batches:
+            self._pending += _line_hashes("\n".join(batch.texts))
             if len(self._pending) > _KEPT_LINES // 8:
                 self.hashes()
-            yield placed
+            yield batch
 
     def merge(self, hashes: NDArray[np.uint64]) -> None:
         merged = np.concatenate([self._hashes, hashes])

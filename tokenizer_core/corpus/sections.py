@@ -1,4 +1,4 @@
-"""Reading a corpus in file splits: parts that one process, or one worker of a cluster, reads by itself."""
+"""Reading a corpus in file splits: parts that a process or a worker can read by itself."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from typing import IO, Any, Self
 
 from tokenizer_core.base.errors import Message, check_choice, say
 from tokenizer_core.base.processes import batches
-from tokenizer_core.corpus import documents, limits
+from tokenizer_core.corpus import limits
 from tokenizer_core.corpus.archives import Source, Unpacker
 from tokenizer_core.corpus.charset import (
     NotTextError,
@@ -37,13 +37,17 @@ from tokenizer_core.corpus.contents import (
     read_file,
     record_texts,
 )
-from tokenizer_core.corpus.documents import Placed, first_place
+from tokenizer_core.corpus.documents import (
+    BATCH_CHARS,
+    SMALL_CORPUS_CHARS,
+    Batch,
+    cut_documents,
+    document_length,
+    first_id,
+)
 from tokenizer_core.corpus.files import File, SplitChoice, split_of
 from tokenizer_core.corpus.languages import (
-    in_language_of,
-    labelled,
     language_from_name,
-    language_of,
 )
 from tokenizer_core.corpus.records import Record
 from tokenizer_core.corpus.report import FileReport, ReadingReport
@@ -53,8 +57,9 @@ DOCUMENTS = ("auto", "line", "file")
 _HEAD_BYTES = 1 << 18
 _SEARCH_BYTES = 1 << 16
 
-_BATCH_CHARS = 1 << 16
-_MARKUP = say("Its text holds HTML tags or entities, which can be stripped (--strip-markup).")
+_MARKUP = say(
+    "Its text holds HTML tags or entities, which can be stripped ({arg[strip_markup=True]})."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,8 +70,6 @@ class ReadOptions(FileOptions):
     """Pairs of a label as it is found and the name to give it."""
     split: str | None = None
     """Which split of a dataset to read, or "all". By default it is train, where there is one."""
-    passages: bool = False
-    """Whether running text is given as `Passage`s, which `shard` joins up again."""
 
     @classmethod
     def of(cls, **options: Any) -> Self:
@@ -280,7 +283,8 @@ def _passing_over(report: FileReport, named: bool) -> Iterator[None]:
         report.pass_over(error.message)
 
 
-_Piece = tuple[FilePart, list[str]]
+_Piece = tuple[FilePart, str, list[str]]
+"""Some texts of a file, and the language that their records name, if any."""
 
 
 class SectionReader:
@@ -290,32 +294,30 @@ class SectionReader:
         self._options = options
         self._unpacker = Unpacker(max_unpacked, options.split)
         self._cleaner = Cleaner(options.cleaning)
+        self._language_names = dict(options.language_names)
         self.log = ReadingLog()
         self.bytes_read = 0
 
-    def documents(self, sections: Iterable[Section], length: int | None = None) -> Iterator[Placed]:
-        return chain.from_iterable(self.batches(sections, length))
-
-    def batches(
-        self, sections: Iterable[Section], length: int | None = None
-    ) -> Iterator[Iterable[Placed]]:
+    def batches(self, sections: Iterable[Section], length: int | None = None) -> Iterator[Batch]:
         """`length` is that of a document of running text; by default, what suits these sections."""
         pieces = self._pieces(sections)
         if length is None:
             head, length = self._head(pieces)
             pieces = chain(head, pieces)
         section = None
-        place = 0
-        for part, group in groupby(pieces, itemgetter(0)):
+        next_id = 0
+        for (part, label), group in groupby(pieces, itemgetter(0, 1)):
             if part.section is not section:
                 section = part.section
-                place = first_place(section.number)
-            start = place - first_place(section.index)
-            for documents in self._documents_of(part, map(itemgetter(1), group), length, start):
-                part.report.documents += len(documents)
-                self.log.any_text = self.log.any_text or not all(map(str.isspace, documents))
-                yield enumerate(documents, place)
-                place += len(documents)
+                next_id = first_id(section.number)
+            file_id = next_id - first_id(section.index) if part.needs_cutting else None
+            language = self._language_of(part, label)
+            for texts in self._documents_of(part, group, length):
+                part.report.documents += len(texts)
+                self.log.any_text = self.log.any_text or not all(map(str.isspace, texts))
+                ids = range(next_id, next_id + len(texts))
+                yield Batch(ids, texts, section.file.source, language, file_id)
+                next_id = ids.stop
         self.log.cleaned = self._cleaner.report
 
     def document_length(self, sections: Iterable[Section]) -> int:
@@ -323,31 +325,29 @@ class SectionReader:
 
     def _head(self, pieces: Iterator[_Piece]) -> tuple[list[_Piece], int]:
         """The first pieces, and a length that suits a corpus that starts with them."""
-        head = next(batches(pieces, _characters, documents.SMALL_CORPUS_CHARS), [])
-        length = documents.document_length(sum(map(_characters, head)))
+        head = next(batches(pieces, _characters, SMALL_CORPUS_CHARS), [])
+        length = document_length(sum(map(_characters, head)))
         if self._options.by_language:  # So that a small language has enough to hold some out.
             length = max(1, length // 8)
         return head, length
 
+    def _language_of(self, part: FilePart, label: str) -> str:
+        """The record's own label or else the file's, under the name that the user gave it."""
+        language = label or part.report.language or ""
+        if language in self._language_names:
+            self.log.renamed.add(language)
+        return self._language_names.get(language, language)
+
     def _documents_of(
-        self, part: FilePart, texts: Iterator[list[str]], length: int, start: int
+        self, part: FilePart, pieces: Iterator[_Piece], length: int
     ) -> Iterator[list[str]]:
         if part.needs_cutting:
-            cut = documents.cut_documents(chain.from_iterable(texts), length, part.report)
-            texts = batches(cut, len, _BATCH_CHARS)
-            if self._options.passages:
-                return ([documents.passage(text, start) for text in some] for some in texts)
-        if not self._options.by_language:
-            return texts
-        names = dict(self._options.language_names)
-
-        def with_name(text: str) -> str:
-            language = language_of(text) or part.report.language or ""
-            if language in names:
-                self.log.renamed.add(language)
-            return labelled(text, names.get(language, language))
-
-        return (list(map(with_name, some)) for some in texts)
+            blocks = chain.from_iterable(map(itemgetter(2), pieces))
+            return batches(cut_documents(blocks, length, part.report), len, BATCH_CHARS)
+        return (
+            list(chain.from_iterable(map(itemgetter(2), some)))
+            for some in batches(pieces, _characters, BATCH_CHARS)
+        )
 
     def _pieces(self, sections: Iterable[Section]) -> Iterator[_Piece]:
         for section in sections:
@@ -361,7 +361,7 @@ class SectionReader:
                 read = self._read_whole if section.end is None else self._read_stretch
                 for number, piece in enumerate(read(section, stream)):
                     if seekable and (
-                        piece[0].needs_cutting or len(piece[1]) > 1 or number % 256 == 0
+                        piece[0].needs_cutting or len(piece[2]) > 1 or number % 256 == 0
                     ):
                         self.bytes_read = before + stream.tell()
                     yield piece
@@ -397,35 +397,30 @@ class SectionReader:
     def _cleaned(self, part: FilePart, contents: Contents) -> Iterator[_Piece]:
         unit = self._options.document
         has_records = isinstance(contents, Records)
-        texts = self._texts(part, contents)
-        if self._cleaner.active:
-            clean = self._cleaner.clean
-            texts = ([in_language_of(text, clean(text)) for text in some] for some in texts)
-        if unit == "line" and (has_records or self._options.cleaning.strip_markup):
-            texts = (
-                [in_language_of(text, line) for text in some for line in text.split("\n")]
-                for some in texts
-            )
-        elif unit == "file":
-            each = filter(None, chain.from_iterable(texts))
-            texts = iter([[joined(each, part.report.name, "\n" if has_records else "")]])
         part.needs_cutting = unit == "auto" and not has_records
+        found = self._texts(part, contents)
+        if self._cleaner.active:
+            found = ((label, list(map(self._cleaner.clean, texts))) for label, texts in found)
+        if unit == "line" and (has_records or self._options.cleaning.strip_markup):
+            found = ((label, "\n".join(texts).split("\n")) for label, texts in found)
+        elif unit == "file":
+            each = filter(None, chain.from_iterable(texts for _, texts in found))
+            found = iter([("", [joined(each, part.report.name, "\n" if has_records else "")])])
         if self._cleaner.active or unit != "auto" or not has_records:
-            texts = (
-                list(filter(None if part.needs_cutting else str.strip, some)) for some in texts
-            )
-        return ((part, some) for some in texts if some)
+            has_text = None if part.needs_cutting else str.strip
+            found = ((label, list(filter(has_text, texts))) for label, texts in found)
+        return ((part, label, texts) for label, texts in found if texts)
 
-    def _texts(self, part: FilePart, contents: Contents) -> Iterator[list[str]]:
-        """The texts of records; or the lines or blocks of running text."""
+    def _texts(self, part: FilePart, contents: Contents) -> Iterator[tuple[str, list[str]]]:
+        """The texts of records, with their language; or the lines or blocks of running text."""
         report = part.report
         keeps_markup = not self._options.cleaning.strip_markup
         if isinstance(contents, Records):
             start = records_at_start(part.section, self._options) if part.section.start else None
-            for texts in record_texts(contents, self._options, report, start):
+            for label, texts in record_texts(contents, self._options, report, start):
                 if keeps_markup and _MARKUP not in report.notes and has_markup("\n".join(texts)):
                     report.note(_MARKUP)
-                yield texts
+                yield label, texts
             return
         if keeps_markup and contents.has_markup:
             report.note(_MARKUP)
@@ -434,8 +429,8 @@ class SectionReader:
         for block in (
             whole_lines(blocks, report.name) if by_line or self._cleaner.active else blocks
         ):
-            yield block.removesuffix("\n").split("\n") if by_line else [block]
+            yield "", block.removesuffix("\n").split("\n") if by_line else [block]
 
 
 def _characters(piece: _Piece) -> int:
-    return sum(map(len, piece[1]))
+    return sum(map(len, piece[2]))

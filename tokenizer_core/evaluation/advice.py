@@ -8,7 +8,7 @@ from tokenizer_core.evaluation import ranking, statistics
 from tokenizer_core.evaluation.cost import Model, described, embedding_params
 from tokenizer_core.evaluation.metrics import Measurement
 from tokenizer_core.evaluation.ranking import Entries, MeasuredTokenizer, compute_of, quality_of
-from tokenizer_core.training.kinds import KINDS
+from tokenizer_core.training.recipe import KINDS
 
 _ROUNDED_TO = 100_000
 _TRAINING_SHARE = 0.9

@@ -5,46 +5,59 @@ import random
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
+from tokenizer_core.base import processes
 from tokenizer_core.base.errors import Message, say
 from tokenizer_core.base.progress import Progress, Stage, at_stage, silent
 from tokenizer_core.base.resources import Resources, release_memory, using
-from tokenizer_core.corpus.corpus import Documents, documents_of, placed
-from tokenizer_core.corpus.documents import first_of
-from tokenizer_core.corpus.languages import by_language
-from tokenizer_core.corpus.sampling import TEST_BYTES, Excerpt, Holdout
+from tokenizer_core.corpus.corpus import Batches, Documents, batches_of
+from tokenizer_core.corpus.documents import (
+    Batch,
+    batched,
+    by_language,
+    size_of,
+    texts_in,
+    unbatched,
+)
+from tokenizer_core.corpus.sampling import TEST_BYTES, Holdout, Sample
 from tokenizer_core.evaluation import advice, ranking
 from tokenizer_core.evaluation.advice import decision
 from tokenizer_core.evaluation.cost import Model
 from tokenizer_core.evaluation.fairness import per_language
 from tokenizer_core.evaluation.metrics import (
-    Batch,
+    MeasuredText,
     Measurement,
-    batches_of,
     measure,
     measure_all,
+    measured_texts,
     read_gold,
 )
 from tokenizer_core.evaluation.ngram_model import estimate_quality
 from tokenizer_core.evaluation.ranking import MeasuredTokenizer, distinct, rows_of
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
-from tokenizer_core.training.counts import Counts, Survey
-from tokenizer_core.training.kinds import DEFAULT_KINDS, kinds_named
+from tokenizer_core.training.counts import Counts
 from tokenizer_core.training.memory import excerpt_within, kinds_at_once
-from tokenizer_core.training.plan import Kind
-from tokenizer_core.training.recipe import TrainOptions
+from tokenizer_core.training.options import TrainOptions
+from tokenizer_core.training.recipe import (
+    DEFAULT_KINDS,
+    Recipe,
+    check_options,
+    kinds_named,
+    recipes_of,
+)
 from tokenizer_core.training.trainer import (
     Receiver,
+    TrainingPass,
     TrainingRequest,
-    check_options,
-    for_each_kind,
+    for_each,
     require_one_usable,
     sampling_warnings,
-    train_kind,
+    train_recipe,
 )
 
 _MEASURING_STEP = "test text"
@@ -91,9 +104,10 @@ class TrainedCandidates:
 
     candidates: list[Candidate]
     warnings: list[Message]
-    excerpt: Excerpt
+    excerpt: Sample
     test: list[str]
-    is_whole_test: bool
+    languages: dict[str, list[str]]
+    """The test text by language, if all of it was kept and has a language."""
 
 
 def compare(
@@ -110,11 +124,11 @@ def compare(
     progress: Progress = silent,
 ) -> Comparison:
     """Train each kind and measure it on `test`, or else on a tenth of `corpus` held out."""
+    options = options or TrainOptions()
+    partly_used = check_options(kinds_named(kinds), options)
+    recipes = recipes_of(kinds, options)
     with using(max_memory, scheduler) as resources:
-        training = TrainingRequest(
-            kinds_named(kinds), options or TrainOptions(), resources, progress
-        )
-        partly_used = check_options(training.kinds, training.options)
+        training = TrainingRequest(recipes, resources, progress)
         gold_words = read_gold(gold) if gold else None
         found = train_and_measure(training, corpus, test, Receiver(), gold_words, others)
     release_memory()  # The tables of counts are gone, and the estimate takes their place.
@@ -126,8 +140,7 @@ def compare(
     overlap = found.candidates[0].overlap
     warnings = [*found.warnings, *partly_used]
     comparison = _comparison(tokenizers, measurements, model, warnings, overlap, found.test)
-    groups = by_language(found.test)
-    if found.is_whole_test and groups and "" not in groups:
+    if groups := found.languages:
         for row, languages in zip(comparison.rows, per_language(tokenizers, groups), strict=True):
             row["languages"] = languages
     return comparison
@@ -138,7 +151,7 @@ def train_and_measure(
     corpus: Iterable[str],
     test: Iterable[str] | None,
     receiver: Receiver[Candidate],
-    gold: Batch | None = None,
+    gold: MeasuredText | None = None,
     others: Sequence[Tokenizer] = (),
 ) -> TrainedCandidates:
     """A comparison up to the quality estimate, which the app leaves until it has shown the rest.
@@ -146,24 +159,24 @@ def train_and_measure(
     Each kind is measured, and given to `receiver`, as soon as it is trained. The exception is a
     long test text, which is read once for all tokenizers at the end.
     """
-    options = training.options
+    recipes = training.recipes
     progress = training.progress
-    require_one_usable(training.kinds, lambda kind: kind.plan(options), receiver.on_error)
+    require_one_usable(recipes, Recipe.plan, receiver.on_error)
     prepared = prepare(training, corpus, test)
-    batches = list(batches_of(prepared.test))
+    batches = list(measured_texts(prepared.test))
     measured: dict[Tokenizer, Measurement] = {}
 
-    def finish(kind: Kind) -> Tokenizer:
-        tokenizer = train_kind(kind, prepared.counts, options, corpus, prepared.excerpt, progress)
+    def finish(recipe: Recipe) -> Tokenizer:
+        tokenizer = train_recipe(recipe, prepared.counts, corpus, prepared.excerpt, progress)
         if not prepared.long_test:
-            progress(kind.name, Stage.MEASURING)
+            progress(recipe.kind, Stage.MEASURING)
             measured[tokenizer] = measure(tokenizer, batches, gold)
-            receiver.on_result(kind, Candidate(tokenizer, measured[tokenizer], prepared.overlap))
-        progress(kind.name, Stage.DONE)
+            receiver.on_result(recipe, Candidate(tokenizer, measured[tokenizer], prepared.overlap))
+        progress(recipe.kind, Stage.DONE)
         return tokenizer
 
-    at_once = kinds_at_once(prepared.counts, options, training.resources)
-    trained, failures = for_each_kind(training.kinds, finish, at_once, receiver.on_error)
+    at_once = kinds_at_once(recipes, prepared.counts, training.resources)
+    trained, failures = for_each(recipes, finish, at_once, receiver.on_error)
     tokenizers = [*trained, *others]
     if waiting := [tokenizer for tokenizer in tokenizers if tokenizer not in measured]:
         whole = prepared.long_test or prepared.test
@@ -171,12 +184,13 @@ def train_and_measure(
         measurements = measure_all(waiting, whole, gold, training.resources, report)
         progress(_MEASURING_STEP, Stage.DONE)
         measured.update(zip(waiting, measurements, strict=True))
+    languages = by_language(prepared.test_batches)
     return TrainedCandidates(
         candidates=[Candidate(each, measured[each], prepared.overlap) for each in tokenizers],
-        warnings=[*failures, *sampling_warnings(training.kinds, prepared.counts, options)],
+        warnings=[*failures, *sampling_warnings(recipes, prepared.counts)],
         excerpt=prepared.excerpt,
         test=prepared.test,
-        is_whole_test=not prepared.long_test,
+        languages={} if prepared.long_test or "" in languages else languages,
     )
 
 
@@ -224,53 +238,59 @@ def _comparison(
     )
 
 
-class HeldOut(list[str]):
+class HeldOut(Batches):
     """Test text that an earlier pass held out of the corpus. It is used whole, however long."""
 
 
 @dataclass(frozen=True)
 class Prepared:
     counts: Counts
-    excerpt: Excerpt
+    excerpt: Sample
     """Some of the training text, for the quality estimate."""
-    test: list[str]
+    test_batches: list[Batch]
     """The test text, or the start of a long one."""
     long_test: Iterable[str] | None
     """All of a long test text. It can be read only once."""
     overlap: float
     """The share of the lines of `test` that the training text has too."""
 
+    @cached_property
+    def test(self) -> list[str]:
+        return list(texts_in(self.test_batches))
+
 
 def prepare(
     training: TrainingRequest, corpus: Iterable[str], test: Iterable[str] | None
 ) -> Prepared:
     """With no `test`, a tenth of the corpus is held out."""
-    documents, long_test = start_of(() if test is None else test)
+    batches, long_test = start_of(() if test is None else test)
     holdout = Holdout() if test is None else None
-    survey = Survey(training.start_counting(), holdout, excerpt_within(training.resources))
+    survey = TrainingPass(training.start_counting(), holdout, excerpt_within(training.resources))
     training.read(corpus, survey, _MEASURING_KERNELS)
     survey.finish()
     counts = training.finish_counting(survey.counting)
     if holdout:
-        documents = holdout.test
-    overlap = survey.seen.share_of(documents)
-    return Prepared(counts, survey.excerpt, documents, long_test, overlap)
+        batches = holdout.batches
+    overlap = survey.seen.share_of(list(texts_in(batches)))
+    return Prepared(counts, survey.sample, batches, long_test, overlap)
 
 
-def start_of(test: Iterable[str]) -> tuple[list[str], Iterable[str] | None]:
+def start_of(test: Iterable[str]) -> tuple[list[Batch], Iterable[str] | None]:
     """The first documents; and if more follow, all of them."""
     if isinstance(test, HeldOut):
-        return test, None
-    documents = documents_of(test)
-    start = first_of(documents, TEST_BYTES)
+        return list(test.batches()), None
+    documents = unbatched(batches_of(test))
+    start = next(processes.batches(documents, size_of, TEST_BYTES), [])
     if (following := next(documents, None)) is None:
-        return start, None
-    return start, test if isinstance(test, Documents) else chain(start, [following], documents)
+        return list(batched(start)), None
+    if not isinstance(test, Documents):  # It may be a stream, which cannot be read again.
+        test = (document[1] for document in chain(start, [following], documents))
+    return list(batched(start)), test
 
 
-def excerpt_of(training_text: Iterable[str], resources: Resources) -> Excerpt:
+def excerpt_of(training_text: Iterable[str], resources: Resources) -> Sample:
     """The excerpt that `prepare` takes, for a quality estimate that is made later."""
-    return excerpt_within(resources).filled_from(placed(training_text))
+    return excerpt_within(resources).filled_from(batches_of(training_text))
 
 
 def most_disputed(

@@ -27,7 +27,7 @@ class Model:
 
     def __post_init__(self) -> None:
         for name, most in {**LIMITS, "layer_size": 100_000}.items():
-            check_range(name.replace("_", "-"), getattr(self, name), 1, most)
+            check_range(name, getattr(self, name), 1, most)
 
 
 PRESETS = {

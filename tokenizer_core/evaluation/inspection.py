@@ -9,7 +9,7 @@ from itertools import chain, pairwise
 from tokenizer_core.base.errors import InputError
 from tokenizer_core.tokenizer.models import BYTE_TOKENS
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
-from tokenizer_core.training.recipe import TrainOptions
+from tokenizer_core.training.options import TrainOptions
 from tokenizer_core.training.trainer import train
 
 CLASSIC_WORDS = {"low": 5, "lower": 2, "newest": 6, "widest": 3}

@@ -18,8 +18,8 @@ from tokenizer_core.base.processes import map_on_all_cores
 from tokenizer_core.base.resources import MB, Resources
 from tokenizer_core.base.unicode import code_points
 from tokenizer_core.corpus.corpus import corpus_of
-from tokenizer_core.corpus.documents import Placed, blocks_of
-from tokenizer_core.corpus.passes import Reporter, fold
+from tokenizer_core.corpus.documents import Batch, blocks_of, texts_in
+from tokenizer_core.corpus.passes import Reporter, accumulate
 from tokenizer_core.corpus.sections import LINES
 from tokenizer_core.evaluation import statistics
 from tokenizer_core.tokenizer.encoding import BatchEncoding, Status
@@ -78,7 +78,7 @@ class Measurement:
 
 
 @dataclass(frozen=True)
-class Batch:
+class MeasuredText:
     """Test documents, with what every tokenizer's figures need from them worked out once."""
 
     documents: Sequence[str]
@@ -135,7 +135,7 @@ class Tally:
         if len(self.units) > _COUNTED_UNITS:
             self.units = Counter(dict(self.units.most_common(_COUNTED_UNITS // 4)))
 
-    def measurement(self, tokenizer: Tokenizer, gold: Batch | None) -> Measurement:
+    def measurement(self, tokenizer: Tokenizer, gold: MeasuredText | None) -> Measurement:
         sums = self.sums
         documents = self.sums["documents"]
         by_group = self.groups[:, :documents].tolist()
@@ -162,7 +162,7 @@ class Tally:
         return Measurement(metrics, documents, by_group[0], by_group[1], units)
 
 
-def tally_of(tokenizer: Tokenizer, batch: Batch, against_jieba: bool) -> Tally:
+def tally_of(tokenizer: Tokenizer, batch: MeasuredText, against_jieba: bool) -> Tally:
     cuts = tokenizer.cut(batch.documents)
     text = batch.text
     lengths = [len(document) for document in batch.documents]
@@ -190,7 +190,7 @@ def tally_of(tokenizer: Tokenizer, batch: Batch, against_jieba: bool) -> Tally:
     )
 
 
-def _matches(cuts: BatchEncoding, batch: Batch) -> Counter[str]:
+def _matches(cuts: BatchEncoding, batch: MeasuredText) -> Counter[str]:
     found = batch.span_keys(cuts.starts, cuts.ends)
     shared = np.intersect1d(found, batch.word_keys, assume_unique=True)
     return Counter(matched=len(shared), spans=len(found) + len(batch.word_keys))
@@ -213,11 +213,11 @@ class Measuring:
         self._at_once = at_once
         self.tallies = [Tally.of(tokenizer) for tokenizer in tokenizers]
 
-    def read(self, documents: Iterable[Placed]) -> None:
-        self.read_batches(batches_of(document for _, document in documents))
+    def read(self, batches: Iterable[Batch]) -> None:
+        self.read_texts(measured_texts(texts_in(batches)))
 
-    def read_batches(self, batches: Iterable[Batch]) -> None:
-        def measured(item: tuple[Batch, int]) -> tuple[int, Tally]:
+    def read_texts(self, batches: Iterable[MeasuredText]) -> None:
+        def measured(item: tuple[MeasuredText, int]) -> tuple[int, Tally]:
             batch, index = item
             return index, tally_of(self._tokenizers[index], batch, against_jieba=not self._gold)
 
@@ -235,37 +235,39 @@ class Measuring:
         for tally, later in zip(self.tallies, summary, strict=True):
             tally.add(later)
 
-    def measurements(self, gold: Batch | None) -> list[Measurement]:
+    def measurements(self, gold: MeasuredText | None) -> list[Measurement]:
         pairs = zip(self.tallies, self._tokenizers, strict=True)
         return [tally.measurement(tokenizer, gold) for tally, tokenizer in pairs]
 
 
-def measure(tokenizer: Tokenizer, test: Iterable[Batch], gold: Batch | None = None) -> Measurement:
+def measure(
+    tokenizer: Tokenizer, test: Iterable[MeasuredText], gold: MeasuredText | None = None
+) -> Measurement:
     """Measure on the caller's thread. Other tokenizers may share the batches."""
     measuring = Measuring([tokenizer], gold is not None, at_once=1)
-    measuring.read_batches(test)
+    measuring.read_texts(test)
     return measuring.measurements(gold)[0]
 
 
 def measure_all(
     tokenizers: Sequence[Tokenizer],
     test: Iterable[str],
-    gold: Batch | None = None,
+    gold: MeasuredText | None = None,
     resources: Resources | None = None,
     report: Reporter = lambda share: None,
 ) -> list[Measurement]:
     """Measure in one pass over `test`, on all cores or on a cluster."""
     resources = resources or Resources()
     measuring = Measuring(tokenizers, gold is not None, resources.at_once(_BATCH_BYTES))
-    fold(measuring, test, resources.cluster, report)
+    accumulate(measuring, test, resources.cluster, report)
     return measuring.measurements(gold)
 
 
-def batches_of(documents: Iterable[str]) -> Iterable[Batch]:
-    return map(Batch, blocks_of(documents, _BATCH_CHARACTERS))
+def measured_texts(documents: Iterable[str]) -> Iterable[MeasuredText]:
+    return map(MeasuredText, blocks_of(documents, _BATCH_CHARACTERS))
 
 
-def gold_batch(lines: Iterable[str]) -> Batch:
+def gold_text(lines: Iterable[str]) -> MeasuredText:
     """ "我 用 Python 3" is the text "我用Python 3": a space stays only where writing has one."""
     sentences = []
     words = []
@@ -286,8 +288,8 @@ def gold_batch(lines: Iterable[str]) -> Batch:
             "The gold file has no spaces between words. Write a sentence a line, like this: "
             "我 爱 北京 天安门"
         )
-    return Batch(sentences, words)
+    return MeasuredText(sentences, words)
 
 
-def read_gold(path: str | os.PathLike[str]) -> Batch:
-    return gold_batch(corpus_of(path, LINES))
+def read_gold(path: str | os.PathLike[str]) -> MeasuredText:
+    return gold_text(corpus_of(path, LINES))

@@ -11,7 +11,7 @@ from tokenizer_core import native
 from tokenizer_core.base.processes import map_on_all_cores
 from tokenizer_core.base.resources import Resources
 from tokenizer_core.corpus.documents import blocks_of, first_of
-from tokenizer_core.corpus.sampling import Excerpt
+from tokenizer_core.corpus.sampling import Sample
 from tokenizer_core.evaluation import statistics
 from tokenizer_core.evaluation.metrics import Measurement
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
@@ -43,7 +43,7 @@ def probabilities(
 def estimate_quality(
     tokenizers: Sequence[Tokenizer],
     measurements: Sequence[Measurement],
-    excerpt: Excerpt,
+    excerpt: Sample,
     test: Iterable[str],
     resources: Resources,
 ) -> Iterator[Measurement]:
@@ -57,7 +57,7 @@ def estimate_quality(
 
 
 def with_quality(
-    measurement: Measurement, tokenizer: Tokenizer, excerpt: Excerpt, test: Iterable[str]
+    measurement: Measurement, tokenizer: Tokenizer, excerpt: Sample, test: Iterable[str]
 ) -> Measurement:
     """Text that is lost or rewritten is cheaper to predict, so such a tokenizer gets no figure."""
     if measurement.metrics.round_trip_rate != 1 or measurement.metrics.lost_rate:

@@ -12,7 +12,7 @@ from tokenizer_core.base import storage
 from tokenizer_core.evaluation import statistics
 from tokenizer_core.evaluation.cost import Model, costs, flops_per_token
 from tokenizer_core.evaluation.metrics import Measurement, Metrics
-from tokenizer_core.training.kinds import KINDS
+from tokenizer_core.training.recipe import KINDS
 
 MARGIN = 0.005
 """A smaller gap is no lead. Training on another sample moves a figure by up to 0.3%."""

@@ -12,7 +12,7 @@ from tokenizer_core.base.errors import InputError, Message, check_range, say
 from tokenizer_core.base.processes import map_on_all_cores
 from tokenizer_core.base.progress import Progress, Stage, silent
 from tokenizer_core.base.resources import using
-from tokenizer_core.corpus.sampling import Excerpt
+from tokenizer_core.corpus.sampling import Sample
 from tokenizer_core.evaluation import advice, ranking
 from tokenizer_core.evaluation.advice import COST_ALONE, why_cost_alone
 from tokenizer_core.evaluation.comparison import ONLY_THE_START, prepare
@@ -23,21 +23,28 @@ from tokenizer_core.evaluation.cost import (
     flops_per_token,
     scaling_law_size,
 )
-from tokenizer_core.evaluation.metrics import Batch, batches_of, measure
+from tokenizer_core.evaluation.metrics import MeasuredText, measure, measured_texts
 from tokenizer_core.evaluation.ngram_model import with_quality
 from tokenizer_core.evaluation.ranking import MeasuredTokenizer, rows_of
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 from tokenizer_core.training.bpe import recurring_size
 from tokenizer_core.training.counts import Counts
-from tokenizer_core.training.kinds import DEFAULT_KIND, DEFAULT_KINDS, KINDS, kinds_named
 from tokenizer_core.training.memory import kinds_at_once
+from tokenizer_core.training.options import NATIVE_ENGINE, TrainOptions, default_vocab_size
 from tokenizer_core.training.plan import Kind, Trained, VocabularyPlan
-from tokenizer_core.training.recipe import NATIVE_ENGINE, TrainOptions, default_vocab_size
+from tokenizer_core.training.recipe import (
+    DEFAULT_KIND,
+    DEFAULT_KINDS,
+    KINDS,
+    Recipe,
+    check_options,
+    kinds_named,
+    recipes_of,
+)
 from tokenizer_core.training.trainer import (
     Receiver,
     TrainingRequest,
-    check_options,
-    for_each_kind,
+    for_each,
     sampling_warnings,
     split_cost,
 )
@@ -116,12 +123,12 @@ def sweep(
 ) -> Sweep:
     """Measure each kind at each size, and recommend one for `model` and that much training text."""
     model = model or Model()
-    check_range("training-characters", training_characters, 1, 10**18)
+    check_range("training_characters", training_characters, 1, 10**18)
+    options = options or TrainOptions()
+    partly_used = check_options(kinds_named(kinds), options)
+    recipes = recipes_of(kinds, options)
     with using(max_memory, scheduler) as resources:
-        training = TrainingRequest(
-            kinds_named(kinds), options or TrainOptions(), resources, progress
-        )
-        partly_used = check_options(training.kinds, training.options)
+        training = TrainingRequest(recipes, resources, progress)
         curves, warnings = size_curves(training, corpus, test, Receiver(), sizes)
     recommended: dict[str, Any] | None = None
     if advice := recommend(curves, model, training_characters):
@@ -140,46 +147,48 @@ def size_curves(
     sizes: Sequence[int] | None = None,
 ) -> tuple[list[Curve], list[Message]]:
     """A sweep up to the recommendation, which the app makes afresh whenever the model changes."""
-    kinds = training.kinds
-    _check(kinds, training.options, sizes)
+    recipes = training.recipes
+    _check(recipes, sizes)
     # Memory is set aside for the largest size.
-    options = replace(training.options, vocab_size=max(sizes or [LARGEST_SIZE]))
-    prepared = prepare(replace(training, options=options), corpus, test)
+    largest = [replace(recipe, vocab_size=max(sizes or [LARGEST_SIZE])) for recipe in recipes]
+    prepared = prepare(replace(training, recipes=largest), corpus, test)
     if not prepared.test:
         raise InputError(advice.NOTHING_HELD_OUT)
     counts = prepared.counts
-    chosen = sizes or default_sizes(counts, options)
-    batches = list(batches_of(prepared.test))
+    chosen = sizes or default_sizes(counts, recipes)
+    batches = list(measured_texts(prepared.test))
     cut_short = [ONLY_THE_START] if prepared.long_test else []
 
     costs: list[Message] = []
 
-    def finish(kind: Kind) -> Curve:
-        plans = plans_for(kind, chosen, options, counts)
-        curve = curve_of(kind, counts, plans, batches, prepared.excerpt, training.progress)
+    def finish(recipe: Recipe) -> Curve:
+        plans = plans_for(recipe, chosen, counts.characters)
+        curve = curve_of(
+            recipe.algorithm, counts, plans, batches, prepared.excerpt, training.progress
+        )
         cost = split_cost(plans[-1], prepared.excerpt)
         costs.extend(cost)
-        own_warnings = [*sampling_warnings([kind], counts, options), *cut_short, *cost]
-        receiver.on_result(kind, CurveResult(curve, prepared.overlap, own_warnings))
-        training.progress(kind.name, Stage.DONE)
+        own_warnings = [*sampling_warnings([recipe], counts), *cut_short, *cost]
+        receiver.on_result(recipe, CurveResult(curve, prepared.overlap, own_warnings))
+        training.progress(recipe.kind, Stage.DONE)
         return curve
 
-    at_once = kinds_at_once(counts, options, training.resources)
-    curves, failures = for_each_kind(kinds, finish, at_once, receiver.on_error)
-    sampled = sampling_warnings(kinds, counts, options)
+    at_once = kinds_at_once(largest, counts, training.resources)
+    curves, failures = for_each(recipes, finish, at_once, receiver.on_error)
+    sampled = sampling_warnings(recipes, counts)
     overlapping = advice.overlapping(prepared.overlap)
     return curves, [*failures, *sampled, *cut_short, *overlapping, *costs]
 
 
-def _check(kinds: Sequence[Kind], options: TrainOptions, sizes: Sequence[int] | None) -> None:
+def _check(recipes: Sequence[Recipe], sizes: Sequence[int] | None) -> None:
     """Refuse what cannot work, before any reading."""
-    if options.parity:
+    if any(recipe.parity for recipe in recipes):
         raise InputError("Parity training cannot be swept. Train each size by itself.")
-    if options.engine != NATIVE_ENGINE:
+    if any(recipe.engine != NATIVE_ENGINE for recipe in recipes):
         raise InputError("Only the native engine gives many sizes from one training. Use that.")
     if sizes is not None:
-        check_range("the number of sizes", len(sizes), 1, MAX_SIZES)
-        for_each_kind(kinds, lambda kind: plans_for(kind, sizes, options, None))
+        check_range(say("the number of sizes"), len(sizes), 1, MAX_SIZES)
+        for_each(recipes, lambda recipe: plans_for(recipe, sizes, None))
 
 
 def point_rows(
@@ -197,24 +206,23 @@ def point_rows(
     ]
 
 
-def default_sizes(counts: Counts, options: TrainOptions) -> list[int]:
+def default_sizes(counts: Counts, recipes: Sequence[Recipe]) -> list[int]:
     """Eight sizes, evenly spread in ratio, up to the size at which new tokens no longer recur."""
     table = max(counts.tables.values(), key=lambda table: len(table.points))
+    # A kind that joins characters has the limits that merges obey. The others have the defaults.
+    options = max(recipes, key=lambda recipe: (recipe.algorithm.joins, recipe.algorithm.learns))
     largest = min(max(recurring_size(table, options, LARGEST_SIZE), 4 * _SMALLEST), LARGEST_SIZE)
     sizes = np.geomspace(_SMALLEST, largest, _POINTS)
     return sorted({MULTIPLE * round(size / MULTIPLE) for size in sizes.tolist()})
 
 
-def plans_for(
-    kind: Kind, sizes: Sequence[int], options: TrainOptions, counts: Counts | None
-) -> list[VocabularyPlan]:
+def plans_for(recipe: Recipe, sizes: Sequence[int], characters: int | None) -> list[VocabularyPlan]:
     """A size with no room for this kind is left out, unless that leaves none."""
     plans: list[VocabularyPlan] = []
     refusal = InputError("No size was chosen. Choose at least one.")
     for size in sorted(set(sizes)):
-        sized = replace(options, vocab_size=size)
         try:
-            plan = kind.plan(sized, counts)
+            plan = replace(recipe, vocab_size=size).plan(characters)
         except InputError as error:
             refusal = error
             continue
@@ -229,8 +237,8 @@ def curve_of(
     kind: Kind,
     counts: Counts,
     plans: Sequence[VocabularyPlan],
-    test: Sequence[Batch],
-    excerpt: Excerpt,
+    test: Sequence[MeasuredText],
+    excerpt: Sample,
     progress: Progress,
 ) -> Curve:
     """`excerpt` trains the quality estimate, made at the size nearest the corpus's default."""

@@ -9,7 +9,7 @@ and each later piece is encoded after a letter, whose tokens are then taken off.
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Self
 
 import numpy as np
@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
 from tokenizer_core.base.processes import batches, map_on_all_cores
-from tokenizer_core.corpus.documents import LEAST_LENGTH, RANKS, Passage, Placed
+from tokenizer_core.corpus.documents import LEAST_LENGTH, RANKS, Batch
 from tokenizer_core.tokenizer.definition import Definition
 from tokenizer_core.tokenizer.encoding import Ids
 from tokenizer_core.tokenizer.tokenizer import LossFinder, Tokenizer
@@ -90,8 +90,8 @@ class CorpusEncoding:
         """How many records and passages there were to hold some out of."""
         return self._part.passages
 
-    def read(self, documents: Iterable[Placed]) -> None:
-        self._encode_all(self._pieces(documents))
+    def read(self, read: Iterable[Batch]) -> None:
+        self._encode_all(chain.from_iterable(map(self._pieces, read)))
 
     def finish(self) -> None:
         self._encode_all(self._close(_ENDS))
@@ -118,16 +118,16 @@ class CorpusEncoding:
         self._part.last.tails = tails | summary.last.tails
         self._part.passages += summary.passages
 
-    def _pieces(self, documents: Iterable[Placed]) -> Iterator[_Piece]:
+    def _pieces(self, batch: Batch) -> Iterator[_Piece]:
         part = self._part
         threshold = self._holdout * RANKS
-        for place, text in documents:
+        start = batch.file_id
+        if start != part.last.place or part.first is None:
+            yield from self._go_to(start)
+            part.first = part.first or part.last
+        part.passages += len(batch.texts)
+        for place, text in zip(batch.ids, batch.texts, strict=True):
             held = threshold > 0 and xxh3_64_intdigest(text.encode()) < threshold
-            start = text.start if type(text) is Passage else None
-            if start != part.last.place or part.first is None:
-                yield from self._go_to(start)
-                part.first = part.first or part.last
-            part.passages += 1
             if start is None:
                 yield "", text, place, held, _ENDS
                 continue

@@ -191,7 +191,7 @@ def check_fits_model(folder: Path, tokenizer: Tokenizer | None) -> None:
         raise InputError(
             "{path} holds a model's weights ({file}), which would not fit another vocabulary. "
             "Write to a new folder. To give the model an extended or pruned tokenizer, then run "
-            "`toklab resize`.",
+            "{call[resize]}.",
             path=str(folder),
             file=weights_in(folder)[0],
         )

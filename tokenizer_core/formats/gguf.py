@@ -54,7 +54,9 @@ done = subprocess.run(command, input=text.encode(), capture_output=True, check=T
 ids = json.loads(done.stdout)
 """
 
-_NORMALISES = say("llama.cpp does not normalise text for a BPE; leave out --nfkc and --lowercase")
+_NORMALISES = say(
+    "llama.cpp does not normalise text for a BPE; leave out {arg[nfkc]} and {arg[lowercase]}"
+)
 
 _QWEN35_PATTERN = QWEN2_PATTERN.replace(r"?\p{L}+", r"?[\p{L}\p{M}]+").replace(
     r"[^\s\p{L}\p{N}]", r"[^\s\p{L}\p{M}\p{N}]"
@@ -274,8 +276,8 @@ FORMAT = Format(
 def _of_bytes(definition: Definition) -> Message | None:
     if split_of(definition) is None:
         return say(
-            "its way of splitting text is none that llama.cpp has; train byte-bpe with --like "
-            "gpt2, llama3 or qwen2"
+            "its way of splitting text is none that llama.cpp has; train byte-bpe with "
+            "{arg[like=gpt2]}, llama3 or qwen2"
         )
     if any(step != components.NFC for step in components.flattened(definition.normalizer)):
         return _NORMALISES
@@ -291,10 +293,12 @@ def _of_pieces(definition: Definition) -> Message | None:
     if sentencepiece.has_dummy_suffix(definition):
         return say("it puts ▁ after a text (treat_whitespace_as_suffix), which llama.cpp cannot do")
     if model.is_unigram:
-        no_bytes = say("the Unigram of llama.cpp has no byte fallback; use bpe, or --no-fallback")
+        no_bytes = say(
+            "the Unigram of llama.cpp has no byte fallback; use bpe, or {arg[fallback=False]}"
+        )
         return no_bytes if model.byte_fallback else None
     if not model.byte_fallback:
-        return say("the BPE of llama.cpp needs byte fallback; leave out --no-fallback")
+        return say("the BPE of llama.cpp needs byte fallback; leave out {arg[fallback=False]}")
     if not keeps_text(definition):
         return _NORMALISES
     # llama.cpp joins any two pieces that spell a token, even a special one.
@@ -317,7 +321,7 @@ def _of_symbols(definition: Definition) -> Message | None:
         if len(second.encode()) >= len(first.encode()) and not text.startswith(second):
             return say(
                 "its symbols overlap in {text}, where llama.cpp can take the later one; leave one "
-                "out, or extend with --method continue",
+                "out, or extend with {arg[method=continue]}",
                 text=repr(text),
             )
     return None
@@ -328,7 +332,9 @@ def _of_frame(definition: Definition) -> Message | None:
     if len(before) > 1 or len(after) > 1:
         return say("llama.cpp puts at most one special token on each side of a text")
     if not (after or "eos" in definition.config.roles):
-        return say("llama.cpp needs an end token; name one, as in --special-tokens eos=<end>")
+        return say(
+            "llama.cpp needs an end token; add one such as eos=<end> to {arg[special_tokens]}"
+        )
     return None
 
 

@@ -73,7 +73,7 @@ def convert(
 def _check_paths(folder: Path, clone: Path, target: Path) -> None:
     if not (clone / _SCRIPT).is_file():
         raise InputError(
-            "{path} has no {script}. For --llama-cpp, name the folder that `git clone "
+            "{path} has no {script}. For {arg[llama_cpp]}, name the folder that `git clone "
             "https://github.com/ggml-org/llama.cpp` makes.",
             path=str(clone),
             script=_SCRIPT,
@@ -82,7 +82,7 @@ def _check_paths(folder: Path, clone: Path, target: Path) -> None:
     if not (has_weights and (folder / MODEL_CONFIG_FILE).is_file()):
         raise InputError(
             "{path} is not a model's folder. Name one with config.json, the weights and the "
-            "tokenizer. For a tokenizer alone, use `toklab export --format gguf`.",
+            "tokenizer. For a tokenizer alone, use {call[export]}.",
             path=str(folder),
         )
     _check_new(target)
@@ -136,7 +136,7 @@ def _run_converter(
         case ["rows", rows]:
             raise InputError(
                 "The tokenizer has {tokens:,} tokens, but the model has embeddings for {rows:,}. "
-                "Use the model's own tokenizer, or run `toklab resize` first.",
+                "Use the model's own tokenizer, or run {call[resize]} first.",
                 tokens=tokenizer.vocab_size,
                 rows=rows,
             )

@@ -145,7 +145,7 @@ class OwnPatternError(InputError):
     def __init__(self, file: str) -> None:
         super().__init__(
             "{file} has its own way of splitting text. Only a file of ranks or a byte-level "
-            "merges.txt takes a pattern, so leave out --pattern.",
+            "merges.txt takes a pattern, so leave out {arg[pattern]}.",
             file=file,
         )
 

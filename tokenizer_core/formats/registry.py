@@ -22,7 +22,7 @@ def formats_for(tokenizer: Tokenizer) -> list[str]:
 
 
 def usable_format(tokenizer: Tokenizer, name: str) -> Format:
-    check_choice("format", name, FORMATS)
+    check_choice(say("the format"), name, FORMATS)
     if reason := FORMATS[name].refusal(tokenizer.definition):
         raise InputError(
             "This {kind} tokenizer cannot be exported as {format}: {reason}. Use: {formats}.",

@@ -54,8 +54,8 @@ def read(path: Path, pattern: str | None) -> Definition:
     published = None if settings else recognised(lines)
     if not (pattern := pattern or (published.pattern if published else settings.get("pattern"))):
         raise InputError(
-            "This file of ranks does not hold the pattern that splits text. Give it (--pattern) as "
-            "a regular expression, or as one of: {names}.",
+            "This file of ranks does not hold the pattern that splits text. Give it "
+            "({arg[pattern]}) as a regular expression, or as one of: {names}.",
             names=", ".join(patterns.NAMED),
         )
     ranks = {_token(written): int(rank) for written, rank in map(bytes.split, lines)}

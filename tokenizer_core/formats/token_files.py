@@ -16,13 +16,13 @@ import xxhash
 from numpy.typing import NDArray
 
 from tokenizer_core.base import storage
-from tokenizer_core.base.errors import InputError, check_choice
+from tokenizer_core.base.errors import InputError, check_choice, say
 from tokenizer_core.base.progress import Progress, Stage, at_stage, silent
 from tokenizer_core.base.resources import using
-from tokenizer_core.corpus.corpus import Corpus, check_texts, in_passages, name_of
-from tokenizer_core.corpus.documents import first_place
+from tokenizer_core.corpus.corpus import Corpus, check_texts, name_of
+from tokenizer_core.corpus.documents import first_id
 from tokenizer_core.corpus.files import GENERATOR, META_FILE
-from tokenizer_core.corpus.passes import fold
+from tokenizer_core.corpus.passes import accumulate
 from tokenizer_core.corpus.sections import sections_of
 from tokenizer_core.formats.atomic_writes import not_ours, replace_files
 from tokenizer_core.formats.corpus_encoding import Block, CorpusEncoding
@@ -78,7 +78,7 @@ def shard(
     >>> shard(tokenizer, Corpus("novel.txt"), "tokens", holdout=0.01).documents
     1
     """
-    check_choice("format", format, TOKEN_FORMATS)
+    check_choice(say("the format"), format, TOKEN_FORMATS)
     if not 0 <= holdout < 1:
         raise InputError(
             "holdout cannot be {value}. Give a share from 0 to below 1, such as 0.01.",
@@ -99,9 +99,9 @@ def shard(
             files = [stack.enter_context(token_file(new / side, format, dtype)) for side in sides]
             writer = _Writer(files, corpus)
             encoding = CorpusEncoding(tokenizer, end, holdout, writer.write)
-            with using(None, scheduler) as resources, in_passages(corpus):
+            with using(None, scheduler) as resources:
                 report = at_stage(Stage.ENCODING, [STEP], progress)
-                fold(encoding, corpus, resources.cluster, report)
+                accumulate(encoding, corpus, resources.cluster, report)
             encoding.finish()
             if not allow_loss:
                 _check_loss(writer.lost_rate)
@@ -139,7 +139,8 @@ def end_token_of(tokenizer: Tokenizer) -> int:
     if name is None or (id_ := tokenizer.token_to_id(name)) is None:
         raise InputError(
             "This tokenizer has no end token (eos), so nothing would part the documents. Name one "
-            "as eos_token in its tokenizer_config.json, or train it with one (--special-tokens)."
+            "as eos_token in its tokenizer_config.json, or train it with one "
+            "({arg[special_tokens]})."
         )
     return id_
 
@@ -201,7 +202,7 @@ def _check_sides(passages: int, files: Sequence[TokenFile], holdout: float) -> N
     if not all(file.tokens for file in files):
         raise InputError(
             "Holding out {share:g} of {count:,} documents leaves one of the two files empty. "
-            "Choose another share, or cut the corpus into more documents (--document line).",
+            "Choose another share, or cut the corpus into more documents ({arg[document=line]}).",
             share=holdout,
             count=passages,
         )
@@ -211,7 +212,7 @@ def _check_loss(lost_rate: float) -> None:
     if lost_rate > MAX_LOST_RATE:
         raise InputError(
             "This tokenizer loses {share:.2%} of the text, so nothing was written. Use one with "
-            "byte fallback, or accept the loss (--allow-loss).",
+            "byte fallback, or accept the loss ({arg[allow_loss=True]}).",
             share=lost_rate,
         )
 
@@ -243,7 +244,7 @@ class _Writer:
                 file.write(some, block.closes[chosen])
         else:
             self._files[0].write(block.ids, block.closes)
-        sections = np.minimum(block.places // first_place(1), len(self._names) - 1)
+        sections = np.minimum(block.places // first_id(1), len(self._names) - 1)
         np.add.at(self._tokens, sections, lengths)
         self.documents += block.documents
         self._characters += block.characters

@@ -21,9 +21,10 @@ from numpy.typing import NDArray
 from tokenizer_core import native
 from tokenizer_core.base.errors import InputError, say
 from tokenizer_core.base.unicode import code_points
-from tokenizer_core.tokenizer.pre_tokenizer import PretokenCounts
-from tokenizer_core.training import parity
+from tokenizer_core.tokenizer.pretoken_counts import PretokenCounts
+from tokenizer_core.training import parity, sentencepiece_engine
 from tokenizer_core.training.counts import Counts
+from tokenizer_core.training.options import MAX_VOCAB_SIZE, NATIVE_ENGINE, TrainOptions
 from tokenizer_core.training.plan import (
     CHARACTER_OPTIONS,
     JOINING_OPTIONS,
@@ -31,12 +32,10 @@ from tokenizer_core.training.plan import (
     Kind,
     Trained,
     VocabularyPlan,
-    chunks_or_words,
-    engine_named,
+    script_runs,
     whitespace,
 )
 from tokenizer_core.training.privacy import widths_of
-from tokenizer_core.training.recipe import MAX_VOCAB_SIZE, TrainOptions
 
 _SLICES = 20
 _MAX_POSITIONS = 2**31 - 2
@@ -50,11 +49,13 @@ or None if that run failed."""
 
 def _train(counts: Counts, plans: Sequence[VocabularyPlan]) -> Iterator[Trained]:
     options = plans[0].options
-    (unit,) = chunks_or_words(options)
+    table = counts.tables[plans[0].pre_tokenizer]
     if options.parity:
-        learned = parity.bpe(counts, unit, plans)
+        learned = parity.bpe(counts, plans)
+    elif options.engine == NATIVE_ENGINE:
+        learned = learn_pieces(table, plans)
     else:
-        learned = engine_named(options.engine).bpe(counts.tables[unit], plans)
+        learned = sentencepiece_engine.bpe(table, plans)
     for plan, found in zip(plans, learned, strict=True):
         definition = plan.reserved.bpe_definition(found.pieces)
         merge_counts = [found.merge_counts.get(token, 0) for token in definition.tokens]
@@ -68,9 +69,9 @@ KIND = Kind(
     train=_train,
     kernels=("bpe",),
     options=CHARACTER_OPTIONS | JOINING_OPTIONS | {"engine", "word_guided", "parity"},
-    units=chunks_or_words,
+    pre_tokenizer=script_runs,
     required=whitespace,
-    turn=1,
+    priority=-1,  # It can take the first of the merges that unigram has learned.
 )
 
 
@@ -221,7 +222,7 @@ class _Merged:
     """The merged pieces by rank, each with the count of its merge."""
 
 
-def _native_bpe(table: PretokenCounts, plans: Sequence[VocabularyPlan]) -> Iterator[BpePieces]:
+def learn_pieces(table: PretokenCounts, plans: Sequence[VocabularyPlan]) -> Iterator[BpePieces]:
     largest = plans[-1]
     merged = merged_pieces(table, largest, largest.slots, largest.progress)
     gains = list(merged.counts.values())

@@ -6,14 +6,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenizer_core.base.errors import InputError, say
-from tokenizer_core.formats.patterns import byte_level_definition
-from tokenizer_core.tokenizer.components import BYTE_ALPHABET, from_byte_level, to_byte_level
+from tokenizer_core.tokenizer.components import (
+    BYTE_ALPHABET,
+    BYTE_LEVEL,
+    from_byte_level,
+    to_byte_level,
+)
 from tokenizer_core.tokenizer.definition import Definition
 from tokenizer_core.tokenizer.models import BPE, Merge, numbered
-from tokenizer_core.tokenizer.pre_tokenizer import BYTE_DIGIT_GROUP, byte_pattern
+from tokenizer_core.tokenizer.pre_tokenizer import (
+    BYTE_DIGIT_GROUP,
+    BytePattern,
+    PreTokenizer,
+)
 from tokenizer_core.training import parity
 from tokenizer_core.training.bpe import Sequences, learn_merges, uses_after
-from tokenizer_core.training.counts import Counts, Unit
+from tokenizer_core.training.counts import Counts
+from tokenizer_core.training.options import TrainOptions
 from tokenizer_core.training.plan import (
     COMMON_OPTIONS,
     JOINING_OPTIONS,
@@ -22,7 +31,6 @@ from tokenizer_core.training.plan import (
     VocabularyPlan,
 )
 from tokenizer_core.training.privacy import BYTE_WIDTHS
-from tokenizer_core.training.recipe import TrainOptions
 
 _Learned = tuple[list[Merge], NDArray[np.int64]]
 """The merges, and their rows as `learn_merges` gives them. Parity training gives no rows."""
@@ -48,16 +56,20 @@ def _train(counts: Counts, plans: Sequence[VocabularyPlan]) -> Iterator[Trained]
         )
 
 
-def _unit(options: TrainOptions) -> Unit:
-    return Unit.FAMILY if options.like else Unit.PATTERN
+def _pre_tokenizer(options: TrainOptions) -> PreTokenizer:
+    if options.family:
+        return options.family.split(options.rules)
+    return BytePattern(rules=options.rules, digit_group=options.digit_group or BYTE_DIGIT_GROUP)
 
 
 def _definition(model: BPE, plan: VocabularyPlan) -> Definition:
     reserved = plan.reserved
     if family := plan.options.family:
         return family.definition(model, reserved)
-    pattern = byte_pattern(plan.digit_group)
-    return byte_level_definition(model, pattern, reserved.specials, reserved.roles, reserved.rules)
+    split = plan.pre_tokenizer.components()
+    return Definition.of(
+        model, reserved.specials, reserved.roles, reserved.rules, decoder=BYTE_LEVEL, **split
+    )
 
 
 def _check_spelling(reserved_tokens: list[str]) -> None:
@@ -71,7 +83,7 @@ def _check_spelling(reserved_tokens: list[str]) -> None:
 
 
 def _by_frequency(counts: Counts, plan: VocabularyPlan) -> _Learned:
-    table = counts.tables[_unit(plan.options)]
+    table = counts.tables[plan.pre_tokenizer]
     data, starts = table.as_bytes()
     symbols = data.astype(np.int32)
     sequences = Sequences(symbols, starts, table.counts, 256, BYTE_WIDTHS, table.most_for_once)
@@ -91,11 +103,9 @@ def _by_frequency(counts: Counts, plan: VocabularyPlan) -> _Learned:
 def _for_parity(counts: Counts, plan: VocabularyPlan) -> _Learned:
     # That trainer measures length in bytes, and a Han character has three.
     longest = 3 * plan.options.max_token_length
-    unit = _unit(plan.options)
     merges = parity.learn_pairs(
         counts,
         plan,
-        unit,
         plan.slots,
         longest,
         lambda chunk: [to_byte_level(chunk.encode())],
@@ -113,6 +123,5 @@ KIND = Kind(
     train=_train,
     kernels=("bpe",),
     options=COMMON_OPTIONS | JOINING_OPTIONS | {"min_frequency", "like", "parity"},
-    units=lambda options: [_unit(options)],
-    digit_group=BYTE_DIGIT_GROUP,
+    pre_tokenizer=_pre_tokenizer,
 )

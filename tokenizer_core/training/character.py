@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from tokenizer_core.base.errors import say
-from tokenizer_core.training.counts import Counts, Unit
+from tokenizer_core.training.counts import Counts
 from tokenizer_core.training.plan import (
     CHARACTER_OPTIONS,
     COMMON_OPTIONS,
@@ -15,7 +15,7 @@ from tokenizer_core.training.plan import (
 
 
 def _train_char(counts: Counts, plans: Sequence[VocabularyPlan]) -> Iterator[Trained]:
-    characters = counts.tables[Unit.CHARACTERS].characters
+    characters = counts.tables[plans[0].pre_tokenizer].characters
     for plan in plans:
         alphabet = plan.alphabet(characters)
         uses = [characters.get(character, 0) for character in alphabet]

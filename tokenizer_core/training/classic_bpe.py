@@ -8,13 +8,13 @@ import numpy as np
 
 from tokenizer_core.base.errors import say
 from tokenizer_core.base.unicode import code_points, text_of
-from tokenizer_core.tokenizer import components
-from tokenizer_core.tokenizer.components import END, END_CHARACTER, as_written, steps_around
+from tokenizer_core.tokenizer.components import END, END_CHARACTER, as_written
 from tokenizer_core.tokenizer.definition import Definition
 from tokenizer_core.tokenizer.models import BPE, numbered
-from tokenizer_core.tokenizer.pre_tokenizer import PretokenCounts, cut_sequences
+from tokenizer_core.tokenizer.pre_tokenizer import DIGIT_GROUP, Whitespace
+from tokenizer_core.tokenizer.pretoken_counts import PretokenCounts, cut_sequences
 from tokenizer_core.training.bpe import Sequences, learn_merges, uses_after
-from tokenizer_core.training.counts import Counts, Unit
+from tokenizer_core.training.counts import Counts
 from tokenizer_core.training.plan import (
     COMMON_OPTIONS,
     JOINING_OPTIONS,
@@ -23,12 +23,11 @@ from tokenizer_core.training.plan import (
     VocabularyPlan,
 )
 from tokenizer_core.training.privacy import digit_cuts, widths_of
-from tokenizer_core.training.recipe import reserved_by
 
 
 def _train(counts: Counts, plans: Sequence[VocabularyPlan]) -> Iterator[Trained]:
     """The alphabet can differ with the size, so each size is trained by itself."""
-    return (_train_one(counts.tables[Unit.SPACED], plan) for plan in plans)
+    return (_train_one(counts.tables[plan.pre_tokenizer], plan) for plan in plans)
 
 
 def _train_one(table: PretokenCounts, plan: VocabularyPlan) -> Trained:
@@ -40,7 +39,7 @@ def _train_one(table: PretokenCounts, plan: VocabularyPlan) -> Trained:
     lengths = np.array([piece != END_CHARACTER for piece in pieces], np.int32)
     options = plan.options
     rows = learn_merges(
-        _sequences(table, pieces, plan.digit_group),
+        _sequences(table, pieces, plan.pre_tokenizer.digit_group),
         plan.slots - len(pieces),
         options.max_token_length,
         options.min_frequency,
@@ -56,7 +55,7 @@ def _train_one(table: PretokenCounts, plan: VocabularyPlan) -> Trained:
     reserved.check_apart_from(map(as_written, pieces))
     tokens = [*reserved.specials, *pieces]
     model = BPE(vocab=numbered(tokens), merges=merges, unknown=reserved.roles["unk"])
-    around = steps_around(components.normalizer_of(reserved.rules))
+    around = plan.pre_tokenizer.components()
     definition = Definition.of(model, reserved.specials, reserved.roles, None, **around)
     merge_counts = [0] * (len(tokens) - len(rows)) + rows[:, 2].tolist()
     return Trained(definition, uses_after(first_counts, rows), merge_counts)
@@ -94,7 +93,7 @@ KIND = Kind(
     | JOINING_OPTIONS
     | {"character_coverage", "min_frequency"},
     always=frozenset({"fallback"}),
-    units=lambda _: [Unit.SPACED],
+    pre_tokenizer=lambda o: Whitespace(rules=o.rules, digit_group=o.digit_group or DIGIT_GROUP),
     required=lambda _: END_CHARACTER,
-    reserve=lambda options: reserved_by(replace(options, fallback=False)),
+    reserve=lambda options: replace(options.reserved(), fallback=False),
 )

@@ -1,24 +1,17 @@
 """Model families: what a new byte-level vocabulary must share with one to fit its code."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from itertools import chain
-from typing import Any, Self
-
-import regex
-import tokenizers
+from typing import Self
 
 from tokenizer_core.base.errors import InputError
 from tokenizer_core.tokenizer import chat, components
-from tokenizer_core.tokenizer.components import BYTE_LEVEL, Component, from_byte_level
+from tokenizer_core.tokenizer.components import BYTE_LEVEL, Component, TextRules
 from tokenizer_core.tokenizer.definition import AddedToken, Definition
 from tokenizer_core.tokenizer.models import BPE
+from tokenizer_core.tokenizer.pre_tokenizer import FamilySplit
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 from tokenizer_core.training.special_tokens import Reserved
-
-_USUAL_PATTERNS = (components.GPT2_PATTERN, components.LLAMA3_PATTERN, components.QWEN2_PATTERN)
-"""They miss no text, and `regex` runs them several times as fast as tokenizers does."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +32,7 @@ class Family:
         definition = tokenizer.definition
         if not (definition.is_byte_level and definition.pre_tokenizer):
             raise InputError(
-                "--like needs a byte-level BPE, and {name} is none. Choose one that is, or: "
+                "{arg[like]} needs a byte-level BPE, and {name} is none. Choose one that is, or: "
                 "{families}.",
                 name=tokenizer.name,
                 families=", ".join(FAMILIES),
@@ -55,20 +48,11 @@ class Family:
             stripping=tuple(t for t in definition.added_tokens if t.lstrip or t.rstrip),
         )
 
-    def count_pieces(self, texts: list[str]) -> Counter[str]:
-        """How often each piece occurs, when the texts are normalised and split."""
-        library = self._library()
-        if library.normalizer:
-            texts = [*map(library.normalizer.normalize_str, texts)]
-        patterns = components.split_patterns(self.pre_tokenizer) or ()
-        if len(patterns) == 1 and patterns[0] in _USUAL_PATTERNS:
-            return Counter(chain.from_iterable(map(regex.compile(patterns[0]).findall, texts)))
-        cut = chain.from_iterable(map(library.pre_tokenizer.pre_tokenize_str, texts))
-        written = Counter(piece for piece, _ in cut)
-        return Counter({from_byte_level(p).decode(errors="replace"): n for p, n in written.items()})
+    def split(self, rules: TextRules) -> FamilySplit:
+        return FamilySplit(rules=rules, normalizer=self.normalizer, component=self.pre_tokenizer)
 
     def definition(self, model: BPE, reserved: Reserved) -> Definition:
-        # BYTE_LEVEL adds no token. With no step at all, our own frame would apply.
+        # BYTE_LEVEL adds no token. With no component at all, our own template would apply.
         post_processor = components.with_new_ids(
             self.post_processor or BYTE_LEVEL, model.vocab.__getitem__
         )
@@ -77,21 +61,13 @@ class Family:
             reserved.specials,
             reserved.roles,
             reserved.rules,
-            normalizer=self.normalizer,
-            pre_tokenizer=self.pre_tokenizer,
             post_processor=post_processor,
             decoder=BYTE_LEVEL,
+            **self.split(reserved.rules).components(),
         )
         stripping = {token.content: token for token in self.stripping}
         added = (replace(stripping.get(t.content, t), id=t.id) for t in definition.added_tokens)
         return replace(definition, added_tokens=tuple(added))
-
-    def _library(self) -> Any:
-        """Its steps in the tokenizers library, around an empty model."""
-        empty = Definition(
-            model=BPE(vocab={}), normalizer=self.normalizer, pre_tokenizer=self.pre_tokenizer
-        )
-        return tokenizers.Tokenizer.from_str(empty.to_json())
 
 
 _END_OF_TEXT = "<|endoftext|>"

@@ -12,17 +12,16 @@ import tokenizers
 
 from tokenizer_core.base.errors import InputError, say
 from tokenizer_core.corpus.languages import matched
-from tokenizer_core.tokenizer.pre_tokenizer import PretokenCounts
-from tokenizer_core.training.counts import CountingPlan, Counts, Unit, count, publishable
+from tokenizer_core.tokenizer.pretoken_counts import PretokenCounts
+from tokenizer_core.training.counts import CountingPlan, Counts, count, publishable
 from tokenizer_core.training.plan import BpePieces, VocabularyPlan
 from tokenizer_core.training.privacy import without_memorised
-from tokenizer_core.training.recipe import user_words
 
 _SPARE_ONE_IN = 20
 """Some more merges are learned, so that dropping a few seldom costs a second training."""
 
 
-def _steering_counts(counts: Counts, plan: VocabularyPlan, unit: Unit) -> dict[str, Counts]:
+def _steering_counts(counts: Counts, plan: VocabularyPlan) -> dict[str, Counts]:
     """The parallel text, counted as the corpus was, in each language of the corpus."""
     options = plan.options
     parallel = dict(options.parity)
@@ -30,25 +29,18 @@ def _steering_counts(counts: Counts, plan: VocabularyPlan, unit: Unit) -> dict[s
     if missing := [name for name in counts.languages if name not in lines]:
         raise InputError(
             "The parallel text has no column for {missing}. Name its columns as the corpus names "
-            "its languages, or rename those (--language-name).",
+            "its languages, or rename those ({arg[language_names]}).",
             missing=", ".join(missing[:40]),
         )
-    family = options.family
-    counting = CountingPlan(
-        [unit],
-        plan.reserved.rules,
-        user_words(options),
-        options.hmm,
-        plan.digit_group,
-        family.count_pieces if family else None,
-    )
-    return {name: count(lines[name], counting) for name in counts.languages}
+    return {
+        name: count(iter(lines[name]), CountingPlan([plan.pre_tokenizer]))
+        for name in counts.languages
+    }
 
 
 def learn_pairs(
     counts: Counts,
     plan: VocabularyPlan,
-    unit: Unit,
     wanted: int,
     longest: int,
     words_of: Callable[[str], Iterable[str]],
@@ -68,12 +60,13 @@ def learn_pairs(
             for word in repeat(part, times // table.once)
         ]
 
-    steering = _steering_counts(counts, plan, unit)
-    measured = [words(own.tables[unit]) for own in steering.values()]
+    split = plan.pre_tokenizer
+    steering = _steering_counts(counts, plan)
+    measured = [words(own.tables[split]) for own in steering.values()]
     # The steering text is trained on too. Otherwise a language whose corpus lacks its words stays
     # the worst served whatever it is given, and the merges are wasted.
     tables = [
-        (counts.languages[name].tables[unit], publishable(own).tables[unit])
+        (counts.languages[name].tables[split], publishable(own).tables[split])
         for name, own in steering.items()
     ]
     training = [[*words(own), *words(extra)] for own, extra in tables]
@@ -99,22 +92,22 @@ def learn_pairs(
     return without_memorised(learn, wanted, chain(*tables), lambda pair: text_of("".join(pair)))
 
 
-def bpe(counts: Counts, unit: Unit, plans: Sequence[VocabularyPlan]) -> Iterator[BpePieces]:
-    return (BpePieces(_bpe_pieces(counts, plan, unit)) for plan in plans)
+def bpe(counts: Counts, plans: Sequence[VocabularyPlan]) -> Iterator[BpePieces]:
+    return (BpePieces(_bpe_pieces(counts, plan)) for plan in plans)
 
 
-def _bpe_pieces(counts: Counts, plan: VocabularyPlan, unit: Unit) -> list[str]:
+def _bpe_pieces(counts: Counts, plan: VocabularyPlan) -> list[str]:
     """The characters, in half of the slots at the most, and then the merged pieces by rank."""
-    characters = dict(counts.tables[unit].characters)
-    for own in _steering_counts(counts, plan, unit).values():
-        for character, times in own.tables[unit].characters.items():
+    split = plan.pre_tokenizer
+    characters = dict(counts.tables[split].characters)
+    for own in _steering_counts(counts, plan).values():
+        for character, times in own.tables[split].characters.items():
             characters[character] = characters.get(character, 0) + times
     alphabet = plan.alphabet(characters, [2**62] * (plan.slots // 2))
     apart = dict.fromkeys(map(ord, characters.keys() - set(alphabet)), "\0")
     pairs = learn_pairs(
         counts,
         plan,
-        unit,
         plan.slots - len(alphabet),
         plan.options.max_token_length,
         lambda chunk: filter(None, chunk.translate(apart).split("\0")),

@@ -1,20 +1,23 @@
-"""What a kind consists of, and the plan of the vocabulary that it is to fill.
-
-Each name in `options.ENGINES` is a module here with the functions of `Engine`.
-"""
+"""What a kind consists of, and the plan of the vocabulary that it is to fill."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from importlib import import_module
-from typing import Protocol, Self, cast
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
-from tokenizer_core.base.errors import InputError, Message, say
+from tokenizer_core.base.errors import Message, say
 from tokenizer_core.tokenizer.definition import Definition
-from tokenizer_core.tokenizer.pre_tokenizer import DIGIT_GROUP, NEVER_TOKENS, PretokenCounts
-from tokenizer_core.training.counts import WORD_UNITS, Counts, Unit
-from tokenizer_core.training.recipe import TrainOptions, default_vocab_size, reserved_by
+from tokenizer_core.tokenizer.pre_tokenizer import (
+    DIGIT_GROUP,
+    Characters,
+    JiebaWords,
+    PreTokenizer,
+    ScriptRuns,
+    WordGuided,
+)
+from tokenizer_core.training.counts import Counts
+from tokenizer_core.training.options import TrainOptions
 from tokenizer_core.training.special_tokens import Reserved
 
 COMMON_OPTIONS = frozenset(
@@ -25,6 +28,7 @@ CHARACTER_OPTIONS = COMMON_OPTIONS | {"character_coverage", "min_frequency", "fa
 """Those of a kind whose alphabet is the corpus's characters."""
 JOINING_OPTIONS = frozenset({"max_token_length", "digit_group"})
 """Those of a kind whose tokens can be longer than a character."""
+JIEBA_OPTIONS = frozenset({"dictionary", "hmm"})
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,7 @@ class VocabularyPlan:
     """The vocabulary that one kind is to fill."""
 
     options: TrainOptions
+    pre_tokenizer: PreTokenizer
     reserved: Reserved
     size: int
     required: list[str]
@@ -48,21 +53,6 @@ class VocabularyPlan:
     notes: list[Message] = field(default_factory=list)
     """Training adds here what the user should be told."""
     progress: Callable[[float], None] = lambda share: None
-    digit_group: int = DIGIT_GROUP
-
-    @classmethod
-    def of(cls, options: TrainOptions, reserved: Reserved, size: int, required: str) -> Self:
-        barred = {*NEVER_TOKENS, *reserved.rules.symbols}
-        characters = [char for char in dict.fromkeys(required) if char not in barred]
-        least = len(reserved.tokens) + len(characters)
-        if size <= least:
-            raise InputError(
-                "A vocabulary of {size:,} leaves no room: special tokens, bytes and required "
-                "characters take {least:,}. Choose a size above {least:,}.",
-                size=size,
-                least=least,
-            )
-        return cls(options, reserved, size, characters)
 
     @property
     def slots(self) -> int:
@@ -109,6 +99,8 @@ class VocabularyPlan:
 
 @dataclass(frozen=True, kw_only=True)
 class Kind:
+    """A training algorithm. It says nothing about a tokenizer that was loaded from a file."""
+
     name: str
     label: Message
     summary: Message
@@ -118,19 +110,22 @@ class Kind:
     """The fields of TrainOptions that it reads."""
     always: frozenset[str] = frozenset()
     """The fields that it need not read, because it meets them by its nature."""
-    units: Callable[[TrainOptions], list[Unit]] = lambda options: []
-    """The tables that it reads, besides that of the characters."""
+    pre_tokenizer: Callable[[TrainOptions], PreTokenizer] = lambda o: Characters(rules=o.rules)
+    """How the text that it learns from is split."""
     required: Callable[[Reserved], str] = lambda reserved: ""
     """Characters that are tokens whatever the corpus holds."""
-    reserve: Callable[[TrainOptions], Reserved] = reserved_by
-    digit_group: int = DIGIT_GROUP
-    """The most digits in a token, unless the options say otherwise."""
+    reserve: Callable[[TrainOptions], Reserved] = TrainOptions.reserved
     kernels: tuple[str, ...] = ()
     """The modules of native/ that it trains with. Naming them lets them compile side by side."""
-    turn: int = 0
-    """Side by side, a lower turn starts first: the slowest, and last one that reuses its work."""
+    priority: int = 0
+    """Kinds that train in parallel start in this order, highest first. The slowest should lead."""
     learns: bool = True
     """Whether it has any tokens besides the reserved ones."""
+
+    @cached_property
+    def digit_group(self) -> int:
+        """The most digits in a token, unless the options say otherwise."""
+        return self.pre_tokenizer(TrainOptions()).digit_group
 
     @property
     def joins(self) -> bool:
@@ -138,43 +133,29 @@ class Kind:
         return "max_token_length" in self.options
 
     def reads(self, options: TrainOptions) -> frozenset[str]:
-        """Its options, and jieba's too where it counts words."""
-        counts_words = WORD_UNITS.intersection(self.units(options))
-        return self.options | ({"dictionary", "hmm"} if counts_words else set())
+        """Its options, and jieba's too where it is guided by jieba's words."""
+        is_guided = options.word_guided and "word_guided" in self.options
+        return self.options | JIEBA_OPTIONS if is_guided else self.options
 
-    def honours(self, name: str, options: TrainOptions) -> bool:
-        return name in self.reads(options) or name in self.always
 
-    def relevant(self, options: TrainOptions) -> TrainOptions:
-        """`options` with those that this kind ignores back at their defaults."""
-        read = self.reads(options)
-        if options.digit_group == self.digit_group:
-            read -= {"digit_group"}
-        return TrainOptions(**{name: getattr(options, name) for name in read})
+def script_runs(options: TrainOptions) -> PreTokenizer:
+    """The pre-tokenizer of a subword kind over characters."""
+    if options.word_guided:
+        return jieba_words(options, WordGuided)
+    return ScriptRuns(rules=options.rules, digit_group=options.digit_group or DIGIT_GROUP)
 
-    def plan(self, options: TrainOptions, counts: Counts | None = None) -> VocabularyPlan:
-        """Without counts, this serves to refuse a size that is too small before any reading."""
-        if options.parity and "parity" not in self.options:
-            raise InputError(
-                "Parity training is for bpe and byte-bpe, not {kind}. Use a temperature.",
-                kind=self.name,
-            )
-        options = self.relevant(options)
-        reserved = self.reserve(options)
-        size = options.vocab_size or default_vocab_size(counts.characters if counts else None)
-        if not self.learns and size >= len(reserved.tokens):
-            return VocabularyPlan(options, reserved, len(reserved.tokens), [])
-        plan = VocabularyPlan.of(options, reserved, size, self.required(reserved))
-        return replace(plan, digit_group=options.digit_group or self.digit_group)
+
+def jieba_words(options: TrainOptions, split: type[JiebaWords] = JiebaWords) -> JiebaWords:
+    return split(
+        rules=options.rules,
+        digit_group=options.digit_group or DIGIT_GROUP,
+        dictionary=options.user_words(),
+        hmm=options.hmm,
+    )
 
 
 def whitespace(reserved: Reserved) -> str:
     return " \n"
-
-
-def chunks_or_words(options: TrainOptions) -> list[Unit]:
-    """The table that a subword kind learns from."""
-    return [Unit.WORDS_AS_CHUNKS if options.word_guided else Unit.CHUNKS]
 
 
 def savings(characters: Mapping[str, int]) -> dict[str, int]:
@@ -200,19 +181,3 @@ class UnigramPieces:
     scores: dict[str, float]
     """Log probabilities."""
     uses: Sequence[float] = ()
-
-
-class Engine(Protocol):
-    """Each function gives a result for each plan. The plans differ only in size, smallest first."""
-
-    def bpe(
-        self, table: PretokenCounts, plans: Sequence[VocabularyPlan]
-    ) -> Iterator[BpePieces]: ...
-
-    def unigram(
-        self, table: PretokenCounts, plans: Sequence[VocabularyPlan]
-    ) -> Iterator[UnigramPieces]: ...
-
-
-def engine_named(name: str) -> Engine:
-    return cast(Engine, import_module(f"{__name__}.{name}"))

@@ -22,7 +22,7 @@ from tokenizer_core.base.processes import cores, map_on_all_cores
 from tokenizer_core.base.unicode import code_points
 from tokenizer_core.native.limits import CLAUSE_WIDTH, CODE_POINTS, HAN_WIDTH
 from tokenizer_core.tokenizer.jieba import dictionary_file
-from tokenizer_core.tokenizer.pre_tokenizer import PretokenCounts
+from tokenizer_core.tokenizer.pretoken_counts import PretokenCounts
 
 T = TypeVar("T")
 _KANA_WIDTH = HAN_WIDTH // 2

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from tokenizer_core.base.processes import ask_child
-from tokenizer_core.tokenizer.pre_tokenizer import PretokenCounts
+from tokenizer_core.tokenizer.pretoken_counts import PretokenCounts
 from tokenizer_core.training.plan import BpePieces, UnigramPieces, VocabularyPlan
 from tokenizer_core.training.privacy import without_memorised
 

@@ -9,7 +9,7 @@ from itertools import count, islice
 from pathlib import Path
 from typing import Self
 
-from tokenizer_core.base.errors import InputError, check_range
+from tokenizer_core.base.errors import InputError
 from tokenizer_core.corpus.charset import decode
 from tokenizer_core.corpus.report import FileReport
 from tokenizer_core.tokenizer import chat
@@ -132,17 +132,8 @@ def _parse_specials(
     return tuple(names), dict(sorted(roles.items()))
 
 
-def template_given(given: str | os.PathLike[str]) -> str:
-    """From "chatml", a template's text, or a file with one: Jinja, or a config in JSON."""
-    if isinstance(given, str) and given.lower() == CHATML_NAME:
-        return CHATML_NAME
-    is_text = isinstance(given, str) and chat.is_template(given)
-    template = str(given) if is_text else _template_in(Path(given).expanduser())
-    check_range("the length of a chat template", len(template), 1, chat.MAX_CHARACTERS)
-    return template
-
-
-def _template_in(path: Path) -> str:
+def read_template(path: Path) -> str:
+    """The chat template in a Jinja file, or in a config in JSON."""
     if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises on a name that is too long.
         raise InputError(
             "There is no chat template at {path}. Give chatml, or a file with a Jinja template.",
@@ -171,8 +162,8 @@ def markers_of(template: str, roles: Mapping[str, str]) -> tuple[list[str], str 
     for role in ROLES:
         if role not in roles and re.search(rf"\b{role}_token\b(?! is )", template):
             raise InputError(
-                "The chat template uses a {role} token, and this tokenizer has none. Add one, as "
-                "in --special-tokens {role}=<{role}>.",
+                "The chat template uses a {role} token, and this tokenizer has none. Add one such "
+                "as {role}=<{role}> to {arg[special_tokens]}.",
                 role=role,
             )
     # Some are put together from a role's name, so only a rendered text shows them.

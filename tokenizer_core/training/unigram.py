@@ -14,9 +14,11 @@ from tokenizer_core.base.errors import say
 from tokenizer_core.base.processes import cores, map_on_all_cores
 from tokenizer_core.tokenizer.definition import Definition
 from tokenizer_core.tokenizer.models import Unigram, numbered
-from tokenizer_core.tokenizer.pre_tokenizer import PretokenCounts
+from tokenizer_core.tokenizer.pretoken_counts import PretokenCounts
+from tokenizer_core.training import sentencepiece_engine
 from tokenizer_core.training.bpe import Sequences, as_integers, merged_pieces
 from tokenizer_core.training.counts import Counts
+from tokenizer_core.training.options import NATIVE_ENGINE
 from tokenizer_core.training.plan import (
     CHARACTER_OPTIONS,
     JOINING_OPTIONS,
@@ -24,8 +26,7 @@ from tokenizer_core.training.plan import (
     Trained,
     UnigramPieces,
     VocabularyPlan,
-    chunks_or_words,
-    engine_named,
+    script_runs,
     whitespace,
 )
 from tokenizer_core.training.special_tokens import Reserved
@@ -48,9 +49,9 @@ _SEEDS_EACH_SLOT = 3
 
 
 def _train(counts: Counts, plans: Sequence[VocabularyPlan]) -> Iterator[Trained]:
-    options = plans[0].options
-    (unit,) = chunks_or_words(options)
-    learned = engine_named(options.engine).unigram(counts.tables[unit], plans)
+    is_native = plans[0].options.engine == NATIVE_ENGINE
+    learn = _learn_pieces if is_native else sentencepiece_engine.unigram
+    learned = learn(counts.tables[plans[0].pre_tokenizer], plans)
     for plan, found in zip(plans, learned, strict=True):
         lowest = min(found.scores.values(), default=-1.0)
         scores = dict.fromkeys(plan.required, lowest) | found.scores
@@ -86,9 +87,9 @@ KIND = Kind(
     train=_train,
     kernels=("bpe", "tries", "unigram"),
     options=CHARACTER_OPTIONS | JOINING_OPTIONS | {"engine", "word_guided"},
-    units=chunks_or_words,
+    pre_tokenizer=script_runs,
     required=_required,
-    turn=-1,
+    priority=1,
 )
 
 
@@ -169,7 +170,7 @@ def _lattice(trie: native.tries.Trie, chunks: Sequences) -> native.unigram.Latti
         capacity = needed
 
 
-def _native_unigram(
+def _learn_pieces(
     table: PretokenCounts, plans: Sequence[VocabularyPlan]
 ) -> Iterator[UnigramPieces]:
     """BPE proposes the pieces, and EM chooses among them."""

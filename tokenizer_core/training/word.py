@@ -5,35 +5,34 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
 from tokenizer_core.base.errors import say
-from tokenizer_core.tokenizer.definition import Definition, JiebaSplit
+from tokenizer_core.tokenizer.definition import Definition
 from tokenizer_core.tokenizer.models import WholeWords, numbered
-from tokenizer_core.training.counts import Counts, Unit
+from tokenizer_core.training.counts import Counts
 from tokenizer_core.training.plan import (
     CHARACTER_OPTIONS,
+    JIEBA_OPTIONS,
     JOINING_OPTIONS,
     Kind,
     Trained,
     VocabularyPlan,
+    jieba_words,
     whitespace,
 )
 from tokenizer_core.training.privacy import digits_in
-from tokenizer_core.training.recipe import user_words
 
 
 def _train(counts: Counts, plans: Sequence[VocabularyPlan]) -> Iterator[Trained]:
     options = plans[0].options
     reserved = plans[0].reserved
-    split = JiebaSplit(reserved.rules, user_words(options), options.hmm)
-    characters = counts.tables[Unit.CHARACTERS].characters
-    frequencies = dict(counts.tables[Unit.WORDS].items())
+    split = plans[0].pre_tokenizer
+    characters = counts.tables[split].characters
+    frequencies = dict(counts.tables[split].items())
     # With no fallback nothing is spelled, so a character counts only as a word of its own.
     shortest = 2 if reserved.fallback else 1
     # A word that the user named, such as C919, keeps its digits.
-    named = {entry.word for entry in split.dictionary}
+    named = {entry.word for entry in options.user_words()}
     numbers = {
-        word
-        for word in frequencies
-        if not word.isalpha() and digits_in(word) > plans[0].digit_group
+        word for word in frequencies if not word.isalpha() and digits_in(word) > split.digit_group
     }
     barred = {*reserved.tokens, *(numbers - named)}
     ranked = sorted(
@@ -56,7 +55,9 @@ def _train(counts: Counts, plans: Sequence[VocabularyPlan]) -> Iterator[Trained]
         )
         uses = {word: frequencies.get(word, 0) for word in words}
         yield Trained(
-            Definition.of(model, reserved.specials, reserved.roles, reserved.rules, jieba=split),
+            Definition.of(
+                model, reserved.specials, reserved.roles, reserved.rules, **split.components()
+            ),
             _with_spelling(uses, characters) if reserved.fallback else [*uses.values()],
         )
 
@@ -76,8 +77,8 @@ KIND = Kind(
     label=say("jieba word"),
     summary=say("The most frequent jieba words, plus the characters."),
     train=_train,
-    options=CHARACTER_OPTIONS | JOINING_OPTIONS,
+    options=CHARACTER_OPTIONS | JOINING_OPTIONS | JIEBA_OPTIONS,
     always=frozenset({"word_guided"}),
-    units=lambda _: [Unit.WORDS],
+    pre_tokenizer=jieba_words,
     required=whitespace,
 )

@@ -15,20 +15,21 @@ from tokenizer_core import native
 from tokenizer_core.base.errors import InputError, say
 from tokenizer_core.base.unicode import code_points
 from tokenizer_core.formats.vocab_files import wordpiece_definition
-from tokenizer_core.native.limits import MAX_CHUNK
 from tokenizer_core.tokenizer import components
-from tokenizer_core.tokenizer.pre_tokenizer import PretokenCounts, word_classes
+from tokenizer_core.tokenizer.pre_tokenizer import MAX_PRETOKEN, word_classes
+from tokenizer_core.tokenizer.pretoken_counts import PretokenCounts
 from tokenizer_core.training.bpe import Sequences, learn_merges, uses_after
-from tokenizer_core.training.counts import Counts, Unit
+from tokenizer_core.training.counts import Counts
+from tokenizer_core.training.options import DEFAULT_SPECIAL_TOKENS, TrainOptions
 from tokenizer_core.training.plan import (
     COMMON_OPTIONS,
     JOINING_OPTIONS,
     Kind,
     Trained,
     VocabularyPlan,
+    script_runs,
 )
 from tokenizer_core.training.privacy import widths_of
-from tokenizer_core.training.recipe import DEFAULT_SPECIAL_TOKENS, TrainOptions, reserved_by
 from tokenizer_core.training.special_tokens import Reserved
 
 _PREFIX = "##"
@@ -38,14 +39,14 @@ _BERT = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
 def _reserve(options: TrainOptions) -> Reserved:
     """BERT's special tokens, unless others were asked for. Its template needs cls and sep."""
     names = _BERT if options.special_tokens == DEFAULT_SPECIAL_TOKENS else options.special_tokens
-    roles = reserved_by(replace(options, special_tokens=names)).roles
+    roles = replace(options, special_tokens=names).reserved().roles
     names = (*names, *(f"[{role.upper()}]" for role in ("cls", "sep") if role not in roles))
-    return reserved_by(replace(options, special_tokens=names, fallback=False))
+    return replace(options, special_tokens=names, fallback=False).reserved()
 
 
 def _train(counts: Counts, plans: Sequence[VocabularyPlan]) -> Iterator[Trained]:
     """Which characters form words depends on the size, so each size is trained by itself."""
-    return (_train_one(counts.tables[Unit.CHUNKS], plan) for plan in plans)
+    return (_train_one(counts.tables[plan.pre_tokenizer], plan) for plan in plans)
 
 
 def _train_one(table: PretokenCounts, plan: VocabularyPlan) -> Trained:
@@ -61,7 +62,7 @@ def _train_one(table: PretokenCounts, plan: VocabularyPlan) -> Trained:
     by_class: dict[int, str] = defaultdict(str)
     for character in joining:
         by_class[classes[character]] += character
-    pattern = "".join(f"[{members}]{{1,{MAX_CHUNK}}}|" for members in by_class.values()) + "."
+    pattern = "".join(f"[{members}]{{1,{MAX_PRETOKEN}}}|" for members in by_class.values()) + "."
     splitter = components.pre_tokenizers({"type": "WhitespaceSplit"}, components.split_by(pattern))
     reserved = plan.reserved
     _check_specials(reserved, by_class.values())
@@ -122,6 +123,6 @@ KIND = Kind(
     kernels=("bpe",),
     options=COMMON_OPTIONS | JOINING_OPTIONS | {"character_coverage", "min_frequency"},
     always=frozenset({"fallback"}),
-    units=lambda _: [Unit.CHUNKS],
+    pre_tokenizer=script_runs,
     reserve=_reserve,
 )

@@ -26,7 +26,7 @@ from tokenizer_app.cli.training_options import (
 from tokenizer_app.view.markup import color
 from tokenizer_core import InputError, Model
 from tokenizer_core.evaluation.comparison import Comparison, compare
-from tokenizer_core.training.kinds import color_slot
+from tokenizer_core.training.recipe import color_slot
 
 _WITH = Option(
     "--with TOKENIZER",

@@ -8,7 +8,7 @@ from tokenizer_app.cli.corpus_options import CORPUS, open_corpus, reading_notes
 from tokenizer_app.cli.options import JSON
 from tokenizer_app.cli.terminal import json_line, print_json
 from tokenizer_core.base import storage
-from tokenizer_core.corpus.corpus import Corpus, placed
+from tokenizer_core.corpus.corpus import Corpus, batches_of
 from tokenizer_core.corpus.profile import Profiler
 
 OPTIONS = [*CORPUS, JSON]
@@ -27,7 +27,7 @@ def run(arguments: Namespace) -> None:
 
 def _print_report(corpus: Corpus) -> None:
     profiler = Profiler()
-    deque(profiler.watch(placed(corpus)), maxlen=0)  # This reads to the end and keeps nothing.
+    deque(profiler.watch(batches_of(corpus)), maxlen=0)  # This reads to the end and keeps nothing.
     profile = storage.to_plain(profiler.profile())
     del profile["preview"]
     report = corpus.report

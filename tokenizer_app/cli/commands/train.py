@@ -19,7 +19,7 @@ from tokenizer_core.base.resources import format_bytes
 from tokenizer_core.formats import folder, huggingface
 from tokenizer_core.formats.folder import warnings_about
 from tokenizer_core.training.families import FAMILIES
-from tokenizer_core.training.kinds import DEFAULT_KIND, FAMILY_KIND, KINDS
+from tokenizer_core.training.recipe import DEFAULT_KIND, FAMILY_KIND, KINDS
 
 _KIND = Option(
     "--kind K", f"{', '.join(KINDS)} (default {DEFAULT_KIND}; with --like, {FAMILY_KIND})"

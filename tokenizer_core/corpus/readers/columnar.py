@@ -6,7 +6,7 @@ from typing import Any
 
 from tokenizer_core.corpus.archives import Source, seekable
 from tokenizer_core.corpus.contents import OpenFile, Records, readable_as
-from tokenizer_core.corpus.records import Batch, InBatches
+from tokenizer_core.corpus.records import InBatches, RecordBatch
 
 _STREAM = b"\xff\xff\xff\xff"
 _FILE = b"ARROW1\0\0"
@@ -52,7 +52,7 @@ def _arrow_batches(source: Source) -> Iterator[Any]:
         yield from map(file.get_batch, range(file.num_record_batches))
 
 
-def numbered(batches: Iterable[Any], format_name: str, file: str) -> Iterator[Batch]:
+def numbered(batches: Iterable[Any], format_name: str, file: str) -> Iterator[RecordBatch]:
     """pyarrow's batches as ours."""
     first = 1
     with readable_as(format_name, file):

@@ -14,7 +14,7 @@ from tokenizer_core.base.errors import InputError, say
 from tokenizer_core.corpus import limits
 from tokenizer_core.corpus.charset import record_too_large, whole_lines
 from tokenizer_core.corpus.contents import OpenFile, Records
-from tokenizer_core.corpus.records import Batch, InBatches, Record, too_deep
+from tokenizer_core.corpus.records import InBatches, Record, RecordBatch, too_deep
 from tokenizer_core.corpus.report import FileReport
 
 _OPENS_JSON = re.compile(r'\s*(\[\s*)*(\{\s*("(?:[^"\\]|\\.){0,500}"\s*:|\})|\[\s*("|\]\s*$))')
@@ -99,7 +99,7 @@ def line_records(blocks: Iterable[str], report: FileReport) -> InBatches:
     return InBatches(_line_batches(blocks, report))
 
 
-def _line_batches(blocks: Iterable[str], report: FileReport) -> Iterator[Batch]:
+def _line_batches(blocks: Iterable[str], report: FileReport) -> Iterator[RecordBatch]:
     first = 1
     for block in whole_lines(blocks, report.name):
         body = block.removesuffix("\n")
@@ -182,7 +182,7 @@ class Cursor:
     def invalid(self, position: int | None = None) -> InputError:
         return InputError(
             "{file}, line {line}: this is not valid JSON, or the file was cut short. Mend that "
-            "line, export the file again, or read it as text (--input-format text).",
+            "line, export the file again, or read it as text ({arg[format=text]}).",
             file=self._file,
             line=self.line + self._text.count("\n", self._at, position or self._at),
         )

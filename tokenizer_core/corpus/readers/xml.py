@@ -234,7 +234,7 @@ def _parsed(
     except etree.XMLSyntaxError as error:
         raise InputError(
             "{file}, line {line}: this is not valid XML ({reason}), or the file was cut short. "
-            "Mend that line, or take all text between its tags (--input-format html).",
+            "Mend that line, or take all text between its tags ({arg[format=html]}).",
             file=file,
             line=error.lineno,
             reason=error.msg.rpartition(", line")[0][:200],

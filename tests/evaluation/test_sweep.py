@@ -7,7 +7,7 @@ from tokenizer_core import InputError, Model, Tokenizer, TrainOptions, compare, 
 from tokenizer_core.evaluation.metrics import Measurement, Metrics
 from tokenizer_core.evaluation.ranking import MeasuredTokenizer
 from tokenizer_core.evaluation.sweep import Curve, Point, recommend
-from tokenizer_core.training.kinds import kind_named
+from tokenizer_core.training.recipe import Recipe, kind_named
 
 SIZES = [600, 2000, 5000]
 
@@ -44,7 +44,7 @@ def test_default_sizes_run_from_small_to_what_the_corpus_supports():
 def test_the_trainers_use_counts_match_encoding_the_training_text(name):
     kind, options = kind_named(name), TrainOptions(vocab_size=3500)
     counts = counted(name, documents(), options)
-    result = next(kind.train(counts, [kind.plan(options, counts)]))
+    result = next(kind.train(counts, [Recipe.of(kind.name, options).plan(counts.characters)]))
     tokenizer = Tokenizer(result.definition)
     uses = result.uses
     encoded = Counter(tokenizer.flat_ids(documents()).tolist())

@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 from support import KINDS, documents, texts, trained
 from tokenizer_core import TrainOptions, compare, evaluate
 from tokenizer_core.base.resources import GB, Resources
-from tokenizer_core.corpus.sampling import Excerpt
+from tokenizer_core.corpus.corpus import batches_of
+from tokenizer_core.corpus.documents import texts_in
+from tokenizer_core.corpus.sampling import Sample
 from tokenizer_core.evaluation.ngram_model import probabilities
 from tokenizer_core.evaluation.ranking import ENOUGH_CHARACTERS
 from tokenizer_core.training.memory import excerpt_within
@@ -88,8 +90,8 @@ def test_the_fast_way_to_ids_gives_the_same(kind, some):
 
 
 def test_the_excerpt_is_capped_in_order_and_spread_over_the_corpus():
-    sample, corpus = Excerpt(30_000), [f"{number:05}" * 6 for number in range(20_000)]
-    assert [text for _, text in sample.watch(enumerate(corpus))] == corpus
+    sample, corpus = Sample(30_000), [f"{number:05}" * 6 for number in range(20_000)]
+    assert list(texts_in(sample.watch(batches_of(corpus)))) == corpus
     taken = sample.documents()
     assert (len(taken), taken) == (1000, sorted(taken))
     assert 430 < sum(document < "10000" for document in taken) < 570
@@ -97,10 +99,10 @@ def test_the_excerpt_is_capped_in_order_and_spread_over_the_corpus():
 
 def test_a_shortened_excerpt_is_the_short_one():
     corpus = [f"{number:05}" * 6 for number in range(5000)]
-    long, short = (Excerpt(size).filled_from(enumerate(corpus)) for size in (90_000, 30_000))
+    long, short = (Sample(size).filled_from(batches_of(corpus)) for size in (90_000, 30_000))
     assert long.shortened(30_000).documents() == short.documents()
     assert long.is_sample
-    assert not Excerpt().filled_from(enumerate(corpus)).is_sample
+    assert not Sample().filled_from(batches_of(corpus)).is_sample
 
 
 @pytest.mark.parametrize("kind", [*KINDS, "byte-bpe"])

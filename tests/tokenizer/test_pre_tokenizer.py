@@ -7,9 +7,12 @@ from hypothesis import strategies as st
 
 from support import documents, texts
 from tokenizer_core.tokenizer.jieba import word_cutter
+from tokenizer_core.tokenizer.pre_tokenizer import JiebaWords, ScriptRuns, WordGuided
 from tokenizer_core.training import counts
-from tokenizer_core.training.counts import CountingPlan, Unit, count
+from tokenizer_core.training.counts import CountingPlan, count
 from tokenizer_core.training.privacy import without_addresses
+
+RUNS = ScriptRuns()
 
 HAN = r"[\p{Han}\p{Hiragana}\p{Katakana}ー]"
 MARK = r"[[\p{M}\u200c\u200d]--\p{Han}]"
@@ -25,8 +28,8 @@ OBVIOUS = regex.compile(
 )
 
 
-def table(corpus, unit=Unit.CHUNKS):
-    return count(corpus, CountingPlan([unit])).tables[unit]
+def table(corpus, pre_tokenizer=RUNS):
+    return count(corpus, CountingPlan([pre_tokenizer])).tables[pre_tokenizer]
 
 
 def chunks(*corpus):
@@ -61,11 +64,11 @@ def test_the_kernel_equals_a_regular_expression(corpus):
     assert chunks(*corpus) == Counter(chunk for text in corpus for chunk in OBVIOUS.findall(text))
 
 
-@pytest.mark.parametrize("unit", [Unit.CHUNKS, Unit.WORDS, Unit.WORDS_AS_CHUNKS])
+@pytest.mark.parametrize("pre_tokenizer", [ScriptRuns(), JiebaWords(), WordGuided()])
 @given(texts)
-def test_every_character_is_counted_once(unit, text):
+def test_every_character_is_counted_once(pre_tokenizer, text):
     assume(without_addresses(text) == text)
-    counted = "".join(chunk * times for chunk, times in table([text], unit).items())
+    counted = "".join(chunk * times for chunk, times in table([text], pre_tokenizer).items())
     assert Counter(counted) == Counter(c for c in text if c not in "▁\0")
 
 
@@ -74,10 +77,10 @@ def test_many_blocks_add_up_in_order(monkeypatch):
     expected = Counter(chunk for text in documents() for chunk in OBVIOUS.findall(text))
     assert list(table(documents()).items()) == list(expected.items())
     words = Counter(word for text in documents() for word in word_cutter((), True).cut(text))
-    assert dict(table(documents(), Unit.WORDS).items()) == words
+    assert dict(table(documents(), JiebaWords()).items()) == words
 
 
 def test_words_as_chunks_take_a_lone_space_and_are_capped():
-    found = table(["我爱 北京  a " + "b" * 70 + " "], Unit.WORDS_AS_CHUNKS)
+    found = table(["我爱 北京  a " + "b" * 70 + " "], WordGuided())
     expected = ["我", "爱", " 北京", " ", " ", "a", " " + "b" * 63, "b" * 7, " "]
     assert dict(found.items()) == Counter(expected)

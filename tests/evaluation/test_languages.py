@@ -20,7 +20,7 @@ from support import (
 )
 from tokenizer_core import Corpus, InputError, TrainOptions, compare, export, languages, train
 from tokenizer_core.corpus.files import list_files
-from tokenizer_core.corpus.languages import language_from_name, language_of, training_shares
+from tokenizer_core.corpus.languages import language_from_name, training_shares
 from tokenizer_core.corpus.parallel_text import read_parallel
 from tokenizer_core.evaluation.fairness import gini, on_parallel
 
@@ -32,7 +32,11 @@ def parallel(path):
 
 
 def labels(paths, **options):
-    return [language_of(document) for document in Corpus(paths, by_language=True, **options)]
+    return [
+        batch.language
+        for batch in Corpus(paths, by_language=True, **options).batches()
+        for _ in batch.texts
+    ]
 
 
 def test_languages_come_from_files_folders_or_a_field(write, tmp_path):

@@ -25,7 +25,7 @@ from tokenizer_core.evaluation.inspection import (
 from tokenizer_core.evaluation.vocabulary import Vocabulary
 from tokenizer_core.formats.folder import save
 from tokenizer_core.formats.registry import FORMATS, formats_for
-from tokenizer_core.training.recipe import TrainOptions, reserved_by
+from tokenizer_core.training.options import TrainOptions
 
 BERT = "distilbert/distilbert-base-uncased"
 sentences = st.lists(
@@ -131,7 +131,7 @@ def flagged(vocabulary, column):
 
 def test_tokens_that_cut_across_words_or_can_never_be_produced():
     pieces = [*"人工智能的我甲乙丙", "工智", "我的", "甲乙丙"]
-    vocabulary = Vocabulary(Tokenizer(reserved_by(TrainOptions()).bpe_definition(pieces)))
+    vocabulary = Vocabulary(Tokenizer(TrainOptions().reserved().bpe_definition(pieces)))
     usage = vocabulary.usage_in(["", "我的人工智能", ""])
     assert [vocabulary.tokens[id_] for id_ in usage.crossing] == ["工智"]
     assert flagged(vocabulary, "unreachable") == {"甲乙丙"}
