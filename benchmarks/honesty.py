@@ -36,8 +36,8 @@ def parted() -> tuple[list[str], list[str]]:
 
 def measured(tokenizer: Tokenizer, training: Sequence[str], test: list[str]) -> MeasuredTokenizer:
     (entry,) = evaluate([tokenizer], test).entries
-    excerpt = Sample().filled_from(batches_of(training))
-    measurement = with_quality(entry.measurement, tokenizer, excerpt, test)
+    sample = Sample().filled_from(batches_of(training))
+    measurement = with_quality(entry.measurement, tokenizer, sample, test)
     return MeasuredTokenizer(str(id(tokenizer)), entry.kind, entry.vocab_size, measurement)
 
 

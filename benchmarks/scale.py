@@ -107,8 +107,10 @@ def tenth(work: Path) -> None:
 
     def tokens(folder: str, size: int) -> tuple[list[int], float]:
         found = compare(Corpus(DATA / folder), ["bpe", "unigram"], TrainOptions(vocab_size=size))
-        origin = found.tokenizers["bpe"].origin
-        return [row["tokens"] for row in found.rows], (origin.sampled or 0) / origin.characters
+        provenance = found.tokenizers["bpe"].provenance
+        return [row["tokens"] for row in found.rows], (
+            provenance.sampled or 0
+        ) / provenance.characters
 
     rows, most = [], memory._LARGEST_TABLE
     for folder, size, tenth_room in (

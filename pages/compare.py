@@ -19,7 +19,7 @@ corpus, reading = shell.corpus_if_read()
 all_runs = session.comparable_runs(corpus, on_other_text=bool(corpus and corpus.test))
 with st.container():
     training = corpus and job_progress.show_jobs(corpus.id, TrainJob)
-    if corpus and reading and not training and all(run.is_brought for run in all_runs):
+    if corpus and reading and not training and all(run.is_pretrained for run in all_runs):
         elements.callout("info", t("Nothing has been trained on this corpus yet."))
         forms.quick_start(corpus, reading)
 if training and not all_runs:

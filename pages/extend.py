@@ -25,9 +25,9 @@ all_runs = session.runs_of(corpus)
 
 def is_base(run: session.NamedRun) -> bool:
     """A brought tokenizer, or one that was pruned here and has not been extended since."""
-    if run.is_brought:
+    if run.is_pretrained:
         return not run.tokenizer.definition.model.is_whole_words
-    settings = {} if run.stored.origin else run.tokenizer.definition.config.settings
+    settings = {} if run.stored.provenance else run.tokenizer.definition.config.settings
     return PRUNED_SIZE in settings and BASE_SIZE not in settings
 
 

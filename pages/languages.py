@@ -40,7 +40,9 @@ run_ids = tuple(run.id for run in chosen)
 request = FairnessRequest(run_ids, text.files, text.languages, text.reference, labelled_corpus)
 result = runs.fairness_of(session.workspace(), request)
 if result is None:
-    job_progress.ensure(FairnessJob(corpus=corpus.id if corpus else runs.BROUGHT, request=request))
+    job_progress.ensure(
+        FairnessJob(corpus=corpus.id if corpus else runs.PRETRAINED, request=request)
+    )
     shell.stop()
 
 languages_page.verdict(chosen, result, text, sizes)

@@ -171,7 +171,7 @@ def test_other_scripts_on_gpt2(file, script):
         for line in [*other_lines()["other"], *documents()]
         if not TargetScripts([script]).occur_in(line)
     ]
-    assert new.cut(others).rows() == old.cut(others).rows()
+    assert new.tokenize(others).rows() == old.tokenize(others).rows()
 
 
 @pytest.mark.slow

@@ -21,7 +21,7 @@ from tokenizer_core.formats.folder import save
 from tokenizer_core.tokenizer.definition import Definition
 from tokenizer_core.tokenizer.models import BPE, merges_of, numbered
 
-AWKWARD = " 龘😀 naïve\tcafé\n  ภาษาไทย"
+EDGE_CASES = " 龘😀 naïve\tcafé\n  ภาษาไทย"
 
 
 def by_hand(*tokens):
@@ -127,7 +127,7 @@ def test_each_kind_keeps_what_the_corpus_uses(kind, tmp_path):
     assert (pruned.vocab_size, audit["more_tokens"]) == (4500, 0)
     assert pruned.special_tokens == base.special_tokens
     assert pruned.encode(corpus[0]).tokens == base.encode(corpus[0]).tokens
-    for text in [AWKWARD, *documents()[::7]]:
+    for text in [EDGE_CASES, *documents()[::7]]:
         assert pruned.decode(pruned.encode(text).ids) == base.decode(base.encode(text).ids)
 
 
@@ -156,8 +156,8 @@ def test_a_sentencepiece_base_keeps_its_model_file(tmp_path):
     model = sentencepiece.SentencePieceProcessor(model_file=str(tmp_path / "tokenizer.model"))
     loaded = AutoTokenizer.from_pretrained(tmp_path)
     assert model.vocab_size() == len(loaded) == 16_000
-    assert model.encode(AWKWARD) == loaded.encode(AWKWARD, add_special_tokens=False)
-    assert model.decode(model.encode(AWKWARD)) == AWKWARD
+    assert model.encode(EDGE_CASES) == loaded.encode(EDGE_CASES, add_special_tokens=False)
+    assert model.decode(model.encode(EDGE_CASES)) == EDGE_CASES
 
 
 @pytest.mark.parametrize(

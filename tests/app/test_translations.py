@@ -15,7 +15,7 @@ from tokenizer_app.view.translation import Controls, catalogue
 from tokenizer_core.base.errors import argument, say
 from tokenizer_core.base.unicode import SCRIPT_NAMES
 from tokenizer_core.corpus.cleaning import Cleaning
-from tokenizer_core.corpus.sections import ReadOptions
+from tokenizer_core.corpus.file_splits import ReadOptions
 from tokenizer_core.evaluation.vocabulary import PARTIAL, SPECIAL
 
 ROOT = Path(__file__).parents[2]

@@ -14,7 +14,7 @@ def test_inspect_is_usable_while_it_counts_and_then_shows_the_late_text(page, se
     space = Workspace(server.home / "local")
     text = "".join(f"Line {n} of the English part.\n" for n in range(20_000)) + "龘的\n" * 7
     added(space, text.encode())
-    runs.add(space, "0123456789abcdef", runs.BROUGHT, trained("bpe"), None, 0)
+    runs.add(space, "0123456789abcdef", runs.PRETRAINED, trained("bpe"), None, 0)
     page.goto(f"{server.url}/inspect")
     expect(page.locator(".tl-input").first).to_be_visible()
     settle(page)

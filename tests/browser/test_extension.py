@@ -9,7 +9,7 @@ from driver import bring_files, button, choose, download, go_to, selected, settl
 from support import SAMPLES, json_of, manual_lines
 from tokenizer_app.workspace import corpora, extensions, runs
 from tokenizer_app.workspace.adapting_jobs import ExtendJob, PruneJob
-from tokenizer_app.workspace.corpus_jobs import BringJob
+from tokenizer_app.workspace.corpus_jobs import ImportJob
 from tokenizer_app.workspace.home import Workspace
 from tokenizer_core import TrainOptions, train
 from tokenizer_core.adapting.pruning import build_pruning
@@ -90,7 +90,7 @@ def test_a_pruning_of_version_0_1_opens_and_stays_when_it_is_made_again(page, se
     space = Workspace(server.home / "local")
     corpus, base_id = added(space), "0123456789abcdef"
     base = train(manual_lines(), "byte-bpe", TrainOptions(vocab_size=1000))
-    runs.add(space, base_id, runs.BROUGHT, base, None, 0)
+    runs.add(space, base_id, runs.PRETRAINED, base, None, 0)
     text, test = corpora.training_text(space, corpus.id), corpora.test_text(space, corpus.id)
     earlier = build_pruning(base, text, list(test), 500, silent)
     request = extensions.EarlierRequest(corpus.id, base_id, 500)
@@ -122,9 +122,9 @@ def test_a_pruning_of_version_0_1_opens_and_stays_when_it_is_made_again(page, se
 
 def test_a_stored_extension_of_a_renamed_base(page, server):
     space, name = Workspace(server.home / "local"), "openai-community/gpt2"
-    corpus, base_id = added(space), BringJob(name=name).id
+    corpus, base_id = added(space), ImportJob(name=name).id
     base = train(manual_lines(), "byte-bpe", TrainOptions(vocab_size=1000))
-    runs.add(space, base_id, runs.BROUGHT, base, None, 0)
+    runs.add(space, base_id, runs.PRETRAINED, base, None, 0)
     runs.rename(space, base_id, "my/label")
     request = extensions.ExtensionRequest(corpus.id, base_id, 8000, ("Han",), None)
     ExtendJob(corpus=corpus.id, steps=("continue",), request=request).run(space, silent)
@@ -144,7 +144,7 @@ def test_a_pruned_run_is_compared_only_on_text_that_it_was_not_pruned_on(page, s
     corpus, base_id = added(space), "0123456789abcdef"
     base = train(manual_lines(), "byte-bpe", TrainOptions(vocab_size=1000))
     base.name = "base"
-    runs.add(space, base_id, runs.BROUGHT, base, None, 0)
+    runs.add(space, base_id, runs.PRETRAINED, base, None, 0)
     request = extensions.PruningRequest(corpus.id, base_id, 500)
     PruneJob(corpus=corpus.id, steps=("prune",), request=request).run(space, silent)
 

@@ -32,7 +32,7 @@ def test_lost_text_is_refused_until_it_is_allowed(page, server, write):
     upload(page, write("a.txt", (SAMPLES / "news.txt").read_text("utf-8") + "龘" * 1000))
     button(page, "Train and compare").wait_for()
     lossy = trained("char", fallback=False)
-    runs.add(Workspace(server.home / "local"), "0" * 16, runs.BROUGHT, lossy, None, 0)
+    runs.add(Workspace(server.home / "local"), "0" * 16, runs.PRETRAINED, lossy, None, 0)
     page.goto(f"{server.url}/export?tokenizer={'0' * 16}")
     button(page, "Download zip").wait_for()
     settle(page)

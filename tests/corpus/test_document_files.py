@@ -144,7 +144,7 @@ def test_zipped_documents_count_towards_the_limit_together(write):
 
 
 def test_each_file_is_one_document(write, monkeypatch):
-    monkeypatch.setattr(limits, "SECTION_BYTES", 1000)
+    monkeypatch.setattr(limits, "FILE_SPLIT_BYTES", 1000)
     code = (INPUTS / "python_code.txt").read_text("utf-8")
     paths = [write("a.py", code), write("b.zip", zipped({"1.txt": "一\n\n二\n", "2.txt": "\n"}))]
     documents = list(Corpus([*paths, INPUTS / "data.arrow"], document="file"))

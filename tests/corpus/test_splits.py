@@ -17,7 +17,7 @@ from tokenizer_core import Corpus, InputError
 from tokenizer_core.base import storage
 from tokenizer_core.base.progress import silent
 from tokenizer_core.corpus import limits
-from tokenizer_core.corpus.sections import ReadOptions
+from tokenizer_core.corpus.file_splits import ReadOptions
 
 LAYOUTS = [
     "{}/data-00000-of-00001.arrow",
@@ -99,7 +99,7 @@ def test_an_empty_train_split_is_named_as_the_cause(write, tmp_path):
 
 
 def test_what_is_named_is_read(write, tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "SECTION_BYTES", 10)
+    monkeypatch.setattr(limits, "FILE_SPLIT_BYTES", 10)
     for layout in (LAYOUTS[0], "flat/{}.jsonl"):
         for name, text in files(layout).items():
             write(name, text)
@@ -129,7 +129,7 @@ def test_uploads_give_their_train_split_even_if_an_earlier_version_read_them_all
     first = corpora.add(workspace, uploads)
     assert texts(first) == ["This is train."]
     assert corpora.add(workspace, uploads) == first
-    runs.add(workspace, "0" * 16, runs.BROUGHT, trained("byte"), None, 0)
+    runs.add(workspace, "0" * 16, runs.PRETRAINED, trained("byte"), None, 0)
     job = ShardJob(corpus=first.id, run_id="0" * 16, format="bin", holdout=0)
     job.run(workspace, silent)
     assert job.result(workspace).tokens == len("This is train.") + 1

@@ -3,8 +3,7 @@ from dataclasses import replace
 
 from support import KINDS, documents, trained
 from tokenizer_core import TrainOptions, compare, evaluate, train
-from tokenizer_core.training import bpe, trainer
-from tokenizer_core.training.recipe import KINDS
+from tokenizer_core.training import bpe, recipe, trainer
 
 
 def test_figures_come_from_text_that_training_did_not_see():
@@ -58,7 +57,7 @@ def test_one_line_trains_and_says_that_nothing_was_measured():
 
 
 def test_one_kind_failing_does_not_lose_the_others(monkeypatch):
-    monkeypatch.setitem(KINDS, "bpe", replace(KINDS["bpe"], train=lambda *_: 1 / 0))
+    monkeypatch.setitem(recipe.KINDS, "bpe", replace(recipe.KINDS["bpe"], train=lambda *_: 1 / 0))
     comparison = compare(documents(), options=TrainOptions(vocab_size=300))
     assert list(comparison.tokenizers) == ["char", "word"]
     assert comparison.warnings[0].startswith("bpe failed.")

@@ -14,7 +14,7 @@ from tokenizer_core.corpus.documents import texts_in
 from tokenizer_core.corpus.sampling import Sample
 from tokenizer_core.evaluation.ngram_model import probabilities
 from tokenizer_core.evaluation.ranking import ENOUGH_CHARACTERS
-from tokenizer_core.training.memory import excerpt_within
+from tokenizer_core.training.memory import sample_within
 
 SIZE = 4
 streams = st.lists(st.sampled_from([0, 0, 1, 1, 2]), max_size=60)
@@ -131,5 +131,5 @@ def test_one_long_test_document_is_parted_into_blocks():
 
 
 def test_the_estimate_learns_from_as_much_as_memory_allows():
-    assert excerpt_within(Resources(4 * GB)).capacity == 16_000_000
-    assert ENOUGH_CHARACTERS * 1.5 < excerpt_within(Resources(GB)).capacity < 16_000_000
+    assert sample_within(Resources(4 * GB)).capacity == 16_000_000
+    assert ENOUGH_CHARACTERS * 1.5 < sample_within(Resources(GB)).capacity < 16_000_000

@@ -13,7 +13,7 @@ from hypothesis import given
 from support import DATA, KINDS, documents, json_of, needs_data, texts, trained
 from tokenizer_core import Corpus, InputError, TrainOptions, export, load, train
 from tokenizer_core.formats import registry
-from tokenizer_core.formats.base import AWKWARD
+from tokenizer_core.formats.base import EDGE_CASES
 
 STANDARD = ["char", "bpe", "unigram"]
 OPTIONS = {
@@ -66,7 +66,7 @@ def test_transformers_gives_the_same_ids_also_after_saving_again(exported, versi
     )
     if not python:
         pytest.skip("TOKLAB_TEST_OLDEST_PYTHON names no Python with transformers 4.57")
-    samples = [*AWKWARD, "北京天安门<br>[PAD]<tool>", *documents()[::10]]
+    samples = [*EDGE_CASES, "北京天安门<br>[PAD]<tool>", *documents()[::10]]
     child = subprocess.run(
         [python, "-c", IN_TRANSFORMERS],
         input=json.dumps([list(exported), samples]),
@@ -151,7 +151,7 @@ def test_the_snippet_on_the_card_runs_and_the_export_loads_again(kind, format_na
         == tokenizer.encode("我爱北京天安门").ids
         == again.encode("我爱北京天安门").ids
     )
-    assert (again.kind, again.origin) == (kind, tokenizer.origin)
+    assert (again.kind, again.provenance) == (kind, tokenizer.provenance)
 
 
 @pytest.mark.slow

@@ -104,7 +104,7 @@ def test_the_same_tokenizer_in_other_bytes_keeps_its_earlier_export(tmp_path):
     tokenizer = trained("byte-bpe")
     content = json.loads(json_of(tokenizer))
     del content["model"]["dropout"]  # As the first release wrote it.
-    earlier = tokenizer.definition.with_original(tokenizer_json=json.dumps(content))
+    earlier = tokenizer.definition.with_source_files(tokenizer_json=json.dumps(content))
     save(Tokenizer(earlier), tmp_path)
     write_folder(tokenizer, FORMATS["merges"].files(tokenizer.definition), tmp_path)
     assert {"tokenizer.json", "tokenizer_config.json", "merges.txt"} <= names(tmp_path)

@@ -16,7 +16,7 @@ from tiktoken_ext import openai_public
 from libraries import in_transformers
 from support import INPUTS, ROOT, documents, pretrained, texts
 from tokenizer_core import InputError, Tokenizer, TrainOptions, export, extend, load, train
-from tokenizer_core.formats.base import AWKWARD
+from tokenizer_core.formats.base import EDGE_CASES
 from tokenizer_core.formats.folder import save
 from tokenizer_core.formats.loader import load_streams
 from tokenizer_core.formats.registry import FORMATS
@@ -219,7 +219,7 @@ def test_openais_file_is_recognised_also_with_windows_line_ends(write):
     ranks = FORMATS["tiktoken"].files(gpt2.definition)["tokenizer.tiktoken"]
     tokenizer = load(write("download", ranks.replace(b"\n", b"\r\n")))
     assert "r50k_base" in tokenizer.notes[0]
-    assert tokenizer.cut(AWKWARD).rows() == gpt2.cut(AWKWARD).rows()
+    assert tokenizer.tokenize(EDGE_CASES).rows() == gpt2.tokenize(EDGE_CASES).rows()
     assert tokenizer.token_to_id("<|endoftext|>") == 50_256
 
 
@@ -246,10 +246,10 @@ def test_a_model_whose_unk_id_is_minus_one(write):
     model.trainer_spec.unk_id = -1
     path = write("m.model", model.SerializeToString())
     reference = sentencepiece.SentencePieceProcessor(model_file=str(path))
-    assert load(path).cut(TEXTS).rows() == reference.encode(TEXTS)
+    assert load(path).tokenize(TEXTS).rows() == reference.encode(TEXTS)
 
 
 def test_dictionary_lines_with_no_effect_are_noted():
     options = TrainOptions(dictionary=["绝绝子", "New York 5", "哈利·波特", "C++"])
-    note = str(train(["绝绝子 New York"], "word", options).origin.notes[-1])
+    note = str(train(["绝绝子 New York"], "word", options).provenance.notes[-1])
     assert "no effect: 2, such as 'New York', '哈利·波特'" in note

@@ -117,7 +117,7 @@ def test_deepseeks_real_vocabularies_give_the_ids_that_llama_cpp_keeps_for_them(
         pytest.skip("TOKLAB_TEST_LLAMA_CPP names no clone of llama.cpp")
     texts = path.with_suffix(".gguf.inp").read_bytes().decode().split("\n__ggml_vocab_test__\n")
     lines = path.with_suffix(".gguf.out").read_text("utf-8").splitlines()
-    assert load(path).cut(texts[:-1]).rows() == [[*map(int, line.split())] for line in lines]
+    assert load(path).tokenize(texts[:-1]).rows() == [[*map(int, line.split())] for line in lines]
 
 
 def test_kimis_own_pattern_splits_as_in_tiktoken(write):

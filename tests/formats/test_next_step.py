@@ -115,7 +115,7 @@ def test_mistrals_runs_of_spaces_are_cut_as_sentencepiece_cuts_them(tmp_path):
     write_config(tmp_path, tokenizer_class="LlamaTokenizer", legacy=False)
     texts = [f"a{' ' * count}b" for count in range(40)]
     reference = sentencepiece.SentencePieceProcessor(model_file=str(DATA / "mistral.model"))
-    assert load(tmp_path).cut(texts).rows() == reference.encode(texts)
+    assert load(tmp_path).tokenize(texts).rows() == reference.encode(texts)
 
 
 def test_a_lost_role_fails_the_check_against_the_source(tmp_path):
@@ -123,7 +123,12 @@ def test_a_lost_role_fails_the_check_against_the_source(tmp_path):
     fewer = gpt2.with_config(roles={"eos": "<|endoftext|>"})
     export(Tokenizer(fewer), tmp_path / "as-asked")
     with pytest.raises(InputError, match="check of the roles"):
-        export(Tokenizer(fewer.with_original(behaviour=gpt2.original.behaviour)), tmp_path / "out")
+        export(
+            Tokenizer(
+                fewer.with_source_files(reference_outputs=gpt2.source_files.reference_outputs)
+            ),
+            tmp_path / "out",
+        )
 
 
 def test_spelled_out_markers_fail_the_check(tmp_path, monkeypatch):
@@ -165,7 +170,7 @@ def test_a_config_can_name_neither_code_nor_a_file(tmp_path, write):
         vocab=str(secret),
     )
     tokenizer = load(tmp_path / "in")
-    assert tokenizer.definition.original.behaviour
+    assert tokenizer.definition.source_files.reference_outputs
     assert tokenizer.encode("river secret").ids == [5, 0]
     assert not (tmp_path / "ran").exists()
 

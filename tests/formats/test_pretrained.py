@@ -10,7 +10,7 @@ from transformers import AutoTokenizer
 
 from support import DATA, SAMPLES, documents, needs_data, pretrained, trained, vocabulary
 from tokenizer_core import InputError, evaluate, export, load
-from tokenizer_core.formats.base import AWKWARD
+from tokenizer_core.formats.base import EDGE_CASES
 
 BERT, T5 = "distilbert/distilbert-base-uncased", "google-t5/t5-small"
 GPT2, XLMR = "openai-community/gpt2", "FacebookAI/xlm-roberta-base"
@@ -66,9 +66,9 @@ def test_a_space_marker_splits_no_character_and_whitespace_is_not_lost():
 def test_mistral_gives_its_own_ids_and_converts(tmp_path):
     model, lines = DATA / "mistral.model", real_lines()
     expected = sentencepiece.SentencePieceProcessor(model_file=str(model)).encode(lines)
-    assert load(model).cut(lines).rows() == expected
+    assert load(model).tokenize(lines).rows() == expected
     export(load(model), tmp_path, "huggingface", test=lines)
-    assert load(tmp_path / "tokenizer.json").cut(lines).rows() == expected
+    assert load(tmp_path / "tokenizer.json").tokenize(lines).rows() == expected
     assert (
         AutoTokenizer.from_pretrained(tmp_path).encode("Hi")
         == load(model).encode("Hi", True).ids
@@ -83,7 +83,7 @@ def test_gpt2_converts_and_opens_again(format_name, tmp_path):
     (tmp_path / "tokenizer_lab.json").unlink()
     again = load(tmp_path)
     assert again.encode("Hi", add_special_tokens=True).ids == [17250]
-    assert again.cut(AWKWARD).rows() == pretrained(GPT2).cut(AWKWARD).rows()
+    assert again.tokenize(EDGE_CASES).rows() == pretrained(GPT2).tokenize(EDGE_CASES).rows()
     assert (again.vocab_size, again.special_tokens["eos"]) == (50_257, "<|endoftext|>")
 
 
@@ -91,7 +91,7 @@ def test_gpt2_converts_and_opens_again(format_name, tmp_path):
 def test_berts_vocab_txt(write):
     original = pretrained(BERT)
     bare = load(write("vocab.txt", "\r\n".join(vocabulary(original))))
-    for text in [*AWKWARD, "Café HELLO 马高食香"]:
+    for text in [*EDGE_CASES, "Café HELLO 马高食香"]:
         assert bare.encode(text, True).ids == original.encode(text, True).ids
 
 
@@ -144,8 +144,8 @@ def test_one_of_our_zips(kind, tmp_path):
 
     save(trained(kind), tmp_path / "in" / "nested")
     again = load(shutil.make_archive(tmp_path / "mine", "zip", tmp_path / "in"))
-    assert (again.name, again.origin) == ("mine", trained(kind).origin)
-    assert again.cut(AWKWARD).rows() == trained(kind).cut(AWKWARD).rows()
+    assert (again.name, again.provenance) == ("mine", trained(kind).provenance)
+    assert again.tokenize(EDGE_CASES).rows() == trained(kind).tokenize(EDGE_CASES).rows()
 
 
 @pytest.mark.slow

@@ -16,7 +16,7 @@ from libraries import both_versions, in_llama_cpp, in_transformers, needs_llama_
 from support import INPUTS, ROOT, manual_lines, texts, trained
 from tokenizer_core import InputError, Tokenizer, export, extend, load, prune
 from tokenizer_core.formats import registry, tokenizer_config
-from tokenizer_core.formats.base import AWKWARD
+from tokenizer_core.formats.base import EDGE_CASES
 from tokenizer_core.formats.folder import save
 from tokenizer_core.formats.sentencepiece import parse
 from tokenizer_core.formats.verification import Conversion
@@ -104,7 +104,7 @@ def test_the_model_cuts_the_text_and_is_exported_as_it_is(name, config, tmp_path
     assert replace(again.definition, other_keys={}) == tokenizer.definition
     assert tokenizer.token_to_id("[PAD]") == library(model).vocab_size()
 
-    @given(texts | st.sampled_from([*TEXTS, *AWKWARD]))
+    @given(texts | st.sampled_from([*TEXTS, *EDGE_CASES]))
     def same_ids(text):
         expected = [1, *library(model).encode(text)]
         assert tokenizer.encode(text, True).ids == again.encode(text, True).ids == expected
@@ -241,7 +241,7 @@ def test_added_tokens_are_found_as_the_tokenizers_library_finds_them(option):
         AddedToken(id=PAD + 1, content="<x>>", normalized=False, special=True),
     ]
     as_json = replace(own, added_tokens=(*own.added_tokens, *added))
-    by_model = Tokenizer(as_json.with_original(**vars(own.original)))
+    by_model = Tokenizer(as_json.with_source_files(**vars(own.source_files)))
     reference = Tokenizer(as_json)
 
     @given(st.lists(st.sampled_from(["<x>", ">", "<s>", " ", "\n", "the", "."])).map("".join))
@@ -336,7 +336,7 @@ def test_the_source_is_observed_with_its_own_map(tmp_path, monkeypatch):
     folder = with_roles_in_the_map(tmp_path / "in")
     config = tokenizer_config.values_in(folder / "tokenizer_config.json")
     monkeypatch.setattr(tokenizer_config, "values_beside", lambda _: config)
-    assert load(folder).definition.original.behaviour.roles["pad"] == "<pad>"
+    assert load(folder).definition.source_files.reference_outputs.roles["pad"] == "<pad>"
 
 
 @pytest.mark.parametrize(

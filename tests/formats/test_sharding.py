@@ -92,7 +92,7 @@ def test_the_last_id_fits(size, format, dtype, tmp_path):
 def test_the_same_bytes_on_any_cores_and_on_a_cluster(tmp_path, write, monkeypatch):
     for number in range(8):
         write(f"corpus/{number}.txt", f"{number}\n".join(documents() * 2))
-    monkeypatch.setattr(limits, "SECTION_BYTES", 50_000)
+    monkeypatch.setattr(limits, "FILE_SPLIT_BYTES", 50_000)
     arguments = {"format": "megatron", "holdout": 0.1}
     corpus = Corpus(tmp_path / "corpus")
     shard(trained("bpe"), corpus, tmp_path / "cluster", scheduler="local", **arguments)
@@ -162,7 +162,7 @@ TOKENIZERS = {
 @pytest.mark.parametrize("name", TOKENIZERS)
 def test_a_book_comes_out_whole_with_one_end_token(name, write, tmp_path, monkeypatch):
     tokenizer = TOKENIZERS[name]()
-    monkeypatch.setattr(limits, "SECTION_BYTES", 9000)
+    monkeypatch.setattr(limits, "FILE_SPLIT_BYTES", 9000)
     written = shard(tokenizer, Corpus(write("book.txt", book())), tmp_path / "out")
     *ids, last = ids_in(tmp_path / "out" / "train.bin")
     assert (written.documents, last, EOS in ids) == (1, EOS, False)
@@ -260,7 +260,7 @@ def test_parts_join_up_to_what_one_process_writes(tmp_path_factory, files, size,
         replace(trained("byte").definition, normalizer={"type": "Prepend", "prepend": " "})
     )
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(limits, "SECTION_BYTES", size)
+        patch.setattr(limits, "FILE_SPLIT_BYTES", size)
         patch.setattr(passes, "_SENT_CHARACTERS", size)
         written = shard(tokenizer, corpus, folder / "here", "megatron", holdout=0.5)
         resources = SimpleNamespace(cluster=PicklingCluster())

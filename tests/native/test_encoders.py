@@ -34,7 +34,7 @@ def in_the_library(definition, some):
 
 def check(tokenizer, some):
     """The ids are the library's, and so is all that measuring reads."""
-    ours, theirs = tokenizer.cut(some), tokenizer.backend.cut(some)
+    ours, theirs = tokenizer.tokenize(some), tokenizer.backend.tokenize(some)
     assert tokenizer._router._encoders[0] is not None
     if not tokenizer.definition.jieba:
         assert ours.rows() == in_the_library(tokenizer.definition, some)

@@ -37,7 +37,7 @@ def spelled(ids):
     return " ".join(map(str, ids))
 
 
-def behaviour(tokenizer, sentence=SENTENCE):
+def reference_outputs(tokenizer, sentence=SENTENCE):
     """What a tokenizer is and does, seen through its documented members alone."""
     lines = [line for path in (ZH, EN, CORPUS / "code.txt", TEST) for line in lines_of(path)]
     encoding = tokenizer.encode(sentence)

@@ -15,7 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tokenizer_core import load
 
-from .pins import HERE, SENTENCE, assert_as_released, behaviour, released, spelled
+from .pins import HERE, SENTENCE, assert_as_released, reference_outputs, released, spelled
 
 PATIENCE_SECONDS = 120
 PATIENCE = 1000 * PATIENCE_SECONDS
@@ -181,7 +181,7 @@ def test_the_other_corpus_has_its_text_and_its_run(browser, tmp_path):
 def test_every_stored_tokenizer_loads(tmp_path):
     home = unpack_workspace(tmp_path) / "home"
     found = {
-        folder.relative_to(home).as_posix(): behaviour(load(folder))
+        folder.relative_to(home).as_posix(): reference_outputs(load(folder))
         for folder in sorted(home.rglob("tokenizer"))
     }
     assert_as_released("workspace tokenizers", found)

@@ -22,9 +22,9 @@ from .pins import (
     TEST,
     ZH,
     assert_as_released,
-    behaviour,
     digest,
     lines_of,
+    reference_outputs,
     released,
     spelled,
 )
@@ -140,14 +140,14 @@ def test_a_size_as_people_write_it(cli, size):
 def test_train_with_every_flag(cli, records):
     size = ["--vocab-size", "500", "--max-memory", "4GB"]
     summary = cli("train", "--out", "t", *ALL_FOR_RECORDS, records, *TRAIN_BPE, *size, "--json")
-    assert_as_released("train every flag", {"summary": summary, **behaviour(load("t"))})
+    assert_as_released("train every flag", {"summary": summary, **reference_outputs(load("t"))})
 
 
 @pytest.mark.slow
 def test_train_on_a_local_cluster(cli):
     pytest.importorskip("distributed")
     cli("train", CORPUS, "--vocab-size=900", "--scheduler", "local", "--max-memory=1GB", "--out=t")
-    assert behaviour(load("t"))["all_ids"] == released("train bpe plain")["all_ids"]
+    assert reference_outputs(load("t"))["all_ids"] == released("train bpe plain")["all_ids"]
 
 
 @pytest.mark.slow

@@ -9,7 +9,16 @@ import pytest
 from tokenizer_core import extend, load
 
 from .flags import ALL_FOR_RECORDS
-from .pins import EN, GPT2_PATTERN, TEST, ZH, assert_as_released, behaviour, lines_of, spelled
+from .pins import (
+    EN,
+    GPT2_PATTERN,
+    TEST,
+    ZH,
+    assert_as_released,
+    lines_of,
+    reference_outputs,
+    spelled,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -37,7 +46,7 @@ def assert_extended_as_released(name, audit):
         "vocab_size": tokenizer.vocab_size,
         "english": spelled(tokenizer.encode(ENGLISH).ids),
         "chinese": spelled(tokenizer.encode(CHINESE).ids),
-        "vocabulary": behaviour(tokenizer)["vocabulary"],
+        "vocabulary": reference_outputs(tokenizer)["vocabulary"],
     }
     assert_as_released(f"extend {name}", found)
 
@@ -79,7 +88,7 @@ def test_append_to_a_unigram_in_the_library(stored):
 
 
 def test_a_stored_extension_loads(stored):
-    assert_as_released("folder extended", behaviour(load(stored / "extended")))
+    assert_as_released("folder extended", reference_outputs(load(stored / "extended")))
 
 
 @pytest.mark.parametrize("init", [None, "pieces", "mean", "gaussian", "reinit"])

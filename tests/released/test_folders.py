@@ -19,8 +19,8 @@ from .pins import (
     TEST,
     ZH,
     assert_as_released,
-    behaviour,
     lines_of,
+    reference_outputs,
     released,
     spelled,
 )
@@ -41,7 +41,9 @@ def names_in(folder):
 def test_a_stored_folder_loads(stored, name):
     tokenizer = load(stored / name)
     framed = tokenizer.encode("图书馆", add_special_tokens=True)
-    assert_as_released(f"folder {name}", behaviour(tokenizer) | {"framed": spelled(framed.ids)})
+    assert_as_released(
+        f"folder {name}", reference_outputs(tokenizer) | {"framed": spelled(framed.ids)}
+    )
 
 
 @pytest.mark.parametrize("file", ["bpe/tokenizer.json", "bpe.sentencepiece/tokenizer.model"])
@@ -56,7 +58,9 @@ def test_a_zip_loads(stored):
 
 
 def test_a_tiktoken_file_loads_with_a_pattern(lone_tiktoken):
-    assert_as_released("lone tiktoken", behaviour(load(lone_tiktoken, pattern=GPT2_PATTERN)))
+    assert_as_released(
+        "lone tiktoken", reference_outputs(load(lone_tiktoken, pattern=GPT2_PATTERN))
+    )
 
 
 def test_training_replaces_a_folder_of_the_release(cli, stored):

@@ -31,9 +31,9 @@ from .pins import (
     TEST,
     ZH,
     assert_as_released,
-    behaviour,
     digest,
     lines_of,
+    reference_outputs,
     released,
 )
 
@@ -200,7 +200,7 @@ def test_compare(stored):
         max_memory="4GB",
     )
     found = {"rows": result.rows, "findings": result.findings, "warnings": result.warnings}
-    ids = {name: behaviour(each)["all_ids"] for name, each in result.tokenizers.items()}
+    ids = {name: reference_outputs(each)["all_ids"] for name, each in result.tokenizers.items()}
     assert_as_released("library compare", found | {"ids": ids})
 
 

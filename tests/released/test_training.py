@@ -16,9 +16,9 @@ from .pins import (
     STEERING,
     ZH,
     assert_as_released,
-    behaviour,
     digest,
     lines_of,
+    reference_outputs,
 )
 
 WORDS = tuple(lines_of(DICTIONARY))
@@ -70,8 +70,8 @@ CASES = [
 
 def assert_trained_as_released(name, summary, from_library):
     """`summary` is what `toklab train --json` printed."""
-    from_command = behaviour(load(summary["out"]))
-    assert behaviour(from_library) == from_command
+    from_command = reference_outputs(load(summary["out"]))
+    assert reference_outputs(from_library) == from_command
     found = {"summary": summary, **from_command}
     if summary["kind"] != "word":
         file = tokenizers.Tokenizer.from_file(str(Path(summary["out"], "tokenizer.json")))
@@ -101,4 +101,4 @@ def test_the_default_kind_and_size(cli):
 
 def test_any_iterable_of_strings_is_a_corpus():
     tokenizer = train(iter(lines_of(ZH)), "bpe", TrainOptions(vocab_size=700))
-    assert_as_released("train on strings", behaviour(tokenizer))
+    assert_as_released("train on strings", reference_outputs(tokenizer))

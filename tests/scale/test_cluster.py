@@ -69,7 +69,7 @@ def address(tmp_path_factory):
 @pytest.fixture
 def corpus(write, tmp_path, monkeypatch):
     """Files of several formats, and a large one of each that is cut into sections."""
-    monkeypatch.setattr(limits, "SECTION_BYTES", 60_000)
+    monkeypatch.setattr(limits, "FILE_SPLIT_BYTES", 60_000)
     records = [json.dumps({"id": 1, "text": text}) for text in spliced(60_000, 1).split("\n")]
     write("corpus/zh/large.txt", spliced(200_000).encode("gb18030"))
     write("corpus/zh/large.jsonl", "\n".join([*records, "{broken"]))
@@ -152,7 +152,7 @@ def test_the_workers_do_the_reading_and_their_refusals_come_back(address, corpus
 
 
 def test_a_worker_killed_midway_changes_nothing(write, tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "SECTION_BYTES", 100_000)
+    monkeypatch.setattr(limits, "FILE_SPLIT_BYTES", 100_000)
     corpus = Corpus(write("a.txt", spliced(1_500_000)))
     options = TrainOptions(word_guided=True)
     killed = []

@@ -58,7 +58,7 @@ def little_room(monkeypatch):
 @pytest.mark.parametrize("kind", ["word", "bpe", "unigram", "byte-bpe", "wordpiece"])
 def test_every_kind_trains_on_a_sample_and_exports_exactly(little_room, kind, tmp_path):
     tokenizer = train(Corpus(SAMPLES), kind, TrainOptions(vocab_size=5000))
-    assert 0 < tokenizer.origin.sampled < tokenizer.origin.characters
+    assert 0 < tokenizer.provenance.sampled < tokenizer.provenance.characters
     formats = ["huggingface", *["sentencepiece"] * (kind in ("bpe", "unigram"))]
     assert all(export(tokenizer, tmp_path, name, test=Corpus(SAMPLES)).tokens for name in formats)
 

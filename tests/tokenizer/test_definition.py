@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from support import KINDS, MORE_KINDS, SAMPLES, json_of, pretrained, texts, trained
 from tokenizer_core import InputError, Tokenizer, load, train
 from tokenizer_core.formats import huggingface
-from tokenizer_core.formats.base import AWKWARD
+from tokenizer_core.formats.base import EDGE_CASES
 from tokenizer_core.formats.folder import save
 from tokenizer_core.formats.registry import FORMATS
 from tokenizer_core.tokenizer.definition import Definition
@@ -173,8 +173,8 @@ def test_look_ups_and_special_tokens_in_text_agree_with_the_library(kind):
         assert ours.id_to_token(id_) == theirs.id_to_token(id_)
     for token in ("<s>", "[CLS]", "的", "no such token"):
         assert ours.token_to_id(token) == theirs.token_to_id(token)
-    expected = theirs.encode_batch(AWKWARD, add_special_tokens=False)
-    found = ours.encode_batch(AWKWARD, allow_special=True)
+    expected = theirs.encode_batch(EDGE_CASES, add_special_tokens=False)
+    found = ours.encode_batch(EDGE_CASES, allow_special=True)
     assert [encoding.ids for encoding in found] == [encoding.ids for encoding in expected]
 
 

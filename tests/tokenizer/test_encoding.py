@@ -44,7 +44,11 @@ def test_a_character_in_bytes_is_one_span(kind):
         (2, 3, 3),
         (3, 4, 1),
     ]
-    assert [span.status for span in spans[:3]] == [Status.KNOWN, Status.SPELLED, Status.SPELLED]
+    assert [span.status for span in spans[:3]] == [
+        Status.KNOWN,
+        Status.SPELLED,
+        Status.SPELLED,
+    ]
 
 
 @pytest.mark.slow
@@ -91,8 +95,8 @@ def test_offsets_from_token_widths_equal_the_librarys(kind, some):
     tokenizer = trained(kind)
     # A normalizer that changes nothing makes it ask the library for offsets.
     idle = {"type": "Sequence", "normalizers": []}
-    fast = tokenizer.cut(some)
-    slow = Tokenizer(replace(tokenizer.definition, normalizer=idle)).cut(some)
+    fast = tokenizer.tokenize(some)
+    slow = Tokenizer(replace(tokenizer.definition, normalizer=idle)).tokenize(some)
     for column in ("ids", "starts", "ends", "status", "lengths"):
         assert getattr(fast, column).tolist() == getattr(slow, column).tolist()
 
@@ -103,5 +107,5 @@ def test_a_batch_of_normalised_words_has_the_offsets_of_each_text_alone(some):
     for text in some:
         expected += [(start + shift, end + shift) for start, end in tokenizer.encode(text).offsets]
         shift += len(text)
-    cuts = tokenizer.cut(some)
+    cuts = tokenizer.tokenize(some)
     assert list(zip(cuts.starts.tolist(), cuts.ends.tolist(), strict=True)) == expected

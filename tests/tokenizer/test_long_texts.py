@@ -17,8 +17,8 @@ def _short_stretches(monkeypatch):
 def assert_same(tokenizer):
     texts = ["短。", TEXT, ""]
     backend = tokenizer.backend
-    for allow_special, cut in ((False, backend.cut), (True, backend.cut_with_specials)):
-        parted, whole = tokenizer.cut(texts, allow_special=allow_special), cut(texts)
+    for allow_special, cut in ((False, backend.tokenize), (True, backend.tokenize_with_specials)):
+        parted, whole = tokenizer.tokenize(texts, allow_special=allow_special), cut(texts)
         for column, values in vars(whole).items():
             assert np.array_equal(getattr(parted, column), values), column
     assert np.array_equal(tokenizer.flat_ids(texts), backend.ids(texts).ids)
@@ -28,7 +28,7 @@ def assert_same(tokenizer):
 @pytest.mark.parametrize("kind", [*KINDS, *MORE_KINDS, "classic-bpe"])
 def test_our_kinds(kind, options):
     tokenizer = trained(kind, **options)
-    assert len(list(encoding.stretches(tokenizer.backend.cut, TEXT))) > 3
+    assert len(list(encoding.stretches(tokenizer.backend.tokenize, TEXT))) > 3
     assert_same(tokenizer)
 
 

@@ -73,7 +73,9 @@ def test_like_a_tokenizer_takes_its_steps_specials_and_template():
 def test_the_cost_of_a_split_is_measured():
     hindi = (SAMPLES.parent / "languages" / "hi.txt").read_text("utf-8").splitlines()
     corpus = [f"{line} {number}" for number in range(20) for line in hindi]
-    note = str(train(corpus, "byte-bpe", TrainOptions(vocab_size=900, like="gpt2")).origin.notes[0])
+    note = str(
+        train(corpus, "byte-bpe", TrainOptions(vocab_size=900, like="gpt2")).provenance.notes[0]
+    )
     theirs, ours = (
         int(n.replace(",", "")) for n in re.search(r": (\S+) on .* against (\S+)", note).groups()
     )
@@ -172,7 +174,7 @@ def test_decode_and_allow_special(toklab, tmp_path):
 
 
 def test_a_size_that_bytes_cannot_fill_gets_a_note():
-    assert "260 tokens, fewer than the 5,000" in str(trained("byte").origin.notes[0])
+    assert "260 tokens, fewer than the 5,000" in str(trained("byte").provenance.notes[0])
 
 
 def test_parity_steers_a_family_by_any_name_of_a_language():
@@ -180,4 +182,4 @@ def test_parity_steers_a_family_by_any_name_of_a_language():
     corpus = Corpus([folder / "en.txt", folder / "th.txt"])
     lines = {"English": ["The river is wide."], "tha_Thai": ["แม่น้ำกว้าง"]}
     options = TrainOptions(vocab_size=400, like="llama3", parity=lines)
-    assert len(train(corpus, "byte-bpe", options).origin.steered) == 2
+    assert len(train(corpus, "byte-bpe", options).provenance.steered) == 2

@@ -90,7 +90,7 @@ def test_compression_matches_the_trainer_of_tokenizers_on_the_same_chunks():
     trainer = tokenizers.trainers.BpeTrainer(vocab_size=4000 - 4, show_progress=False)
     theirs.train_from_iterator(every := chunks(documents()), trainer)
     expected = sum(len(encoding.ids) for encoding in theirs.encode_batch(every))
-    assert len(ours.cut(every).ids) == pytest.approx(expected, rel=0.001)
+    assert len(ours.tokenize(every).ids) == pytest.approx(expected, rel=0.001)
 
 
 def cuts_of(row, pieces):

@@ -10,7 +10,7 @@ from tokenizers import Regex, pre_tokenizers
 from support import MORE_KINDS, documents, texts, trained, vocabulary
 from tokenizer_core import InputError, TrainOptions, compare, evaluate, export, load, sweep, train
 from tokenizer_core.base.errors import say
-from tokenizer_core.formats.base import AWKWARD
+from tokenizer_core.formats.base import EDGE_CASES
 from tokenizer_core.tokenizer.pre_tokenizer import BytePattern, byte_pattern
 from tokenizer_core.training import kinds
 from tokenizer_core.training.counts import CountingPlan, count
@@ -33,7 +33,7 @@ def test_byte_has_one_token_a_byte():
         0,
         0.5,
     )
-    assert not train(["好"], "byte").origin.notes
+    assert not train(["好"], "byte").provenance.notes
     with pytest.raises(InputError, match="no room"):
         train(["好"], "byte", TrainOptions(vocab_size=259))
 
@@ -130,7 +130,7 @@ def test_tiktoken_gives_the_same_ids_through_its_own_loader(tmp_path, monkeypatc
     theirs = tiktoken.Encoding(
         "x", pat_str=byte_pattern(3), mergeable_ranks=ranks, special_tokens={}
     )
-    for text in [*AWKWARD, *documents()]:
+    for text in [*EDGE_CASES, *documents()]:
         assert theirs.encode_ordinary(text) == tokenizer.encode(text).ids
 
 

@@ -37,14 +37,14 @@ def test_any_size_is_met_exactly_even_below_the_alphabet(engine, kind, size):
     tokenizer = trained(kind, engine=engine, vocab_size=size)
     assert len(set(vocabulary(tokenizer))) == tokenizer.vocab_size == size
     assert {" ", "\n"} <= set(vocabulary(tokenizer))
-    assert not tokenizer.origin.notes
+    assert not tokenizer.provenance.notes
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_too_large_a_size_gives_the_largest_with_a_note(kind):
     tokenizer = train(["我爱北京天安门"], kind, TrainOptions(vocab_size=1_000_000))
     assert tokenizer.vocab_size < 400
-    assert "fewer than the 1,000,000" in str(tokenizer.origin.notes[0])
+    assert "fewer than the 1,000,000" in str(tokenizer.provenance.notes[0])
 
 
 @pytest.mark.parametrize(

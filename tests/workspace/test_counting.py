@@ -24,7 +24,7 @@ def as_records(texts):
 
 def counted(space, texts):
     corpus = added(space, as_records(texts), "mixed.jsonl")
-    runs.add(space, RUN, runs.BROUGHT, trained("byte-bpe"), None, 0)
+    runs.add(space, RUN, runs.PRETRAINED, trained("byte-bpe"), None, 0)
     assert runs.usage_of(space, corpus.id, RUN) is None
     UsageJob(corpus=corpus.id, run_id=RUN).run(space, silent)
     return corpus

@@ -14,7 +14,7 @@ from tokenizer_app.workspace.scheduler import Launcher
 from tokenizer_app.workspace.training_jobs import SweepJob, TrainJob
 from tokenizer_core import InputError, TrainOptions
 from tokenizer_core.base.progress import Stage, silent
-from tokenizer_core.corpus.sections import ReadOptions
+from tokenizer_core.corpus.file_splits import ReadOptions
 from workspace_support import NEWS, added, finish, is_alive, process_of
 
 

@@ -24,7 +24,7 @@ def made(tmp_path, monkeypatch):
     base.name = NAME
     monkeypatch.setattr(corpus_jobs, "load_from_hub", lambda *arguments: base)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
-    job, corpus = corpus_jobs.BringJob(name=NAME), added(space)
+    job, corpus = corpus_jobs.ImportJob(name=NAME), added(space)
     job.run(space, silent)
     ids = [job.id]
     for keep in (500, 400):

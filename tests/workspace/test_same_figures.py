@@ -9,7 +9,7 @@ import pytest
 from support import KINDS, ROOT, SAMPLES, folder_bytes, json_of
 from tokenizer_app.workspace import corpora, extensions, job_records, runs
 from tokenizer_app.workspace.adapting_jobs import ExtendJob, PruneJob
-from tokenizer_app.workspace.corpus_jobs import BringJob, Upload
+from tokenizer_app.workspace.corpus_jobs import ImportJob, Upload
 from tokenizer_app.workspace.home import Workspace
 from tokenizer_app.workspace.runs import EvaluationSet
 from tokenizer_app.workspace.training_jobs import (
@@ -103,7 +103,7 @@ def test_a_sweep(space):
 
 def brought(space, tokenizer):
     file = corpora.store_upload(space, tokenizer.name, json_of(tokenizer).encode())
-    job = BringJob(files=(Upload(file.name, file.upload),))
+    job = ImportJob(files=(Upload(file.name, file.upload),))
     job.run(space, Strict())
     return job.id
 
@@ -147,7 +147,7 @@ def test_fairness(space):
     files = (corpora.store_upload(space, path.name, path.read_bytes()),)
     names = tuple(runs.parallel_of(space, files))
     request = runs.FairnessRequest((run,), files, names, "en", None)
-    FairnessJob(corpus=runs.BROUGHT, request=request).run(space, Strict())
+    FairnessJob(corpus=runs.PRETRAINED, request=request).run(space, Strict())
     expected = languages([runs.tokenizer_of(space, run)], path)
     assert runs.fairness_of(space, request).on_parallel == json.loads(json.dumps(expected))
 

@@ -5,7 +5,7 @@ import pytest
 
 from support import SAMPLES, wait
 from tokenizer_app.workspace import corpora, limits, runs, scheduler, upkeep
-from tokenizer_app.workspace.corpus_jobs import BringJob, ReadJob, Upload
+from tokenizer_app.workspace.corpus_jobs import ImportJob, ReadJob, Upload
 from tokenizer_app.workspace.export_jobs import ExportJob
 from tokenizer_app.workspace.home import Workspace, new_visitor
 from tokenizer_app.workspace.job_records import record_of
@@ -181,7 +181,7 @@ def test_a_visitor_who_knows_anothers_ids_reaches_nothing():
     for borrowed in (
         request,
         ExportJob.of(run.id, "huggingface", None),
-        BringJob(files=(Upload(upload.name, upload.upload),)),
+        ImportJob(files=(Upload(upload.name, upload.upload),)),
     ):
         errors = finish(mine, borrowed).errors
         assert errors

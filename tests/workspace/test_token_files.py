@@ -20,7 +20,7 @@ RELEASED = ROOT / "tests" / "released" / "deb94aa" / "workspace_2.zip"
 
 def job_for(workspace, tokenizer, text, run_id, **options):
     corpus = corpora.add(workspace, [corpora.store_upload(workspace, "a.txt", text.encode())])
-    runs.add(workspace, run_id, runs.BROUGHT, tokenizer, None, 0)
+    runs.add(workspace, run_id, runs.PRETRAINED, tokenizer, None, 0)
     return ShardJob(corpus=corpus.id, run_id=run_id, format="bin", holdout=0, **options)
 
 

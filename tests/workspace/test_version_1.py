@@ -25,7 +25,7 @@ def space(monkeypatch):
 
 def test_every_run_opens_and_encodes_as_it_did(space):
     expected = json.loads((home() / "expected.json").read_text("utf-8"))
-    owners = [runs.BROUGHT, *(corpus.id for corpus in corpora.list_all(space))]
+    owners = [runs.PRETRAINED, *(corpus.id for corpus in corpora.list_all(space))]
     found = {run.id: run for owner in owners for run in runs.list_for(space, owner)}
     assert (found.keys(), len(found), runs.damaged(space)) == (expected["runs"].keys(), 8, [])
     for id_, run in found.items():
@@ -54,7 +54,7 @@ def test_corpora_choices_curves_and_extensions_open(space):
     assert runs.parallel_of(space, chosen.parallel)["zh"] == ["今天下雨了。"]
     assert len(corpora.curve_of(space, news.id, Recipe(kind="bpe"), test.id).curve.points) > 3
     request = extensions.ExtensionRequest(
-        news.id, runs.list_for(space, runs.BROUGHT)[0].id, 50, ("Han",), None
+        news.id, runs.list_for(space, runs.PRETRAINED)[0].id, 50, ("Han",), None
     )
     audit = extensions.result_of(space, request, "continue").audit
     folder = extensions.folder_of(space, request, "continue") / extensions.TOKENIZER_FOLDER

@@ -13,7 +13,7 @@ from tokenizer_core.base.resources import format_bytes, memory_from, peak_memory
 from tokenizer_core.corpus.cleaning import Cleaning
 from tokenizer_core.corpus.contents import FORMAT_NAMES
 from tokenizer_core.corpus.corpus import Corpus, corpus_of
-from tokenizer_core.corpus.sections import DOCUMENTS, ReadOptions
+from tokenizer_core.corpus.file_splits import DOCUMENTS, ReadOptions
 
 _MOST_NOTES = 20
 

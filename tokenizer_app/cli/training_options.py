@@ -9,9 +9,9 @@ from tokenizer_app.cli.paths import input_path, kept_path
 from tokenizer_app.cli.terminal import note
 from tokenizer_core import Tokenizer, TrainOptions
 from tokenizer_core.corpus.corpus import corpus_of
+from tokenizer_core.corpus.file_splits import LINES
 from tokenizer_core.corpus.files import list_files
 from tokenizer_core.corpus.parallel_text import complete_lines, read_parallel
-from tokenizer_core.corpus.sections import LINES
 from tokenizer_core.training.families import FAMILIES
 from tokenizer_core.training.options import ENGINES
 from tokenizer_core.training.recipe import DEFAULT_KINDS, FAMILY_KIND
@@ -91,6 +91,6 @@ def chosen_kinds(arguments: Namespace) -> list[str]:
 def training_notes(tokenizers: Iterable[Tokenizer], warnings: Sequence[str] = ()) -> None:
     """Leaves out the notes that `warnings` will repeat."""
     for tokenizer in tokenizers:
-        for message in tokenizer.origin.notes if tokenizer.origin else ():
+        for message in tokenizer.provenance.notes if tokenizer.provenance else ():
             if not any(warning.endswith(str(message)) for warning in warnings):
                 note(f"{tokenizer.name}: {message}")

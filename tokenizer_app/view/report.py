@@ -62,9 +62,9 @@ def of_comparison(
         charts += filter(None, [quality_against_cost(entries, colors, model)])
     settings = {t("Model"): asdict(model)}
     for each in colored:
-        if origin := each.tokenizer.origin:
-            source = {"corpus": origin.corpus, "characters": origin.characters}
-            settings[each.name] = {**source, **origin.options}
+        if provenance := each.tokenizer.provenance:
+            source = {"corpus": provenance.corpus, "characters": provenance.characters}
+            settings[each.name] = {**source, **provenance.options}
     tested = sum(entries[0].measurement.characters)
     return _page(
         t("Tokenizer comparison"),

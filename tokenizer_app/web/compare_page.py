@@ -22,8 +22,8 @@ from tokenizer_app.workspace.training_jobs import EstimateJob, MeasureJob
 from tokenizer_core.base.errors import Message, say
 from tokenizer_core.corpus.documents import first_of
 from tokenizer_core.corpus.fields import SURROGATE
+from tokenizer_core.corpus.file_splits import LINES
 from tokenizer_core.corpus.sampling import TEST_BYTES, Sample
-from tokenizer_core.corpus.sections import LINES
 from tokenizer_core.evaluation import advice, ranking
 from tokenizer_core.evaluation.advice import decision, picked
 from tokenizer_core.evaluation.comparison import SAMPLED_SENTENCES, most_disputed
@@ -96,7 +96,7 @@ class Compared:
         samples = [
             say("{names}: {reason}", names=run.name, reason=sample_note(o.sampled, o.characters))
             for run in self.runs
-            if (o := run.stored.origin) and o.sampled and not run.is_brought
+            if (o := run.stored.provenance) and o.sampled and not run.is_pretrained
         ]
         found = advice.warnings(self.entries, self.results[0].overlap)
         return [*run_controls.faults_of(self.runs), *map(t, found + samples)]
@@ -173,7 +173,7 @@ def _quality(compared: Compared) -> None:
 
 def _offer_word_guided(compared: Compared) -> None:
     """If no run is word-guided yet, offer to train the same sizes and options that way."""
-    trained = [run for run in session.comparable_runs(compared.corpus) if not run.is_brought]
+    trained = [run for run in session.comparable_runs(compared.corpus) if not run.is_pretrained]
     plain = {run.stored.kind: run for run in trained if "word_guided" in run.options}
     if not plain or any(run.options.get("word_guided") for run in trained):
         return

@@ -20,10 +20,10 @@ from tokenizer_core.base.errors import InputError, check_range
 from tokenizer_core.base.resources import format_bytes
 from tokenizer_core.corpus.cleaning import Cleaning
 from tokenizer_core.corpus.contents import FORMAT_NAMES
+from tokenizer_core.corpus.file_splits import ReadOptions
 from tokenizer_core.corpus.files import ALL
 from tokenizer_core.corpus.profile import BANNER_CHARACTERS, Profile
 from tokenizer_core.corpus.report import ReadingReport
-from tokenizer_core.corpus.sections import ReadOptions
 from tokenizer_core.evaluation.advice import percent
 
 _LISTED_FILES = 200

@@ -56,7 +56,7 @@ def destination_picker(run: NamedRun) -> Format:
 
 def offer_all_text(run: NamedRun, all_runs: list[NamedRun]) -> None:
     """A run that was measured has not learned from the tenth that it was measured on."""
-    if run.is_brought or not run.stored.origin or run.stored.on_all_text:
+    if run.is_pretrained or not run.stored.provenance or run.stored.on_all_text:
         return
     final_id = runs.id_on_all_text(run.id)
     about = t("This run learned from nine tenths of the corpus, and was measured on the rest.")

@@ -14,7 +14,7 @@ from tokenizer_app.workspace.corpora import Reading, StoredCorpus
 from tokenizer_app.workspace.home import StoredFile
 from tokenizer_app.workspace.training_jobs import TrainJob
 from tokenizer_core.base.errors import InputError, say
-from tokenizer_core.corpus.sections import ReadOptions
+from tokenizer_core.corpus.file_splits import ReadOptions
 from tokenizer_core.evaluation.cost import LIMITS, PRESET_NAMES, PRESETS, Model
 from tokenizer_core.training.options import TrainOptions, default_vocab_size
 from tokenizer_core.training.recipe import DEFAULT_KIND, DEFAULT_KINDS, KINDS, Recipe

@@ -196,7 +196,7 @@ def _costly(chosen: list[NamedRun], on_corpus: list[float | None]) -> list[str]:
             other=cheapest,
         )
         for run in chosen
-        if run.stored.origin and run.stored.origin.steered and not run.stored.faults
+        if run.stored.provenance and run.stored.provenance.steered and not run.stored.faults
         if known.get(run.name, 0) > 1.01 * known.get(cheapest, 0)
     ]
 
@@ -259,10 +259,14 @@ def _temperature_series(chosen: list[NamedRun], result: FairnessResult) -> dict[
     pairs = zip(chosen, result.on_parallel["tokenizers"], strict=True)
     series: dict[str, dict[float, Row]] = {}
     for run, row in sorted(pairs, key=lambda pair: -pair[0].stored.created):
-        origin = run.stored.origin
-        if origin and "temperature" in origin.options and not (origin.steered or run.is_brought):
-            key = str((run.stored.kind, {**origin.options, "temperature": 1}))
-            series.setdefault(key, {})[origin.options["temperature"]] = row
+        provenance = run.stored.provenance
+        if (
+            provenance
+            and "temperature" in provenance.options
+            and not (provenance.steered or run.is_pretrained)
+        ):
+            key = str((run.stored.kind, {**provenance.options, "temperature": 1}))
+            series.setdefault(key, {})[provenance.options["temperature"]] = row
     return next((dict(sorted(each.items())) for each in series.values() if len(each) > 1), {})
 
 

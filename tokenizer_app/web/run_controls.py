@@ -9,7 +9,7 @@ from tokenizer_app.web import choices, elements, job_progress, session
 from tokenizer_app.web.elements import callout, choice_box
 from tokenizer_app.web.session import NamedRun
 from tokenizer_app.workspace import runs
-from tokenizer_app.workspace.corpus_jobs import BringJob, Upload, UsageJob
+from tokenizer_app.workspace.corpus_jobs import ImportJob, Upload, UsageJob
 from tokenizer_app.workspace.home import Workspace
 from tokenizer_core.base import storage
 from tokenizer_core.base.errors import InputError, say
@@ -53,7 +53,7 @@ def describe(run: NamedRun) -> str:
         if name in _OPTION_LABELS and value != defaults[name]:
             written = " ".join(map(_written, value))[:80] if isinstance(value, list) else str(value)
             parts.append(t(_OPTION_LABELS[name].template, value=written))
-    if stored.on_all_text and not stored.origin:
+    if stored.on_all_text and not stored.provenance:
         parts.append(t("pruned on all of the corpus, so Compare needs a test file for it"))
     elif stored.on_all_text:
         parts.append(t("no text was held out, so it has no figures"))
@@ -155,7 +155,7 @@ def _start(name: str | None, files: list[UploadedFile], pattern: str) -> None:
     if name and files:
         raise InputError("There is both a name and a file. Clear the one that you do not mean.")
     stored = tuple(map(Upload.of, elements.stored_uploads(files)))
-    job = BringJob(name=name, files=stored, pattern=pattern or None)
+    job = ImportJob(name=name, files=stored, pattern=pattern or None)
     job_progress.start(job)
     choices.expect_run(job.id, job.id, say("The tokenizer was added, and is selected."))
     choices.choose("base", job.id)
@@ -164,7 +164,7 @@ def _start(name: str | None, files: list[UploadedFile], pattern: str) -> None:
 def import_progress() -> bool:
     """Also shows the notes on the one that is selected, as a new one is."""
     with st.container():
-        is_running = job_progress.show_jobs(runs.BROUGHT, BringJob)
+        is_running = job_progress.show_jobs(runs.PRETRAINED, ImportJob)
         for run in session.runs_of(None):
             if run.id == choices.get(choices.TOKENIZER):
                 notes = (t("{names}: {reason}", names=run.name, reason=n) for n in run.stored.notes)

@@ -100,14 +100,14 @@ class NamedRun:
         return self.stored.id
 
     @property
-    def is_brought(self) -> bool:
+    def is_pretrained(self) -> bool:
         """Whether the user brought it pretrained, so that it belongs to no corpus."""
-        return self.stored.corpus == runs.BROUGHT
+        return self.stored.corpus == runs.PRETRAINED
 
     @property
     def options(self) -> dict[str, Any]:
         """Those that it was trained with here. Empty for any other tokenizer."""
-        return self.stored.origin.options if self.stored.origin else {}
+        return self.stored.provenance.options if self.stored.provenance else {}
 
     @property
     def tokenizer(self) -> Tokenizer:
@@ -125,12 +125,12 @@ def kind_label(kind: str) -> str:
 
 def automatic_name(run: Run) -> str:
     name = f"{kind_label(run.kind)} {run.vocab_size:,}"
-    options = run.origin.options if run.origin else {}
+    options = run.provenance.options if run.provenance else {}
     if options.get("temperature", 1) != 1:
         name += f" T={options['temperature']:g}"
     if family := options.get("like"):
         name = t("{name} like {family}", name=name, family=family)
-    if run.origin and run.origin.steered:
+    if run.provenance and run.provenance.steered:
         name = t("{name} parity", name=name)
     if options.get("chat_template"):
         name = t("{name} chat", name=name)
@@ -144,7 +144,7 @@ def automatic_name(run: Run) -> str:
 def runs_of(corpus: StoredCorpus | None) -> list[NamedRun]:
     """The runs of the corpus, followed by the tokenizers that were brought."""
     found = [*map(_with_notes, runs.list_for(workspace(), corpus.id))] if corpus else []
-    found += sorted(runs.list_for(workspace(), runs.BROUGHT), key=lambda run: run.created)
+    found += sorted(runs.list_for(workspace(), runs.PRETRAINED), key=lambda run: run.created)
     # Of two runs with one name, the newer gets the "(2)".
     by_age = sorted(found, key=lambda run: run.created)
     names = distinct([run.name or automatic_name(run) for run in by_age])
@@ -166,5 +166,5 @@ def comparable_runs(corpus: StoredCorpus | None, on_other_text: bool = False) ->
     return [
         run
         for run in runs_of(corpus)
-        if not run.stored.on_all_text or (on_other_text and not run.stored.origin)
+        if not run.stored.on_all_text or (on_other_text and not run.stored.provenance)
     ]

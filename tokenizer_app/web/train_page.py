@@ -201,8 +201,12 @@ def run_list(all_runs: list[NamedRun]) -> None:
             border=True, horizontal=True, vertical_alignment="center", key=f"run-{run.id}"
         ):
             seconds = t("{seconds:.1f} s", seconds=run.stored.seconds)
-            origin = run.stored.origin
-            notes = [*run.stored.faults, *run.stored.notes, *(origin.notes if origin else ())]
+            provenance = run.stored.provenance
+            notes = [
+                *run.stored.faults,
+                *run.stored.notes,
+                *(provenance.notes if provenance else ()),
+            ]
             lines = [f"{run_controls.describe(run)} · {seconds}", *map(t, notes)]
             captions = map(markup.caption, lines)
             st.html(tag("div", "tl-run", markup.named(run.name, run.color), *captions))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tokenizer_app.workspace import corpora, extensions, runs
-from tokenizer_app.workspace.corpus_jobs import BringJob
+from tokenizer_app.workspace.corpus_jobs import ImportJob
 from tokenizer_app.workspace.extensions import EarlierRequest, ExtensionRequest, PruningRequest
 from tokenizer_app.workspace.home import Workspace
 from tokenizer_app.workspace.job import Job, JobProgress, resources_for
@@ -104,9 +104,9 @@ def model_of(workspace: Workspace, run: Run) -> str | None:
     every = list(workspace.records("runs", "run.json", Run))
     labels = [each.name.partition(" ")[0] for each in every if each.name]
     guesses = filter(hub.is_name, [*labels, *hub.SUGGESTIONS, *_cached_names()])
-    models = {BringJob(name=name).id: name for name in guesses}
+    models = {ImportJob(name=name).id: name for name in guesses}
     models |= {each.id: each.model for each in every if each.model}
-    derived = [each for each in every if each.corpus != runs.BROUGHT and not each.origin]
+    derived = [each for each in every if each.corpus != runs.PRETRAINED and not each.provenance]
     for each in sorted(derived, key=lambda each: each.created):
         for base, model in list(models.items()):
             asked = (each.corpus, base, each.vocab_size)

@@ -18,12 +18,12 @@ from tokenizer_core.base.errors import InputError
 from tokenizer_core.base.progress import Progress, Stage, at_stage
 from tokenizer_core.corpus.corpus import Corpus, Documents, upload_corpus
 from tokenizer_core.corpus.documents import Batch, Document, batched, unbatched
+from tokenizer_core.corpus.file_splits import ReadOptions
 from tokenizer_core.corpus.files import File, SplitChoice, joined_names, list_files, printable
 from tokenizer_core.corpus.passes import reporting
 from tokenizer_core.corpus.profile import Profile, Profiler
 from tokenizer_core.corpus.report import ReadingReport
 from tokenizer_core.corpus.sampling import Holdout, SeenLines
-from tokenizer_core.corpus.sections import ReadOptions
 from tokenizer_core.evaluation.comparison import HeldOut
 from tokenizer_core.evaluation.sweep import CurveResult
 from tokenizer_core.training.recipe import Recipe
@@ -350,6 +350,6 @@ def rename_languages(workspace: Workspace, corpus: StoredCorpus, options: ReadOp
     """What holds the old names is removed, and is made again when a page needs it."""
     save(workspace, replace(corpus, options=options))
     forget_documents(workspace, corpus.id)
-    for owner in (corpus.id, runs.BROUGHT):
+    for owner in (corpus.id, runs.PRETRAINED):
         for run in runs.list_for(workspace, owner):
             runs.forget_fairness(workspace, run.id)

@@ -43,13 +43,13 @@ class Upload(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class BringJob(Job):
+class ImportJob(Job):
     """Opens the tokenizer that has this `name` on the Hub, or else that in `files`."""
 
     task = "bring"
     needs_kernels = False
 
-    corpus: str = runs.BROUGHT
+    corpus: str = runs.PRETRAINED
     steps: tuple[str, ...] = ("bring",)
     name: str | None = None
     files: tuple[Upload, ...] = ()
@@ -76,7 +76,7 @@ class BringJob(Job):
         progress(self.steps[0], Stage.WRITING)
         model = tokenizer.name if self.name else None
         seconds = time.monotonic() - started
-        runs.add(workspace, self.id, runs.BROUGHT, tokenizer, None, seconds, model=model)
+        runs.add(workspace, self.id, runs.PRETRAINED, tokenizer, None, seconds, model=model)
         corpora.release_uploads(workspace, self.uploads)
 
 

@@ -35,7 +35,7 @@ class ExportJob(Job):
 
     @classmethod
     def of(cls, run_id: str, format: str, chosen: EvaluationSet | None) -> Self:
-        corpus = chosen.corpus if chosen else runs.BROUGHT
+        corpus = chosen.corpus if chosen else runs.PRETRAINED
         return cls(corpus=corpus, run_id=run_id, format=format, evaluation_set=chosen)
 
     def run(self, workspace: Workspace, progress: JobProgress) -> None:

@@ -128,7 +128,7 @@ def _pruning_folder(workspace: Workspace, corpus_id: str, run_id: str) -> Path:
 
 def is_pruning_outdated(workspace: Workspace, run: Run) -> bool:
     """Whether the run is a pruning that never counted the held-out text."""
-    if run.origin or run.on_all_text or not run.corpus:
+    if run.provenance or run.on_all_text or not run.corpus:
         return False
     return _pruning_folder(workspace, run.corpus, run.id).exists()
 

@@ -10,7 +10,7 @@ from typing import Any, Self
 import psutil
 
 from tokenizer_app.workspace.adapting_jobs import ExtendJob, PruneJob
-from tokenizer_app.workspace.corpus_jobs import BannerJob, BringJob, ReadJob, UsageJob
+from tokenizer_app.workspace.corpus_jobs import BannerJob, ImportJob, ReadJob, UsageJob
 from tokenizer_app.workspace.export_jobs import ExportJob, ShardJob
 from tokenizer_app.workspace.home import Workspace, load_if_there
 from tokenizer_app.workspace.job import Job, StoredJob
@@ -29,7 +29,7 @@ from tokenizer_core.base.progress import Stage
 
 _EVERY: tuple[type[Job], ...] = (
     ReadJob,
-    BringJob,
+    ImportJob,
     TrainJob,
     FinalJob,
     SweepJob,

@@ -31,7 +31,7 @@ from tokenizer_core.version import __version__
 
 MAX_NAME = 60
 _OPTIONS_FILE = "options.json"
-BROUGHT = ""
+PRETRAINED = ""
 """The corpus of a tokenizer that was brought and not trained. It joins those of every corpus."""
 
 _BANNERS_FILE = "banners.json"
@@ -46,7 +46,7 @@ class Run:
     created: float
     seconds: float
     color: int
-    origin: Provenance | None
+    provenance: Provenance | None
     name: str | None = None
     """None until the user renames it, so that a page can name it in its own language."""
     on_all_text: bool = False
@@ -59,7 +59,7 @@ class Run:
     @property
     def faults(self) -> list[Message]:
         """Why it needs training again, if an earlier version trained it wrongly."""
-        return self.origin.faults(self.kind) if self.origin else []
+        return self.provenance.faults(self.kind) if self.provenance else []
 
 
 @dataclass(frozen=True)
@@ -167,10 +167,12 @@ def add(
         FileLock(workspace.root / "runs.lock"),
         storage.new_folder(workspace.folder("runs", id_)) as folder,
     ):
-        is_brought = corpus_id == BROUGHT
-        is_trained = not is_brought and tokenizer.origin is not None
+        is_pretrained = corpus_id == PRETRAINED
+        is_trained = not is_pretrained and tokenizer.provenance is not None
         every = workspace.records("runs", "run.json", Run)
-        used = {run.color for run in every if is_brought or run.corpus in (corpus_id, BROUGHT)}
+        used = {
+            run.color for run in every if is_pretrained or run.corpus in (corpus_id, PRETRAINED)
+        }
         run = Run(
             id=id_,
             corpus=corpus_id,
@@ -179,10 +181,10 @@ def add(
             created=time.time(),
             seconds=seconds,
             color=color_slot(tokenizer.kind if is_trained else None, used),
-            origin=tokenizer.origin,
+            provenance=tokenizer.provenance,
             name=None if is_trained else tokenizer.name[-MAX_NAME:],
             on_all_text=on_all_text,
-            notes=tokenizer.definition.original.notes,
+            notes=tokenizer.definition.source_files.notes,
             model=model,
         )
         save(tokenizer, folder / "tokenizer")
@@ -195,18 +197,20 @@ def add(
 
 def recipe_of(workspace: Workspace, run: Run) -> Recipe:
     """The one that would train it again."""
-    origin = run.origin
+    provenance = run.provenance
     stored = load_if_there(workspace.folder("runs", run.id) / _OPTIONS_FILE, TrainOptions)
-    if stored and origin:
+    if stored and provenance:
         # Version 0.1.0 stored a digit group of 3 with the kinds that ignored it, too.
-        return Recipe.of(run.kind, replace(stored, digit_group=origin.options.get("digit_group")))
+        return Recipe.of(
+            run.kind, replace(stored, digit_group=provenance.options.get("digit_group"))
+        )
     # An older run has only its origin, which leaves out what is long.
-    if origin is None or origin.steered or origin.options.get("dictionary"):
+    if provenance is None or provenance.steered or provenance.options.get("dictionary"):
         raise InputError(
             "This run did not keep its dictionary or its parallel text. Delete it, and train it "
             "again first."
         )
-    return Recipe.of(run.kind, TrainOptions(**{**origin.options, "dictionary": ()}))
+    return Recipe.of(run.kind, TrainOptions(**{**provenance.options, "dictionary": ()}))
 
 
 def id_on_all_text(run_id: str) -> str:

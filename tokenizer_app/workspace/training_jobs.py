@@ -13,7 +13,7 @@ from tokenizer_core.base import storage
 from tokenizer_core.base.progress import Stage, as_step, at_stage
 from tokenizer_core.corpus.corpus import batches_of
 from tokenizer_core.corpus.documents import by_language, texts_in
-from tokenizer_core.evaluation.comparison import Candidate, excerpt_of, start_of, train_and_measure
+from tokenizer_core.evaluation.comparison import Candidate, sample_of, start_of, train_and_measure
 from tokenizer_core.evaluation.fairness import fair_lines, on_parallel, per_language
 from tokenizer_core.evaluation.metrics import gold_text, measure_all
 from tokenizer_core.evaluation.ngram_model import estimate_quality
@@ -168,7 +168,7 @@ class EstimateJob(Job):
         estimated = estimate_quality(
             [runs.tokenizer_of(workspace, id_) for id_ in results],
             [result.measurement for result in results.values()],
-            excerpt_of(corpora.training_text(workspace, chosen.corpus), resources),
+            sample_of(corpora.training_text(workspace, chosen.corpus), resources),
             corpora.test_text(workspace, chosen.corpus, chosen.test),
             resources,
         )

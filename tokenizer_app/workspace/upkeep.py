@@ -15,7 +15,7 @@ from tokenizer_app.workspace.runs import Run
 from tokenizer_app.workspace.scheduler import LAUNCHER
 from tokenizer_app.workspace.training_jobs import SweepJob, TrainJob
 from tokenizer_core.base import storage
-from tokenizer_core.corpus.sections import ReadOptions
+from tokenizer_core.corpus.file_splits import ReadOptions
 
 _HOUR = 3600
 _DAY = 24 * _HOUR

@@ -147,7 +147,7 @@ def changed_lines(
 
 
 def _changed(old: Tokenizer, new: Tokenizer, lines: list[str]) -> Changed:
-    rows = zip(lines, old.cut(lines).rows(), new.cut(lines).rows(), strict=True)
+    rows = zip(lines, old.tokenize(lines).rows(), new.tokenize(lines).rows(), strict=True)
     changed = [line for line, before, after in rows if before != after]
     return Changed(len(lines), len(changed) / len(lines) if lines else None, changed[:_EXAMPLES])
 

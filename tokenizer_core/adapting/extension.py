@@ -177,7 +177,7 @@ def table_to_learn_from(
     targets = _targets(table, options)
     if options.appends or not can_join_marks(base, targets):
         return table, prepared.counts.used[options.recipe.pre_tokenizer], targets
-    documents = prepared.excerpt.documents()
+    documents = prepared.sample.documents()
     table = sentence_table(base, documents, options.digit_group)
     return table, sum(map(len, documents)), targets
 

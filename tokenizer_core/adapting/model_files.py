@@ -25,7 +25,7 @@ from tokenizer_core.base.errors import InputError, Message, say
 from tokenizer_core.corpus.files import MANIFEST_FILE
 from tokenizer_core.formats import hub, huggingface
 from tokenizer_core.formats.atomic_writes import OWN_PREFIX, replace_files
-from tokenizer_core.formats.base import AWKWARD
+from tokenizer_core.formats.base import EDGE_CASES
 from tokenizer_core.formats.detection import USUAL_FILES
 from tokenizer_core.formats.folder import check_folder, read_manifest
 from tokenizer_core.formats.tokenizer_config import (
@@ -222,7 +222,7 @@ def _write_tokenizer(tokenizer: Tokenizer, folder: Path) -> list[Message]:
         storage.write_bytes(folder / name, data)
     loaded = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
     plain = {"add_special_tokens": False, "split_special_tokens": True}
-    if all(loaded.encode(text, **plain) == tokenizer.encode(text).ids for text in AWKWARD):
+    if all(loaded.encode(text, **plain) == tokenizer.encode(text).ids for text in EDGE_CASES):
         return []
     return [
         say(

@@ -85,14 +85,14 @@ class ExtensionBase:
         grown = grown.with_config(settings=settings)
         if self._comes_from_sentencepiece:
             model = extended_model(self.definition, tokens, first)
-            grown = grown.with_original(tokenizer_json=grown.to_json(), sentencepiece=model)
+            grown = grown.with_source_files(tokenizer_json=grown.to_json(), sentencepiece=model)
         return Tokenizer(grown, name=f"{self.tokenizer.name} +{len(tokens):,}")
 
     @property
     def _comes_from_sentencepiece(self) -> bool:
         has_unknown = "unk" in self.definition.config.roles
         was_converted = can_continue(self.tokenizer) and self.space == "▁" and has_unknown
-        return bool(self.definition.original.sentencepiece or was_converted)
+        return bool(self.definition.source_files.sentencepiece or was_converted)
 
     def prefix_with_new_tokens(self, ranked: list[Addition], count: int) -> list[Addition]:
         """The fewest of the first additions that hold `count` tokens which the base lacks."""

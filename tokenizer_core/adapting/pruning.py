@@ -224,8 +224,8 @@ def _pruned(
     if BASE_SIZE in settings:
         settings[BASE_SIZE] = left_of(settings[BASE_SIZE])
     pruned = source.without_tokens(removed).with_config(settings=settings)
-    if model := source.original.sentencepiece:
-        return pruned.with_original(
+    if model := source.source_files.sentencepiece:
+        return pruned.with_source_files(
             tokenizer_json=pruned.to_json(), sentencepiece=pruned_model(model, removed)
         )
     return pruned

@@ -126,8 +126,8 @@ class AdaptingText:
 
 def parted(corpus: Iterable[str], test: Iterable[str] | None) -> AdaptingText:
     holdout = Holdout()
-    excerpt = Sample().filled_from(holdout.split(batches_of(corpus)))
-    training, held = excerpt.documents(), "".join(holdout.test)
+    sample = Sample().filled_from(holdout.split(batches_of(corpus)))
+    training, held = sample.documents(), "".join(holdout.test)
     if sum(map(len, training)) + len(held) < _LEAST_CHARACTERS:
         raise InputError(
             "The corpus has under {least:,} characters, too few to learn from. Give more text.",
@@ -148,7 +148,7 @@ def parted(corpus: Iterable[str], test: Iterable[str] | None) -> AdaptingText:
         scored = first_of(documents_of(test), SCORED_CHARACTERS)
     if not any(scored):
         raise InputError("The test text is empty. Give some, or leave it out to hold some out.")
-    return AdaptingText(training, excerpt.is_sample, check, "".join(scored)[:SCORED_CHARACTERS])
+    return AdaptingText(training, sample.is_sample, check, "".join(scored)[:SCORED_CHARACTERS])
 
 
 @dataclass(frozen=True)

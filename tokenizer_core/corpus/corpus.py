@@ -11,6 +11,12 @@ from tokenizer_core.base.errors import InputError, say
 from tokenizer_core.corpus import fields
 from tokenizer_core.corpus.documents import BATCH_CHARS, Batch, blocks_of, texts_in
 from tokenizer_core.corpus.fields import checked_text
+from tokenizer_core.corpus.file_splits import (
+    FileSplitReader,
+    ReadingLog,
+    ReadOptions,
+    file_splits_of,
+)
 from tokenizer_core.corpus.files import (
     ALL,
     TRAIN,
@@ -21,7 +27,6 @@ from tokenizer_core.corpus.files import (
     locate,
 )
 from tokenizer_core.corpus.report import ReadingReport
-from tokenizer_core.corpus.sections import ReadingLog, ReadOptions, SectionReader, sections_of
 
 PathLike = str | os.PathLike[str]
 
@@ -86,12 +91,12 @@ class Corpus(Documents):
 
     def batches(self, by_language: bool = False) -> Iterator[Batch]:
         options = self.options_for(by_language)
-        reader = SectionReader(options, self.max_unpacked)
+        reader = FileSplitReader(options, self.max_unpacked)
         total = sum(file.size for file in self.files) or 1
         # Blank documents wait, so that a blank corpus is refused before any is used.
         waiting: list[Batch] = []
         try:
-            for batch in reader.batches(sections_of(self.files, options)):
+            for batch in reader.batches(file_splits_of(self.files, options)):
                 self._share_read = reader.bytes_read / total
                 waiting.append(batch)
                 if reader.log.any_text or len(waiting) > 100:

@@ -12,14 +12,14 @@ from tokenizer_core.base.processes import batches
 from tokenizer_core.corpus import limits
 from tokenizer_core.corpus.corpus import Corpus, Documents, batches_of
 from tokenizer_core.corpus.documents import Batch
-from tokenizer_core.corpus.files import list_files
-from tokenizer_core.corpus.sections import (
+from tokenizer_core.corpus.file_splits import (
+    FileSplit,
+    FileSplitReader,
     ReadingLog,
     ReadOptions,
-    Section,
-    SectionReader,
-    sections_of,
+    file_splits_of,
 )
+from tokenizer_core.corpus.files import list_files
 
 Reporter = Callable[[float | None], None]
 """It is called with the share that has been read, or with None if that is unknown."""
@@ -89,7 +89,7 @@ def _read_sent(task: tuple[Accumulator, list[Batch]]) -> Any:
 @dataclass(frozen=True)
 class _Task:
     part: Accumulator
-    sections: list[Section]
+    sections: list[FileSplit]
     options: ReadOptions
     length: int
 
@@ -97,11 +97,13 @@ class _Task:
 def _accumulate_files(
     total: Accumulator, corpus: Corpus, options: ReadOptions, cluster: Cluster, report: Reporter
 ) -> None:
-    sections = list(sections_of(corpus.files, options))
-    length = SectionReader(options).document_length(sections)
+    sections = list(file_splits_of(corpus.files, options))
+    length = FileSplitReader(options).document_length(sections)
     size = sum(section.size for section in sections)
     # Small files share a task, but not so many that one worker gets all of a small corpus.
-    groups = batches(sections, lambda section: section.size, min(limits.SECTION_BYTES, size // 16))
+    groups = batches(
+        sections, lambda section: section.size, min(limits.FILE_SPLIT_BYTES, size // 16)
+    )
     tasks = (_Task(total.fresh(), group, options, length) for group in groups)
     log = ReadingLog()
     done = 0
@@ -117,12 +119,12 @@ def _accumulate_files(
 def _read_sections(task: _Task) -> tuple[Any, ReadingLog, int]:
     for section in task.sections:
         _check_reach(section)
-    reader = SectionReader(task.options)
+    reader = FileSplitReader(task.options)
     task.part.read(reader.batches(task.sections, task.length))
     return task.part.summary(), reader.log, reader.bytes_read
 
 
-def _check_reach(section: Section) -> None:
+def _check_reach(section: FileSplit) -> None:
     with suppress(InputError, OSError):
         if [file.size for file in list_files([section.file.location])] == [section.file.size]:
             return

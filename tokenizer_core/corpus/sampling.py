@@ -25,7 +25,7 @@ LANGUAGE_BYTES = 100_000
 _TENTH = RANKS // 10
 _HOLDOUT_SEED = 0
 
-EXCERPT_CHARACTERS = 16_000_000
+SAMPLE_CHARACTERS = 16_000_000
 _SAMPLE_SEED = 2
 
 _KEPT_LINES = 2_000_000
@@ -99,7 +99,7 @@ class Holdout:
 class Sample(LowestRanks):
     """Documents from all over the corpus, in their order: all of them in a small one."""
 
-    def __init__(self, characters: int = EXCERPT_CHARACTERS) -> None:
+    def __init__(self, characters: int = SAMPLE_CHARACTERS) -> None:
         super().__init__(characters)
 
     def watch(self, batches: Iterable[Batch]) -> Iterator[Batch]:

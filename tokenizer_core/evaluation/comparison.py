@@ -41,7 +41,7 @@ from tokenizer_core.evaluation.ngram_model import estimate_quality
 from tokenizer_core.evaluation.ranking import MeasuredTokenizer, distinct, rows_of
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 from tokenizer_core.training.counts import Counts
-from tokenizer_core.training.memory import excerpt_within, kinds_at_once
+from tokenizer_core.training.memory import kinds_at_once, sample_within
 from tokenizer_core.training.options import TrainOptions
 from tokenizer_core.training.recipe import (
     DEFAULT_KINDS,
@@ -104,7 +104,7 @@ class TrainedCandidates:
 
     candidates: list[Candidate]
     warnings: list[Message]
-    excerpt: Sample
+    sample: Sample
     test: list[str]
     languages: dict[str, list[str]]
     """The test text by language, if all of it was kept and has a language."""
@@ -135,7 +135,7 @@ def compare(
     tokenizers = [candidate.tokenizer for candidate in found.candidates]
     plain = [candidate.measurement for candidate in found.candidates]
     progress("quality", Stage.MEASURING)
-    measurements = list(estimate_quality(tokenizers, plain, found.excerpt, found.test, resources))
+    measurements = list(estimate_quality(tokenizers, plain, found.sample, found.test, resources))
     progress("quality", Stage.DONE)
     overlap = found.candidates[0].overlap
     warnings = [*found.warnings, *partly_used]
@@ -167,7 +167,7 @@ def train_and_measure(
     measured: dict[Tokenizer, Measurement] = {}
 
     def finish(recipe: Recipe) -> Tokenizer:
-        tokenizer = train_recipe(recipe, prepared.counts, corpus, prepared.excerpt, progress)
+        tokenizer = train_recipe(recipe, prepared.counts, corpus, prepared.sample, progress)
         if not prepared.long_test:
             progress(recipe.kind, Stage.MEASURING)
             measured[tokenizer] = measure(tokenizer, batches, gold)
@@ -188,7 +188,7 @@ def train_and_measure(
     return TrainedCandidates(
         candidates=[Candidate(each, measured[each], prepared.overlap) for each in tokenizers],
         warnings=[*failures, *sampling_warnings(recipes, prepared.counts)],
-        excerpt=prepared.excerpt,
+        sample=prepared.sample,
         test=prepared.test,
         languages={} if prepared.long_test or "" in languages else languages,
     )
@@ -245,7 +245,7 @@ class HeldOut(Batches):
 @dataclass(frozen=True)
 class Prepared:
     counts: Counts
-    excerpt: Sample
+    sample: Sample
     """Some of the training text, for the quality estimate."""
     test_batches: list[Batch]
     """The test text, or the start of a long one."""
@@ -265,7 +265,7 @@ def prepare(
     """With no `test`, a tenth of the corpus is held out."""
     batches, long_test = start_of(() if test is None else test)
     holdout = Holdout() if test is None else None
-    survey = TrainingPass(training.start_counting(), holdout, excerpt_within(training.resources))
+    survey = TrainingPass(training.start_counting(), holdout, sample_within(training.resources))
     training.read(corpus, survey, _MEASURING_KERNELS)
     survey.finish()
     counts = training.finish_counting(survey.counting)
@@ -288,9 +288,9 @@ def start_of(test: Iterable[str]) -> tuple[list[Batch], Iterable[str] | None]:
     return list(batched(start)), test
 
 
-def excerpt_of(training_text: Iterable[str], resources: Resources) -> Sample:
+def sample_of(training_text: Iterable[str], resources: Resources) -> Sample:
     """The excerpt that `prepare` takes, for a quality estimate that is made later."""
-    return excerpt_within(resources).filled_from(batches_of(training_text))
+    return sample_within(resources).filled_from(batches_of(training_text))
 
 
 def most_disputed(
@@ -308,7 +308,7 @@ def most_disputed(
     lengths = np.array([len(sentence) for sentence in sentences])
     votes = np.zeros(lengths.sum() + 1, np.int64)
     for tokenizer in tokenizers:
-        votes[np.unique(tokenizer.cut(sentences).ends)] += 1
+        votes[np.unique(tokenizer.tokenize(sentences).ends)] += 1
     disputes = (votes * (len(tokenizers) - votes))[1:]
     scores = np.add.reduceat(disputes, np.cumsum(lengths) - lengths) / lengths
     return [sentences[i] for i in np.argsort(-scores, kind="stable")[:count] if scores[i]]

@@ -46,7 +46,7 @@ def reference_of(names: Sequence[str], asked: str | None = None) -> str:
 def fair_lines(tokenizers: Sequence[Tokenizer], parallel: ParallelText) -> ParallelText:
     """The lines that all languages have, and that none of the tokenizers was trained on."""
     steered = frozenset(
-        hash_ for each in tokenizers if each.origin for hash_ in each.origin.steered
+        hash_ for each in tokenizers if each.provenance for hash_ in each.provenance.steered
     )
     lines = complete_lines(parallel, steered)
     if not next(iter(lines.values())):

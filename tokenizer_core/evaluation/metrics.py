@@ -19,8 +19,8 @@ from tokenizer_core.base.resources import MB, Resources
 from tokenizer_core.base.unicode import code_points
 from tokenizer_core.corpus.corpus import corpus_of
 from tokenizer_core.corpus.documents import Batch, blocks_of, texts_in
+from tokenizer_core.corpus.file_splits import LINES
 from tokenizer_core.corpus.passes import Reporter, accumulate
-from tokenizer_core.corpus.sections import LINES
 from tokenizer_core.evaluation import statistics
 from tokenizer_core.tokenizer.encoding import BatchEncoding, Status
 from tokenizer_core.tokenizer.jieba import word_cutter
@@ -113,7 +113,7 @@ class MeasuredText:
 
 
 @dataclass
-class Tally:
+class MetricCounts:
     """One tokenizer's counts. Those of consecutive stretches of text add up."""
 
     frequencies: NDArray[np.int64]
@@ -126,7 +126,7 @@ class Tally:
     def of(cls, tokenizer: Tokenizer) -> Self:
         return cls(np.zeros(tokenizer.vocab_size, np.int64))
 
-    def add(self, later: "Tally") -> None:
+    def add(self, later: "MetricCounts") -> None:
         self.groups += np.roll(later.groups, self.sums["documents"], axis=1)
         self.frequencies += later.frequencies
         self.sums.update(later.sums)
@@ -142,7 +142,7 @@ class Tally:
         characters, tokens = map(sum, by_group)
         if not characters:
             return Measurement(Metrics())
-        words = _matches(tokenizer.cut(gold.documents), gold) if gold else sums
+        words = _matches(tokenizer.tokenize(gold.documents), gold) if gold else sums
         metrics = Metrics(
             tokens=tokens,
             chars_per_token=characters / tokens if tokens else None,
@@ -162,8 +162,8 @@ class Tally:
         return Measurement(metrics, documents, by_group[0], by_group[1], units)
 
 
-def tally_of(tokenizer: Tokenizer, batch: MeasuredText, against_jieba: bool) -> Tally:
-    cuts = tokenizer.cut(batch.documents)
+def counts_of(tokenizer: Tokenizer, batch: MeasuredText, against_jieba: bool) -> MetricCounts:
+    cuts = tokenizer.tokenize(batch.documents)
     text = batch.text
     lengths = [len(document) for document in batch.documents]
     decoded = tokenizer.backend.decode(cuts.rows())
@@ -182,7 +182,7 @@ def tally_of(tokenizer: Tokenizer, batch: MeasuredText, against_jieba: bool) -> 
     if against_jieba and not tokenizer.definition.jieba:
         sums.update(_matches(cuts, batch))
     characters = (text[place] for place in np.flatnonzero(missing).tolist())
-    return Tally(
+    return MetricCounts(
         np.bincount(cuts.ids, minlength=tokenizer.vocab_size),
         sums,
         statistics.grouped([lengths, cuts.lengths.tolist()]),
@@ -211,15 +211,15 @@ class Measuring:
         self._tokenizers = tokenizers
         self._gold = gold
         self._at_once = at_once
-        self.tallies = [Tally.of(tokenizer) for tokenizer in tokenizers]
+        self.tallies = [MetricCounts.of(tokenizer) for tokenizer in tokenizers]
 
     def read(self, batches: Iterable[Batch]) -> None:
         self.read_texts(measured_texts(texts_in(batches)))
 
     def read_texts(self, batches: Iterable[MeasuredText]) -> None:
-        def measured(item: tuple[MeasuredText, int]) -> tuple[int, Tally]:
+        def measured(item: tuple[MeasuredText, int]) -> tuple[int, MetricCounts]:
             batch, index = item
-            return index, tally_of(self._tokenizers[index], batch, against_jieba=not self._gold)
+            return index, counts_of(self._tokenizers[index], batch, against_jieba=not self._gold)
 
         items = ((batch, index) for batch in batches for index in range(len(self._tokenizers)))
         for index, tally in map_on_all_cores(measured, items, self._at_once):
@@ -228,10 +228,10 @@ class Measuring:
     def fresh(self) -> Self:
         return type(self)(self._tokenizers, self._gold, self._at_once)
 
-    def summary(self) -> list[Tally]:
+    def summary(self) -> list[MetricCounts]:
         return self.tallies
 
-    def merge(self, summary: list[Tally]) -> None:
+    def merge(self, summary: list[MetricCounts]) -> None:
         for tally, later in zip(self.tallies, summary, strict=True):
             tally.add(later)
 

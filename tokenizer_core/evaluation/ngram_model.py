@@ -43,26 +43,26 @@ def probabilities(
 def estimate_quality(
     tokenizers: Sequence[Tokenizer],
     measurements: Sequence[Measurement],
-    excerpt: Sample,
+    sample: Sample,
     test: Iterable[str],
     resources: Resources,
 ) -> Iterator[Measurement]:
     """Each measurement with its estimate, side by side as far as memory allows."""
     scored = first_of(test, _SCORED_CHARACTERS)
     return map_on_all_cores(
-        lambda pair: with_quality(pair[0], pair[1], excerpt, scored),
+        lambda pair: with_quality(pair[0], pair[1], sample, scored),
         zip(measurements, tokenizers, strict=True),
-        resources.at_once(measuring_bytes(sum(size for _, _, size in excerpt.entries()))),
+        resources.at_once(measuring_bytes(sum(size for _, _, size in sample.entries()))),
     )
 
 
 def with_quality(
-    measurement: Measurement, tokenizer: Tokenizer, excerpt: Sample, test: Iterable[str]
+    measurement: Measurement, tokenizer: Tokenizer, sample: Sample, test: Iterable[str]
 ) -> Measurement:
     """Text that is lost or rewritten is cheaper to predict, so such a tokenizer gets no figure."""
     if measurement.metrics.round_trip_rate != 1 or measurement.metrics.lost_rate:
         return measurement
-    training = excerpt.documents()
+    training = sample.documents()
     ids, blocks, sizes = _in_blocks(tokenizer, first_of(test, _SCORED_CHARACTERS))
     bits = -np.log2(probabilities(tokenizer.flat_ids(training), ids, tokenizer.vocab_size))
     by_block = np.bincount(blocks, bits, len(sizes)).round().tolist()
@@ -73,7 +73,7 @@ def with_quality(
         bits_per_byte_interval=statistics.interval(group_bits, group_sizes),
         bits_per_byte_characters=sum(map(len, training)),
     )
-    return replace(measurement, metrics=metrics, bits=group_bits, is_from_sample=excerpt.is_sample)
+    return replace(measurement, metrics=metrics, bits=group_bits, is_from_sample=sample.is_sample)
 
 
 def _in_blocks(tokenizer: Tokenizer, test: Sequence[str]) -> tuple[Ids, Ids, list[int]]:
@@ -84,7 +84,7 @@ def _in_blocks(tokenizer: Tokenizer, test: Sequence[str]) -> tuple[Ids, Ids, lis
     ids, blocks = [], []
     sizes: list[int] = []
     for documents in blocks_of(test, _CUT_AT_ONCE):
-        cuts = tokenizer.cut(documents)
+        cuts = tokenizer.tokenize(documents)
         parts = [part for document in documents for part in _stretches(document)]
         ends = np.cumsum([*map(len, parts)])[:-1]
         ids.append(cuts.ids.astype(np.int32))

@@ -164,9 +164,9 @@ def size_curves(
     def finish(recipe: Recipe) -> Curve:
         plans = plans_for(recipe, chosen, counts.characters)
         curve = curve_of(
-            recipe.algorithm, counts, plans, batches, prepared.excerpt, training.progress
+            recipe.algorithm, counts, plans, batches, prepared.sample, training.progress
         )
-        cost = split_cost(plans[-1], prepared.excerpt)
+        cost = split_cost(plans[-1], prepared.sample)
         costs.extend(cost)
         own_warnings = [*sampling_warnings([recipe], counts), *cut_short, *cost]
         receiver.on_result(recipe, CurveResult(curve, prepared.overlap, own_warnings))
@@ -238,7 +238,7 @@ def curve_of(
     counts: Counts,
     plans: Sequence[VocabularyPlan],
     test: Sequence[MeasuredText],
-    excerpt: Sample,
+    sample: Sample,
     progress: Progress,
 ) -> Curve:
     """`excerpt` trains the quality estimate, made at the size nearest the corpus's default."""
@@ -254,7 +254,7 @@ def curve_of(
         stops_short = size < plan.size < nearest
         if plan.size == nearest or stops_short:
             documents = (document for batch in test for document in batch.documents)
-            measurement = with_quality(measurement, tokenizer, excerpt, documents)
+            measurement = with_quality(measurement, tokenizer, sample, documents)
         # Telling two kinds apart needs only the tokens of each document.
         characters = [sum(measurement.characters)]
         slim = replace(measurement, characters=characters, oov_units=[])

@@ -91,7 +91,7 @@ class Vocabulary:
             if not (may_cross.any() and _HAN.search(text)):
                 ids = self._tokenizer.flat_ids(block).astype(np.int64)
                 return len(text), ids, ids[:0]
-            cuts = self._tokenizer.cut(block)
+            cuts = self._tokenizer.tokenize(block)
             bounds = np.cumsum([0, *map(len, block)])
             is_edge = np.append(True, word_cutter((), True).ends(code_points(text), bounds))
             return len(text), cuts.ids, cuts.ids[~(is_edge[cuts.starts] & is_edge[cuts.ends])]

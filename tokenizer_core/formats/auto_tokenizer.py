@@ -33,7 +33,7 @@ from tokenizer_core.base.errors import InputError, Message, say
 from tokenizer_core.base.janitor import temporary_folder
 from tokenizer_core.base.processes import ChildFailedError, answer_parent, ask_child
 from tokenizer_core.formats import sentencepiece, tokenizer_config, vocab_files
-from tokenizer_core.formats.base import AWKWARD
+from tokenizer_core.formats.base import EDGE_CASES
 from tokenizer_core.formats.detection import USUAL_FILES, reader_for
 from tokenizer_core.formats.huggingface import TOKENIZER_FILE
 from tokenizer_core.formats.sentencepiece import Piece
@@ -81,7 +81,7 @@ _STEPS_OF_A_MODEL = (
 class Loaded:
     """A folder as transformers loads it."""
 
-    behaviour: ReferenceOutputs
+    reference_outputs: ReferenceOutputs
     settings: dict[str, Any]
     """Values for tokenizer_config.json, with the class's defaults among them."""
     tokenizer_json: str | None
@@ -208,15 +208,15 @@ def _load_here(request: Any) -> Any:
     settings = {name: getattr(loaded, name) for name in _OF_THE_CLASS}
     # transformers 5 lists a SentencePiece model's user-defined symbols among the special tokens.
     symbols = {token.content for token in loaded.added_tokens_decoder.values() if not token.special}
-    behaviour = observe(loaded)
-    for token in symbols - {*listed, *behaviour.roles.values()}:
-        behaviour.specials.pop(token, None)
-    specials = [*behaviour.specials, *passed_over]
-    if behaviour.max_length:
-        settings["model_max_length"] = behaviour.max_length
-    further = [token for token in specials if token not in behaviour.roles.values()]
+    reference_outputs = observe(loaded)
+    for token in symbols - {*listed, *reference_outputs.roles.values()}:
+        reference_outputs.specials.pop(token, None)
+    specials = [*reference_outputs.specials, *passed_over]
+    if reference_outputs.max_length:
+        settings["model_max_length"] = reference_outputs.max_length
+    further = [token for token in specials if token not in reference_outputs.roles.values()]
     settings["additional_special_tokens"] = further
-    return storage.to_plain(Loaded(behaviour, settings, content, differs_on))
+    return storage.to_plain(Loaded(reference_outputs, settings, content, differs_on))
 
 
 def _tokenizer_json(loaded: Any) -> str | None:
@@ -247,16 +247,16 @@ def counterpart_of(loaded: Any, path: Path) -> tuple[str, str | None] | None:
     vocab = around | loaded.get_vocab()
     added = tuple(_added(id_, token) for id_, token in sorted(loaded.added_tokens_decoder.items()))
     ordinary = _ordinary_texts(loaded, vocab)
-    texts = [*ordinary, *(text for text in AWKWARD if "<" not in text)]
+    texts = [*ordinary, *(text for text in EDGE_CASES if "<" not in text)]
     if reader_for(path) is sentencepiece.read:
         # Marian's vocabulary also has the other language, which is no ordinary text for its model.
         model = Tokenizer(sentencepiece.read(path))
-        ordinary = [text for text in ordinary if not model.cut([text]).status.any()]
+        ordinary = [text for text in ordinary if not model.tokenize([text]).status.any()]
     expected = [loaded.encode(text, add_special_tokens=False) for text in texts]
     matching = []
     for candidate in _candidates(path, vocab, [t.content for t in added], str(loaded.unk_token)):
         definition = replace(candidate, added_tokens=added, post_processor=_template(loaded, vocab))
-        as_run = definition.with_original(**vars(candidate.original))
+        as_run = definition.with_source_files(**vars(candidate.source_files))
         found = Tokenizer(as_run).encode_batch(texts, allow_special=True)
         # The same pieces in another order score alike in a Unigram, and either may be taken.
         order = sorted if definition.model.is_unigram else list
@@ -311,7 +311,7 @@ def _with_other_ids(own: Definition, vocab: Vocab, unknown: str) -> Definition:
     """A SentencePiece model whose pieces are looked up in another vocabulary."""
     if own.vocab.items() <= vocab.items():
         same_ids = replace(own, model=replace(own.model, vocab=vocab, unknown=unknown))
-        return same_ids.with_original(**vars(own.original))
+        return same_ids.with_source_files(**vars(own.source_files))
     hidden = [piece for piece in own.model.scores or () if piece not in vocab]
     model = replace(own.model, vocab=vocab, unknown=unknown, hidden=hidden)
     if all(token in own.vocab for token in vocab if len(token) == 1):
@@ -379,7 +379,7 @@ def combined(data: bytes, built: Definition, config: Mapping[str, Any]) -> Defin
         definition = replace(
             definition, normalizer=normalizer, pre_tokenizer=components.PREFIX_ONCE
         )
-    return definition.with_original(**vars(own.original))
+    return definition.with_source_files(**vars(own.source_files))
 
 
 def _imitates_model(step: Component) -> bool:
@@ -399,7 +399,7 @@ def _as_converted(
     if keeps_text and built.has_dummy_prefix != own.has_dummy_prefix:
         changes |= {"normalizer": own.normalizer, "pre_tokenizer": None, "decoder": own.decoder}
     converted = replace(built, **changes) if changes else built
-    data = own.original.sentencepiece
+    data = own.source_files.sentencepiece
     notes = [
         say(
             "Its class changes the model's ids or text, so it is run as a tokenizer.json. That "
@@ -408,7 +408,7 @@ def _as_converted(
         )
         for text in sentencepiece.tied_texts(data or b"")[:1]
     ]
-    return converted.with_original(
+    return converted.with_source_files(
         tokenizer_json=converted.to_json(),
         sentencepiece=data if keeps_ids else None,
         notes=tuple(notes),

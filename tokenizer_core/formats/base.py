@@ -13,7 +13,7 @@ from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
 Files = dict[str, bytes]
 
-AWKWARD = (
+EDGE_CASES = (
     "",
     " ",
     "我爱北京天安门",
@@ -46,7 +46,7 @@ class Reloaded:
     """None from a library that only encodes."""
     marked: list[list[int]] | None = None
     """The ids of the texts that spell special tokens, from a library that reads those."""
-    behaviour: ReferenceOutputs | None = None
+    reference_outputs: ReferenceOutputs | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

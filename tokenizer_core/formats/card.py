@@ -59,14 +59,18 @@ def card(
             "These have no role:",
             "\n".join(f"    {id_:<8}{_quoted(t)}" for t, id_ in further.items()),
         ]
-    if origin := tokenizer.origin:
-        made = {"corpus": origin.corpus, "characters": origin.characters, **origin.options}
-        if origin.cleaning is not None:
-            made["cleaning"] = origin.cleaning
-        if origin.steered:
-            made["parity"] = f"steered by {len(origin.steered):,} lines of parallel text"
-        parts += ["## Training", _table({**made, "version": origin.version})]
-        parts += [f"    {note}" for note in (*origin.faults(tokenizer.kind), *origin.notes)]
+    if provenance := tokenizer.provenance:
+        made = {
+            "corpus": provenance.corpus,
+            "characters": provenance.characters,
+            **provenance.options,
+        }
+        if provenance.cleaning is not None:
+            made["cleaning"] = provenance.cleaning
+        if provenance.steered:
+            made["parity"] = f"steered by {len(provenance.steered):,} lines of parallel text"
+        parts += ["## Training", _table({**made, "version": provenance.version})]
+        parts += [f"    {note}" for note in (*provenance.faults(tokenizer.kind), *provenance.notes)]
     if extension:
         parts += ["## Extension", _table(extension)]
     if figures:

@@ -25,7 +25,7 @@ from tokenizer_core.formats.tokenizer_config import (
     TEMPLATE_FILE,
     read_beside,
 )
-from tokenizer_core.tokenizer.definition import Frame, ReferenceOutputs
+from tokenizer_core.tokenizer.definition import ReferenceOutputs, Template
 from tokenizer_core.tokenizer.tokenizer import Provenance, Tokenizer
 
 _WEIGHTS = re.compile(
@@ -50,7 +50,7 @@ class Manifest:
     """What transformers made of the folder that a brought tokenizer came in."""
     runs_in_sentencepiece: bool = False
     """Whether its tokenizer.model cuts text, though a tokenizer.json holds the rest."""
-    frame: Frame | None = None
+    frame: Template | None = None
     """That of such a tokenizer, which neither file holds."""
 
     def vouches_for(self, path: Path) -> bool:
@@ -82,12 +82,19 @@ def _identity(tokenizer: Tokenizer, own: Files | None = None) -> str:
 def _manifest(tokenizer: Tokenizer, files: Files, are_own: bool = False) -> Manifest:
     identity = _identity(tokenizer, files if are_own else None)
     digests = {name: _digest(data) for name, data in files.items()}
-    source = tokenizer.definition.original.behaviour if CONFIG_FILE in files else None
+    source = tokenizer.definition.source_files.reference_outputs if CONFIG_FILE in files else None
     merge_counts = list(tokenizer.merge_counts)
     by_model = are_own and tokenizer.definition.runs_in_sentencepiece
-    frame = tokenizer.definition.config.frame if by_model else None
+    template = tokenizer.definition.config.template if by_model else None
     return Manifest(
-        tokenizer.kind, identity, digests, tokenizer.origin, merge_counts, source, by_model, frame
+        tokenizer.kind,
+        identity,
+        digests,
+        tokenizer.provenance,
+        merge_counts,
+        source,
+        by_model,
+        template,
     )
 
 

@@ -32,7 +32,7 @@ from tokenizer_core.tokenizer.components import (
     QWEN2_PATTERN,
     TextRules,
 )
-from tokenizer_core.tokenizer.definition import Definition, Frame, overlaps
+from tokenizer_core.tokenizer.definition import Definition, Template, overlaps
 from tokenizer_core.tokenizer.models import BPE, merges_of, numbered
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
@@ -238,7 +238,7 @@ def _reload(folder: Path, plain: list[str], marked: list[str]) -> Reloaded:
     path = folder / GGUF_FILE
     if not shutil.which(PROGRAM):
         again = Tokenizer(read(path))
-        rows = again.cut(plain).rows()
+        rows = again.tokenize(plain).rows()
         return Reloaded(f"gguf {version('gguf')}", rows, again.decode_batch(rows))
 
     def ids_of(text: str, *options: str) -> list[int]:
@@ -426,9 +426,9 @@ def read(path: Path, pattern: str | None = None) -> Definition:
     # These are the defaults of llama.cpp.
     split = split_named(values.get("pre", "default")) if values["model"] == "gpt2" else None
     starts = split.adds_bos if split else values["model"] == "llama"
-    frame = Frame(values.get("add_bos_token", starts), values.get("add_eos_token", False))
+    template = Template(values.get("add_bos_token", starts), values.get("add_eos_token", False))
     roles = {**definition.config.roles, **roles}
-    framed = definition.with_frame(*frame.tokens(roles))
+    framed = definition.with_template(*template.tokens(roles))
     return framed.with_config(roles=roles, chat_template=values.get("tokenizer.chat_template"))
 
 

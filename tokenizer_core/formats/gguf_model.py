@@ -67,7 +67,7 @@ def convert(
         target.parent.mkdir(parents=True, exist_ok=True)
         storage.move(scratch / gguf.GGUF_FILE, target)
     progress(_STEP, Stage.DONE)
-    return replace(check, warnings=[*tokenizer.definition.original.notes, *check.warnings])
+    return replace(check, warnings=[*tokenizer.definition.source_files.notes, *check.warnings])
 
 
 def _check_paths(folder: Path, clone: Path, target: Path) -> None:

@@ -20,8 +20,8 @@ from tokenizer_core.tokenizer.definition import (
     AddedToken,
     Config,
     Definition,
-    Frame,
     JiebaSplit,
+    Template,
     guess_roles,
     observe,
 )
@@ -68,7 +68,7 @@ def _files(definition: Definition) -> Files:
     settings = {}
     if _has_model(definition):
         files[MODEL_FILE] = (
-            definition.original.sentencepiece or model_of(definition).SerializeToString()
+            definition.source_files.sentencepiece or model_of(definition).SerializeToString()
         )
         settings = tokenizer_config.for_llama_cpp(definition)
     files[CONFIG_FILE] = tokenizer_config.write(definition, auto_map=_AUTO_MAP, **settings)
@@ -84,7 +84,7 @@ def _has_model(definition: Definition) -> bool:
     """llama.cpp's converter takes a BPE's scores from tokenizer.model, or else makes all equal."""
     is_wanted = definition.model.is_bpe and definition.model.byte_fallback
     is_possible = keeps_text(definition) and not sentencepiece.FORMAT.refusal(definition)
-    return bool(definition.original.sentencepiece) or (is_wanted and is_possible)
+    return bool(definition.source_files.sentencepiece) or (is_wanted and is_possible)
 
 
 def _word_files(definition: Definition, split: JiebaSplit) -> Files:
@@ -138,8 +138,8 @@ def _reload(folder: Path, plain: list[str], marked: list[str]) -> Reloaded:
     ids = [loaded.encode(text, split_special_tokens=True, **bare) for text in plain]
     decoded = [loaded.decode(row, clean_up_tokenization_spaces=False) for row in ids]
     read = [loaded.encode(text, **bare) for text in marked]
-    behaviour = observe(loaded)
-    return Reloaded(behaviour.library, ids, decoded, read, behaviour)
+    reference_outputs = observe(loaded)
+    return Reloaded(reference_outputs.library, ids, decoded, read, reference_outputs)
 
 
 FORMAT = Format(
@@ -182,7 +182,7 @@ def parse_tokenizer_json(text: str) -> Definition:
     definition = Definition(
         model=model, added_tokens=added, config=Config(roles), other_keys=content, **parts
     )
-    return definition.with_original(tokenizer_json=text)
+    return definition.with_source_files(tokenizer_json=text)
 
 
 def _model(content: dict[str, Any]) -> TokenModel:
@@ -260,7 +260,7 @@ def read_word_vocab(path: Path, pattern: str | None = None) -> Definition:
     model = WholeWords(vocab=vocab, unknown=file.roles["unk"], byte_fallback=file.fallback)
     split = JiebaSplit(file.rules, file.dictionary, file.hmm)
     definition = Definition.of(model, file.specials, file.roles, file.rules, jieba=split)
-    return definition.with_config(frame=Frame())
+    return definition.with_config(template=Template())
 
 
 def write_word_vocab(definition: Definition, split: JiebaSplit) -> bytes:

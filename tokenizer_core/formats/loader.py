@@ -36,7 +36,7 @@ from tokenizer_core.formats.probe import PROBE_TEXT
 from tokenizer_core.formats.sentencepiece import Piece
 from tokenizer_core.formats.tokenizer_config import CONFIG_FILE
 from tokenizer_core.tokenizer import components
-from tokenizer_core.tokenizer.definition import AddedToken, Definition, Frame, ReferenceOutputs
+from tokenizer_core.tokenizer.definition import AddedToken, Definition, ReferenceOutputs, Template
 from tokenizer_core.tokenizer.models import BPE, WholeWords
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
@@ -182,7 +182,7 @@ def _opened(
         definition = read_with_folder(path, pattern, not distrust, is_named)
         if fault := fault_in(definition):
             raise _unusable(path, fault)
-        tokenizer = _tokenizer(definition, manifest, definition.original.behaviour)
+        tokenizer = _tokenizer(definition, manifest, definition.source_files.reference_outputs)
         tokenizer.decode(tokenizer.encode(PROBE_TEXT, add_special_tokens=True).ids)
     except InputError:
         raise
@@ -203,10 +203,10 @@ def _without_dropout(definition: Definition) -> Definition:
         "Its BPE dropout of {rate:g} was turned off: it cuts text at random.", rate=model.dropout
     )
     kept = {
-        "notes": (*definition.original.notes, note),
-        "sentencepiece": definition.original.sentencepiece,
+        "notes": (*definition.source_files.notes, note),
+        "sentencepiece": definition.source_files.sentencepiece,
     }
-    return steady.with_original(tokenizer_json=steady.to_json(), **kept)
+    return steady.with_source_files(tokenizer_json=steady.to_json(), **kept)
 
 
 def _tokenizer(
@@ -216,25 +216,27 @@ def _tokenizer(
     if manifest is None:
         return Tokenizer(definition)
     if manifest.origin and not manifest.origin.options.get("like"):
-        definition = definition.with_our_frame()
-    elif definition.original.tokenizer_json:
-        definition = definition.with_original(behaviour=source)
-        if manifest.runs_in_sentencepiece and (data := definition.original.sentencepiece):
+        definition = definition.with_our_template()
+    elif definition.source_files.tokenizer_json:
+        definition = definition.with_source_files(reference_outputs=source)
+        if manifest.runs_in_sentencepiece and (data := definition.source_files.sentencepiece):
             definition = _run_by_model(definition, data, manifest.frame)
     return Tokenizer(
         definition,
         kind=manifest.kind,
-        origin=manifest.origin,
+        provenance=manifest.origin,
         merge_counts=manifest.merge_counts,
     )
 
 
-def _run_by_model(definition: Definition, data: bytes, frame: Frame | None) -> Definition:
+def _run_by_model(definition: Definition, data: bytes, template: Template | None) -> Definition:
     """It takes the model's scores too. The tokenizer.json of a BPE has none."""
     own = sentencepiece.parse(data, definition.specials)
     model = replace(own.model, vocab=definition.model.vocab)
-    restored = replace(definition, model=model, config=replace(definition.config, frame=frame))
-    return restored.with_original(**vars(definition.original) | {"tokenizer_json": None})
+    restored = replace(
+        definition, model=model, config=replace(definition.config, template=template)
+    )
+    return restored.with_source_files(**vars(definition.source_files) | {"tokenizer_json": None})
 
 
 def _reason(error: Exception, read: Reader) -> Message | str:
@@ -284,7 +286,7 @@ def read_with_folder(path: Path, pattern: str | None, remember: bool, is_named: 
         definition = _as_built(path, read, loaded.tokenizer_json)
     else:
         definition = read(path, pattern)
-    notes += definition.original.notes
+    notes += definition.source_files.notes
     if not loaded:
         not_applied = unapplied_settings(definition, path)
         definition = with_added_tokens(definition, path)
@@ -295,8 +297,8 @@ def read_with_folder(path: Path, pattern: str | None, remember: bool, is_named: 
         notes += not_applied + lacking
     definition = configured(definition, path, loaded)
     if not loaded:
-        definition = with_frame(definition, path)
-    return definition.with_original(notes=tuple(notes))
+        definition = with_template(definition, path)
+    return definition.with_source_files(notes=tuple(notes))
 
 
 def _usual_class(path: Path, read: Reader) -> str | None:
@@ -335,8 +337,8 @@ def configured(definition: Definition, path: Path, loaded: Loaded | None) -> Def
     """With the roles, the chat template and the settings of the folder around `path`."""
     beside = tokenizer_config.read_beside(path)
     if loaded:
-        named = loaded.behaviour.roles
-    elif definition.original.tokenizer_json and beside.roles:
+        named = loaded.reference_outputs.roles
+    elif definition.source_files.tokenizer_json and beside.roles:
         # The file has no roles but the model's unknown token. The others were only guessed.
         named = {"unk": definition.model.unknown or "", **beside.roles}
     else:
@@ -346,10 +348,10 @@ def configured(definition: Definition, path: Path, loaded: Loaded | None) -> Def
         chat_template=beside.chat_template or definition.config.chat_template,
         settings={**beside.settings, **(loaded.settings if loaded else {})},
     )
-    if definition.original.tokenizer_json and not definition.original.sentencepiece:
+    if definition.source_files.tokenizer_json and not definition.source_files.sentencepiece:
         model = sentencepiece.beside(path, definition)
-        definition = definition.with_original(sentencepiece=model)
-    return definition.with_original(behaviour=loaded and loaded.behaviour)
+        definition = definition.with_source_files(sentencepiece=model)
+    return definition.with_source_files(reference_outputs=loaded and loaded.reference_outputs)
 
 
 def _as_built(path: Path, read: Reader, content: str) -> Definition:
@@ -415,12 +417,12 @@ def _with_tokens(definition: Definition, new: list[AddedToken]) -> Definition:
         definition, model=replace(definition.model, vocab=vocab), added_tokens=tuple(added)
     )
     as_json = None if definition.runs_in_sentencepiece else grown.to_json()
-    is_from_file = definition.original.tokenizer_json or definition.original.sentencepiece
-    kept = vars(definition.original) | {"tokenizer_json": as_json}
-    return grown.with_original(**kept) if is_from_file else grown
+    is_from_file = definition.source_files.tokenizer_json or definition.source_files.sentencepiece
+    kept = vars(definition.source_files) | {"tokenizer_json": as_json}
+    return grown.with_source_files(**kept) if is_from_file else grown
 
 
-def with_frame(definition: Definition, path: Path) -> Definition:
+def with_template(definition: Definition, path: Path) -> Definition:
     """A tokenizer.json has a frame of its own, and keeps it."""
     values = tokenizer_config.values_beside(path)
     if path.suffix == ".json" or not values.keys() & {"add_bos_token", "add_eos_token"}:
@@ -428,7 +430,9 @@ def with_frame(definition: Definition, path: Path) -> Definition:
     roles = definition.config.roles
     starts = values.get("add_bos_token", definition.post_processor is not None) and "bos" in roles
     ends = values.get("add_eos_token") and "eos" in roles
-    return definition.with_frame([roles["bos"]] if starts else [], [roles["eos"]] if ends else [])
+    return definition.with_template(
+        [roles["bos"]] if starts else [], [roles["eos"]] if ends else []
+    )
 
 
 def unapplied_settings(definition: Definition, path: Path) -> list[Message]:
@@ -475,7 +479,7 @@ def _steps_alone(definition: Definition) -> list[str] | None:
     if not definition.runs_in_sentencepiece:
         small = replace(definition, model=WholeWords(vocab={"?": 0}, unknown="?"))
         return ["tokenizers", small.to_json()]
-    whole = proto.ModelProto.FromString(definition.original.sentencepiece)
+    whole = proto.ModelProto.FromString(definition.source_files.sentencepiece)
     specs = {name: getattr(whole, name) for name in ("normalizer_spec", "denormalizer_spec")}
     if not any(spec.precompiled_charsmap for spec in specs.values()):
         return None  # sentencepiece checks everything else itself.

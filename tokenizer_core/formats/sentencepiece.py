@@ -19,7 +19,7 @@ from tokenizer_core.base.errors import Message, say
 from tokenizer_core.formats.base import Files, Format, Reloaded
 from tokenizer_core.tokenizer import components
 from tokenizer_core.tokenizer.components import Component, TextRules, flattened, normalizer_of
-from tokenizer_core.tokenizer.definition import Definition, Frame, overlaps
+from tokenizer_core.tokenizer.definition import Definition, Template, overlaps
 from tokenizer_core.tokenizer.models import (
     BPE,
     BYTE_TOKENS,
@@ -61,7 +61,7 @@ _MODEL_NAMES = {
 def structure_refusal(definition: Definition) -> Message | None:
     """Why no model can hold its pieces and its steps, if none can."""
     model = definition.model
-    if definition.original.sentencepiece:
+    if definition.source_files.sentencepiece:
         return None
     if definition.jieba:
         return say("a SentencePiece model cannot run jieba")
@@ -78,7 +78,7 @@ def structure_refusal(definition: Definition) -> Message | None:
 
 
 def _refusal(definition: Definition) -> Message | None:
-    if (reason := structure_refusal(definition)) or definition.original.sentencepiece:
+    if (reason := structure_refusal(definition)) or definition.source_files.sentencepiece:
         return reason
     if any(" " in symbol or "▁" in symbol for symbol in definition.symbols):
         return say("a SentencePiece model cannot keep a symbol with a space or ▁ in it whole")
@@ -94,7 +94,7 @@ def _refusal(definition: Definition) -> Message | None:
 def _files(definition: Definition) -> Files:
     model = model_of(definition)
     listing = "".join(f"{p.piece.translate(_ESCAPES)}\t{p.score:.9g}\n" for p in model.pieces)
-    data = definition.original.sentencepiece or model.SerializeToString()
+    data = definition.source_files.sentencepiece or model.SerializeToString()
     return {MODEL_FILE: data, "tokenizer.vocab": listing.encode()}
 
 
@@ -119,7 +119,7 @@ def has_dummy_suffix(definition: Definition) -> bool:
 
 def _symbols_left_out(definition: Definition) -> list[str]:
     """Those that were added beside the source's model, and are not in it."""
-    if not definition.original.sentencepiece:
+    if not definition.source_files.sentencepiece:
         return []
     pieces = model_of(definition).pieces
 
@@ -134,7 +134,7 @@ def _symbols_left_out(definition: Definition) -> list[str]:
 
 def _specials_found_in_text(definition: Definition) -> list[str]:
     """Those that are user-defined pieces of the source's model, which finds them in any text."""
-    if not definition.original.sentencepiece:
+    if not definition.source_files.sentencepiece:
         return []
     pieces = model_of(definition).pieces
     within = [pieces[id_] for id_ in definition.specials.values() if id_ < len(pieces)]
@@ -211,13 +211,13 @@ def parse(data: bytes, made_special: Container[str] = ()) -> Definition:
         symbols = ()  # A Unigram only favours them, so they stay pieces.
     roles = _roles(spec, types)
     model = _model(source, roles["unk"])
-    frame = Frame()
+    template = Template()
     post_processor = None
     if spec.byte_fallback and spec.model_type == spec.BPE and has_dummy:
         # A Llama-style model expects <s> before a text, and nothing after it.
-        frame = Frame(ends=False)
+        template = Template(ends=False)
         if bos := roles.get("bos"):
-            post_processor = components.framing([bos], [], model.vocab)
+            post_processor = components.template_processing([bos], [], model.vocab)
     definition = Definition.of(
         model,
         specials,
@@ -228,7 +228,9 @@ def parse(data: bytes, made_special: Container[str] = ()) -> Definition:
         decoder=_decoder(has_dummy, spec.treat_whitespace_as_suffix),
     )
     name = _MODEL_NAMES[spec.model_type]
-    return definition.with_config(frame=frame).with_original(sentencepiece=data, model_name=name)
+    return definition.with_config(template=template).with_source_files(
+        sentencepiece=data, model_name=name
+    )
 
 
 def _roles(spec: Any, types: dict[str, int]) -> dict[str, str]:
@@ -349,14 +351,14 @@ def keeps_text(definition: Definition) -> bool:
 
 def model_of(definition: Definition) -> Any:
     """For a definition that the sentencepiece format does not refuse."""
-    if definition.original.sentencepiece:
-        return proto.ModelProto.FromString(definition.original.sentencepiece)
+    if definition.source_files.sentencepiece:
+        return proto.ModelProto.FromString(definition.source_files.sentencepiece)
     return _converted_back(definition) if was_converted(definition) else _like_ours(definition)
 
 
 def whole_model_of(definition: Definition) -> Any:
     """With pieces also for the added tokens that only a config beside the model had."""
-    has_own = definition.original.sentencepiece or "▁" not in definition.model.vocab
+    has_own = definition.source_files.sentencepiece or "▁" not in definition.model.vocab
     model = model_of(definition) if has_own else _converted_back(definition)
     specials = definition.specials
     for token in definition.tokens[len(model.pieces) :]:

@@ -66,7 +66,7 @@ def read(path: Path, pattern: str | None) -> Definition:
     if published.composes:
         definition = replace(definition, normalizer=components.NFC)
     note = say("It is the file of {name}, and has its special tokens.", name=published.name)
-    return definition.with_frame([*filter(None, [published.start])], []).with_notes(note)
+    return definition.with_template([*filter(None, [published.start])], []).with_notes(note)
 
 
 def _token(written: bytes) -> str:
@@ -196,4 +196,4 @@ def read_tekken(path: Path, pattern: str | None = None) -> Definition:
     used = content["vocab"][: config["default_vocab_size"] - first]
     ranks = {to_byte_level(base64.b64decode(t["token_bytes"])): first + t["rank"] for t in used}
     definition = definition_of(ranks, specials, config["pattern"])
-    return definition.with_frame([*filter(None, [definition.config.roles.get("bos")])], [])
+    return definition.with_template([*filter(None, [definition.config.roles.get("bos")])], [])

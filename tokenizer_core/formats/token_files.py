@@ -21,9 +21,9 @@ from tokenizer_core.base.progress import Progress, Stage, at_stage, silent
 from tokenizer_core.base.resources import using
 from tokenizer_core.corpus.corpus import Corpus, check_texts, name_of
 from tokenizer_core.corpus.documents import first_id
+from tokenizer_core.corpus.file_splits import file_splits_of
 from tokenizer_core.corpus.files import GENERATOR, META_FILE
 from tokenizer_core.corpus.passes import accumulate
-from tokenizer_core.corpus.sections import sections_of
 from tokenizer_core.formats.atomic_writes import not_ours, replace_files
 from tokenizer_core.formats.corpus_encoding import Block, CorpusEncoding
 from tokenizer_core.tokenizer.encoding import Ids
@@ -230,7 +230,9 @@ class _Writer:
         self._files = files
         names = [name_of(corpus) or "texts"]
         if isinstance(corpus, Corpus):
-            names = [section.file.source for section in sections_of(corpus.files, corpus.options)]
+            names = [
+                section.file.source for section in file_splits_of(corpus.files, corpus.options)
+            ]
         self._names = names
         self._tokens = np.zeros(len(names), np.int64)
         """By section."""

@@ -18,7 +18,7 @@ from tokenizer_core.base.processes import answer_parent, ask_child
 from tokenizer_core.corpus.documents import blocks_of, first_of
 from tokenizer_core.formats import huggingface
 from tokenizer_core.formats.base import (
-    AWKWARD,
+    EDGE_CASES,
     Files,
     Format,
     Reloaded,
@@ -85,7 +85,7 @@ def verify(
     """
     definition = tokenizer.definition
     marked = from_added_tokens(definition)
-    every = [*AWKWARD, *marked, *from_vocabulary(tokenizer), *first_of(test)]
+    every = [*EDGE_CASES, *marked, *from_vocabulary(tokenizer), *first_of(test)]
     exception = target.exception(definition)
     skips = target.skips(definition)
 
@@ -94,7 +94,7 @@ def verify(
 
     plain = [text for text in every if is_comparable(text)]
     marked = [*filter(is_comparable, marked)] if target.reads_marks_alike(definition) else []
-    if definition.model.is_unigram and tokenizer.origin is None:
+    if definition.model.is_unigram and tokenizer.provenance is None:
         # Where a foreign Unigram lacks < or >, tokenizers has no way to write <s> as text.
         names = [*definition.specials]
         plain = [text for text in plain if not any(name in text for name in names)]
@@ -104,7 +104,7 @@ def verify(
         marked = _joined(marked)
 
     theirs = _reloaded(target, files, plain, marked, environment)
-    ours = tokenizer.cut(plain).rows()
+    ours = tokenizer.tokenize(plain).rows()
     if not any(ours):
         raise InputError(
             "The export failed its check: the tokenizer gave no ids for any text, so nothing could "
@@ -123,8 +123,8 @@ def verify(
         comparison.check_ids(marked, read, theirs.marked, allow_special=True)
         checked.append("special_tokens")
     warnings = [*target.warnings(definition), *comparison.warnings()]
-    if theirs.behaviour:
-        calls, differences = check_calls(comparison.as_exported, theirs.behaviour)
+    if theirs.reference_outputs:
+        calls, differences = check_calls(comparison.as_exported, theirs.reference_outputs)
         checked += calls
         warnings += differences
     count -= len(differing)
@@ -171,15 +171,17 @@ class _Comparison:
         self._tokenizer = tokenizer
         self._target = target
         self._library = library
-        has_foreign_model = definition.original.sentencepiece and tokenizer.origin is None
+        has_foreign_model = definition.source_files.sentencepiece and tokenizer.provenance is None
         self._conversion = Conversion(definition) if has_foreign_model else None
         self._is_json = target.name == huggingface.FORMAT.name
         self._is_converted = self._is_json and definition.runs_in_sentencepiece
         self.as_exported = tokenizer
         """What the export should run as. For a converted model, that is its tokenizer.json."""
         if self._is_converted:
-            behaviour = definition.original.behaviour
-            self.as_exported = Tokenizer(replace(definition).with_original(behaviour=behaviour))
+            reference_outputs = definition.source_files.reference_outputs
+            self.as_exported = Tokenizer(
+                replace(definition).with_source_files(reference_outputs=reference_outputs)
+            )
         self._warnings: dict[str, Message] = {}
         """A warning for each known difference that was met, by its reason."""
 
@@ -204,11 +206,11 @@ class _Comparison:
             if not (is_as_exported and str(reason) in self._warnings):
                 offsets = self._tokenizer.encode(text, allow_special=allow_special).offsets
                 place = offsets[first][0] if first < len(offsets) else len(text)
-                excerpt = text[max(0, place - 30) : place + 30]
+                sample = text[max(0, place - 30) : place + 30]
                 if not (is_as_exported and reason):
                     reason = self._reason_to_refuse(reason, is_as_exported)
-                    raise self._failure(excerpt, ours[first:], theirs[first:], reason)
-                self._warnings[str(reason)] = warning(excerpt, reason)
+                    raise self._failure(sample, ours[first:], theirs[first:], reason)
+                self._warnings[str(reason)] = warning(sample, reason)
             differing.append(ours)
         return differing
 
@@ -290,7 +292,7 @@ def check_calls(tokenizer: Tokenizer, export: ReferenceOutputs) -> tuple[list[st
     named = [*config.roles.values(), *with_names.values()] if with_names else config.special_tokens
     _require_specials(export, {token: vocab[token] for token in named if token in vocab})
 
-    source = tokenizer.definition.original.behaviour
+    source = tokenizer.definition.source_files.reference_outputs
     if source is None:
         return [*expected], warnings
     _require(export, CHECKS["roles"], export.roles, source.roles)
@@ -342,7 +344,7 @@ class Conversion:
 
     def __init__(self, definition: Definition) -> None:
         self._definition = definition
-        self._data = definition.original.sentencepiece or b""
+        self._data = definition.source_files.sentencepiece or b""
 
     @cached_property
     def _model(self) -> Any:
@@ -385,7 +387,7 @@ class Conversion:
         if not (texts := tied_texts(self._data)):
             return None
         in_model = sentencepiece.SentencePieceProcessor(model_proto=self._data).encode(texts)
-        for text, one, other in zip(texts, in_model, as_json.cut(texts).rows(), strict=True):
+        for text, one, other in zip(texts, in_model, as_json.tokenize(texts).rows(), strict=True):
             if one != other and self.reason(one, other) == TIES:
                 return text
         return None

@@ -24,8 +24,8 @@ from tokenizer_core.tokenizer.components import (
     TextRules,
     as_held,
     as_written,
-    step_of,
-    steps_around,
+    component_of,
+    word_end_components,
 )
 from tokenizer_core.tokenizer.definition import Definition, guess_roles, looks_special
 from tokenizer_core.tokenizer.models import BPE, Merge, Vocab, WordPiece, numbered
@@ -127,7 +127,7 @@ def _over_words(
     if END in vocab:
         vocab = {as_held(token): id_ for token, id_ in vocab.items()}
         merges = [(as_held(left), as_held(right)) for left, right in merges]
-        parts = steps_around()
+        parts = word_end_components()
     elif any(token.endswith(END) for token in vocab):
         suffix = END
         parts["decoder"] = {"type": "BPEDecoder", "suffix": END}
@@ -241,7 +241,7 @@ def _numbered_here(merges: Sequence[Merge]) -> Definition:
     if _has_own_end(merges):
         held = [(as_held(left), as_held(right)) for left, right in merges]
         model = BPE(vocab=numbered([_UNKNOWN, *_pieces_of(held)]), merges=held, unknown=_UNKNOWN)
-        return Definition.of(model, [_UNKNOWN], roles, None, **steps_around())
+        return Definition.of(model, [_UNKNOWN], roles, None, **word_end_components())
     pieces = _pieces_of(merges)
     letters = sorted({letter for piece in pieces for letter in piece.removesuffix(END)})
     tokens = dict.fromkeys([_UNKNOWN, *letters, *(letter + END for letter in letters), *pieces])
@@ -266,7 +266,7 @@ def wordpiece_definition(
     if "cls" in roles and "sep" in roles:
         sep = (roles["sep"], model.vocab[roles["sep"]])
         cls = (roles["cls"], model.vocab[roles["cls"]])
-        parts["post_processor"] = step_of(processors.BertProcessing(sep, cls))
+        parts["post_processor"] = component_of(processors.BertProcessing(sep, cls))
     decoder = {"type": "WordPiece", "prefix": model.prefix, "cleanup": True}
     return Definition.of(model, specials, roles, rules, decoder=decoder, **parts)
 

@@ -55,7 +55,7 @@ class Backend(ABC):
                 self._byte_values[definition.vocab[token]] = value
 
     @abstractmethod
-    def cut(self, texts: Sequence[str]) -> BatchEncoding: ...
+    def tokenize(self, texts: Sequence[str]) -> BatchEncoding: ...
 
     @abstractmethod
     def decode(self, rows: Sequence[Sequence[int]]) -> list[str]:
@@ -78,13 +78,13 @@ class Backend(ABC):
 
     def ids(self, texts: Sequence[str]) -> Ids:
         """A library may have a faster way than that with offsets."""
-        cuts = self.cut(texts)
+        cuts = self.tokenize(texts)
         return Ids(cuts.ids.astype(np.int32), cuts.lengths)
 
-    def cut_with_specials(self, texts: Sequence[str]) -> BatchEncoding:
+    def tokenize_with_specials(self, texts: Sequence[str]) -> BatchEncoding:
         """As in transformers, the text between two special tokens is encoded by itself."""
         splits = [self._special_pattern.split(text) for text in texts]
-        plain = self.cut([part for parts in splits for part in parts[::2]])
+        plain = self.tokenize([part for parts in splits for part in parts[::2]])
         # For each plain part, the special token after it. A text's last part has none.
         following = [name for parts in splits for name in (*parts[1::2], "")]
         widths = np.array([*map(len, following)], np.int64)
@@ -140,7 +140,7 @@ class HuggingFaceBackend(Backend):
         starts_character = self._byte_values & 0xC0 != 0x80
         return np.where(is_byte, starts_character, [len(token) for token in definition.tokens])
 
-    def cut(self, texts: Sequence[str]) -> BatchEncoding:
+    def tokenize(self, texts: Sequence[str]) -> BatchEncoding:
         cuts = self._cut_by_widths(texts) or self._cut_by_offsets(self._library, texts)
         if self._definition.is_only_bytes:
             cuts.status[:] = Status.KNOWN
@@ -187,7 +187,7 @@ class HuggingFaceBackend(Backend):
     def ids(self, texts: Sequence[str]) -> Ids:
         return Ids.of(self._rows(texts))
 
-    def cut_with_specials(self, texts: Sequence[str]) -> BatchEncoding:
+    def tokenize_with_specials(self, texts: Sequence[str]) -> BatchEncoding:
         return self._cut_by_offsets(self._reading_specials, texts)
 
     def decode(self, rows: Sequence[Sequence[int]]) -> list[str]:
@@ -266,7 +266,7 @@ class _AddedTokens:
 class SentencePieceBackend(Backend):
     def __init__(self, definition: Definition) -> None:
         super().__init__(definition)
-        self._model = proto.ModelProto.FromString(definition.original.sentencepiece)
+        self._model = proto.ModelProto.FromString(definition.source_files.sentencepiece)
         pieces = self._model.pieces
         self._beside = []
         """The added tokens that the model does not find by itself."""
@@ -300,10 +300,10 @@ class SentencePieceBackend(Backend):
         """sentencepiece does not show its stages, so they are those of the tokenizer.json."""
         return HuggingFaceBackend(self._definition)
 
-    def cut(self, texts: Sequence[str]) -> BatchEncoding:
+    def tokenize(self, texts: Sequence[str]) -> BatchEncoding:
         return self._cut(texts, self._symbols)
 
-    def cut_with_specials(self, texts: Sequence[str]) -> BatchEncoding:
+    def tokenize_with_specials(self, texts: Sequence[str]) -> BatchEncoding:
         return self._cut(texts, self._symbols_and_specials)
 
     def _cut(self, texts: Sequence[str], added: _AddedTokens) -> BatchEncoding:
@@ -377,7 +377,7 @@ class JiebaBackend(Backend):
         self._aligner = tokenizers.Tokenizer(tokenizers.models.BPE({"?": 0}, [], unk_token="?"))
         self._aligner.normalizer = split.rules.normalizer
 
-    def cut(self, texts: Sequence[str]) -> BatchEncoding:
+    def tokenize(self, texts: Sequence[str]) -> BatchEncoding:
         normalized = [self.normalize(text) for text in texts]
         words = [self._words(text) for text in normalized]
         tokens_of = cache(self._tokens_of)

@@ -97,13 +97,13 @@ class TextRules:
         return self._symbol_pattern.split(text) if self.symbols else [text]
 
 
-def step_of(component: Any) -> Component:
+def component_of(component: Any) -> Component:
     """An object of the tokenizers library, written as a step."""
     return json.loads(component.__getstate__())
 
 
 def normalizer_of(rules: TextRules) -> Component | None:
-    return step_of(rules.normalizer) if rules.normalizer else None
+    return component_of(rules.normalizer) if rules.normalizer else None
 
 
 def replacing(pattern: Component, content: str) -> Component:
@@ -125,7 +125,7 @@ def pre_tokenizers(*steps: Component) -> Component:
     return {"type": "Sequence", "pretokenizers": list(steps)}
 
 
-def framing(
+def template_processing(
     before: Sequence[str], after: Sequence[str], ids: Mapping[str, int]
 ) -> Component | None:
     """The post-processor that puts tokens around each text, as Llama's puts <s> before it."""
@@ -223,7 +223,7 @@ def from_byte_level(token: str) -> bytes:
 MARKING = replacing({"Regex": WORD_END_PATTERN}, END_CHARACTER)
 
 
-def steps_around(normalizer: Component | None = None) -> dict[str, Component]:
+def word_end_components(normalizer: Component | None = None) -> dict[str, Component]:
     """Those of a definition whose words end in END_CHARACTER."""
     first = [*flattened(normalizer)]
     marking = {"type": "Sequence", "normalizers": [*first, MARKING]} if first else MARKING

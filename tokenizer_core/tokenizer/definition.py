@@ -50,7 +50,7 @@ class AddedToken:
 
 
 @dataclass(frozen=True)
-class Frame:
+class Template:
     """Which special tokens go around a text: bos (or cls) before it, and eos (or sep) after."""
 
     starts: bool = True
@@ -68,7 +68,7 @@ class Config:
 
     roles: Mapping[str, str] = field(default_factory=dict)
     """From a role, such as "bos", to its token."""
-    frame: Frame | None = None
+    template: Template | None = None
     """None leaves the frame to the post-processor."""
     chat_template: str | list[dict[str, str]] | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
@@ -118,7 +118,7 @@ class SourceFiles:
     """Beside a tokenizer.json it only travels along, and can lack the last added tokens."""
     model_name: str | None = None
     """What the file itself calls its model."""
-    behaviour: ReferenceOutputs | None = None
+    reference_outputs: ReferenceOutputs | None = None
     """What transformers made of the folder. An export is compared with it."""
     notes: tuple[Message, ...] = ()
     """What the user should know about how the files were read."""
@@ -136,7 +136,7 @@ class Definition:
     config: Config = field(default_factory=Config)
     other_keys: Mapping[str, Any] = field(default_factory=dict)
     """The rest of a tokenizer.json, such as its padding."""
-    original: SourceFiles = field(default=SourceFiles(), init=False, compare=False, repr=False)
+    source_files: SourceFiles = field(default=SourceFiles(), init=False, compare=False, repr=False)
     """`dataclasses.replace` does not copy this field, so a changed definition has no stale file."""
 
     @classmethod
@@ -193,7 +193,7 @@ class Definition:
 
     @property
     def runs_in_sentencepiece(self) -> bool:
-        return bool(self.original.sentencepiece and not self.original.tokenizer_json)
+        return bool(self.source_files.sentencepiece and not self.source_files.tokenizer_json)
 
     @property
     def has_dummy_prefix(self) -> bool:
@@ -220,8 +220,8 @@ class Definition:
     @property
     def model_name(self) -> str:
         """The kind of a tokenizer whose training recipe is not known."""
-        if self.original.model_name:
-            return self.original.model_name
+        if self.source_files.model_name:
+            return self.source_files.model_name
         if self.jieba:
             return "word"
         if self.is_byte_level:
@@ -236,8 +236,8 @@ class Definition:
 
     def to_json(self) -> str:
         """The text of its tokenizer.json."""
-        if self.original.tokenizer_json:
-            return self.original.tokenizer_json
+        if self.source_files.tokenizer_json:
+            return self.source_files.tokenizer_json
         content = {
             "version": "1.0",
             "truncation": None,
@@ -252,34 +252,34 @@ class Definition:
         }
         return json.dumps(content, ensure_ascii=False)
 
-    def with_original(self, **changes: Any) -> Self:
+    def with_source_files(self, **changes: Any) -> Self:
         copy = replace(self)
-        object.__setattr__(copy, "original", replace(self.original, **changes))
+        object.__setattr__(copy, "source_files", replace(self.source_files, **changes))
         return copy
 
     def with_notes(self, *notes: Message) -> Self:
-        return self.with_original(notes=(*self.original.notes, *notes))
+        return self.with_source_files(notes=(*self.source_files.notes, *notes))
 
     def with_config(self, **changes: Any) -> Self:
         """It keeps its files, but no longer has to behave as its source did."""
         changed = replace(self, config=replace(self.config, **changes))
-        return changed.with_original(**vars(self.original) | {"behaviour": None})
+        return changed.with_source_files(**vars(self.source_files) | {"reference_outputs": None})
 
-    def with_frame(self, before: Sequence[str], after: Sequence[str]) -> Self:
+    def with_template(self, before: Sequence[str], after: Sequence[str]) -> Self:
         """These tokens go around a text. A .model has no frame, so it stays as it is."""
         framed = replace(
             self,
-            post_processor=components.framing(before, after, self.vocab),
-            config=replace(self.config, frame=None),
+            post_processor=components.template_processing(before, after, self.vocab),
+            config=replace(self.config, template=None),
         )
         if not self.runs_in_sentencepiece:
             return framed
-        return framed.with_original(**vars(self.original))
+        return framed.with_source_files(**vars(self.source_files))
 
-    def with_our_frame(self) -> Self:
+    def with_our_template(self) -> Self:
         """Ours put bos and eos around a text when asked, unless a post-processor decides."""
-        is_open = self.config.frame is None and self.post_processor is None
-        return self.with_config(frame=Frame()) if is_open else self
+        is_open = self.config.template is None and self.post_processor is None
+        return self.with_config(template=Template()) if is_open else self
 
     def with_tokens(
         self,

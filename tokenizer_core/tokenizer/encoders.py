@@ -15,7 +15,7 @@ from tokenizer_core.native import merges, pieces
 from tokenizer_core.native.spelling import NO_TOKEN, Output, Spelling, output_for
 from tokenizer_core.native.splits import GPT2, LLAMA3, OURS, Split, piece_bounds
 from tokenizer_core.native.tries import NO_TRIE, Trie, trie_of
-from tokenizer_core.tokenizer import components, encoders
+from tokenizer_core.tokenizer import components
 from tokenizer_core.tokenizer.components import BYTE_ALPHABET
 from tokenizer_core.tokenizer.definition import Definition, JiebaSplit
 from tokenizer_core.tokenizer.encoding import BatchEncoding, Ids, Status
@@ -74,7 +74,7 @@ class Encoder(ABC):
         ids, ends = self._tokens(text, bounds)
         return Ids(ids, tokens_between(ends, bounds))
 
-    def cut(self, texts: Sequence[str]) -> BatchEncoding:
+    def tokenize(self, texts: Sequence[str]) -> BatchEncoding:
         text, bounds = joined_points(texts)
         return self._cuts(self._tokens(text, bounds), bounds)
 
@@ -258,7 +258,7 @@ class _ByteBpe(Encoder):
     def ids(self, texts: Sequence[str]) -> Ids:
         return self._byte_tokens(texts)[1]
 
-    def cut(self, texts: Sequence[str]) -> BatchEncoding:
+    def tokenize(self, texts: Sequence[str]) -> BatchEncoding:
         """A token has the offsets of every character that it holds a byte of."""
         data, (ids, lengths), ends = self._byte_tokens(texts)
         begun = np.cumsum(data & 0xC0 != 0x80, dtype=np.int64)  # By byte, the characters so far.
@@ -334,7 +334,7 @@ class _Words(Encoder):
         ends = self._cutter.ends(text, bounds)
         return pieces.whole_words(self._trie, self._spelling, text, ends, output, missing)
 
-    def cut(self, texts: Sequence[str]) -> BatchEncoding:
+    def tokenize(self, texts: Sequence[str]) -> BatchEncoding:
         text, bounds = joined_points(texts)
         word_ends = self._cutter.ends(text, bounds)
         missing = np.zeros(len(text), np.bool_)
@@ -354,5 +354,6 @@ def encoder_for(definition: Definition) -> Encoder | None:
     is_unusual = model.prefix or model.suffix or model.hidden or getattr(model, "dropout", None)
     if is_unusual or definition.runs_in_sentencepiece:
         return None
-    found = (module.encoder_for(definition) for module in (encoders, encoders, encoders, encoders))
+    makers = (_bpe_encoder, _byte_bpe_encoder, _unigram_encoder, _word_encoder)
+    found = (make(definition) for make in makers)
     return next(filter(None, found), None)

@@ -237,7 +237,7 @@ def is_long(text: str) -> bool:
     return len(text) > 2 * STRETCH
 
 
-def cut_in_stretches(cut: Cutter, texts: Sequence[str]) -> BatchEncoding:
+def tokenize_in_stretches(cut: Cutter, texts: Sequence[str]) -> BatchEncoding:
     """What `cut(texts)` gives."""
     parts, firsts = _parted(cut, texts)
     cuts = BatchEncoding.joined([cut([part]) for part in parts], [*map(len, parts)])

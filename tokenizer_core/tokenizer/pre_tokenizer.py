@@ -172,7 +172,7 @@ class Whitespace(PreTokenizer):
         return PretokenCounts.from_counts(Counter(_SPACED_WORD.findall(block.text)))
 
     def components(self) -> dict[str, Any]:
-        return components.steps_around(components.normalizer_of(self.rules))
+        return components.word_end_components(components.normalizer_of(self.rules))
 
 
 @dataclass(frozen=True, kw_only=True)

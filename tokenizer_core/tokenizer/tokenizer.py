@@ -33,11 +33,11 @@ from tokenizer_core.tokenizer.encoding import (
     Ids,
     Span,
     Status,
-    cut_in_stretches,
     ids_in_stretches,
     is_long,
     joins_previous,
     spans_of,
+    tokenize_in_stretches,
 )
 from tokenizer_core.tokenizer.models import BYTE_TOKENS
 
@@ -101,9 +101,9 @@ class Router:
         self._lock = threading.Lock()
         self._encoders: list[Encoder | None] = []
 
-    def cut(self, texts: Sequence[str]) -> BatchEncoding:
+    def tokenize(self, texts: Sequence[str]) -> BatchEncoding:
         runs = self._runs(texts, needs_offsets=True)
-        parts = [engine.cut(some) for engine, some in runs]
+        parts = [engine.tokenize(some) for engine, some in runs]
         if len(parts) == 1:
             return parts[0]
         return BatchEncoding.joined(parts, [sum(map(len, some)) for _, some in runs])
@@ -139,7 +139,7 @@ class Tokenizer:
         *,
         kind: str | None = None,
         name: str | None = None,
-        origin: Provenance | None = None,
+        provenance: Provenance | None = None,
         merge_counts: Sequence[int] = (),
     ) -> None:
         self._definition = definition
@@ -148,7 +148,7 @@ class Tokenizer:
         self.kind = kind or definition.model_name
         """The recipe that trained it, or else the name of its model."""
         self.name = name or self.kind
-        self.origin = origin and origin.as_applied(definition.specials)
+        self.provenance = provenance and provenance.as_applied(definition.specials)
         self.merge_counts = merge_counts
         """By id, how often the token's pair stood in the corpus when our own BPE merged it."""
 
@@ -159,8 +159,8 @@ class Tokenizer:
     @property
     def notes(self) -> list[str]:
         """What `load` left out or changed, such as dropout that it turned off."""
-        faults = self.origin.faults(self.kind) if self.origin else []
-        return [*map(str, (*self._definition.original.notes, *faults))]
+        faults = self.provenance.faults(self.kind) if self.provenance else []
+        return [*map(str, (*self._definition.source_files.notes, *faults))]
 
     @property
     def definition(self) -> Definition:
@@ -204,12 +204,12 @@ class Tokenizer:
         """
         if isinstance(texts, str):
             raise InputError("encode_batch takes a list of texts. For one text, use encode.")
-        before, after = self.frame_ids() if add_special_tokens else ([], [])
+        before, after = self.template_ids() if add_special_tokens else ([], [])
         tokens = self.definition.written_tokens
 
         def encodings_of(block: list[str]) -> list[Encoding]:
             # Offsets take as long again, so a batch works them out only if one is read.
-            cuts = cache(lambda: self.cut(block, allow_special=allow_special))
+            cuts = cache(lambda: self.tokenize(block, allow_special=allow_special))
             found = cuts() if allow_special or len(block) == 1 else self.ids_of_block(block)
 
             def field_of(span: slice, start: int, end: int, name: str) -> list[Any]:
@@ -279,12 +279,12 @@ class Tokenizer:
 
     def spans(self, text: str) -> list[Span]:
         """The text in stretches that join up to it, each with the tokens that stand for it."""
-        return spans_of(self.cut([checked_text(text)]), text)
+        return spans_of(self.tokenize([checked_text(text)]), text)
 
-    def cut(self, texts: Sequence[str], *, allow_special: bool = False) -> BatchEncoding:
+    def tokenize(self, texts: Sequence[str], *, allow_special: bool = False) -> BatchEncoding:
         """The tokens of some documents as arrays, which is how they are measured."""
-        cut = self.backend.cut_with_specials if allow_special else self._router.cut
-        return cut_in_stretches(cut, texts) if any(map(is_long, texts)) else cut(texts)
+        cut = self.backend.tokenize_with_specials if allow_special else self._router.tokenize
+        return tokenize_in_stretches(cut, texts) if any(map(is_long, texts)) else cut(texts)
 
     def id_blocks(self, texts: Iterable[str]) -> Iterator[Ids]:
         """The ids of any number of documents, some at a time, worked out on all cores."""
@@ -293,18 +293,18 @@ class Tokenizer:
     def ids_of_block(self, block: list[str]) -> Ids:
         router = self._router
         if any(map(is_long, block)):
-            return ids_in_stretches(router.cut, router.ids, block)
+            return ids_in_stretches(router.tokenize, router.ids, block)
         return router.ids(block)
 
     def flat_ids(self, texts: Iterable[str]) -> NDArray[np.int32]:
         """The ids of any number of documents, one after another in one array."""
         return Ids.joined(self.id_blocks(texts)).ids
 
-    def frame_ids(self) -> tuple[list[int], list[int]]:
+    def template_ids(self) -> tuple[list[int], list[int]]:
         """The ids that go before a text and after it, when special tokens are asked for."""
         vocab = self.definition.vocab
-        if frame := self.definition.config.frame:
-            first, last = frame.tokens(self.special_tokens)
+        if template := self.definition.config.template:
+            first, last = template.tokens(self.special_tokens)
             return [vocab[token] for token in first], [vocab[token] for token in last]
         return around_text(self.backend.template(1, add_special_tokens=True))
 
@@ -368,7 +368,7 @@ class LossFinder:
             found = self._tokenizer.ids_of_block(texts)
             if self.unknown not in found.ids:
                 return found, np.zeros(0, np.int64)
-        cuts = self._tokenizer.cut(texts)
+        cuts = self._tokenizer.tokenize(texts)
         lost = np.flatnonzero(lost_characters(self._tokenizer, texts, cuts))
         return Ids(cuts.ids.astype(np.int32), cuts.lengths), lost
 
@@ -378,7 +378,7 @@ class LossFinder:
         fates = self._fates[points]
         if len(untried := np.unique(points[fates == _UNTRIED])):
             alone = [*map(chr, untried.tolist())]
-            lost = lost_characters(self._tokenizer, alone, self._tokenizer.cut(alone))
+            lost = lost_characters(self._tokenizer, alone, self._tokenizer.tokenize(alone))
             self._fates[untried] = np.where(lost, _LOST, _KEPT)
             fates = self._fates[points]
         return _LOST in fates

@@ -93,7 +93,7 @@ FAMILIES = {
             pre_tokenizer=components.pre_tokenizers(
                 components.split_by(components.LLAMA3_PATTERN), BYTE_LEVEL
             ),
-            post_processor=components.framing([_LLAMA3_START], [], {_LLAMA3_START: 0}),
+            post_processor=components.template_processing([_LLAMA3_START], [], {_LLAMA3_START: 0}),
             specials=(*_LLAMA3_ROLES.values(), *(f"<|{name}|>" for name in _LLAMA3_CHAT)),
             roles=_LLAMA3_ROLES,
         ),

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tokenizer_core.base.resources import MB, Resources
-from tokenizer_core.corpus.sampling import EXCERPT_CHARACTERS, Sample
+from tokenizer_core.corpus.sampling import SAMPLE_CHARACTERS, Sample
 from tokenizer_core.tokenizer.pre_tokenizer import PreTokenizer
 from tokenizer_core.training.counts import Counts
 from tokenizer_core.training.options import NATIVE_ENGINE, default_vocab_size
@@ -44,7 +44,7 @@ def kinds_at_once(recipes: Sequence[Recipe], counts: Counts, resources: Resource
         cost * (counts.tables[key].total_size() if by_parity else counts.tables[key].size)
         for key, cost in _costs(recipes).items()
     )
-    learned = min(counts.characters, excerpt_within(resources).capacity)
+    learned = min(counts.characters, sample_within(resources).capacity)
     besides = max(_vocabulary_bytes(recipes), measuring_bytes(learned))
     return resources.at_once(max(needs, default=0) + besides)
 
@@ -67,10 +67,10 @@ def _vocabulary_bytes(recipes: Sequence[Recipe]) -> int:
     return _TOKEN_BYTES * max(recipe.vocab_size or default_vocab_size(None) for recipe in recipes)
 
 
-def measuring_bytes(excerpt_characters: int) -> int:
-    return max(_MEASURING_BYTES, _ESTIMATE_BYTES * excerpt_characters)
+def measuring_bytes(sample_characters: int) -> int:
+    return max(_MEASURING_BYTES, _ESTIMATE_BYTES * sample_characters)
 
 
-def excerpt_within(resources: Resources, most: int = EXCERPT_CHARACTERS) -> Sample:
+def sample_within(resources: Resources, most: int = SAMPLE_CHARACTERS) -> Sample:
     """An estimate gets half of the spare memory at the most."""
     return Sample(min(most, resources.spare // (2 * _ESTIMATE_BYTES)))

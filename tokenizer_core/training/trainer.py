@@ -31,7 +31,7 @@ from tokenizer_core.training.counts import (
     publishable,
     weighted,
 )
-from tokenizer_core.training.memory import excerpt_within, table_limits
+from tokenizer_core.training.memory import sample_within, table_limits
 from tokenizer_core.training.options import TrainOptions
 from tokenizer_core.training.plan import VocabularyPlan
 from tokenizer_core.training.recipe import (
@@ -89,7 +89,7 @@ def train(
 def train_on_all(training: TrainingRequest, corpus: Iterable[str]) -> Tokenizer:
     """All of `train` but its checks, for a request of one recipe."""
     (recipe,) = training.recipes
-    sample = excerpt_within(training.resources, _TRIED_CHARACTERS)
+    sample = sample_within(training.resources, _TRIED_CHARACTERS)
     counts = training.count(corpus, sample if recipe.like else None)
     return train_recipe(recipe, counts, corpus, sample, training.progress)
 
@@ -213,9 +213,9 @@ def train_recipe(
     plan = replace(recipe.plan(counts.characters), progress=report)
     trained = next(recipe.algorithm.train(counts, [plan]))
     plan.notes.extend(split_cost(plan, sample))
-    definition = trained.definition.with_our_frame()
+    definition = trained.definition.with_our_template()
     definition = definition.with_config(chat_template=plan.reserved.chat_template)
-    origin = Provenance(
+    provenance = Provenance(
         version=__version__,
         corpus=name_of(corpus),
         characters=counts.characters,
@@ -225,7 +225,9 @@ def train_recipe(
         sampled=_sampled_by(recipe, counts),
         cleaning=cleaning_of(corpus),
     )
-    return Tokenizer(definition, kind=recipe.kind, origin=origin, merge_counts=trained.merge_counts)
+    return Tokenizer(
+        definition, kind=recipe.kind, provenance=provenance, merge_counts=trained.merge_counts
+    )
 
 
 def _notes(recipe: Recipe, plan: VocabularyPlan, counts: Counts, size: int) -> list[Message]:

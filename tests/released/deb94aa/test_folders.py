@@ -9,7 +9,7 @@ import sentencepiece
 
 from tokenizer_core import export, load
 
-from ..pins import KINDS, SENTENCE, behaviour, lines_of, spelled
+from ..pins import KINDS, SENTENCE, lines_of, reference_outputs, spelled
 from .pins import CHAT, CHATML, CHECK, SENTENCES, assert_as_released, assert_shaped, released
 
 FOLDERS = [
@@ -28,7 +28,9 @@ def test_only_the_stored_parity_bpe_needs_training_again(folders):
 def test_a_stored_folder_loads(folders, name):
     tokenizer = load(folders / name)
     framed = tokenizer.encode("图书馆", add_special_tokens=True)
-    assert_as_released(f"folder {name}", behaviour(tokenizer) | {"framed": spelled(framed.ids)})
+    assert_as_released(
+        f"folder {name}", reference_outputs(tokenizer) | {"framed": spelled(framed.ids)}
+    )
 
 
 @pytest.mark.parametrize("name", ["bpe", "qwen2"])

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from tokenizer_core import load
 
-from ..pins import SENTENCE, behaviour, spelled
+from ..pins import SENTENCE, reference_outputs, spelled
 from ..test_app import PATIENCE, assert_shows, browser, in_browser, new_page, page, serving
 from .pins import HERE, assert_as_released, released
 
@@ -57,7 +57,7 @@ def assert_gives_the_ids_of(path, folder):
 def test_every_stored_tokenizer_loads(tmp_path):
     home = unpack_workspace(tmp_path) / "home"
     found = {
-        folder.relative_to(home).as_posix(): behaviour(load(folder))
+        folder.relative_to(home).as_posix(): reference_outputs(load(folder))
         for folder in sorted(home.rglob("tokenizer"))
     }
     assert_as_released("workspace tokenizers", found)

@@ -81,14 +81,14 @@ class JsonEncoder:
     def __init__(self, tokenizer: Tokenizer, add_special_tokens: bool, allow_special: bool) -> None:
         self._tokenizer = tokenizer
         self._allow_special = allow_special
-        frame = tokenizer.frame_ids() if add_special_tokens else ([], [])
-        self._before, self._after = (np.array(ids, np.int64) for ids in frame)
+        template = tokenizer.template_ids() if add_special_tokens else ([], [])
+        self._before, self._after = (np.array(ids, np.int64) for ids in template)
 
     def id_lines(self, texts: Iterable[str]) -> Iterator[str]:
         """A list of ids on a line, for each text."""
         if self._allow_special:
             cuts = (
-                self._tokenizer.cut(block, allow_special=True)
+                self._tokenizer.tokenize(block, allow_special=True)
                 for block in blocks_of(texts, _TOKENS_A_PART)
             )
             blocks: Iterator[Ids] = (Ids(each.ids.astype(np.int32), each.lengths) for each in cuts)
@@ -117,7 +117,7 @@ class JsonEncoder:
         yield f', "decoded": {json_line(self._tokenizer.decode(ids.tolist()))}}}'
 
     def _arrays(self, text: str) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        cuts = self._tokenizer.cut([text], allow_special=self._allow_special)
+        cuts = self._tokenizer.tokenize([text], allow_special=self._allow_special)
         offsets = [
             np.zeros((len(self._before), 2), np.int64),
             np.column_stack([cuts.starts, cuts.ends]),

@@ -43,14 +43,14 @@ def run(arguments: Namespace) -> None:
     reading_notes(corpus)
     training_notes([tokenizer])
     warn(map(str, warnings_about(out, huggingface.FILES)))
-    origin = tokenizer.origin
-    assert origin is not None
-    if origin.sampled:
+    provenance = tokenizer.provenance
+    assert provenance is not None
+    if provenance.sampled:
         note(f"The memory allowed was {format_bytes(keywords['max_memory'])} (--max-memory).")
     if arguments.json:
         written = {"kind": tokenizer.kind, "vocab_size": tokenizer.vocab_size, "out": str(out)}
-        used = origin.sampled or origin.characters
-        print_json(written | {"characters": origin.characters, "characters_used": used})
+        used = provenance.sampled or provenance.characters
+        print_json(written | {"characters": provenance.characters, "characters_used": used})
     else:
         print_line(
             f"Wrote a {tokenizer.kind} tokenizer of {tokenizer.vocab_size:,} tokens to {out}"

@@ -97,7 +97,7 @@ LINES = ReadOptions(format="text", document="line")
 
 
 @dataclass(frozen=True)
-class Section:
+class FileSplit:
     """A file, or those lines of a large one that start within a stretch of its bytes."""
 
     number: int
@@ -117,16 +117,16 @@ class Section:
         return self.file.size if self.end is None else self.end - self.start
 
 
-def sections_of(files: Sequence[File], options: ReadOptions) -> Iterator[Section]:
+def file_splits_of(files: Sequence[File], options: ReadOptions) -> Iterator[FileSplit]:
     number = 0
-    step = limits.SECTION_BYTES
+    step = limits.FILE_SPLIT_BYTES
     choices: dict[str | None, SplitChoice] = defaultdict(partial(SplitChoice, options.split))
     for file in files:
         if file.root is not None:  # A test split that the user names by itself is read.
             choices[file.root].meet(file.name)
     for file in files:
         skipped = choices[file.root].reason_to_skip(file.name)
-        sections = [Section(number, file, skipped=skipped)]
+        sections = [FileSplit(number, file, skipped=skipped)]
         if (
             file.size > step
             and not skipped
@@ -134,7 +134,7 @@ def sections_of(files: Sequence[File], options: ReadOptions) -> Iterator[Section
             and (found := _cuttable_format(file, options))
         ):
             sections = [
-                Section(number + index, file, start, min(start + step, file.size), found, index)
+                FileSplit(number + index, file, start, min(start + step, file.size), found, index)
                 for index, start in enumerate(range(0, file.size, step))
             ]
         number += len(sections)
@@ -160,10 +160,10 @@ def _cuttable_format(file: File, options: ReadOptions) -> str | None:
     return None
 
 
-class SectionStream(io.RawIOBase):
+class FileSplitStream(io.RawIOBase):
     """The bytes of a section, out of the stream of its file."""
 
-    def __init__(self, stream: IO[bytes], section: Section) -> None:
+    def __init__(self, stream: IO[bytes], section: FileSplit) -> None:
         assert section.end is not None
         self._stream = stream
         self._counts_lines = section.format != "text"
@@ -187,7 +187,7 @@ class SectionStream(io.RawIOBase):
 
 
 def read_section(
-    section: Section, stretch: SectionStream, options: ReadOptions, report: FileReport
+    section: FileSplit, stretch: FileSplitStream, options: ReadOptions, report: FileReport
 ) -> Contents:
     source = Source(section.file.name, io.BufferedReader(stretch))
     file_encoding = partial(_encoding_of, section.file, options.encoding)
@@ -199,7 +199,7 @@ def read_section(
     return contents_of(OpenFile(source, report, decoded, section.format, is_later_section=later))
 
 
-def records_at_start(section: Section, options: ReadOptions) -> Iterator[Record]:
+def records_at_start(section: FileSplit, options: ReadOptions) -> Iterator[Record]:
     """The records of the section's file from its start, which choose the fields for all of it."""
     with section.file.open() as stream:
         source = Source(section.file.name, stream)
@@ -228,7 +228,7 @@ def _line_start(stream: IO[bytes], at: int) -> int:
 class FilePart:
     """What one section holds of one file. A section that is an archive has many of these."""
 
-    section: Section
+    section: FileSplit
     report: FileReport
     lines: int = 0
     needs_cutting: bool = False
@@ -287,7 +287,7 @@ _Piece = tuple[FilePart, str, list[str]]
 """Some texts of a file, and the language that their records name, if any."""
 
 
-class SectionReader:
+class FileSplitReader:
     """Each one serves a single pass."""
 
     def __init__(self, options: ReadOptions, max_unpacked: int | None = None) -> None:
@@ -298,7 +298,7 @@ class SectionReader:
         self.log = ReadingLog()
         self.bytes_read = 0
 
-    def batches(self, sections: Iterable[Section], length: int | None = None) -> Iterator[Batch]:
+    def batches(self, sections: Iterable[FileSplit], length: int | None = None) -> Iterator[Batch]:
         """`length` is that of a document of running text; by default, what suits these sections."""
         pieces = self._pieces(sections)
         if length is None:
@@ -320,7 +320,7 @@ class SectionReader:
                 next_id = ids.stop
         self.log.cleaned = self._cleaner.report
 
-    def document_length(self, sections: Iterable[Section]) -> int:
+    def document_length(self, sections: Iterable[FileSplit]) -> int:
         return self._head(self._pieces(sections))[1]
 
     def _head(self, pieces: Iterator[_Piece]) -> tuple[list[_Piece], int]:
@@ -349,7 +349,7 @@ class SectionReader:
             for some in batches(pieces, _characters, BATCH_CHARS)
         )
 
-    def _pieces(self, sections: Iterable[Section]) -> Iterator[_Piece]:
+    def _pieces(self, sections: Iterable[FileSplit]) -> Iterator[_Piece]:
         for section in sections:
             if section.skipped:
                 self._new_part(section, section.file.name).report.pass_over(section.skipped)
@@ -367,7 +367,7 @@ class SectionReader:
                     yield piece
             self.bytes_read = before + section.start + section.size
 
-    def _read_whole(self, section: Section, stream: IO[bytes]) -> Iterator[_Piece]:
+    def _read_whole(self, section: FileSplit, stream: IO[bytes]) -> Iterator[_Piece]:
         for source in self._unpacker.open(stream, section.file.name, section.file.named):
             part = self._new_part(section, source.name)
             if source.skipped:
@@ -377,15 +377,15 @@ class SectionReader:
                 yield from self._cleaned(part, read_file(source, self._options, part.report))
                 check_fields(part.report, self._options)
 
-    def _read_stretch(self, section: Section, stream: IO[bytes]) -> Iterator[_Piece]:
+    def _read_stretch(self, section: FileSplit, stream: IO[bytes]) -> Iterator[_Piece]:
         part = self._new_part(section, section.file.name)
-        stretch = SectionStream(stream, section)
+        stretch = FileSplitStream(stream, section)
         with _passing_over(part.report, section.file.named):
             contents = read_section(section, stretch, self._options, part.report)
             yield from self._cleaned(part, contents)
         part.lines = stretch.lines
 
-    def _new_part(self, section: Section, name: str) -> FilePart:
+    def _new_part(self, section: FileSplit, name: str) -> FilePart:
         report = FileReport(name, split=split_of(name))
         if self._options.by_language:
             report.language = section.file.group or language_from_name(name)

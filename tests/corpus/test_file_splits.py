@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support import INPUTS, SAMPLES
 from tokenizer_core import Corpus, InputError
 from tokenizer_core.corpus import cleaning, limits
-from tokenizer_core.corpus.sections import sections_of
+from tokenizer_core.corpus.file_splits import file_splits_of
 
 NEWS = (SAMPLES / "news.txt").read_text("utf-8")
 LINES = [line for line in NEWS.split("\n") if line]
@@ -17,9 +17,9 @@ LINES = [line for line in NEWS.split("\n") if line]
 
 def in_sections(path, size, **options):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(limits, "SECTION_BYTES", size)
+        patch.setattr(limits, "FILE_SPLIT_BYTES", size)
         corpus = Corpus(path, **options)
-        return list(corpus), corpus.report, len([*sections_of(corpus.files, corpus.options)])
+        return list(corpus), corpus.report, len([*file_splits_of(corpus.files, corpus.options)])
 
 
 @given(
