@@ -354,6 +354,6 @@ def encoder_for(definition: Definition) -> Encoder | None:
     is_unusual = model.prefix or model.suffix or model.hidden or getattr(model, "dropout", None)
     if is_unusual or definition.runs_in_sentencepiece:
         return None
-    makers = (_bpe_encoder, _byte_bpe_encoder, _unigram_encoder, _word_encoder)
+    makers = (_word_encoder, _byte_bpe_encoder, _bpe_encoder, _unigram_encoder)
     found = (make(definition) for make in makers)
     return next(filter(None, found), None)
