@@ -12,8 +12,7 @@ from tokenizer_core.training import counts
 from tokenizer_core.training.counts import CountingPlan, count
 from tokenizer_core.training.privacy import without_addresses
 
-RUNS = ScriptRuns()
-
+SCRIPT_RUNS = ScriptRuns()
 HAN = r"[\p{Han}\p{Hiragana}\p{Katakana}ー]"
 MARK = r"[[\p{M}\u200c\u200d]--\p{Han}]"
 RUNS = [
@@ -28,11 +27,11 @@ OBVIOUS = regex.compile(
 )
 
 
-def table(corpus, pre_tokenizer=RUNS):
+def table(corpus, pre_tokenizer=SCRIPT_RUNS):
     return count(corpus, CountingPlan([pre_tokenizer])).tables[pre_tokenizer]
 
 
-def chunks(*corpus):
+def pretokens(*corpus):
     return dict(table(corpus).items())
 
 
@@ -51,17 +50,19 @@ def chunks(*corpus):
     ],
 )
 def test_worked_by_hand(text, expected):
-    assert chunks(text) == Counter(expected)
+    assert pretokens(text) == Counter(expected)
 
 
-def test_chunks_do_not_cross_documents():
-    assert chunks("好", "好 ", "好") == {"好": 3, " ": 1}
+def test_pretokens_do_not_cross_documents():
+    assert pretokens("好", "好 ", "好") == {"好": 3, " ": 1}
 
 
 @given(st.lists(texts))
 def test_the_kernel_equals_a_regular_expression(corpus):
     assume(all(without_addresses(text) == text for text in corpus))
-    assert chunks(*corpus) == Counter(chunk for text in corpus for chunk in OBVIOUS.findall(text))
+    assert pretokens(*corpus) == Counter(
+        chunk for text in corpus for chunk in OBVIOUS.findall(text)
+    )
 
 
 @pytest.mark.parametrize("pre_tokenizer", [ScriptRuns(), JiebaWords(), WordGuided()])

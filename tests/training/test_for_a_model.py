@@ -3,6 +3,7 @@
 import json
 import re
 import unicodedata
+from collections import Counter
 
 import pytest
 import tiktoken
@@ -11,7 +12,8 @@ from hypothesis import given
 from support import SAMPLES, documents, json_of, pretrained, texts, trained
 from tokenizer_core import Corpus, InputError, TrainOptions, compare, export, load, train
 from tokenizer_core.tokenizer import chat
-from tokenizer_core.tokenizer.components import from_byte_level
+from tokenizer_core.tokenizer.components import TextRules, from_byte_level
+from tokenizer_core.tokenizer.pre_tokenizer import NormalizedText
 from tokenizer_core.training.families import FAMILIES
 
 LLAMA3 = (
@@ -37,8 +39,12 @@ def test_training_counts_the_pieces_that_encoding_cuts(name):
     # regex knows newer characters than tokenizers does. For those, a count can be a little off.
     @given(texts.filter(lambda text: "Cn" not in map(unicodedata.category, text)))
     def same_pieces(text):
-        cut = [from_byte_level(piece).decode() for piece in tokenizer.backend.pre_tokenize(text)]
-        assert sorted(FAMILIES[name].count_pieces([text]).elements()) == sorted(cut)
+        # A NUL parts documents when they are counted.
+        found = (
+            piece for part in text.split("\0") for piece in tokenizer.backend.pre_tokenize(part)
+        )
+        counted = FAMILIES[name].split(TextRules()).count(NormalizedText(text, TextRules()))
+        assert dict(counted.items()) == Counter(from_byte_level(piece).decode() for piece in found)
 
     same_pieces()
 
@@ -146,7 +152,7 @@ def test_an_option_that_cannot_be_honoured_is_an_error(flags, message, toklab, t
 def test_an_option_that_only_some_kinds_have_is_a_warning():
     options = TrainOptions(vocab_size=600, digit_group=1)
     assert (
-        "--digit-group does not apply to char."
+        "digit_group does not apply to char."
         in compare(documents(), ["char", "byte-bpe"], options).warnings
     )
 

@@ -12,7 +12,7 @@ from tokenizer_core import InputError, TrainOptions, compare, evaluate, export, 
 from tokenizer_core.base.errors import say
 from tokenizer_core.formats.base import EDGE_CASES
 from tokenizer_core.tokenizer.pre_tokenizer import BytePattern, byte_pattern
-from tokenizer_core.training import kinds
+from tokenizer_core.training import recipe
 from tokenizer_core.training.counts import CountingPlan, count
 from tokenizer_core.training.plan import COMMON_OPTIONS, Kind, Trained
 
@@ -165,7 +165,7 @@ def test_a_new_kind_is_one_recipe_and_one_entry(monkeypatch, tmp_path):
     digits = Kind(
         name="digits", label=text, summary=text, train=train_digits, options=COMMON_OPTIONS
     )
-    monkeypatch.setitem(kinds.KINDS, "digits", digits)
+    monkeypatch.setitem(recipe.KINDS, "digits", digits)
     comparison = compare(documents(), ["digits"])
     assert comparison.rows[0]["vocab_size"] == 271
     assert sweep(documents(), ["digits"], sizes=[300]).points[0]["kind"] == "digits"

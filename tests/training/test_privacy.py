@@ -249,7 +249,7 @@ def test_parity_joins_a_space_to_its_word(write):
 @pytest.mark.parametrize(
     ("kind", "options", "cause"),
     [
-        ("char", {"digit_group": 2}, "--digit-group"),
+        ("char", {"digit_group": 2}, "digit_group does nothing"),
         ("byte-bpe", {"digit_group": 3, "like": "qwen2"}, "the family decides"),
         ("bpe", {"engine": "sentencepiece", "parity": {"en": ["a"]}}, "its own engine"),
     ],

@@ -176,8 +176,8 @@ def test_user_dictionary_and_hmm():
     ("options", "message"),
     [
         ({"vocab_size": 10**9}, "4,000,000"),
-        ({"vocab_size": 0}, "vocab-size"),
-        ({"character_coverage": float("nan")}, "character-coverage"),
+        ({"vocab_size": 0}, "vocab_size"),
+        ({"character_coverage": float("nan")}, "character_coverage"),
         ({"max_token_length": 65}, "1 to 64"),
         ({"engine": "fast"}, "sentencepiece"),
         ({"special_tokens": ("<s>", "<s>")}, "twice"),

@@ -1,7 +1,7 @@
 """What the library says to a user: messages, and the error that carries one.
 
 A template names an argument as {arg[vocab_size]} or {arg[document=line]}, and a function as
-{call[resize]}. A `Naming` writes these as its reader knows them: in Python, as flags, or as controls.
+{call[resize]}. A `Naming` writes them as its reader knows them: as Python, flags or controls.
 """
 
 from __future__ import annotations
@@ -81,7 +81,14 @@ def say(template: str, /, **values: str | float | Message) -> Message:
 
 
 class InputError(Exception):
-    """A fault that the user can fix. The message names the cause and the fix."""
+    """A fault that the user can fix. The message names the cause and the fix.
+
+    >>> try:
+    ...     TrainOptions(vocab_size=0)
+    ... except InputError as error:
+    ...     print(error)
+    vocab_size cannot be 0. Choose a value from 1 to 4,000,000.
+    """
 
     def __init__(self, template: str | Message, /, **values: str | float | Message) -> None:
         self.message = template if isinstance(template, Message) else Message(template, values)

@@ -1,8 +1,8 @@
 """BPE over characters, with bytes for those that the vocabulary lacks.
 
-One run of BPE serves every size: a smaller BPE is a prefix of it, and so are Unigram's seeds. So a
-size in a series is the very tokenizer that training it alone gives, and `bpe` can take the start of
-the run that `unigram` made on the same table.
+BPE is greedy, so the merges of a small vocabulary are the first merges of a larger one. One run
+therefore serves every size of a sweep, and gives Unigram its seed pieces. `learn_merges` works on
+sequences of any integers, so byte-bpe, classic-bpe and wordpiece use it too.
 """
 
 from __future__ import annotations
@@ -21,6 +21,7 @@ from numpy.typing import NDArray
 from tokenizer_core import native
 from tokenizer_core.base.errors import InputError, say
 from tokenizer_core.base.unicode import code_points
+from tokenizer_core.native.limits import CODE_POINTS
 from tokenizer_core.tokenizer.pretoken_counts import PretokenCounts
 from tokenizer_core.training import parity, sentencepiece_engine
 from tokenizer_core.training.counts import Counts
@@ -40,11 +41,12 @@ from tokenizer_core.training.privacy import widths_of
 _SLICES = 20
 _MAX_POSITIONS = 2**31 - 2
 
-Rows = NDArray[np.int64]
+Merges = NDArray[np.int64]
+"""A row of (left, right, count) for each merge."""
 _LOCK = threading.Lock()
-_runs: dict[int, dict[Hashable, tuple[int, Future[Rows | None]]]] = {}
-"""By a living table's id and the settings: how many merges were asked for, and the merges,
-or None if that run failed."""
+_runs: dict[int, dict[Hashable, tuple[int, Future[Merges | None]]]] = {}
+"""The runs of `shared_run`, by the table's `id` and the settings. Each has the number of merges
+that was asked for, and a future of the merges, which gives None if the run failed."""
 
 
 def _train(counts: Counts, plans: Sequence[VocabularyPlan]) -> Iterator[Trained]:
@@ -62,17 +64,53 @@ def _train(counts: Counts, plans: Sequence[VocabularyPlan]) -> Iterator[Trained]
         yield Trained(definition, found.uses, merge_counts if found.merge_counts else ())
 
 
-KIND = Kind(
-    name="bpe",
-    label=say("BPE"),
-    summary=say("Joins the most frequent pair of tokens, again and again."),
-    train=_train,
-    kernels=("bpe",),
-    options=CHARACTER_OPTIONS | JOINING_OPTIONS | {"engine", "word_guided", "parity"},
-    pre_tokenizer=script_runs,
-    required=whitespace,
-    priority=-1,  # It can take the first of the merges that unigram has learned.
-)
+def learn_pieces(table: PretokenCounts, plans: Sequence[VocabularyPlan]) -> Iterator[BpePieces]:
+    """Learn the merges once, and share each plan's slots between characters and merged pieces."""
+    largest = plans[-1]
+    merged = merged_pieces(table, largest, largest.slots, largest.progress)
+    gains = list(merged.counts.values())
+    characters = merged.pieces[: len(merged.pieces) - len(merged.rows)]
+    totals = np.array([table.characters.get(character, 0) for character in characters])
+    for plan in plans:
+        # No kept piece holds a dropped character: a character saves at least what its merges do.
+        alphabet = plan.alphabet(table.characters, gains)
+        longer = list(islice(merged.counts, plan.slots - len(alphabet)))
+        uses = dict(
+            zip(merged.pieces, uses_after(totals, merged.rows[: len(longer)]), strict=False)
+        )
+        pieces = [*alphabet, *longer]
+        yield BpePieces(pieces, [uses.get(piece, 0) for piece in pieces], merged.counts)
+
+
+@dataclass(frozen=True)
+class Merged:
+    pieces: list[str]
+    """By symbol: the characters, then a piece for each merge."""
+    rows: NDArray[np.int64]
+    counts: dict[str, int]
+    """The merged pieces by rank, each with the count of its merge."""
+
+
+def merged_pieces(
+    table: PretokenCounts, plan: VocabularyPlan, wanted: int, progress: Callable[[float], None]
+) -> Merged:
+    options = plan.options
+    # Every character that the options allow takes part. Slots are shared out afterwards.
+    pieces = replace(plan, size=MAX_VOCAB_SIZE, notes=[]).alphabet(table.characters)
+    limits = options.max_token_length, options.min_frequency
+    rows = shared_run(
+        table,
+        ("".join(pieces), *limits),
+        wanted,
+        lambda: learn_merges(as_integers(table, pieces), wanted, *limits, progress),
+    )
+    counts = {}
+    for left, right, count in rows.tolist():
+        pieces.append(pieces[left] + pieces[right])
+        counts[pieces[-1]] = count
+    for name in plan.reserved.specials:
+        counts.pop(name, None)
+    return Merged(pieces, rows, counts)
 
 
 @dataclass(frozen=True)
@@ -84,9 +122,24 @@ class Sequences:
     weights: NDArray[np.int64]
     alphabet_size: int
     widths: NDArray[np.int32] | None = None
-    """By symbol, how far it counts towards a clause: see `counting.privacy`."""
+    """By symbol, how far it counts towards a clause: see `privacy`."""
     once: int = 1
-    """The highest weight of a sequence that was met once."""
+    """The highest weight of a sequence that occurred once."""
+
+
+def as_integers(table: PretokenCounts, alphabet: Sequence[str]) -> Sequences:
+    symbols = indices_in(alphabet, table)
+    widths = widths_of(alphabet)
+    return Sequences(
+        symbols, table.starts, table.counts, len(alphabet), widths, table.most_for_once
+    )
+
+
+def indices_in(alphabet: Sequence[str], table: PretokenCounts) -> NDArray[np.int32]:
+    """Each character of the table as its index in `alphabet`, or as -1 if it is not there."""
+    index_of = np.full(CODE_POINTS, -1, np.int32)
+    index_of[code_points("".join(alphabet))] = np.arange(len(alphabet))
+    return index_of[table.points]
 
 
 def learn_merges(
@@ -98,14 +151,14 @@ def learn_merges(
     lengths: NDArray[np.int32] | None = None,
     admits: Callable[[int, int], bool] | None = None,
 ) -> NDArray[np.int64]:
-    """Rows of (left, right, count). Row i makes the symbol `alphabet_size + i`.
+    """Merges of (left, right, count). Row i makes the symbol `alphabet_size + i`.
 
     The most frequent pair is merged first, and of equals the one with the lowest symbols. In
     "aaa" the pair counts twice, and is merged on the left. `lengths` tells how far each first
     symbol counts towards `max_length`; by default, one. `admits` can bar a pair of first symbols;
     a pair with a merged symbol in it is always admitted.
 
-    A pair that is as wide as a clause must have been met more than once. Otherwise a vocabulary
+    A pair that is as wide as a clause must have occurred more than once. Otherwise a vocabulary
     that is large for its corpus would end with that corpus's clauses.
     """
     if len(sequences.symbols) + len(sequences.starts) > _MAX_POSITIONS:
@@ -126,13 +179,6 @@ def learn_merges(
         if len(merges) == wanted or floor == min_count:
             return merges
         floor = max(min_count, floor // 4)
-
-
-def uses_after(first_counts: NDArray[Any], merges: NDArray[np.int64]) -> list[int]:
-    """How often each symbol is left after the merges: its occurrences, less those merged away."""
-    made = np.concatenate([first_counts, merges[:, 2]])
-    spent = np.bincount(merges[:, :2].ravel(), np.repeat(merges[:, 2], 2), len(made))
-    return (made - spent).clip(0).astype(np.int64).tolist()
 
 
 def _start(
@@ -180,7 +226,7 @@ def _start(
 def _merge(
     state: native.bpe.State, wanted: int, progress: Callable[[float], None]
 ) -> NDArray[np.int64]:
-    """Merge in slices, so that progress shows and Ctrl-C is heard."""
+    """Merge in slices, so that progress shows and Ctrl-C takes effect."""
     merges = np.empty((wanted, 3), np.int64)
     done = 0
     for end in np.linspace(0, wanted, _SLICES + 1).astype(int).tolist()[1:]:
@@ -191,11 +237,29 @@ def _merge(
     return merges[:done]
 
 
+def uses_after(first_counts: NDArray[Any], merges: NDArray[np.int64]) -> list[int]:
+    """How often each symbol is left after the merges: its occurrences, less those merged away."""
+    made = np.concatenate([first_counts, merges[:, 2]])
+    spent = np.bincount(merges[:, :2].ravel(), np.repeat(merges[:, 2], 2), len(made))
+    return (made - spent).clip(0).astype(np.int64).tolist()
+
+
+def recurring_size(table: PretokenCounts, options: TrainOptions, most: int) -> int:
+    """About how large a vocabulary can be while each of its pieces occurs twice."""
+    characters = list(table.characters)
+    least = max(2 * table.once, options.min_frequency)
+    rows = learn_merges(as_integers(table, characters), most, options.max_token_length, least)
+    return 256 + len(characters) + len(rows)
+
+
 def shared_run(
-    table: PretokenCounts, settings: Hashable, wanted: int, learn: Callable[[], Rows]
-) -> Rows:
-    """What `learn` gives. A run that is long enough is waited for, and a shorter one is not."""
-    own: Future[Rows | None] = Future()
+    table: PretokenCounts, settings: Hashable, wanted: int, learn: Callable[[], Merges]
+) -> Merges:
+    """What `learn` gives, unless another kind's run on this table has as many merges or more.
+
+    That run is then waited for, and its first merges are used.
+    """
+    own: Future[Merges | None] = Future()
     with _LOCK:
         if id(table) not in _runs:
             weakref.finalize(table, _runs.pop, id(table))
@@ -213,67 +277,14 @@ def shared_run(
         own.set_result(rows)
 
 
-@dataclass(frozen=True)
-class _Merged:
-    pieces: list[str]
-    """By symbol: the characters, then a piece for each merge."""
-    rows: NDArray[np.int64]
-    counts: dict[str, int]
-    """The merged pieces by rank, each with the count of its merge."""
-
-
-def learn_pieces(table: PretokenCounts, plans: Sequence[VocabularyPlan]) -> Iterator[BpePieces]:
-    largest = plans[-1]
-    merged = merged_pieces(table, largest, largest.slots, largest.progress)
-    gains = list(merged.counts.values())
-    characters = merged.pieces[: len(merged.pieces) - len(merged.rows)]
-    totals = np.array([table.characters.get(character, 0) for character in characters])
-    for plan in plans:
-        # No kept piece holds a dropped character: a character saves at least what its merges do.
-        alphabet = plan.alphabet(table.characters, gains)
-        longer = list(islice(merged.counts, plan.slots - len(alphabet)))
-        uses = dict(
-            zip(merged.pieces, uses_after(totals, merged.rows[: len(longer)]), strict=False)
-        )
-        pieces = [*alphabet, *longer]
-        yield BpePieces(pieces, [uses.get(piece, 0) for piece in pieces], merged.counts)
-
-
-def recurring_size(table: PretokenCounts, options: TrainOptions, most: int) -> int:
-    """About how large a vocabulary can be while each of its pieces occurs twice."""
-    characters = list(table.characters)
-    least = max(2 * table.once, options.min_frequency)
-    rows = learn_merges(as_integers(table, characters), most, options.max_token_length, least)
-    return 256 + len(characters) + len(rows)
-
-
-def merged_pieces(
-    table: PretokenCounts, plan: VocabularyPlan, wanted: int, progress: Callable[[float], None]
-) -> _Merged:
-    options = plan.options
-    # Every character that the options allow takes part. Slots are shared out afterwards.
-    pieces = replace(plan, size=MAX_VOCAB_SIZE, notes=[]).alphabet(table.characters)
-    limits = options.max_token_length, options.min_frequency
-    rows = shared_run(
-        table,
-        ("".join(pieces), *limits),
-        wanted,
-        lambda: learn_merges(as_integers(table, pieces), wanted, *limits, progress),
-    )
-    counts = {}
-    for left, right, count in rows.tolist():
-        pieces.append(pieces[left] + pieces[right])
-        counts[pieces[-1]] = count
-    for name in plan.reserved.specials:
-        counts.pop(name, None)
-    return _Merged(pieces, rows, counts)
-
-
-def as_integers(table: PretokenCounts, alphabet: Sequence[str]) -> Sequences:
-    symbol_of = np.full(0x110000, -1, np.int32)
-    symbol_of[code_points("".join(alphabet))] = np.arange(len(alphabet))
-    symbols = symbol_of[table.points]
-    widths = widths_of(alphabet)
-    return Sequences(
-        symbols, table.starts, table.counts, len(alphabet), widths, table.most_for_once
-    )
+KIND = Kind(
+    name="bpe",
+    label=say("BPE"),
+    summary=say("Joins the most frequent pair of tokens, again and again."),
+    train=_train,
+    kernels=("bpe",),
+    options=CHARACTER_OPTIONS | JOINING_OPTIONS | {"engine", "word_guided", "parity"},
+    pre_tokenizer=script_runs,
+    required=whitespace,
+    priority=-1,  # It can take the first of the merges that unigram has learned.
+)

@@ -108,7 +108,7 @@ def _for_parity(counts: Counts, plan: VocabularyPlan) -> _Learned:
         plan,
         plan.slots,
         longest,
-        lambda chunk: [to_byte_level(chunk.encode())],
+        lambda pretoken: [to_byte_level(pretoken.encode())],
         lambda piece: from_byte_level(piece).decode(errors="ignore"),
     )
     # It can make one piece in two ways, and only the first is kept.

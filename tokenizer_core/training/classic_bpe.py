@@ -7,13 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from tokenizer_core.base.errors import say
-from tokenizer_core.base.unicode import code_points, text_of
+from tokenizer_core.base.unicode import text_of
 from tokenizer_core.tokenizer.components import END, END_CHARACTER, as_written
 from tokenizer_core.tokenizer.definition import Definition
 from tokenizer_core.tokenizer.models import BPE, numbered
 from tokenizer_core.tokenizer.pre_tokenizer import DIGIT_GROUP, Whitespace
 from tokenizer_core.tokenizer.pretoken_counts import PretokenCounts, cut_sequences
-from tokenizer_core.training.bpe import Sequences, learn_merges, uses_after
+from tokenizer_core.training.bpe import Sequences, indices_in, learn_merges, uses_after
 from tokenizer_core.training.counts import Counts
 from tokenizer_core.training.plan import (
     COMMON_OPTIONS,
@@ -62,10 +62,8 @@ def _train_one(table: PretokenCounts, plan: VocabularyPlan) -> Trained:
 
 
 def _sequences(table: PretokenCounts, alphabet: list[str], digit_group: int) -> Sequences:
-    """Each word as places in `alphabet`, followed by that of the word's end."""
-    symbol_of = np.full(0x110000, -1, np.int32)
-    symbol_of[code_points("".join(alphabet))] = np.arange(len(alphabet))
-    symbols = symbol_of[table.points]
+    """Each word as indices in `alphabet`, followed by that of the word's end."""
+    symbols = indices_in(alphabet, table)
     # No piece may spell </w> in letters, because the exported files could not tell the two apart.
     symbols[[found.end() - 1 for found in re.finditer(END, text_of(table.points))]] = -1
     symbols = np.insert(symbols, table.starts[1:], alphabet.index(END_CHARACTER))

@@ -13,13 +13,13 @@ from tokenizer_core.training.recipe import Recipe
 _OTHER_ENGINE_BYTES = 170
 _PARITY_BYTES = 300
 _HELD_BYTES = 10
-"""The same, for a table that is only kept while another is trained on."""
+"""The bytes for each entry of a table that is only kept while another is trained on."""
 _TOKEN_BYTES = 5_000
 """For each token asked for: the pairs that may become one, and the tokenizer itself."""
 _MEASURING_BYTES = 300 * MB
 """What it takes at the least to measure one tokenizer and to estimate its quality."""
 _ESTIMATE_BYTES = 75
-"""For each character of the excerpt, where that is three tokens."""
+"""For each character that the quality estimate learns from, at three tokens a character."""
 _LARGEST_TABLE = 500_000_000
 """Positions are 32-bit numbers, and a character can take four."""
 

@@ -46,7 +46,7 @@ def learn_pairs(
     words_of: Callable[[str], Iterable[str]],
     text_of: Callable[[str], str] = str,
 ) -> list[tuple[str, str]]:
-    """`words_of` writes a chunk in the symbols that merges start from, and `text_of` reads them."""
+    """`words_of` writes a pre-token in the first symbols, and `text_of` reads such symbols."""
     if not hasattr(tokenizers.trainers, "ParityBpeTrainer"):
         raise InputError(
             "Parity training needs a newer tokenizers. Run: pip install -U tokenizers transformers"
@@ -55,8 +55,8 @@ def learn_pairs(
     def words(table: PretokenCounts) -> list[str]:
         return [
             word
-            for chunk, times in table.in_order()
-            for part in words_of(chunk)
+            for pretoken, times in table.in_order()
+            for part in words_of(pretoken)
             for word in repeat(part, times // table.once)
         ]
 
@@ -80,7 +80,7 @@ def learn_pairs(
             show_progress=False,
         )
         learned = tokenizers.Tokenizer(tokenizers.models.BPE())
-        # With no pre-tokenizer, the trainer splits at whitespace and drops it. No chunk has a NUL.
+        # With no pre-tokenizer, the trainer splits at whitespace and drops it. Ours hold no NUL.
         learned.pre_tokenizer = tokenizers.pre_tokenizers.Split("\0", "removed")
         trainer.train_from_iterator(learned, train_iterators=training, dev_iterators=measured)
         return [(left, right) for left, right in json.loads(learned.to_str())["model"]["merges"]]
@@ -110,6 +110,6 @@ def _bpe_pieces(counts: Counts, plan: VocabularyPlan) -> list[str]:
         plan,
         plan.slots - len(alphabet),
         plan.options.max_token_length,
-        lambda chunk: filter(None, chunk.translate(apart).split("\0")),
+        lambda pretoken: filter(None, pretoken.translate(apart).split("\0")),
     )
     return list(dict.fromkeys([*alphabet, *(left + right for left, right in pairs)]))[: plan.slots]

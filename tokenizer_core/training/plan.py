@@ -37,7 +37,7 @@ class Trained:
     uses: Sequence[float] = ()
     """How often the training text uses each learned token, as the trainer counted."""
     merge_counts: Sequence[int] = ()
-    """By id, how often the token's pair stood in the corpus when it was merged."""
+    """By id, how often the token's pair occurred in the corpus when it was merged."""
 
 
 @dataclass(frozen=True)
@@ -60,9 +60,10 @@ class VocabularyPlan:
         return self.size - len(self.reserved.tokens)
 
     def alphabet(self, characters: dict[str, int], rivals: Sequence[int] = ()) -> list[str]:
-        """The characters that earn a slot, most frequent first.
+        """The characters that earn a slot in the vocabulary, most frequent first.
 
-        `rivals` holds the number of tokens that each longer candidate would save, highest first.
+        A rare character gives up its slot to a longer token that saves more. `rivals` holds the
+        number of tokens that each longer candidate would save, highest first.
         """
         barred = {*self.required, *self.reserved.rules.symbols}
         frequent = sorted(characters, key=lambda char: (-characters[char], char))
@@ -155,11 +156,12 @@ def jieba_words(options: TrainOptions, split: type[JiebaWords] = JiebaWords) -> 
 
 
 def whitespace(reserved: Reserved) -> str:
+    """The characters that most kinds require."""
     return " \n"
 
 
 def savings(characters: Mapping[str, int]) -> dict[str, int]:
-    """The tokens that a slot saves each character: its extra bytes, and at least one.
+    """For each character, the tokens that it saves over byte fallback: at least one a use.
 
     >>> savings({"好": 10, "a": 10})
     {'好': 20, 'a': 10}
@@ -173,7 +175,7 @@ class BpePieces:
     """The characters, and then the merged pieces by rank."""
     uses: Sequence[float] = ()
     merge_counts: Mapping[str, int] = field(default_factory=dict)
-    """How often each piece's pair stood in the corpus, where the engine tells."""
+    """How often each piece's pair occurred in the corpus, where the engine tells."""
 
 
 @dataclass(frozen=True)

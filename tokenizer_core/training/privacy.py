@@ -62,7 +62,7 @@ def _address() -> regex.Pattern[str]:
 
 
 def without_addresses(text: str) -> str:
-    """Each e-mail address becomes a NUL, which is in no chunk and no word.
+    """Each e-mail address becomes a NUL, which is in no pre-token and no word.
 
     >>> without_addresses("请写信给li.wei@example.com。")
     '请写信给\\x00。'
@@ -96,7 +96,7 @@ def without_memorised(
     tables: Iterable[PretokenCounts],
     text_of: Callable[[T], str],
 ) -> list[T]:
-    """The first `wanted` pieces of a library's trainer, less the clauses that it met only once.
+    """The first `wanted` pieces of a library's trainer, less the clauses that occur only once.
 
     Our own trainer never merges those. A library's is asked again for as many more as it takes.
     """
@@ -123,8 +123,8 @@ def without_memorised(
 def each_clause_once(table: PretokenCounts) -> PretokenCounts:
     """The table as it would be if no clause of an unspaced script were ever repeated.
 
-    A chunk that holds a clause counts once. A clause or a passage that several chunks hold is cut
-    out of all but one. `characters` still tells the true counts.
+    A pre-token that holds a clause counts once. A clause or passage that several of them hold is
+    removed from all but one. `characters` still tells the true counts.
     """
     if not widths_of(table.characters).any():
         return table
@@ -159,8 +159,8 @@ def digit_cuts(table: PretokenCounts, group: int, around: bool) -> NDArray[np.in
     is_digit[code_points("".join(_DIGIT.findall("".join(table.characters))))] = True
     digits = np.flatnonzero(is_digit[table.points])
     is_first = (np.diff(digits, prepend=-2) > 1) | table.starts_at(digits)
-    place = digits - np.maximum.accumulate(np.where(is_first, digits, 0))
-    inside = digits[(place % group == 0) & ~is_first]
+    index = digits - np.maximum.accumulate(np.where(is_first, digits, 0))
+    inside = digits[(index % group == 0) & ~is_first]
     if not around:
         return inside
     return np.concatenate([inside, digits[is_first], digits[np.roll(is_first, -1)] + 1])

@@ -1,4 +1,4 @@
-"""Training with the sentencepiece library, in a child process: it aborts on what it dislikes."""
+"""Training with the sentencepiece library, in a child process, since it aborts on bad input."""
 
 import math
 import sys
@@ -22,7 +22,7 @@ _LOSSLESS = {
     "character_coverage": 1.0,
     "hard_vocab_limit": False,
     "shuffle_input_sentence": False,
-    # Chunks already keep these apart.
+    # Pre-tokens already keep these apart.
     "split_by_unicode_script": False,
     "split_by_number": False,
     "bos_id": -1,
@@ -69,18 +69,18 @@ def _train(
         chr(point) for point in range(sys.maxunicode - 2, 0, -1) if chr(point) not in characters
     )
     swap = dict(zip(_SWAPPED, spare, strict=False))
-    # A character that has no slot ends its chunk: no piece may hold it.
+    # A character that has no slot ends its pre-token: no piece may hold it.
     mapping = str.maketrans({**swap, **{char: "\0" for char in characters if char not in kept}})
-    chunks: Counter[str] = Counter()
-    for chunk, count in table.in_order():
-        for part in filter(None, chunk.translate(mapping).split("\0")):
-            chunks[part] += count
-    longer = min(plan.slots - len(alphabet), sum(len(chunk) ** 2 - 1 for chunk in chunks))
+    pretokens: Counter[str] = Counter()
+    for pretoken, count in table.in_order():
+        for part in filter(None, pretoken.translate(mapping).split("\0")):
+            pretokens[part] += count
+    longer = min(plan.slots - len(alphabet), sum(len(pretoken) ** 2 - 1 for pretoken in pretokens))
     if not longer or plan.options.max_token_length == 1:
         return {}
-    rows = "".join(f"{chunk}\t{count}\n" for chunk, count in _rows(chunks, model))
+    rows = "".join(f"{pretoken}\t{count}\n" for pretoken, count in _rows(pretokens, model))
     back = str.maketrans({new: old for old, new in swap.items()})
-    present = len(set("".join(chunks)))
+    present = len(set("".join(pretokens)))
     scores: dict[str, float] = {}
 
     def learn(wanted: int) -> list[str]:
@@ -106,11 +106,11 @@ def _train(
     return {piece: scores[piece] for piece in (*single, *joined)}
 
 
-def _rows(chunks: Counter[str], model: str) -> list[tuple[str, int]]:
-    """Unigram seeds a chunk only if it also meets it with something after it, whatever its count.
+def _rows(pretokens: Counter[str], model: str) -> list[tuple[str, int]]:
+    """Unigram seeds a pre-token only if it also occurs with something after it.
 
     Without these rows, whole English words are missing, at a cost of a fifth more tokens.
     """
-    first = next(iter(chunks))[0]
-    again = [(f"{chunk} {first}", 1) for chunk, n in chunks.items() if n > 1]
-    return [*chunks.items(), *(again if model == "unigram" else ())]
+    first = next(iter(pretokens))[0]
+    again = [(f"{pretoken} {first}", 1) for pretoken, n in pretokens.items() if n > 1]
+    return [*pretokens.items(), *(again if model == "unigram" else ())]

@@ -29,6 +29,8 @@ _MARKER = re.compile(r"<[|｜][\w▁/.:-]+[|｜]>|\[/?[A-Z][A-Z_]{2,}\]|<\w+_of_
 
 @dataclass(frozen=True)
 class Reserved:
+    """They take the first ids: the special tokens, the symbols and, with fallback, the bytes."""
+
     specials: tuple[str, ...]
     roles: dict[str, str]
     rules: TextRules
@@ -51,8 +53,8 @@ class Reserved:
                     token=repr(token),
                 )
         symbols = tuple(dict.fromkeys(map(typed.normalize, typed.symbols)))
-        for place, token in enumerate(specials):
-            if token in (*specials[:place], *symbols):
+        for index, token in enumerate(specials):
+            if token in (*specials[:index], *symbols):
                 raise InputError(
                     "{token} is listed twice among the special tokens and symbols. List it once.",
                     token=repr(token),
@@ -72,7 +74,7 @@ class Reserved:
     def with_spares(self, number: int) -> Self:
         """They are named as Llama 3 names its own."""
         taken = set(self.tokens)
-        names = (f"<|reserved_special_token_{place}|>" for place in count())
+        names = (f"<|reserved_special_token_{index}|>" for index in count())
         spares = islice((name for name in names if name not in taken), number)
         return replace(self, specials=(*self.specials, *spares))
 
@@ -82,7 +84,7 @@ class Reserved:
         return [*self.specials, *self.rules.symbols, *(BYTE_TOKENS if self.fallback else ())]
 
     def check_apart_from(self, pieces: Iterable[str]) -> None:
-        """For a kind whose merges cannot leave out a piece that has a reserved token's name."""
+        """Refuse a learned piece that is also reserved, for a kind that cannot leave it out."""
         if clash := {*self.specials, *self.rules.symbols}.intersection(pieces):
             raise InputError(
                 "{token} is also a piece that this corpus teaches. Use a name such as <mask>.",

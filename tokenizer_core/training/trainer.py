@@ -72,7 +72,7 @@ def train(
     Returns:
         The tokenizer. The same corpus and options always give the same one.
 
-    >>> tokenizer = train(["北京欢迎你"] * 9 + ["我爱北京"] * 9, "bpe", TrainOptions(vocab_size=270))
+    >>> tokenizer = train(["北京很大", "我爱北京"] * 9, "bpe", TrainOptions(vocab_size=269))
     >>> tokenizer.encode("我爱北京").tokens
     ['我', '爱', '北京']
     """
@@ -207,7 +207,7 @@ class TrainingPass:
 def train_recipe(
     recipe: Recipe, counts: Counts, corpus: Iterable[str], sample: Sample, progress: Progress
 ) -> Tokenizer:
-    """Learn from `counts`. `corpus` is only described, and a family's split is tried on `sample`."""
+    """Learn from `counts`. `corpus` is only described; a family's split is tried on `sample`."""
     report = at_stage(Stage.TRAINING, [recipe.kind], progress)
     report(None)
     plan = replace(recipe.plan(counts.characters), progress=report)

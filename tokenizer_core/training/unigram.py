@@ -1,4 +1,7 @@
-"""The pieces that make the corpus most probable, each with its log probability."""
+"""Unigram: the pieces that make the corpus most probable, each with its log probability.
+
+BPE proposes the pieces. EM and pruning then take turns, over a lattice that is built once.
+"""
 
 from __future__ import annotations
 
@@ -38,9 +41,9 @@ _PRINTABLE_ASCII = "".join(map(chr, range(0x21, 0x7F)))
 _KEPT_EACH_ROUND = 0.8
 _STEPS_EACH_ROUND = 2
 _LEAST_COUNT = 0.1
-# Sums are taken in plain floats, with no logarithms. Every cut of a chunk covers all of its
-# characters, so a factor for each character changes no share; with this one and this least
-# probability, a chunk of 64 stays within e^-608 and e^608.
+# Sums are taken in plain floats, with no logarithms. Every segmentation of a pre-token covers all
+# of its characters, so a constant factor for each character changes no ratio. With this factor and
+# this least probability, a pre-token of 64 characters stays between e^-608 and e^608.
 _LOG_FACTOR = 9.5
 _LEAST_LOG_PROBABILITY = -19.0
 
@@ -56,6 +59,40 @@ def _train(counts: Counts, plans: Sequence[VocabularyPlan]) -> Iterator[Trained]
         lowest = min(found.scores.values(), default=-1.0)
         scores = dict.fromkeys(plan.required, lowest) | found.scores
         yield Trained(definition_of(plan.reserved, scores), found.uses)
+
+
+def _learn_pieces(
+    table: PretokenCounts, plans: Sequence[VocabularyPlan]
+) -> Iterator[UnigramPieces]:
+    largest = plans[-1]
+    progress = largest.progress
+    merged = merged_pieces(
+        table, largest, _SEEDS_EACH_SLOT * largest.slots, lambda s: progress(s / 3)
+    )
+    gains = list(merged.counts.values())
+    characters = list(table.characters)
+    pretokens = as_integers(table, characters)
+    for plan in plans:
+        alphabet = set(plan.alphabet(table.characters, gains))
+        longer = plan.slots - len(alphabet)
+        usable = filter(alphabet.issuperset, islice(merged.counts, _SEEDS_EACH_SLOT * plan.slots))
+        # Characters with no slot stay in the lattice, so that every pre-token has a path. A piece
+        # that occurs only once would memorise the corpus, so it is a last resort.
+        seeds = table.characters | {
+            piece: count
+            for rank, piece in enumerate(usable)
+            if (count := merged.counts[piece]) > table.once or rank < longer
+        }
+        if not seeds:
+            yield UnigramPieces({})
+            continue
+        model = UnigramModel(pretokens, as_integers(PretokenCounts.from_counts(seeds), characters))
+        model.shrink(len(characters) + longer, lambda share: progress((1 + 2 * share) / 3))
+        seed_pieces = list(seeds)
+        pieces = [seed_pieces[index] for index in model.kept.tolist()]
+        has_slot = [len(piece) > 1 or piece in alphabet for piece in pieces]
+        scores = zip(pieces, model.log_probabilities().tolist(), strict=True)
+        yield UnigramPieces(dict(compress(scores, has_slot)), model.counts[has_slot].tolist())
 
 
 def definition_of(reserved: Reserved, scores: Mapping[str, float]) -> Definition:
@@ -80,29 +117,16 @@ def _required(reserved: Reserved) -> str:
     return whitespace(reserved) + _PRINTABLE_ASCII + "".join(reserved.specials)
 
 
-KIND = Kind(
-    name="unigram",
-    label=say("Unigram"),
-    summary=say("Keeps the pieces that make the corpus most probable."),
-    train=_train,
-    kernels=("bpe", "tries", "unigram"),
-    options=CHARACTER_OPTIONS | JOINING_OPTIONS | {"engine", "word_guided"},
-    pre_tokenizer=script_runs,
-    required=_required,
-    priority=1,
-)
-
-
 class UnigramModel:
     """Pieces and their counts. The first `alphabet_size` pieces are the symbols themselves."""
 
-    def __init__(self, chunks: Sequences, pieces: Sequences) -> None:
+    def __init__(self, pretokens: Sequences, pieces: Sequences) -> None:
         numbers = np.arange(len(pieces.weights))
         trie = native.tries.trie_of(pieces.symbols, pieces.starts, numbers, pieces.alphabet_size)
-        self._shares = list(map_on_all_cores(lambda s: _lattice(trie, s), _shared_out(chunks)))
+        self._shares = list(map_on_all_cores(lambda s: _lattice(trie, s), _shared_out(pretokens)))
         self._own = _lattice(trie, pieces)
         self._lengths = np.diff(pieces.starts)
-        self._unit = 2.0**61 / max(1, int(np.diff(chunks.starts) @ chunks.weights))
+        self._unit = 2.0**61 / max(1, int(np.diff(pretokens.starts) @ pretokens.weights))
         self.kept = np.arange(len(pieces.weights))
         """The pieces that are left, by the numbers that they had at the start."""
         self.counts = pieces.weights.astype(float).clip(_LEAST_COUNT)
@@ -120,7 +144,7 @@ class UnigramModel:
 
     def fit(self) -> None:
         for _ in range(_STEPS_EACH_ROUND):
-            # A piece that EM starves keeps a small count, so that it can still cut new text.
+            # A piece that EM starves keeps a small count, so that it can still segment new text.
             self.counts = self.expected_counts().clip(_LEAST_COUNT)
 
     def prune(self, size: int) -> None:
@@ -147,59 +171,42 @@ class UnigramModel:
             progress(math.log(start / len(self.kept)) / math.log(start / size))
 
 
-def _shared_out(chunks: Sequences) -> list[Sequences]:
-    """A share for each core, of about equal length."""
-    cuts = np.searchsorted(chunks.starts, np.linspace(0, chunks.starts[-1], cores() + 1))
+def _shared_out(pretokens: Sequences) -> list[Sequences]:
+    """The pre-tokens in one part for each core, of about equal length."""
+    bounds = np.searchsorted(pretokens.starts, np.linspace(0, pretokens.starts[-1], cores() + 1))
     return [
         Sequences(
-            chunks.symbols, chunks.starts[a : b + 1], chunks.weights[a:b], chunks.alphabet_size
+            pretokens.symbols,
+            pretokens.starts[a : b + 1],
+            pretokens.weights[a:b],
+            pretokens.alphabet_size,
         )
-        for a, b in pairwise(cuts.tolist())
+        for a, b in pairwise(bounds.tolist())
     ]
 
 
-def _lattice(trie: native.tries.Trie, chunks: Sequences) -> native.unigram.Lattice:
-    bounds = np.zeros(len(chunks.starts), np.int64)
-    lengths = np.diff(chunks.starts)
+def _lattice(trie: native.tries.Trie, pretokens: Sequences) -> native.unigram.Lattice:
+    bounds = np.zeros(len(pretokens.starts), np.int64)
+    lengths = np.diff(pretokens.starts)
     capacity = 4 * int(lengths.sum())  # This is a guess, and the kernel tells if it needs more.
     while True:
         edges = np.empty(capacity, np.int64)
-        needed = native.unigram.find_edges(trie, chunks.symbols, chunks.starts, edges, bounds)
+        needed = native.unigram.find_edges(trie, pretokens.symbols, pretokens.starts, edges, bounds)
         if needed <= capacity:
-            return native.unigram.Lattice(edges, bounds, lengths.astype(np.uint8), chunks.weights)
+            return native.unigram.Lattice(
+                edges, bounds, lengths.astype(np.uint8), pretokens.weights
+            )
         capacity = needed
 
 
-def _learn_pieces(
-    table: PretokenCounts, plans: Sequence[VocabularyPlan]
-) -> Iterator[UnigramPieces]:
-    """BPE proposes the pieces, and EM chooses among them."""
-    largest = plans[-1]
-    progress = largest.progress
-    merged = merged_pieces(
-        table, largest, _SEEDS_EACH_SLOT * largest.slots, lambda s: progress(s / 3)
-    )
-    gains = list(merged.counts.values())
-    characters = list(table.characters)
-    chunks = as_integers(table, characters)
-    for plan in plans:
-        alphabet = set(plan.alphabet(table.characters, gains))
-        longer = plan.slots - len(alphabet)
-        usable = filter(alphabet.issuperset, islice(merged.counts, _SEEDS_EACH_SLOT * plan.slots))
-        # Characters with no slot stay in the lattice, so that every chunk can still be cut. A piece
-        # that occurs once only learns the corpus by heart, so it is a last resort.
-        seeds = table.characters | {
-            piece: count
-            for rank, piece in enumerate(usable)
-            if (count := merged.counts[piece]) > table.once or rank < longer
-        }
-        if not seeds:
-            yield UnigramPieces({})
-            continue
-        model = UnigramModel(chunks, as_integers(PretokenCounts.from_counts(seeds), characters))
-        model.shrink(len(characters) + longer, lambda share: progress((1 + 2 * share) / 3))
-        seed_pieces = list(seeds)
-        pieces = [seed_pieces[index] for index in model.kept.tolist()]
-        has_slot = [len(piece) > 1 or piece in alphabet for piece in pieces]
-        scores = zip(pieces, model.log_probabilities().tolist(), strict=True)
-        yield UnigramPieces(dict(compress(scores, has_slot)), model.counts[has_slot].tolist())
+KIND = Kind(
+    name="unigram",
+    label=say("Unigram"),
+    summary=say("Keeps the pieces that make the corpus most probable."),
+    train=_train,
+    kernels=("bpe", "tries", "unigram"),
+    options=CHARACTER_OPTIONS | JOINING_OPTIONS | {"engine", "word_guided"},
+    pre_tokenizer=script_runs,
+    required=_required,
+    priority=1,
+)

@@ -13,12 +13,11 @@ import numpy as np
 
 from tokenizer_core import native
 from tokenizer_core.base.errors import InputError, say
-from tokenizer_core.base.unicode import code_points
 from tokenizer_core.formats.vocab_files import wordpiece_definition
 from tokenizer_core.tokenizer import components
 from tokenizer_core.tokenizer.pre_tokenizer import MAX_PRETOKEN, word_classes
 from tokenizer_core.tokenizer.pretoken_counts import PretokenCounts
-from tokenizer_core.training.bpe import Sequences, learn_merges, uses_after
+from tokenizer_core.training.bpe import Sequences, indices_in, learn_merges, uses_after
 from tokenizer_core.training.counts import Counts
 from tokenizer_core.training.options import DEFAULT_SPECIAL_TOKENS, TrainOptions
 from tokenizer_core.training.plan import (
@@ -89,9 +88,7 @@ def _pieces_and_uses(
     table: PretokenCounts, joining: list[str], wanted: int, plan: VocabularyPlan
 ) -> dict[str, int]:
     """Both forms of each joining character, and then the `wanted` merged pieces."""
-    symbol_of = np.full(0x110000, -1, np.int32)
-    symbol_of[code_points("".join(joining))] = np.arange(len(joining))
-    symbols = symbol_of[table.points]
+    symbols = indices_in(joining, table)
     continues = np.append(False, symbols[:-1] >= 0)[: len(symbols)] & (symbols >= 0)
     continues[table.starts[:-1]] = False
     np.add(symbols, len(joining), out=symbols, where=continues)
