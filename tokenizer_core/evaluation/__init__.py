@@ -1,1 +1,1 @@
-"""Figures about tokenizers, all from text that training did not see."""
+"""Metrics, costs and advice about tokenizers, measured on text that training did not see."""

@@ -1,6 +1,6 @@
-"""Which tokenizer to pick and why, what else a comparison found, and its warnings."""
+"""The words of a comparison: which tokenizer to pick and why, other findings, and warnings."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import ceil
 
 from tokenizer_core.base.errors import Message, say
@@ -10,52 +10,55 @@ from tokenizer_core.evaluation.metrics import Measurement
 from tokenizer_core.evaluation.ranking import Entries, MeasuredTokenizer, compute_of, quality_of
 from tokenizer_core.training.recipe import KINDS
 
-_ROUNDED_TO = 100_000
-_TRAINING_SHARE = 0.9
-_MUCH_SMALLER = 0.75
-COST_ALONE = say("This rests on cost alone.")
-
-_WORRYING_OVERLAP = 0.05
 NOTHING_HELD_OUT = say(
     "The corpus is one document, or copies of one, so no text could be held out and nothing was "
     "measured. Add more text, or bring a test file."
 )
+_COST_ALONE = say("This rests on cost alone.")
+
+_ROUNDED_TO = 100_000
+_TRAINING_SHARE = 0.9
+"""The share of a corpus that is left for training once the test text is held out."""
+_MUCH_SMALLER = 0.75
+"""A vocabulary is suggested for tight memory if it is at most this share of the pick's."""
+_WORRYING_OVERLAP = 0.05
 
 
 def decision(entries: Entries, model: Model) -> list[Message]:
-    """Nothing where there is no choice to make."""
-    able = sorted(ranking.contenders(entries), key=lambda entry: compute_of(entry, model).value)
-    if not able or len(entries) < 2:
+    """Say which tokenizer to pick for `model`. The list is empty if there is no choice to make."""
+    contenders = ranking.contenders(entries)
+    contenders.sort(key=lambda entry: compute_of(entry, model).value)
+    if not contenders or len(entries) < 2:
         return []
-    if len(able) == 1:
-        return [say("Pick {name}: the others lose or rewrite text.", name=able[0].name)]
+    if len(contenders) == 1:
+        return [say("Pick {name}: the others lose or rewrite text.", name=contenders[0].name)]
     if (pick := picked(entries, model)) is None:
         return [
             say(
                 "The test text is too small to name a winner. On it, {name} takes the least "
                 "compute per character for {model}. Add more text, or bring a test file.",
-                name=able[0].name,
+                name=contenders[0].name,
                 model=described(model),
             )
         ]
     return [
-        _on_cost(pick, able, model),
-        _on_quality(pick, entries, model),
-        *_on_memory(pick, able, model),
+        _cost_advice(pick, contenders, model),
+        _quality_advice(pick, entries, model),
+        *_memory_advice(pick, contenders, model),
     ]
 
 
 def picked(entries: Entries, model: Model) -> MeasuredTokenizer | None:
-    """The least compute. A tie goes to quality, and then to the smaller embeddings."""
+    """The one with the least compute. A tie goes to quality, then to the smaller vocabulary."""
     cheapest = ranking.least_compute(entries, model)
-    finest = ranking.best_quality(entries)
-    both = [entry for entry in cheapest if entry in finest]
+    best = ranking.best_quality(entries)
+    both = [entry for entry in cheapest if entry in best]
     return min(both or cheapest, key=lambda entry: entry.vocab_size, default=None)
 
 
-def _on_cost(pick: MeasuredTokenizer, able: Entries, model: Model) -> Message:
-    cheapest = ranking.least_compute(able, model)
-    runner_up = next((entry for entry in able if entry not in cheapest), None)
+def _cost_advice(pick: MeasuredTokenizer, contenders: Entries, model: Model) -> Message:
+    cheapest = ranking.least_compute(contenders, model)
+    runner_up = next((entry for entry in contenders if entry not in cheapest), None)
     if len(cheapest) == 1:
         choice = say("Pick {name} for {model}.", name=pick.name, model=described(model))
     else:
@@ -63,9 +66,9 @@ def _on_cost(pick: MeasuredTokenizer, able: Entries, model: Model) -> Message:
             "Pick {name} for {model}, though in compute {names} are too close to call.",
             name=pick.name,
             model=described(model),
-            names=names_of(cheapest),
+            names=_names_of(cheapest),
         )
-    if runner_up is None or (saving := -_more_compute(pick, runner_up, model)) <= 0:
+    if runner_up is None or (saving := -_extra_compute(pick, runner_up, model)) <= 0:
         return choice
     return say(
         "{choice} It takes {saving:.1%} less compute per character than the runner-up, {other}, "
@@ -77,16 +80,8 @@ def _on_cost(pick: MeasuredTokenizer, able: Entries, model: Model) -> Message:
     )
 
 
-def _more_compute(entry: MeasuredTokenizer, other: MeasuredTokenizer, model: Model) -> float:
-    return compute_of(entry, model).value / compute_of(other, model).value - 1
-
-
-def _millions(entry: MeasuredTokenizer, model: Model) -> float:
-    return embedding_params(model, entry.vocab_size) / 1e6
-
-
 def _embeddings_against(pick: MeasuredTokenizer, other: MeasuredTokenizer, model: Model) -> Message:
-    more = _millions(pick, model) - _millions(other, model)
+    more = _embedding_millions(pick, model) - _embedding_millions(other, model)
     if abs(more) < 0.05:
         return say("about as many embedding parameters")
     if more > 0:
@@ -94,34 +89,52 @@ def _embeddings_against(pick: MeasuredTokenizer, other: MeasuredTokenizer, model
     return say("{count:,.1f} M fewer embedding parameters", count=-more)
 
 
-def _on_quality(pick: MeasuredTokenizer, entries: Entries, model: Model) -> Message:
+def _quality_advice(pick: MeasuredTokenizer, entries: Entries, model: Model) -> Message:
+    def alternative(best: Entries) -> Message:
+        ahead = [entry for entry in best if quality_of(entry).beats(quality_of(pick))]
+        other = min(ahead, key=lambda entry: compute_of(entry, model).value)
+        return say(
+            "Pick {name} if quality matters more than cost: its estimate is {gain:.1%} better, at "
+            "{ratio:.2f} times the compute.",
+            name=other.name,
+            gain=1 - quality_of(other).value / quality_of(pick).value,
+            ratio=1 + _extra_compute(other, pick, model),
+        )
+
+    return quality_verdict(pick, entries, _names_of, alternative)
+
+
+def quality_verdict(
+    pick: MeasuredTokenizer | None,
+    entries: Entries,
+    names_of: Callable[[Entries], Message | str],
+    alternative: Callable[[Entries], Message],
+) -> Message:
+    """Say how the pick of a comparison or a sweep stands in quality among `entries`.
+
+    Both callbacks get the best in quality. `names_of` lists them, and `alternative` suggests one
+    of them if the pick is not among them.
+    """
     scored = ranking.estimated(entries)
     if len(scored) < 2 or pick not in scored:
-        return COST_ALONE
-    if not (finest := ranking.best_quality(entries)):
-        return why_cost_alone(scored)
-    if finest == [pick]:
+        return _COST_ALONE
+    if not (best := ranking.best_quality(scored)):
+        return _why_cost_alone(scored)
+    if best == [pick]:
         return say("It has the best quality estimate too.")
-    tie = say("In quality, {names} are too close to call.", names=names_of(finest))
-    if pick in finest:
+    tie = say("In quality, {names} are too close to call.", names=names_of(best))
+    if pick in best:
         return tie
-    ahead = [entry for entry in finest if quality_of(entry).beats(quality_of(pick))]
-    other = min(ahead, key=lambda entry: compute_of(entry, model).value)
-    instead = say(
-        "Pick {name} if quality matters more than cost: its estimate is {gain:.1%} better, at "
-        "{ratio:.2f} times the compute.",
-        name=other.name,
-        gain=1 - quality_of(other).value / quality_of(pick).value,
-        ratio=1 + _more_compute(other, pick, model),
-    )
-    return say("{first} {second}", first=instead, second=tie) if finest[1:] else instead
+    if len(best) == 1:
+        return alternative(best)
+    return say("{first} {second}", first=alternative(best), second=tie)
 
 
-def why_cost_alone(scored: Entries) -> Message:
-    """For estimates that cannot be ranked: why, and what would do."""
+def _why_cost_alone(scored: Entries) -> Message:
+    """Explain why the quality estimates cannot be ranked, and what would make that possible."""
     learned = scored[0].metrics.bits_per_byte_characters
     if learned is None or not ranking.are_alike(scored):
-        return COST_ALONE
+        return _COST_ALONE
     if not ranking.is_rough(learned):
         return say("This rests on cost alone: the test text is too small to rank quality.")
     if scored[0].measurement.is_from_sample:
@@ -140,8 +153,8 @@ def why_cost_alone(scored: Entries) -> Message:
     )
 
 
-def _on_memory(pick: MeasuredTokenizer, able: Entries, model: Model) -> list[Message]:
-    smallest = min(able, key=lambda entry: entry.vocab_size)
+def _memory_advice(pick: MeasuredTokenizer, contenders: Entries, model: Model) -> list[Message]:
+    smallest = min(contenders, key=lambda entry: entry.vocab_size)
     if smallest.vocab_size > _MUCH_SMALLER * pick.vocab_size:
         return []
     return [
@@ -149,23 +162,27 @@ def _on_memory(pick: MeasuredTokenizer, able: Entries, model: Model) -> list[Mes
             "Pick {name} if memory is tight: {least:,.1f} M embedding parameters against "
             "{most:,.1f} M, at {ratio:.2f} times the compute.",
             name=smallest.name,
-            least=_millions(smallest, model),
-            most=_millions(pick, model),
-            ratio=1 + _more_compute(smallest, pick, model),
+            least=_embedding_millions(smallest, model),
+            most=_embedding_millions(pick, model),
+            ratio=1 + _extra_compute(smallest, pick, model),
         )
     ]
 
 
-def kind_label(kind: str) -> Message | str:
-    return KINDS[kind].label if kind in KINDS else kind
+def _extra_compute(entry: MeasuredTokenizer, other: MeasuredTokenizer, model: Model) -> float:
+    return compute_of(entry, model).value / compute_of(other, model).value - 1
 
 
-def findings(entries: Sequence[MeasuredTokenizer]) -> list[Message]:
-    """What is worth saying besides the decision."""
+def _embedding_millions(entry: MeasuredTokenizer, model: Model) -> float:
+    return embedding_params(model, entry.vocab_size) / 1e6
+
+
+def findings(entries: Entries) -> list[Message]:
+    """Report on compression and out-of-vocabulary text. This follows the decision."""
     measured = [entry for entry in entries if entry.metrics.tokens]
     if not measured:
         return []
-    found = [_compression(measured)]
+    found = [_compression_finding(measured)]
     most_oov = max(measured, key=lambda entry: entry.metrics.oov_rate or 0)
     if not most_oov.metrics.oov_rate:
         found.append(say("Nothing in the test text is out of vocabulary."))
@@ -182,7 +199,7 @@ def findings(entries: Sequence[MeasuredTokenizer]) -> list[Message]:
     return found
 
 
-def _compression(entries: Sequence[MeasuredTokenizer]) -> Message:
+def _compression_finding(entries: Entries) -> Message:
     if len(entries) == 1:
         ratio = entries[0].metrics.chars_per_token or 0
         return say(
@@ -196,7 +213,7 @@ def _compression(entries: Sequence[MeasuredTokenizer]) -> Message:
     if len(best) > 1:
         return say(
             "{names} tie for the fewest tokens, at about {ratio:.2f} characters a token.",
-            names=names_of(best),
+            names=_names_of(best),
             ratio=ratio,
         )
     worst = max(entries, key=lambda entry: entry.metrics.tokens or 0)
@@ -221,24 +238,43 @@ def _compression(entries: Sequence[MeasuredTokenizer]) -> Message:
     )
 
 
-def warnings(entries: Sequence[MeasuredTokenizer], overlap: float | None) -> list[Message]:
-    """`overlap` is the share of the test lines that training also saw, where that is known."""
+def warnings(entries: Entries, overlap: float | None) -> list[Message]:
+    """Warn of lost text, poor compression and a test text that cannot be trusted.
+
+    `overlap` is the share of the test lines that training also saw, where that is known.
+    """
     if not entries:
         return []
     test = entries[0].measurement
     if not test.documents:
         return [NOTHING_HELD_OUT]
-    found = [warning for entry in entries if (warning := _loss(entry))]
+    found = [warning for entry in entries if (warning := _loss_warning(entry))]
     learners = [entry for entry in entries if entry.kind not in KINDS or KINDS[entry.kind].learns]
     if poor := [entry for entry in learners if round(entry.metrics.chars_per_token or 1, 2) < 1]:
         found.append(
             say(
                 "Under one character a token: {names}. Characters that a vocabulary lacks take "
                 "several tokens each; a larger vocabulary or corpus would hold more of them.",
-                names=names_of(poor),
+                names=_names_of(poor),
             )
         )
     return [*found, *small_test(test), *overlapping(overlap)]
+
+
+def _loss_warning(entry: MeasuredTokenizer) -> Message | None:
+    if lost := entry.metrics.lost_rate:
+        return say(
+            "{name} loses {share} of the test characters, so it cannot win on compression.",
+            name=entry.name,
+            share=percent(lost),
+        )
+    if (exact := entry.metrics.round_trip_rate) is not None and exact < 1:
+        return say(
+            "{name} rewrites text: {share} of the test documents do not decode to themselves.",
+            name=entry.name,
+            share=percent(1 - exact),
+        )
+    return None
 
 
 def small_test(test: Measurement) -> list[Message]:
@@ -269,35 +305,23 @@ def overlapping(overlap: float | None) -> list[Message]:
     ]
 
 
-def _loss(entry: MeasuredTokenizer) -> Message | None:
-    if lost := entry.metrics.lost_rate:
-        return say(
-            "{name} loses {share} of the test characters, so it cannot win on compression.",
-            name=entry.name,
-            share=percent(lost),
-        )
-    if (exact := entry.metrics.round_trip_rate) is not None and exact < 1:
-        return say(
-            "{name} rewrites text: {share} of the test documents do not decode to themselves.",
-            name=entry.name,
-            share=percent(1 - exact),
-        )
-    return None
+def kind_label(kind: str) -> Message | str:
+    return KINDS[kind].label if kind in KINDS else kind
 
 
 def percent(rate: float) -> str:
-    """A small rate is never rounded to 0%, nor a large one to 100%."""
+    """Format a rate, without rounding a small one to 0% or a large one to 100%."""
     if 0 < rate < 0.00005:
         return "<0.01%"
     return ">99.99%" if 0.99995 <= rate < 1 else f"{rate:.2%}"
 
 
-def names_of(entries: Sequence[MeasuredTokenizer]) -> Message | str:
+def _names_of(entries: Entries) -> Message | str:
     return listed([entry.name for entry in entries])
 
 
 def listed(names: Sequence[Message | str]) -> Message | str:
-    """Semicolons part them, since a run's name often has a comma."""
+    """Join names as "a; b and c". It uses semicolons because a run's name often has a comma."""
     start = names[0]
     for name in names[1:-1]:
         start = say("{first}; {next}", first=start, next=name)

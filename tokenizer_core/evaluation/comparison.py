@@ -1,4 +1,8 @@
-"""Tokenizers side by side on one test text."""
+"""Comparing tokenizers on one test text.
+
+`compare` reads the corpus once (`prepare`), trains and measures each kind (`train_and_measure`),
+and adds the quality estimate. `evaluate` only measures. Both end in a table and advice.
+"""
 
 import os
 import random
@@ -12,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from tokenizer_core.base import processes
-from tokenizer_core.base.errors import Message, say
+from tokenizer_core.base.errors import Message, check_choice, say
 from tokenizer_core.base.progress import Progress, Stage, at_stage, silent
 from tokenizer_core.base.resources import Resources, release_memory, using
 from tokenizer_core.corpus.corpus import Batches, Documents, batches_of
@@ -26,7 +30,6 @@ from tokenizer_core.corpus.documents import (
 )
 from tokenizer_core.corpus.sampling import TEST_BYTES, Holdout, Sample
 from tokenizer_core.evaluation import advice, ranking
-from tokenizer_core.evaluation.advice import decision
 from tokenizer_core.evaluation.cost import Model
 from tokenizer_core.evaluation.fairness import per_language
 from tokenizer_core.evaluation.metrics import (
@@ -38,13 +41,14 @@ from tokenizer_core.evaluation.metrics import (
     read_gold,
 )
 from tokenizer_core.evaluation.ngram_model import estimate_quality
-from tokenizer_core.evaluation.ranking import MeasuredTokenizer, distinct, rows_of
+from tokenizer_core.evaluation.ranking import MeasuredTokenizer
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 from tokenizer_core.training.counts import Counts
 from tokenizer_core.training.memory import kinds_at_once, sample_within
 from tokenizer_core.training.options import TrainOptions
 from tokenizer_core.training.recipe import (
     DEFAULT_KINDS,
+    KINDS,
     Recipe,
     check_options,
     kinds_named,
@@ -60,13 +64,13 @@ from tokenizer_core.training.trainer import (
     train_recipe,
 )
 
-_MEASURING_STEP = "test text"
-
-_MEASURING_KERNELS = ("merges", "ngrams", "pieces", "tries", "words")
 ONLY_THE_START = say(
     "The test text is long, so only its start was used: up to {count:,} characters.",
     count=TEST_BYTES,
 )
+_MEASURING_STEP = "test text"
+_MEASURING_KERNELS = ("merges", "ngrams", "pieces", "tries", "words")
+"""The kernel modules that measuring needs. They are compiled while the corpus is read."""
 
 SAMPLED_SENTENCES = 1000
 _SENTENCE_END = re.compile(
@@ -77,21 +81,157 @@ _WIDE = re.compile("[\u2e80-\U0003ffff]")
 
 @dataclass(frozen=True)
 class Comparison:
+    """The result of `compare` or `evaluate`."""
+
     tokenizers: dict[str, Tokenizer]
-    """By name: the very ones that were measured, ready to export."""
+    """The tokenizers that were measured, by name. They are ready to export."""
     rows: list[dict[str, Any]]
-    """A row for each, with the fields of docs/metrics.md."""
+    """A row for each tokenizer, with the fields of docs/metrics.md."""
     findings: list[str]
-    """Which to pick, and then what else was found."""
+    """Sentences that say which tokenizer to pick, and then what else was found."""
     warnings: list[str]
     entries: list[MeasuredTokenizer] = field(repr=False)
     test: Sequence[str] = field(repr=False)
     best: dict[str, list[str]] = field(default_factory=dict)
-    """For quality, compression and compute: the names that cannot be told apart."""
+    """For each of quality, compression and compute, the names of those that tie for the best."""
+
+
+def compare(
+    corpus: Iterable[str],
+    kinds: Sequence[str] = DEFAULT_KINDS,
+    options: TrainOptions | None = None,
+    *,
+    test: Iterable[str] | None = None,
+    gold: str | os.PathLike[str] | None = None,
+    others: Sequence[Tokenizer] = (),
+    model: Model | None = None,
+    max_memory: int | str | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silent,
+) -> Comparison:
+    """Train several kinds of tokenizer on one corpus, and measure them on the same test text.
+
+    Args:
+        corpus: A `Corpus`, or any iterable of documents.
+        kinds: The algorithms to train. If only some fail, each of those gives a warning.
+        options: The size, the special tokens and so on. One that no kind can apply is refused.
+        test: The documents to measure on. Without them, a tenth of `corpus` is held out.
+        gold: A file for word F1, with a sentence a line and spaces between words. Without it,
+            jieba's words are the reference.
+        others: Existing tokenizers to measure beside those that are trained.
+        model: The model that the costs and the advice are for. The default is GPT-2.
+        max_memory: A budget in bytes, or a string such as "4GB". A larger corpus is sampled.
+        scheduler: The address of a Dask scheduler that is to read the text, or "local".
+        progress: Called with a step, a stage and sometimes a fraction.
+
+    Returns:
+        A `Comparison`, with the `tokenizers` by name, their metrics in `rows`, the `best` for each
+        figure, and the `findings` and `warnings`.
+
+    >>> comparison = compare(corpus, ["char", "bpe"], TrainOptions(vocab_size=3000))
+    >>> [row["name"] for row in comparison.rows], comparison.best["compression"]
+    (['char', 'bpe'], ['bpe'])
+    >>> comparison.tokenizers["bpe"].vocab_size
+    3000
+    """
+    recipes, option_warnings = checked_recipes(kinds, options)
+    with using(max_memory, scheduler) as resources:
+        training = TrainingRequest(recipes, resources, progress)
+        gold_words = read_gold(gold) if gold else None
+        found = train_and_measure(training, corpus, test, Receiver(), gold_words, others)
+    release_memory()  # The quality estimate needs the memory that the counts took.
+    tokenizers = [candidate.tokenizer for candidate in found.candidates]
+    measured = [candidate.measurement for candidate in found.candidates]
+    progress("quality", Stage.MEASURING)
+    measurements = list(estimate_quality(tokenizers, measured, found.sample, found.test, resources))
+    progress("quality", Stage.DONE)
+    overlap = found.candidates[0].overlap
+    warnings = [*found.warnings, *option_warnings]
+    comparison = _comparison_of(tokenizers, measurements, model, warnings, overlap, found.test)
+    if groups := found.languages:
+        for row, languages in zip(comparison.rows, per_language(tokenizers, groups), strict=True):
+            row["languages"] = languages
+    return comparison
+
+
+def evaluate(
+    tokenizers: Sequence[Tokenizer],
+    test: Iterable[str],
+    *,
+    gold: str | os.PathLike[str] | None = None,
+    model: Model | None = None,
+    max_memory: int | str | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silent,
+) -> Comparison:
+    """Measure existing tokenizers on a test text.
+
+    Args:
+        tokenizers: What `train` or `load` returned.
+        test: A `Corpus`, or any iterable of documents. It is read once, however long it is.
+        gold: A file for word F1, with a sentence a line and spaces between words. Without it,
+            jieba's words are the reference.
+        model: The model that the costs and the advice are for. The default is GPT-2.
+        max_memory: A budget in bytes, or a string such as "4GB".
+        scheduler: The address of a Dask scheduler that is to read the text, or "local".
+        progress: Called with a step, a stage and sometimes a fraction.
+
+    Returns:
+        A `Comparison`, as from `compare`. It has no quality estimate, which needs training text.
+
+    >>> tokenizer = train(["北京欢迎你"] * 9, "bpe")
+    >>> (row,) = evaluate([tokenizer], ["北京欢迎你", "北京欢迎你"]).rows
+    >>> row["tokens"], row["chars_per_token"], row["lost_rate"]
+    (2, 5.0, 0.0)
+    """
+    with using(max_memory, scheduler) as resources:
+        gold_words = read_gold(gold) if gold else None
+        report = at_stage(Stage.MEASURING, [_MEASURING_STEP], progress)
+        measurements = measure_all(tokenizers, test, gold_words, resources, report)
+    progress(_MEASURING_STEP, Stage.DONE)
+    return _comparison_of(tokenizers, measurements, model)
+
+
+def _comparison_of(
+    tokenizers: Sequence[Tokenizer],
+    measurements: Sequence[Measurement],
+    model: Model | None,
+    warnings: Sequence[Message] = (),
+    overlap: float | None = None,
+    test: Sequence[str] = (),
+) -> Comparison:
+    model = model or Model()
+    named = dict(zip(ranking.distinct([each.name for each in tokenizers]), tokenizers, strict=True))
+    entries = [
+        MeasuredTokenizer(name, tokenizer.kind, tokenizer.vocab_size, measurement)
+        for (name, tokenizer), measurement in zip(named.items(), measurements, strict=True)
+    ]
+    return Comparison(
+        tokenizers=named,
+        rows=ranking.rows_of(entries, model),
+        findings=list(map(str, [*advice.decision(entries, model), *advice.findings(entries)])),
+        warnings=list(map(str, [*warnings, *advice.warnings(entries, overlap)])),
+        entries=entries,
+        test=test,
+        best=ranking.best(entries, model),
+    )
+
+
+def checked_recipes(
+    kinds: Sequence[str], options: TrainOptions | None
+) -> tuple[list[Recipe], list[Message]]:
+    """A recipe for each kind, and a warning for each option that only some of them apply."""
+    options = options or TrainOptions()
+    for kind in [kinds] if isinstance(kinds, str) else kinds:
+        check_choice("kinds", kind, KINDS)
+    warnings = check_options(kinds_named(kinds), options)
+    return recipes_of(kinds, options), warnings
 
 
 @dataclass(frozen=True)
 class Candidate:
+    """One tokenizer of a comparison, with its measurement."""
+
     tokenizer: Tokenizer
     measurement: Measurement
     overlap: float
@@ -110,42 +250,6 @@ class TrainedCandidates:
     """The test text by language, if all of it was kept and has a language."""
 
 
-def compare(
-    corpus: Iterable[str],
-    kinds: Sequence[str] = DEFAULT_KINDS,
-    options: TrainOptions | None = None,
-    *,
-    test: Iterable[str] | None = None,
-    gold: str | os.PathLike[str] | None = None,
-    others: Sequence[Tokenizer] = (),
-    model: Model | None = None,
-    max_memory: int | str | None = None,
-    scheduler: str | None = None,
-    progress: Progress = silent,
-) -> Comparison:
-    """Train each kind and measure it on `test`, or else on a tenth of `corpus` held out."""
-    options = options or TrainOptions()
-    partly_used = check_options(kinds_named(kinds), options)
-    recipes = recipes_of(kinds, options)
-    with using(max_memory, scheduler) as resources:
-        training = TrainingRequest(recipes, resources, progress)
-        gold_words = read_gold(gold) if gold else None
-        found = train_and_measure(training, corpus, test, Receiver(), gold_words, others)
-    release_memory()  # The tables of counts are gone, and the estimate takes their place.
-    tokenizers = [candidate.tokenizer for candidate in found.candidates]
-    plain = [candidate.measurement for candidate in found.candidates]
-    progress("quality", Stage.MEASURING)
-    measurements = list(estimate_quality(tokenizers, plain, found.sample, found.test, resources))
-    progress("quality", Stage.DONE)
-    overlap = found.candidates[0].overlap
-    warnings = [*found.warnings, *partly_used]
-    comparison = _comparison(tokenizers, measurements, model, warnings, overlap, found.test)
-    if groups := found.languages:
-        for row, languages in zip(comparison.rows, per_language(tokenizers, groups), strict=True):
-            row["languages"] = languages
-    return comparison
-
-
 def train_and_measure(
     training: TrainingRequest,
     corpus: Iterable[str],
@@ -154,7 +258,7 @@ def train_and_measure(
     gold: MeasuredText | None = None,
     others: Sequence[Tokenizer] = (),
 ) -> TrainedCandidates:
-    """A comparison up to the quality estimate, which the app leaves until it has shown the rest.
+    """Do all of a comparison but the quality estimate, which is slow and which the app runs later.
 
     Each kind is measured, and given to `receiver`, as soon as it is trained. The exception is a
     long test text, which is read once for all tokenizers at the end.
@@ -194,63 +298,21 @@ def train_and_measure(
     )
 
 
-def evaluate(
-    tokenizers: Sequence[Tokenizer],
-    test: Iterable[str],
-    *,
-    gold: str | os.PathLike[str] | None = None,
-    model: Model | None = None,
-    max_memory: int | str | None = None,
-    scheduler: str | None = None,
-    progress: Progress = silent,
-) -> Comparison:
-    """Measure tokenizers on `test`. With no training text, there is no quality estimate."""
-    with using(max_memory, scheduler) as resources:
-        gold_words = read_gold(gold) if gold else None
-        report = at_stage(Stage.MEASURING, [_MEASURING_STEP], progress)
-        measurements = measure_all(tokenizers, test, gold_words, resources, report)
-    progress(_MEASURING_STEP, Stage.DONE)
-    return _comparison(tokenizers, measurements, model)
-
-
-def _comparison(
-    tokenizers: Sequence[Tokenizer],
-    measurements: Sequence[Measurement],
-    model: Model | None,
-    warnings: Sequence[Message] = (),
-    overlap: float | None = None,
-    test: Sequence[str] = (),
-) -> Comparison:
-    model = model or Model()
-    named = dict(zip(distinct([each.name for each in tokenizers]), tokenizers, strict=True))
-    entries = [
-        MeasuredTokenizer(name, tokenizer.kind, tokenizer.vocab_size, measurement)
-        for (name, tokenizer), measurement in zip(named.items(), measurements, strict=True)
-    ]
-    return Comparison(
-        tokenizers=named,
-        rows=rows_of(entries, model),
-        findings=list(map(str, [*decision(entries, model), *advice.findings(entries)])),
-        warnings=list(map(str, [*warnings, *advice.warnings(entries, overlap)])),
-        entries=entries,
-        test=test,
-        best=ranking.best(entries, model),
-    )
-
-
 class HeldOut(Batches):
     """Test text that an earlier pass held out of the corpus. It is used whole, however long."""
 
 
 @dataclass(frozen=True)
 class Prepared:
+    """What one pass over a corpus gives: the counts to train on, and the text to test on."""
+
     counts: Counts
     sample: Sample
-    """Some of the training text, for the quality estimate."""
+    """A sample of the training text, for the quality estimate."""
     test_batches: list[Batch]
     """The test text, or the start of a long one."""
     long_test: Iterable[str] | None
-    """All of a long test text. It can be read only once."""
+    """The whole test text, if it is too long to keep in memory. It can be read only once."""
     overlap: float
     """The share of the lines of `test` that the training text has too."""
 
@@ -262,21 +324,23 @@ class Prepared:
 def prepare(
     training: TrainingRequest, corpus: Iterable[str], test: Iterable[str] | None
 ) -> Prepared:
-    """With no `test`, a tenth of the corpus is held out."""
+    """Read the corpus once. With no `test`, a tenth of it is held out."""
     batches, long_test = start_of(() if test is None else test)
     holdout = Holdout() if test is None else None
-    survey = TrainingPass(training.start_counting(), holdout, sample_within(training.resources))
-    training.read(corpus, survey, _MEASURING_KERNELS)
-    survey.finish()
-    counts = training.finish_counting(survey.counting)
+    corpus_pass = TrainingPass(
+        training.start_counting(), holdout, sample_within(training.resources)
+    )
+    training.read(corpus, corpus_pass, _MEASURING_KERNELS)
+    corpus_pass.finish()
+    counts = training.finish_counting(corpus_pass.counting)
     if holdout:
         batches = holdout.batches
-    overlap = survey.seen.share_of(list(texts_in(batches)))
-    return Prepared(counts, survey.sample, batches, long_test, overlap)
+    overlap = corpus_pass.seen.share_of(list(texts_in(batches)))
+    return Prepared(counts, corpus_pass.sample, batches, long_test, overlap)
 
 
 def start_of(test: Iterable[str]) -> tuple[list[Batch], Iterable[str] | None]:
-    """The first documents; and if more follow, all of them."""
+    """Read the start of a test text. Also returns all of the text, or None if no more follows."""
     if isinstance(test, HeldOut):
         return list(test.batches()), None
     documents = unbatched(batches_of(test))
@@ -289,18 +353,19 @@ def start_of(test: Iterable[str]) -> tuple[list[Batch], Iterable[str] | None]:
 
 
 def sample_of(training_text: Iterable[str], resources: Resources) -> Sample:
-    """The excerpt that `prepare` takes, for a quality estimate that is made later."""
+    """The same sample that `prepare` takes, for a quality estimate that is made later."""
     return sample_within(resources).filled_from(batches_of(training_text))
 
 
 def most_disputed(
     tokenizers: Sequence[Tokenizer], documents: Iterable[str], count: int = 5
 ) -> list[str]:
-    """The sentences of a seeded sample in which the tokenizers differ at the most places."""
-    # One that never joins characters would disagree with every other everywhere.
-    rivals = [tokenizer for tokenizer in tokenizers if tokenizer.definition.joins_characters]
-    tokenizers = rivals if len(rivals) > 1 else tokenizers
+    """The sentences on whose token boundaries the tokenizers disagree most, of a seeded sample."""
+    # A tokenizer that never joins characters would disagree with the others everywhere.
+    joining = [tokenizer for tokenizer in tokenizers if tokenizer.definition.joins_characters]
+    tokenizers = joining if len(joining) > 1 else tokenizers
     every = (part.strip() for text in documents for part in _SENTENCE_END.split(text))
+    # A sentence should fill about a line of the screen, where a wide character takes two columns.
     sentences = [s for s in dict.fromkeys(every) if 20 <= len(s) + len(_WIDE.findall(s)) <= 70]
     if len(tokenizers) < 2 or not sentences:
         return []
@@ -309,6 +374,7 @@ def most_disputed(
     votes = np.zeros(lengths.sum() + 1, np.int64)
     for tokenizer in tokenizers:
         votes[np.unique(tokenizer.tokenize(sentences).ends)] += 1
+    # At each position, this counts the pairs of tokenizers of which only one ends a token there.
     disputes = (votes * (len(tokenizers) - votes))[1:]
     scores = np.add.reduceat(disputes, np.cumsum(lengths) - lengths) / lengths
     return [sentences[i] for i in np.argsort(-scores, kind="stable")[:count] if scores[i]]

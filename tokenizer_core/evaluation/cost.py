@@ -9,21 +9,38 @@ from tokenizer_core.base.errors import Message, check_range, say
 
 BYTES_PER_PARAMETER = {"fp32": 4.0, "bf16": 2.0, "int8": 1.0, "4-bit": 0.5}
 TRAINING_BYTES_PER_PARAMETER = 16.0
-"""Mixed-precision Adam: weight and gradient in 2 bytes, a master copy and two moments in 4."""
+"""Mixed-precision Adam takes 2 bytes each for the weight and its gradient, and 4 each for the
+master copy and the two moments."""
 LIMITS = {"hidden_size": 1_000_000, "layers": 10_000, "context": 100_000_000}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Model:
-    """The model that a tokenizer is for. The defaults are GPT-2's."""
+    """The transformer that a tokenizer is for. Costs and advice depend on it.
+
+    The defaults are GPT-2's. Pass it as `model` to `compare`, `evaluate` or `sweep`.
+
+    Args:
+        hidden_size: The model's width, which is also the length of an embedding.
+        layers: Its depth.
+        context: Its context length, in tokens.
+        tied: Whether the output layer shares the input embeddings.
+        layer_size: A layer's parameters, divided by the square of the hidden size.
+
+    Returns:
+        A frozen value. A size that is out of range is refused with an `InputError`.
+
+    >>> model = Model(hidden_size=4096, layers=32, tied=False)
+    >>> (row,) = evaluate([bpe], ["我爱北京天安门"], model=model).rows
+    >>> row["embedding_params"] == 2 * 4096 * bpe.vocab_size
+    True
+    """
 
     hidden_size: int = 768
     layers: int = 12
     context: int = 1024
     tied: bool = True
-    """Whether the output layer shares the input embeddings."""
     layer_size: float = 12.0
-    """A layer's parameters over the square of the hidden size."""
 
     def __post_init__(self) -> None:
         for name, most in {**LIMITS, "layer_size": 100_000}.items():
@@ -65,15 +82,18 @@ def embedding_params(model: Model, vocab_size: int) -> int:
 
 
 def flops_per_token(model: Model, vocab_size: Any) -> Any:
-    """Forward and backward. The output layer is a product, tied or not; a lookup costs nothing."""
+    """The FLOPs of the forward and the backward pass. `vocab_size` may be an array.
+
+    The output layer counts whether or not it is tied. Looking up an embedding costs nothing.
+    """
     products = body_params(model) + vocab_size * model.hidden_size
     return 6 * products + 12 * model.layers * model.hidden_size * model.context
 
 
 def scaling_law_size(model: Model, flops: float) -> int:
-    """The size with the lowest loss for so much training, by the fit of Tao et al. 2024 (eq. 8).
+    """The vocabulary size with the lowest loss for `flops` of training, by Tao et al. 2024, eq. 8.
 
-    They fitted it on English. It takes parameters in millions and tokens in billions.
+    They fitted the law on English. It takes parameters in millions and tokens in billions.
     """
     sizes = np.geomspace(256, 4_000_000, 10_000)
     embeddings = sizes * model.hidden_size
@@ -85,7 +105,7 @@ def scaling_law_size(model: Model, flops: float) -> int:
 def costs(
     model: Model, vocab_size: int, chars_per_token: float | None, baseline: float = 1.0
 ) -> dict[str, float | None]:
-    """`baseline` is the characters per token of `char`."""
+    """The cost fields of a row. `baseline` is the characters per token of the `char` kind."""
     params = embedding_params(model, vocab_size)
     ratio = chars_per_token
     return {

@@ -1,4 +1,4 @@
-"""What each language pays for the same text."""
+"""Fairness across languages: how many tokens each one needs for the same text."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -18,6 +18,7 @@ from tokenizer_core.evaluation.ranking import distinct
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
 MOSTLY_LOST = 0.5
+"""A language is flagged if a tokenizer loses more than this share of its characters."""
 _STEP = "parallel text"
 
 
@@ -28,15 +29,66 @@ def languages(
     reference: str | None = None,
     progress: Progress = silent,
 ) -> dict[str, Any]:
-    """Each language's tokens on a parallel text, against those of `reference` or English."""
+    """Measure how many tokens each language needs for the same text.
+
+    Args:
+        tokenizers: What `train` or `load` returned.
+        parallel: A table with a column for each language, or a folder of line-aligned files.
+        reference: The language that the others are compared with. The default is English, or else
+            the first language.
+        progress: Called with a step, a stage and sometimes a fraction.
+
+    Returns:
+        A dict with the `reference`, the `lines` that were measured, `lines_left_out`, and a row for
+        each of the `tokenizers`. A row has its `gini`, and under `languages` the metrics and the
+        `premium` of each language: its tokens divided by those of the reference.
+
+    >>> from pathlib import Path
+    >>> _ = Path("parallel.csv").write_text("en,zh\\nHi,你好\\n", "utf-8")
+    >>> (row,) = languages([train(["Hi"], "byte")], "parallel.csv")["tokenizers"]
+    >>> {each["language"]: each["premium"] for each in row["languages"]}
+    {'en': 1.0, 'zh': 3.0}
+    """
     text = read_parallel(list_files([Path(parallel).expanduser()]))
     result = on_parallel(tokenizers, text, reference, progress)
     progress(_STEP, Stage.DONE)
     return result
 
 
+def on_parallel(
+    tokenizers: Sequence[Tokenizer],
+    parallel: ParallelText,
+    reference: str | None,
+    progress: Progress = silent,
+) -> dict[str, Any]:
+    """The same as `languages`, for a parallel text that has been read already."""
+    reference = reference_of(list(parallel), reference)
+    lines = fair_lines(tokenizers, parallel)
+    names = distinct([tokenizer.name for tokenizer in tokenizers])
+    rows = []
+    for name, own in zip(names, per_language(tokenizers, lines, progress), strict=True):
+        base = next(row["tokens"] for row in own if row["language"] == reference)
+        with_premium = [row | {"premium": row["tokens"] / base if base else None} for row in own]
+        lost = [row["language"] for row in own if row["mostly_lost"]]
+        rows.append(
+            {
+                "name": name,
+                "gini": gini([row["tokens"] for row in own]),
+                "mostly_lost": lost,
+                "languages": with_premium,
+            }
+        )
+    used = len(lines[reference])
+    return {
+        "reference": reference,
+        "lines": used,
+        "lines_left_out": len(parallel[reference]) - used,
+        "tokenizers": rows,
+    }
+
+
 def reference_of(names: Sequence[str], asked: str | None = None) -> str:
-    """The one that was asked for, by any of its names. Otherwise English, or else the first."""
+    """Find `asked` among `names`, by any of its names. The default is English, or the first."""
     found = matched([asked or "en"], names).get(asked or "en")
     if asked is not None and not found:
         check_choice("reference", asked, names)
@@ -57,38 +109,6 @@ def fair_lines(tokenizers: Sequence[Tokenizer], parallel: ParallelText) -> Paral
     return lines
 
 
-def on_parallel(
-    tokenizers: Sequence[Tokenizer],
-    parallel: ParallelText,
-    reference: str | None,
-    progress: Progress = silent,
-) -> dict[str, Any]:
-    """What `languages` gives, for a parallel text that has been read."""
-    reference = reference_of(list(parallel), reference)
-    lines = fair_lines(tokenizers, parallel)
-    names = distinct([tokenizer.name for tokenizer in tokenizers])
-    rows = []
-    for name, each in zip(names, per_language(tokenizers, lines, progress), strict=True):
-        base = next(row["tokens"] for row in each if row["language"] == reference)
-        with_premium = [row | {"premium": row["tokens"] / base if base else None} for row in each]
-        lost = [row["language"] for row in each if row["mostly_lost"]]
-        rows.append(
-            {
-                "name": name,
-                "gini": gini([row["tokens"] for row in each]),
-                "mostly_lost": lost,
-                "languages": with_premium,
-            }
-        )
-    used = len(lines[reference])
-    return {
-        "reference": reference,
-        "lines": used,
-        "lines_left_out": len(parallel[reference]) - used,
-        "tokenizers": rows,
-    }
-
-
 def per_language(
     tokenizers: Sequence[Tokenizer], texts: Mapping[str, Sequence[str]], progress: Progress = silent
 ) -> list[list[dict[str, Any]]]:
@@ -96,23 +116,16 @@ def per_language(
     rows: list[list[dict[str, Any]]] = [[] for _ in tokenizers]
     for done, (language, documents) in enumerate(texts.items()):
         progress(_STEP, Stage.MEASURING, done / len(texts))
-        for place, measured in enumerate(measure_all(tokenizers, documents)):
-            flag = (measured.metrics.lost_rate or 0) > MOSTLY_LOST
-            rows[place].append(
-                {"language": language, **storage.to_plain(measured.metrics), "mostly_lost": flag}
+        for index, measured in enumerate(measure_all(tokenizers, documents)):
+            is_lost = (measured.metrics.lost_rate or 0) > MOSTLY_LOST
+            rows[index].append(
+                {"language": language, **storage.to_plain(measured.metrics), "mostly_lost": is_lost}
             )
     return rows
 
 
-def tokens_for_corpus(rows: Sequence[Mapping[str, Any]], sizes: Mapping[str, int]) -> float | None:
-    """From a row of `per_language` and the characters of each language. None if text is lost."""
-    if not rows or any(row["mostly_lost"] or not row["chars_per_token"] for row in rows):
-        return None
-    return sum(sizes.get(row["language"], 0) / row["chars_per_token"] for row in rows)
-
-
 def gini(totals: Sequence[int]) -> float | None:
-    """0 when all pay alike; half the mean difference between two languages, over the mean."""
+    """The Gini coefficient of the languages' token totals. It is 0 when all are equal."""
     ordered = np.sort(np.array(totals, float))
     if not ordered.sum():
         return None
@@ -120,8 +133,18 @@ def gini(totals: Sequence[int]) -> float | None:
     return float((2 * ranks - len(ordered) - 1) @ ordered / (len(ordered) * ordered.sum()))
 
 
+def tokens_for_corpus(rows: Sequence[Mapping[str, Any]], sizes: Mapping[str, int]) -> float | None:
+    """Estimate a corpus's tokens from one tokenizer's rows of `per_language`.
+
+    `sizes` has the characters of each language. The result is None if a language is mostly lost.
+    """
+    if not rows or any(row["mostly_lost"] or not row["chars_per_token"] for row in rows):
+        return None
+    return sum(sizes.get(row["language"], 0) / row["chars_per_token"] for row in rows)
+
+
 def shared_tokens(tokenizer: Tokenizer, first: Sequence[str], second: Sequence[str]) -> list[str]:
-    """The texts of the tokens with letters that both use, those that both use most first."""
+    """The tokens with letters that both texts use, decoded, and the most frequent first."""
     counts = [
         np.bincount(tokenizer.flat_ids(texts), minlength=tokenizer.vocab_size)
         for texts in (first, second)

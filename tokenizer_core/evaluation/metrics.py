@@ -1,4 +1,8 @@
-"""A tokenizer's figures on test text. Counts are added up first and divided last."""
+"""A tokenizer's metrics on test text.
+
+Each batch of documents gives `MetricCounts`. Those are added up over batches and workers, and are
+divided only at the end, so the metrics do not depend on how the text was split up.
+"""
 
 import heapq
 import math
@@ -29,19 +33,19 @@ from tokenizer_core.tokenizer.tokenizer import Tokenizer, cover, lost_characters
 RENYI_ORDER = 2.5
 _LISTED_UNITS = 30
 _COUNTED_UNITS = 200_000
-
+"""How many distinct out-of-vocabulary units are counted. The most frequent are listed."""
+_BATCH_CHARACTERS = 250_000
 _BATCH_BYTES = 100 * MB
-"""What one tokenizer takes to measure one batch."""
-
+"""The memory that is set aside for measuring one tokenizer on one batch."""
+_LONGEST_MEAN_WORD = 10
 _WHITESPACE = np.array([point for point in range(0x3001) if chr(point).isspace()])
 _SPACED = regex.compile(r"(?V1)[[\p{L}\p{N}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}ー]]")
-_BATCH_CHARACTERS = 250_000
-_LONGEST_MEAN_WORD = 10
+"""A letter, digit or mark of a script that is written with spaces between words."""
 
 
 @dataclass(frozen=True)
 class Metrics:
-    """docs/metrics.md defines each. What cannot be measured is None, never 0."""
+    """The fields are defined in docs/metrics.md. What cannot be measured is None, never 0."""
 
     tokens: int | None = None
     chars_per_token: float | None = None
@@ -69,17 +73,17 @@ class Measurement:
     documents: int = 0
     characters: list[int] = field(default_factory=list)
     tokens: list[int] = field(default_factory=list)
-    """Both for each document, or for each group of documents where there are many."""
+    """Like `characters`, a count for each document, or for each group where there are many."""
     oov_units: list[tuple[str, int]] = field(default_factory=list)
     bits: list[int] = field(default_factory=list)
-    """Under the quality estimate, for each block of the test text."""
+    """The bits that the quality estimate needs for each block of the test text."""
     is_from_sample: bool = False
     """Whether there was more training text than the quality estimate learned from."""
 
 
 @dataclass(frozen=True)
 class MeasuredText:
-    """Test documents, with what every tokenizer's figures need from them worked out once."""
+    """A batch of test documents. It caches what is the same for every tokenizer."""
 
     documents: Sequence[str]
     words: Sequence[str] | None = None
@@ -95,7 +99,7 @@ class MeasuredText:
         return np.cumsum(np.append(False, is_visible), dtype=np.int32)
 
     def span_keys(self, starts: NDArray[np.int64], ends: NDArray[np.int64]) -> NDArray[np.int64]:
-        """One number for each distinct span, blind to whitespace: " the" is the word "the"."""
+        """A sorted key for each distinct span. Whitespace is ignored, so " the" matches "the"."""
         starts = self._visible_before[starts].astype(np.int64)
         ends = self._visible_before[ends].astype(np.int64)
         keys = np.sort((starts << 32 | ends)[starts < ends])
@@ -103,30 +107,56 @@ class MeasuredText:
 
     @cached_property
     def word_keys(self) -> NDArray[np.int64]:
+        """The `span_keys` of the gold words, or else of jieba's words."""
         if self.words is None:
-            cutter = word_cutter((), True)
-            ends = np.concatenate([cutter.ends(code_points(text)) for text in self.documents])
+            segmenter = word_cutter((), True)
+            ends = np.concatenate([segmenter.ends(code_points(text)) for text in self.documents])
             bounds = np.flatnonzero(np.append(True, ends))
         else:
             bounds = np.cumsum([0, *map(len, self.words)], dtype=np.int64)
         return self.span_keys(bounds[:-1], bounds[1:])
 
 
+def measure_all(
+    tokenizers: Sequence[Tokenizer],
+    test: Iterable[str],
+    gold: MeasuredText | None = None,
+    resources: Resources | None = None,
+    report: Reporter = lambda share: None,
+) -> list[Measurement]:
+    """Measure in one pass over `test`, on all cores or on a cluster."""
+    resources = resources or Resources()
+    accumulator = MetricAccumulator(tokenizers, gold is not None, resources.at_once(_BATCH_BYTES))
+    accumulate(accumulator, test, resources.cluster, report)
+    return accumulator.measurements(gold)
+
+
+def measure(
+    tokenizer: Tokenizer, test: Iterable[MeasuredText], gold: MeasuredText | None = None
+) -> Measurement:
+    """Measure one tokenizer on the caller's thread. Other tokenizers may share the batches."""
+    accumulator = MetricAccumulator([tokenizer], gold is not None, at_once=1)
+    accumulator.read_texts(test)
+    return accumulator.measurements(gold)[0]
+
+
+def measured_texts(documents: Iterable[str]) -> Iterable[MeasuredText]:
+    return map(MeasuredText, blocks_of(documents, _BATCH_CHARACTERS))
+
+
 @dataclass
 class MetricCounts:
-    """One tokenizer's counts. Those of consecutive stretches of text add up."""
+    """One tokenizer's counts on some text. The counts of consecutive texts can be added up."""
 
     frequencies: NDArray[np.int64]
     sums: Counter[str] = field(default_factory=Counter)
     groups: NDArray[np.int64] = field(default_factory=lambda: statistics.grouped([[], []]))
-    """A row of characters and a row of tokens, with the documents dealt into columns."""
+    """The characters (first row) and tokens (second row) of each group of documents."""
     units: Counter[str] = field(default_factory=Counter)
-
-    @classmethod
-    def of(cls, tokenizer: Tokenizer) -> Self:
-        return cls(np.zeros(tokenizer.vocab_size, np.int64))
+    """The out-of-vocabulary characters, or words for the `word` kind."""
 
     def add(self, later: "MetricCounts") -> None:
+        # Documents go to the groups in turn, so the later ones start where these ended.
         self.groups += np.roll(later.groups, self.sums["documents"], axis=1)
         self.frequencies += later.frequencies
         self.sums.update(later.sums)
@@ -137,12 +167,12 @@ class MetricCounts:
 
     def measurement(self, tokenizer: Tokenizer, gold: MeasuredText | None) -> Measurement:
         sums = self.sums
-        documents = self.sums["documents"]
+        documents = sums["documents"]
         by_group = self.groups[:, :documents].tolist()
         characters, tokens = map(sum, by_group)
         if not characters:
             return Measurement(Metrics())
-        words = _matches(tokenizer.tokenize(gold.documents), gold) if gold else sums
+        words = _word_matches(tokenizer.tokenize(gold.documents), gold) if gold else sums
         metrics = Metrics(
             tokens=tokens,
             chars_per_token=characters / tokens if tokens else None,
@@ -162,36 +192,77 @@ class MetricCounts:
         return Measurement(metrics, documents, by_group[0], by_group[1], units)
 
 
-def counts_of(tokenizer: Tokenizer, batch: MeasuredText, against_jieba: bool) -> MetricCounts:
-    cuts = tokenizer.tokenize(batch.documents)
+class MetricAccumulator:
+    """The `Accumulator` of each tokenizer's counts. With a gold file, it does not run jieba."""
+
+    def __init__(
+        self, tokenizers: Sequence[Tokenizer], has_gold: bool, at_once: int | None
+    ) -> None:
+        self._tokenizers = tokenizers
+        self._has_gold = has_gold
+        self._at_once = at_once
+        self._totals = [MetricCounts(np.zeros(each.vocab_size, np.int64)) for each in tokenizers]
+
+    def read(self, batches: Iterable[Batch]) -> None:
+        self.read_texts(measured_texts(texts_in(batches)))
+
+    def read_texts(self, batches: Iterable[MeasuredText]) -> None:
+        def measured(item: tuple[MeasuredText, int]) -> tuple[int, MetricCounts]:
+            batch, index = item
+            return index, _counts_of(
+                self._tokenizers[index], batch, against_jieba=not self._has_gold
+            )
+
+        items = ((batch, index) for batch in batches for index in range(len(self._tokenizers)))
+        for index, counts in map_on_all_cores(measured, items, self._at_once):
+            self._totals[index].add(counts)
+
+    def fresh(self) -> Self:
+        return type(self)(self._tokenizers, self._has_gold, self._at_once)
+
+    def summary(self) -> list[MetricCounts]:
+        return self._totals
+
+    def merge(self, summary: list[MetricCounts]) -> None:
+        for total, later in zip(self._totals, summary, strict=True):
+            total.add(later)
+
+    def measurements(self, gold: MeasuredText | None) -> list[Measurement]:
+        pairs = zip(self._totals, self._tokenizers, strict=True)
+        return [total.measurement(tokenizer, gold) for total, tokenizer in pairs]
+
+
+def _counts_of(tokenizer: Tokenizer, batch: MeasuredText, against_jieba: bool) -> MetricCounts:
+    encoded = tokenizer.tokenize(batch.documents)
     text = batch.text
     lengths = [len(document) for document in batch.documents]
-    decoded = tokenizer.backend.decode(cuts.rows())
+    decoded = tokenizer.backend.decode(encoded.rows())
     exact = [back == sent for back, sent in zip(decoded, batch.documents, strict=True)]
-    missing = cover(cuts, cuts.status != Status.KNOWN, len(text)) > 0
+    missing = cover(encoded, encoded.status != Status.KNOWN, len(text)) > 0
     sums = Counter(
         documents=len(lengths),
         bytes=len(text.encode()),
         exact=sum(exact),
-        lost=int(np.sum(lost_characters(tokenizer, batch.documents, cuts))),
+        lost=int(np.sum(lost_characters(tokenizer, batch.documents, encoded))),
         oov=int(np.sum(missing)),
-        split=int(np.sum(cover(cuts, slice(None), len(text)) > 1)),
-        single=int(np.sum(cuts.ends - cuts.starts <= 1)),
+        split=int(np.sum(cover(encoded, slice(None), len(text)) > 1)),
+        single=int(np.sum(encoded.ends - encoded.starts <= 1)),
     )
-    # Scoring jieba's words against jieba would only flatter them.
+    # A tokenizer that segments with jieba would trivially score well against jieba.
     if against_jieba and not tokenizer.definition.jieba:
-        sums.update(_matches(cuts, batch))
-    characters = (text[place] for place in np.flatnonzero(missing).tolist())
+        sums.update(_word_matches(encoded, batch))
+    characters = (text[index] for index in np.flatnonzero(missing).tolist())
     return MetricCounts(
-        np.bincount(cuts.ids, minlength=tokenizer.vocab_size),
+        np.bincount(encoded.ids, minlength=tokenizer.vocab_size),
         sums,
-        statistics.grouped([lengths, cuts.lengths.tolist()]),
-        Counter(characters if cuts.units is None else cuts.units),
+        statistics.grouped([lengths, encoded.lengths.tolist()]),
+        Counter(characters if encoded.units is None else encoded.units),
     )
 
 
-def _matches(cuts: BatchEncoding, batch: MeasuredText) -> Counter[str]:
-    found = batch.span_keys(cuts.starts, cuts.ends)
+def _word_matches(encoded: BatchEncoding, batch: MeasuredText) -> Counter[str]:
+    """For word F1: the spans that are both a token and a word, and the tokens plus the words."""
+    found = batch.span_keys(encoded.starts, encoded.ends)
     shared = np.intersect1d(found, batch.word_keys, assume_unique=True)
     return Counter(matched=len(shared), spans=len(found) + len(batch.word_keys))
 
@@ -204,71 +275,15 @@ def _renyi_efficiency(frequencies: NDArray[np.int64]) -> float | None:
     return entropy / math.log(len(frequencies))
 
 
-class Measuring:
-    """The fold that adds up each tokenizer's tally. With `gold`, jieba's words are not needed."""
-
-    def __init__(self, tokenizers: Sequence[Tokenizer], gold: bool, at_once: int | None) -> None:
-        self._tokenizers = tokenizers
-        self._gold = gold
-        self._at_once = at_once
-        self.tallies = [MetricCounts.of(tokenizer) for tokenizer in tokenizers]
-
-    def read(self, batches: Iterable[Batch]) -> None:
-        self.read_texts(measured_texts(texts_in(batches)))
-
-    def read_texts(self, batches: Iterable[MeasuredText]) -> None:
-        def measured(item: tuple[MeasuredText, int]) -> tuple[int, MetricCounts]:
-            batch, index = item
-            return index, counts_of(self._tokenizers[index], batch, against_jieba=not self._gold)
-
-        items = ((batch, index) for batch in batches for index in range(len(self._tokenizers)))
-        for index, tally in map_on_all_cores(measured, items, self._at_once):
-            self.tallies[index].add(tally)
-
-    def fresh(self) -> Self:
-        return type(self)(self._tokenizers, self._gold, self._at_once)
-
-    def summary(self) -> list[MetricCounts]:
-        return self.tallies
-
-    def merge(self, summary: list[MetricCounts]) -> None:
-        for tally, later in zip(self.tallies, summary, strict=True):
-            tally.add(later)
-
-    def measurements(self, gold: MeasuredText | None) -> list[Measurement]:
-        pairs = zip(self.tallies, self._tokenizers, strict=True)
-        return [tally.measurement(tokenizer, gold) for tally, tokenizer in pairs]
-
-
-def measure(
-    tokenizer: Tokenizer, test: Iterable[MeasuredText], gold: MeasuredText | None = None
-) -> Measurement:
-    """Measure on the caller's thread. Other tokenizers may share the batches."""
-    measuring = Measuring([tokenizer], gold is not None, at_once=1)
-    measuring.read_texts(test)
-    return measuring.measurements(gold)[0]
-
-
-def measure_all(
-    tokenizers: Sequence[Tokenizer],
-    test: Iterable[str],
-    gold: MeasuredText | None = None,
-    resources: Resources | None = None,
-    report: Reporter = lambda share: None,
-) -> list[Measurement]:
-    """Measure in one pass over `test`, on all cores or on a cluster."""
-    resources = resources or Resources()
-    measuring = Measuring(tokenizers, gold is not None, resources.at_once(_BATCH_BYTES))
-    accumulate(measuring, test, resources.cluster, report)
-    return measuring.measurements(gold)
-
-
-def measured_texts(documents: Iterable[str]) -> Iterable[MeasuredText]:
-    return map(MeasuredText, blocks_of(documents, _BATCH_CHARACTERS))
+def read_gold(path: str | os.PathLike[str]) -> MeasuredText:
+    return gold_text(corpus_of(path, LINES))
 
 
 def gold_text(lines: Iterable[str]) -> MeasuredText:
-    """ "我 用 Python 3" is the text "我用Python 3": a space stays only where writing has one."""
+    """Parse lines that have spaces between words.
+
+    A space is kept only where ordinary writing has one: "我 用 Python 3" becomes "我用Python 3".
+    """
     sentences = []
     words = []
     unspaced = 0
@@ -289,7 +304,3 @@ def gold_text(lines: Iterable[str]) -> MeasuredText:
             "我 爱 北京 天安门"
         )
     return MeasuredText(sentences, words)
-
-
-def read_gold(path: str | os.PathLike[str]) -> MeasuredText:
-    return gold_text(corpus_of(path, LINES))

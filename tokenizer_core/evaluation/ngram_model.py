@@ -1,4 +1,4 @@
-"""Bits per byte of a Kneser-Ney model over token ids: an estimate of how tokenizers rank."""
+"""The quality estimate: the bits per byte of a Kneser-Ney n-gram model over token ids."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -20,8 +20,47 @@ from tokenizer_core.training.memory import measuring_bytes
 ORDER = 6
 _SCORED_CHARACTERS = 2_000_000
 _BLOCK_CHARACTERS = 2_000
-_CUT_AT_ONCE = 200_000
+_BATCH_CHARACTERS = 200_000
 Ids = NDArray[np.integer]
+
+
+def estimate_quality(
+    tokenizers: Sequence[Tokenizer],
+    measurements: Sequence[Measurement],
+    sample: Sample,
+    test: Iterable[str],
+    resources: Resources,
+) -> Iterator[Measurement]:
+    """Add the estimate to each measurement. As many run in parallel as memory allows."""
+    scored = first_of(test, _SCORED_CHARACTERS)
+    return map_on_all_cores(
+        lambda pair: with_quality(pair[0], pair[1], sample, scored),
+        zip(measurements, tokenizers, strict=True),
+        resources.at_once(measuring_bytes(sum(size for _, _, size in sample.entries()))),
+    )
+
+
+def with_quality(
+    measurement: Measurement, tokenizer: Tokenizer, sample: Sample, test: Iterable[str]
+) -> Measurement:
+    """Add the estimate of a model that learns from `sample` and is scored on `test`.
+
+    A tokenizer that loses or rewrites text gets none, because such text is easier to predict.
+    """
+    if measurement.metrics.round_trip_rate != 1 or measurement.metrics.lost_rate:
+        return measurement
+    training = sample.documents()
+    ids, blocks, sizes = _tokenize_in_blocks(tokenizer, first_of(test, _SCORED_CHARACTERS))
+    bits = -np.log2(probabilities(tokenizer.flat_ids(training), ids, tokenizer.vocab_size))
+    by_block = np.bincount(blocks, bits, len(sizes)).round().tolist()
+    group_bits, group_sizes = statistics.grouped([by_block, sizes])[:, : len(sizes)].tolist()
+    metrics = replace(
+        measurement.metrics,
+        bits_per_byte=float(bits.sum()) / sum(sizes),
+        bits_per_byte_interval=statistics.interval(group_bits, group_sizes),
+        bits_per_byte_characters=sum(map(len, training)),
+    )
+    return replace(measurement, metrics=metrics, bits=group_bits, is_from_sample=sample.is_sample)
 
 
 def probabilities(
@@ -40,59 +79,23 @@ def probabilities(
     return result
 
 
-def estimate_quality(
-    tokenizers: Sequence[Tokenizer],
-    measurements: Sequence[Measurement],
-    sample: Sample,
-    test: Iterable[str],
-    resources: Resources,
-) -> Iterator[Measurement]:
-    """Each measurement with its estimate, side by side as far as memory allows."""
-    scored = first_of(test, _SCORED_CHARACTERS)
-    return map_on_all_cores(
-        lambda pair: with_quality(pair[0], pair[1], sample, scored),
-        zip(measurements, tokenizers, strict=True),
-        resources.at_once(measuring_bytes(sum(size for _, _, size in sample.entries()))),
-    )
+def _tokenize_in_blocks(tokenizer: Tokenizer, test: Sequence[str]) -> tuple[Ids, Ids, list[int]]:
+    """Returns the ids, the block that each token starts in, and each block's size in bytes.
 
-
-def with_quality(
-    measurement: Measurement, tokenizer: Tokenizer, sample: Sample, test: Iterable[str]
-) -> Measurement:
-    """Text that is lost or rewritten is cheaper to predict, so such a tokenizer gets no figure."""
-    if measurement.metrics.round_trip_rate != 1 or measurement.metrics.lost_rate:
-        return measurement
-    training = sample.documents()
-    ids, blocks, sizes = _in_blocks(tokenizer, first_of(test, _SCORED_CHARACTERS))
-    bits = -np.log2(probabilities(tokenizer.flat_ids(training), ids, tokenizer.vocab_size))
-    by_block = np.bincount(blocks, bits, len(sizes)).round().tolist()
-    group_bits, group_sizes = statistics.grouped([by_block, sizes])[:, : len(sizes)].tolist()
-    metrics = replace(
-        measurement.metrics,
-        bits_per_byte=float(bits.sum()) / sum(sizes),
-        bits_per_byte_interval=statistics.interval(group_bits, group_sizes),
-        bits_per_byte_characters=sum(map(len, training)),
-    )
-    return replace(measurement, metrics=metrics, bits=group_bits, is_from_sample=sample.is_sample)
-
-
-def _in_blocks(tokenizer: Tokenizer, test: Sequence[str]) -> tuple[Ids, Ids, list[int]]:
-    """The ids, the block that each one starts in, and each block's bytes.
-
-    A block is a document, or a stretch of a long one. Every tokenizer gets the same blocks.
+    A block is a document, or a part of a long one. Every tokenizer gets the same blocks.
     """
     ids, blocks = [], []
     sizes: list[int] = []
-    for documents in blocks_of(test, _CUT_AT_ONCE):
-        cuts = tokenizer.tokenize(documents)
-        parts = [part for document in documents for part in _stretches(document)]
+    for documents in blocks_of(test, _BATCH_CHARACTERS):
+        encoded = tokenizer.tokenize(documents)
+        parts = [part for document in documents for part in _split_into_blocks(document)]
         ends = np.cumsum([*map(len, parts)])[:-1]
-        ids.append(cuts.ids.astype(np.int32))
-        blocks.append(len(sizes) + np.searchsorted(ends, cuts.starts, "right"))
+        ids.append(encoded.ids.astype(np.int32))
+        blocks.append(len(sizes) + np.searchsorted(ends, encoded.starts, "right"))
         sizes += [len(part.encode()) for part in parts]
     return np.concatenate(ids), np.concatenate(blocks), sizes
 
 
-def _stretches(document: str) -> Iterator[str]:
+def _split_into_blocks(document: str) -> Iterator[str]:
     length = ceil(len(document) / max(1, len(document) // _BLOCK_CHARACTERS)) or 1
     return (document[start : start + length] for start in range(0, len(document), length))

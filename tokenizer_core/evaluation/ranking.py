@@ -1,4 +1,7 @@
-"""The table of a comparison, and which of its tokenizers the evidence can tell apart. See docs/choosing.md."""
+"""The table of a comparison, and which of its tokenizers the evidence can tell apart.
+
+Every sentence, star and list that names a winner asks this module. docs/choosing.md has the rules.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -15,9 +18,9 @@ from tokenizer_core.evaluation.metrics import Measurement, Metrics
 from tokenizer_core.training.recipe import KINDS
 
 MARGIN = 0.005
-"""A smaller gap is no lead. Training on another sample moves a figure by up to 0.3%."""
+"""A smaller gap is a tie, since training on another sample moves a figure by up to 0.3%."""
 ENOUGH_CHARACTERS = 2_000_000
-"""An estimate that learned from fewer is rough: it ranks tokenizers poorly."""
+"""A quality estimate that learned from fewer characters ranks tokenizers poorly."""
 SMALL_TEST_CHARACTERS = 2_000
 
 
@@ -35,7 +38,10 @@ class MeasuredTokenizer:
         return self.measurement.metrics
 
 
-def rows_of(entries: Sequence[MeasuredTokenizer], model: Model) -> list[dict[str, Any]]:
+Entries = Sequence[MeasuredTokenizer]
+
+
+def rows_of(entries: Entries, model: Model) -> list[dict[str, Any]]:
     """The table, as `--json` and the downloads give it."""
     by_character = [e.metrics.chars_per_token or 1 for e in entries if _is_by_character(e.kind)]
     baseline = max(by_character, default=1.0)
@@ -52,7 +58,7 @@ def _is_by_character(kind: str) -> bool:
 
 
 def distinct(names: Sequence[str]) -> list[str]:
-    """["bpe", "bpe"] gives "bpe" and "bpe (2)"."""
+    """Number the names that repeat: ["bpe", "bpe"] gives "bpe" and "bpe (2)"."""
     seen: Counter[str] = Counter()
     result: list[str] = []
     for name in names:
@@ -64,85 +70,14 @@ def distinct(names: Sequence[str]) -> list[str]:
     return result
 
 
-Entries = Sequence[MeasuredTokenizer]
-
-
-@dataclass(frozen=True)
-class Score:
-    """A figure of which less is better, and its part for each block of the test text."""
-
-    entry: MeasuredTokenizer
-    value: float
-    parts: NDArray[np.float64]
-
-    def beats(self, other: "Score") -> bool:
-        return self.value < (1 - MARGIN) * other.value and statistics.is_lower(
-            self.parts, other.parts
-        )
-
-
-def _score(entry: MeasuredTokenizer, value: float, parts: Sequence[int]) -> Score:
-    return Score(entry, value, np.array(parts, np.float64) * (value / (sum(parts) or 1)))
-
-
-def compression_of(entry: MeasuredTokenizer) -> Score:
-    """Tokens for each character."""
-    return _score(entry, 1 / (entry.metrics.chars_per_token or 1), entry.measurement.tokens)
-
-
-def compute_of(entry: MeasuredTokenizer, model: Model) -> Score:
-    """FLOPs for each character."""
-    flops = flops_per_token(model, entry.vocab_size) * compression_of(entry).value
-    return _score(entry, flops, entry.measurement.tokens)
-
-
-def quality_of(entry: MeasuredTokenizer) -> Score:
-    return _score(entry, entry.metrics.bits_per_byte or 0, entry.measurement.bits)
-
-
-def is_rough(learned_characters: int | None) -> bool:
-    """The first release did not record the number, and never learned from more."""
-    return (learned_characters or 0) < ENOUGH_CHARACTERS
-
-
-def is_too_small(test: Measurement) -> bool:
-    return len(test.tokens) < statistics.FEWEST_BLOCKS or (
-        sum(test.characters) < SMALL_TEST_CHARACTERS
-    )
-
-
-def contenders(entries: Entries) -> list[MeasuredTokenizer]:
-    """Those that may win: none that loses text, and those that rewrite it only if all do."""
-    keeping = [entry for entry in entries if entry.metrics.tokens and not entry.metrics.lost_rate]
-    return [entry for entry in keeping if entry.metrics.round_trip_rate == 1] or keeping
-
-
-def estimated(entries: Entries) -> list[MeasuredTokenizer]:
-    return [entry for entry in entries if entry.metrics.bits_per_byte is not None]
-
-
-def are_alike(entries: Entries) -> bool:
-    """Whether the estimates learned from the same text. Its amount depends on the memory."""
-    learned = {entry.metrics.bits_per_byte_characters for entry in estimated(entries)}
-    return len(learned) < 2 and None not in learned
-
-
-def can_rank_quality(entries: Entries) -> bool:
-    if not (scored := estimated(entries)) or not are_alike(scored):
-        return False
-    test = scored[0].measurement
-    is_long = sum(test.characters) >= SMALL_TEST_CHARACTERS
-    return (
-        is_long
-        and len(test.bits) >= statistics.FEWEST_BLOCKS
-        and not is_rough(scored[0].metrics.bits_per_byte_characters)
-    )
-
-
-def leaders(scores: Sequence[Score]) -> list[MeasuredTokenizer]:
-    """The lowest, and then those that it does not clearly beat."""
-    ranked = sorted(scores, key=lambda score: score.value)
-    return [score.entry for score in ranked if not ranked[0].beats(score)]
+def best(entries: Entries, model: Model) -> dict[str, list[str]]:
+    """For each figure, the names of those that tie for the best; none if the text is too small."""
+    found = {
+        "quality": best_quality(entries),
+        "compression": fewest_tokens(entries),
+        "compute": least_compute(entries, model),
+    }
+    return {figure: [entry.name for entry in some] for figure, some in found.items()}
 
 
 def best_quality(entries: Entries) -> list[MeasuredTokenizer]:
@@ -157,22 +92,8 @@ def least_compute(entries: Entries, model: Model) -> list[MeasuredTokenizer]:
     return leaders([compute_of(entry, model) for entry in _rankable(entries)])
 
 
-def _rankable(entries: Entries) -> list[MeasuredTokenizer]:
-    return [entry for entry in contenders(entries) if not is_too_small(entry.measurement)]
-
-
-def best(entries: Entries, model: Model) -> dict[str, list[str]]:
-    """For each figure, the names that cannot be told apart; none where the text is too small."""
-    found = {
-        "quality": best_quality(entries),
-        "compression": fewest_tokens(entries),
-        "compute": least_compute(entries, model),
-    }
-    return {figure: [entry.name for entry in some] for figure, some in found.items()}
-
-
 def unbeaten(entries: Entries, model: Model) -> list[MeasuredTokenizer]:
-    """Of those with an estimate, the ones that no other clearly beats.
+    """The tokenizers with a quality estimate that no other clearly beats.
 
     To beat one is to be clearly better in compute or in quality, and not clearly worse in the
     other. Quality that cannot be ranked is a tie.
@@ -181,10 +102,99 @@ def unbeaten(entries: Entries, model: Model) -> list[MeasuredTokenizer]:
     axes = [[compute_of(entry, model) for entry in scored]]
     if can_rank_quality(entries):
         axes.append([*map(quality_of, scored)])
-    places = range(len(scored))
-    wins = [[any(axis[one].beats(axis[two]) for axis in axes) for two in places] for one in places]
+    indices = range(len(scored))
+    wins = [
+        [any(axis[one].beats(axis[two]) for axis in axes) for two in indices] for one in indices
+    ]
     return [
         scored[one]
-        for one in places
-        if not any(wins[other][one] and not wins[one][other] for other in places)
+        for one in indices
+        if not any(wins[other][one] and not wins[one][other] for other in indices)
     ]
+
+
+@dataclass(frozen=True)
+class Score:
+    """A figure for which lower is better, with its share from each block of the test text."""
+
+    entry: MeasuredTokenizer
+    value: float
+    parts: NDArray[np.float64]
+
+    def beats(self, other: "Score") -> bool:
+        """Whether it is lower by more than the margin, and by more than chance."""
+        return self.value < (1 - MARGIN) * other.value and statistics.is_lower(
+            self.parts, other.parts
+        )
+
+
+def leaders(scores: Sequence[Score]) -> list[MeasuredTokenizer]:
+    """The tokenizer with the lowest score, followed by those that it does not clearly beat."""
+    ranked = sorted(scores, key=lambda score: score.value)
+    return [score.entry for score in ranked if not ranked[0].beats(score)]
+
+
+def compression_of(entry: MeasuredTokenizer) -> Score:
+    """The score in tokens per character."""
+    return _score(entry, 1 / (entry.metrics.chars_per_token or 1), entry.measurement.tokens)
+
+
+def compute_of(entry: MeasuredTokenizer, model: Model) -> Score:
+    """The score in FLOPs per character."""
+    flops = flops_per_token(model, entry.vocab_size) * compression_of(entry).value
+    return _score(entry, flops, entry.measurement.tokens)
+
+
+def quality_of(entry: MeasuredTokenizer) -> Score:
+    """The score in bits per byte."""
+    return _score(entry, entry.metrics.bits_per_byte or 0, entry.measurement.bits)
+
+
+def _score(entry: MeasuredTokenizer, value: float, parts: Sequence[int]) -> Score:
+    return Score(entry, value, np.array(parts, np.float64) * (value / (sum(parts) or 1)))
+
+
+def contenders(entries: Entries) -> list[MeasuredTokenizer]:
+    """The tokenizers that may win.
+
+    One that loses text never may. One that rewrites text may only if all the rest do too.
+    """
+    lossless = [entry for entry in entries if entry.metrics.tokens and not entry.metrics.lost_rate]
+    return [entry for entry in lossless if entry.metrics.round_trip_rate == 1] or lossless
+
+
+def _rankable(entries: Entries) -> list[MeasuredTokenizer]:
+    return [entry for entry in contenders(entries) if not is_too_small(entry.measurement)]
+
+
+def is_too_small(test: Measurement) -> bool:
+    return len(test.tokens) < statistics.FEWEST_BLOCKS or (
+        sum(test.characters) < SMALL_TEST_CHARACTERS
+    )
+
+
+def estimated(entries: Entries) -> list[MeasuredTokenizer]:
+    return [entry for entry in entries if entry.metrics.bits_per_byte is not None]
+
+
+def can_rank_quality(entries: Entries) -> bool:
+    if not (scored := estimated(entries)) or not are_alike(scored):
+        return False
+    test = scored[0].measurement
+    is_long = sum(test.characters) >= SMALL_TEST_CHARACTERS
+    return (
+        is_long
+        and len(test.bits) >= statistics.FEWEST_BLOCKS
+        and not is_rough(scored[0].metrics.bits_per_byte_characters)
+    )
+
+
+def are_alike(entries: Entries) -> bool:
+    """Whether the quality estimates learned from the same amount of text, which memory limits."""
+    learned = {entry.metrics.bits_per_byte_characters for entry in estimated(entries)}
+    return len(learned) < 2 and None not in learned
+
+
+def is_rough(learned_characters: int | None) -> bool:
+    """Whether a quality estimate learned from too little text, or from an unknown amount."""
+    return (learned_characters or 0) < ENOUGH_CHARACTERS

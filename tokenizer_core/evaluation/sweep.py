@@ -1,4 +1,8 @@
-"""Each kind's figures over vocabulary sizes, and the kind and size that they recommend."""
+"""Sweeping vocabulary sizes, to recommend a kind and a size. docs/choosing.md has the rules.
+
+`size_curves` trains and measures each kind at each size. `recommend` needs only those curves, so
+the app can ask it again for another model without training again.
+"""
 
 import math
 from collections import Counter
@@ -14,8 +18,7 @@ from tokenizer_core.base.progress import Progress, Stage, silent
 from tokenizer_core.base.resources import using
 from tokenizer_core.corpus.sampling import Sample
 from tokenizer_core.evaluation import advice, ranking
-from tokenizer_core.evaluation.advice import COST_ALONE, why_cost_alone
-from tokenizer_core.evaluation.comparison import ONLY_THE_START, prepare
+from tokenizer_core.evaluation.comparison import ONLY_THE_START, checked_recipes, prepare
 from tokenizer_core.evaluation.cost import (
     Model,
     body_params,
@@ -25,22 +28,19 @@ from tokenizer_core.evaluation.cost import (
 )
 from tokenizer_core.evaluation.metrics import MeasuredText, measure, measured_texts
 from tokenizer_core.evaluation.ngram_model import with_quality
-from tokenizer_core.evaluation.ranking import MeasuredTokenizer, rows_of
+from tokenizer_core.evaluation.ranking import Entries, MeasuredTokenizer
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 from tokenizer_core.training.bpe import recurring_size
 from tokenizer_core.training.counts import Counts
 from tokenizer_core.training.memory import kinds_at_once
-from tokenizer_core.training.options import NATIVE_ENGINE, TrainOptions, default_vocab_size
-from tokenizer_core.training.plan import Kind, Trained, VocabularyPlan
-from tokenizer_core.training.recipe import (
-    DEFAULT_KIND,
-    DEFAULT_KINDS,
-    KINDS,
-    Recipe,
-    check_options,
-    kinds_named,
-    recipes_of,
+from tokenizer_core.training.options import (
+    MAX_VOCAB_SIZE,
+    NATIVE_ENGINE,
+    TrainOptions,
+    default_vocab_size,
 )
+from tokenizer_core.training.plan import Kind, Trained, VocabularyPlan
+from tokenizer_core.training.recipe import DEFAULT_KIND, DEFAULT_KINDS, KINDS, Recipe
 from tokenizer_core.training.trainer import (
     Receiver,
     TrainingRequest,
@@ -49,63 +49,36 @@ from tokenizer_core.training.trainer import (
     split_cost,
 )
 
-MAX_SIZES = 64
-
-MULTIPLE = 128
-"""Sizes are multiples of this, which suits the matrix products of a model."""
-LARGEST_SIZE = 262_144
-_SMALLEST = 512
-_POINTS = 8
-
 DEFAULT_TRAINING_CHARACTERS = 1_000_000_000
-# A rule of thumb: 95% of a vocabulary should be seen 100 times.
+MAX_SIZES = 64
+_DEFAULT_POINTS = 8
+_SMALLEST_SIZE = 512
+_LARGEST_SIZE = 262_144
+_MULTIPLE = 128
+"""Sizes are multiples of this, which suits the matrix products of a model."""
+
 RARE_BELOW = 100
 MANY_RARE = 0.05
+"""By a rule of thumb, at most this share of a vocabulary should be seen under 100 times."""
 _NEAR_ENOUGH = 1.01
+"""The smallest size whose compute is within this factor of the lowest is recommended."""
 _NEARLY_AS_GOOD = 1.02
+"""Sizes whose compute is within this factor of the recommended size's make up its range."""
 _THIN_BELOW = 10
+"""The corpus is too small to tell if it uses most of the tokens less often than this."""
 ALL_LOSE = say("Every point loses text, so none is recommended.")
 
 
 @dataclass(frozen=True)
-class Point:
-    entry: MeasuredTokenizer
-    uses: list[tuple[int, int]]
-    """How many learned tokens are used how often in the training text: (times, tokens)."""
-
-    def rare_share(self, least: float) -> float:
-        """The share of its learned tokens that the training text uses under `least` times."""
-        # Half a use is added, because a token that this text never needs may occur in more text.
-        rare = sum(tokens for times, tokens in self.uses if times + 0.5 < least)
-        return rare / max(1, sum(tokens for _, tokens in self.uses))
-
-
-@dataclass(frozen=True)
-class Curve:
-    kind: str
-    characters: int
-    """The length of the training text."""
-    points: list[Point]
-    """Smallest first. One has a quality estimate."""
-
-
-@dataclass(frozen=True)
 class Sweep:
+    """The result of `sweep`."""
+
     points: list[dict[str, Any]]
     """Rows as in a comparison, with `rare_token_rate`."""
     recommended: dict[str, Any] | None
     """`kind`, `vocab_size`, `reason` and `vocab_size_range`; None if every point loses text."""
     warnings: list[str]
-    curves: list[Curve] = field(repr=False)
-
-
-@dataclass(frozen=True)
-class CurveResult:
-    """One kind's part of a sweep. A workspace stores it."""
-
-    curve: Curve
-    overlap: float
-    warnings: list[Message]
+    curves: "list[Curve]" = field(repr=False)
 
 
 def sweep(
@@ -121,22 +94,79 @@ def sweep(
     scheduler: str | None = None,
     progress: Progress = silent,
 ) -> Sweep:
-    """Measure each kind at each size, and recommend one for `model` and that much training text."""
+    """Measure several kinds at several vocabulary sizes, and recommend a kind and a size.
+
+    Args:
+        corpus: A `Corpus`, or any iterable of documents.
+        kinds: The algorithms to train. If only some fail, each of those gives a warning.
+        options: The special tokens and so on. Its `vocab_size` is replaced by each of `sizes`.
+        sizes: The vocabulary sizes. The default is eight, from 512 to what the corpus supports.
+        test: The documents to measure on. Without them, a tenth of `corpus` is held out.
+        model: The model that the costs and the recommendation are for. The default is GPT-2.
+        training_characters: How much text that model will be trained on. With less, more tokens
+            are rarely seen, which holds the size down.
+        max_memory: A budget in bytes, or a string such as "4GB". A larger corpus is sampled.
+        scheduler: The address of a Dask scheduler that is to read the text, or "local".
+        progress: Called with a step, a stage and sometimes a fraction.
+
+    Returns:
+        A `Sweep`, with a row of metrics for each kind and size in `points`, what is `recommended`
+        and why, and `warnings`.
+
+    >>> result = sweep(corpus, ["bpe"], sizes=[2048, 4096])
+    >>> [point["vocab_size"] for point in result.points]
+    [2048, 4096]
+    >>> result.recommended["reason"]
+    'Choose BPE with ... tokens for a model like GPT-2: ...'
+    """
     model = model or Model()
     check_range("training_characters", training_characters, 1, 10**18)
-    options = options or TrainOptions()
-    partly_used = check_options(kinds_named(kinds), options)
-    recipes = recipes_of(kinds, options)
+    recipes, option_warnings = checked_recipes(kinds, options)
     with using(max_memory, scheduler) as resources:
         training = TrainingRequest(recipes, resources, progress)
         curves, warnings = size_curves(training, corpus, test, Receiver(), sizes)
     recommended: dict[str, Any] | None = None
-    if advice := recommend(curves, model, training_characters):
-        reason = " ".join(map(str, [*advice.reason, *advice.cautions]))
-        recommended = {"kind": advice.kind, "vocab_size": advice.vocab_size, "reason": reason}
-        recommended["vocab_size_range"] = list(advice.size_range)
+    if best := recommend(curves, model, training_characters):
+        reason = " ".join(map(str, [*best.reason, *best.cautions]))
+        recommended = {"kind": best.kind, "vocab_size": best.vocab_size, "reason": reason}
+        recommended["vocab_size_range"] = list(best.size_range)
     points = point_rows(curves, model, training_characters)
-    return Sweep(points, recommended, list(map(str, [*warnings, *partly_used])), curves)
+    return Sweep(points, recommended, list(map(str, [*warnings, *option_warnings])), curves)
+
+
+@dataclass(frozen=True)
+class Point:
+    """One kind at one vocabulary size."""
+
+    entry: MeasuredTokenizer
+    uses: list[tuple[int, int]]
+    """Pairs of (times, tokens): so many learned tokens occur so often in the training text."""
+
+    def rare_share(self, least: float) -> float:
+        """The share of its learned tokens that the training text uses under `least` times."""
+        # Half a use is added, because a token that this text never needs may occur in more text.
+        rare = sum(tokens for times, tokens in self.uses if times + 0.5 < least)
+        return rare / max(1, sum(tokens for _, tokens in self.uses))
+
+
+@dataclass(frozen=True)
+class Curve:
+    """One kind at each of the sizes."""
+
+    kind: str
+    characters: int
+    """The length of the training text."""
+    points: list[Point]
+    """They are in order of size. Only one of them has a quality estimate."""
+
+
+@dataclass(frozen=True)
+class CurveResult:
+    """One kind's part of a sweep. A workspace stores it."""
+
+    curve: Curve
+    overlap: float
+    warnings: list[Message]
 
 
 def size_curves(
@@ -146,29 +176,28 @@ def size_curves(
     receiver: Receiver[CurveResult],
     sizes: Sequence[int] | None = None,
 ) -> tuple[list[Curve], list[Message]]:
-    """A sweep up to the recommendation, which the app makes afresh whenever the model changes."""
+    """Train and measure the curve of each recipe. Returns the curves and the warnings."""
     recipes = training.recipes
-    _check(recipes, sizes)
+    _check_request(recipes, sizes)
     # Memory is set aside for the largest size.
-    largest = [replace(recipe, vocab_size=max(sizes or [LARGEST_SIZE])) for recipe in recipes]
+    largest = [replace(recipe, vocab_size=max(sizes or [_LARGEST_SIZE])) for recipe in recipes]
     prepared = prepare(replace(training, recipes=largest), corpus, test)
     if not prepared.test:
         raise InputError(advice.NOTHING_HELD_OUT)
     counts = prepared.counts
-    chosen = sizes or default_sizes(counts, recipes)
+    chosen = sizes or _default_sizes(counts, recipes)
     batches = list(measured_texts(prepared.test))
-    cut_short = [ONLY_THE_START] if prepared.long_test else []
-
+    truncated = [ONLY_THE_START] if prepared.long_test else []
     costs: list[Message] = []
 
     def finish(recipe: Recipe) -> Curve:
-        plans = plans_for(recipe, chosen, counts.characters)
-        curve = curve_of(
+        plans = _plans_for(recipe, chosen, counts.characters)
+        curve = _curve_of(
             recipe.algorithm, counts, plans, batches, prepared.sample, training.progress
         )
         cost = split_cost(plans[-1], prepared.sample)
         costs.extend(cost)
-        own_warnings = [*sampling_warnings([recipe], counts), *cut_short, *cost]
+        own_warnings = [*sampling_warnings([recipe], counts), *truncated, *cost]
         receiver.on_result(recipe, CurveResult(curve, prepared.overlap, own_warnings))
         training.progress(recipe.kind, Stage.DONE)
         return curve
@@ -177,47 +206,36 @@ def size_curves(
     curves, failures = for_each(recipes, finish, at_once, receiver.on_error)
     sampled = sampling_warnings(recipes, counts)
     overlapping = advice.overlapping(prepared.overlap)
-    return curves, [*failures, *sampled, *cut_short, *overlapping, *costs]
+    return curves, [*failures, *sampled, *truncated, *overlapping, *costs]
 
 
-def _check(recipes: Sequence[Recipe], sizes: Sequence[int] | None) -> None:
-    """Refuse what cannot work, before any reading."""
+def _check_request(recipes: Sequence[Recipe], sizes: Sequence[int] | None) -> None:
+    """Refuse what cannot work, before the corpus is read."""
     if any(recipe.parity for recipe in recipes):
         raise InputError("Parity training cannot be swept. Train each size by itself.")
     if any(recipe.engine != NATIVE_ENGINE for recipe in recipes):
         raise InputError("Only the native engine gives many sizes from one training. Use that.")
     if sizes is not None:
         check_range(say("the number of sizes"), len(sizes), 1, MAX_SIZES)
-        for_each(recipes, lambda recipe: plans_for(recipe, sizes, None))
+        check_range("sizes", max(sizes), 1, MAX_VOCAB_SIZE)
+        for_each(recipes, lambda recipe: _plans_for(recipe, sizes, None))
 
 
-def point_rows(
-    curves: Sequence[Curve], model: Model, training_characters: float
-) -> list[dict[str, Any]]:
-    pairs = [(curve, point) for curve in curves for point in curve.points]
-    rows = rows_of([point.entry for _, point in pairs], model)
-    return [
-        row
-        | {
-            "rare_token_rate": rare_share(curve, point, training_characters),
-            "rare_in_corpus_rate": rare_share(curve, point, curve.characters),
-        }
-        for row, (curve, point) in zip(rows, pairs, strict=True)
-    ]
-
-
-def default_sizes(counts: Counts, recipes: Sequence[Recipe]) -> list[int]:
+def _default_sizes(counts: Counts, recipes: Sequence[Recipe]) -> list[int]:
     """Eight sizes, evenly spread in ratio, up to the size at which new tokens no longer recur."""
     table = max(counts.tables.values(), key=lambda table: len(table.points))
-    # A kind that joins characters has the limits that merges obey. The others have the defaults.
-    options = max(recipes, key=lambda recipe: (recipe.algorithm.joins, recipe.algorithm.learns))
-    largest = min(max(recurring_size(table, options, LARGEST_SIZE), 4 * _SMALLEST), LARGEST_SIZE)
-    sizes = np.geomspace(_SMALLEST, largest, _POINTS)
-    return sorted({MULTIPLE * round(size / MULTIPLE) for size in sizes.tolist()})
+    # Only the recipe of a kind that joins characters keeps the options that limit merges.
+    recipe = max(recipes, key=lambda each: (each.algorithm.joins, each.algorithm.learns))
+    recurring = recurring_size(table, recipe, _LARGEST_SIZE)
+    largest = min(max(recurring, 4 * _SMALLEST_SIZE), _LARGEST_SIZE)
+    sizes = np.geomspace(_SMALLEST_SIZE, largest, _DEFAULT_POINTS)
+    return sorted({_MULTIPLE * round(size / _MULTIPLE) for size in sizes.tolist()})
 
 
-def plans_for(recipe: Recipe, sizes: Sequence[int], characters: int | None) -> list[VocabularyPlan]:
-    """A size with no room for this kind is left out, unless that leaves none."""
+def _plans_for(
+    recipe: Recipe, sizes: Sequence[int], characters: int | None
+) -> list[VocabularyPlan]:
+    """A plan for each size. A size that is too small is left out, unless all of them are."""
     plans: list[VocabularyPlan] = []
     refusal = InputError("No size was chosen. Choose at least one.")
     for size in sorted(set(sizes)):
@@ -233,7 +251,7 @@ def plans_for(recipe: Recipe, sizes: Sequence[int], characters: int | None) -> l
     return plans
 
 
-def curve_of(
+def _curve_of(
     kind: Kind,
     counts: Counts,
     plans: Sequence[VocabularyPlan],
@@ -241,7 +259,7 @@ def curve_of(
     sample: Sample,
     progress: Progress,
 ) -> Curve:
-    """`excerpt` trains the quality estimate, made at the size nearest the corpus's default."""
+    """Train and measure each plan. The one nearest the default size gets a quality estimate."""
     usual = default_vocab_size(counts.characters)
     nearest = min(plans, key=lambda plan: abs(np.log(plan.size / usual))).size
     progress(kind.name, Stage.TRAINING)
@@ -255,14 +273,14 @@ def curve_of(
         if plan.size == nearest or stops_short:
             documents = (document for batch in test for document in batch.documents)
             measurement = with_quality(measurement, tokenizer, sample, documents)
-        # Telling two kinds apart needs only the tokens of each document.
+        # Curves are stored, so a point keeps only what ranking needs: each document's tokens.
         characters = [sum(measurement.characters)]
         slim = replace(measurement, characters=characters, oov_units=[])
         entry = MeasuredTokenizer(f"{kind.name} {size}", kind.name, size, slim)
         return Point(entry, sorted(Counter(map(round, trained.uses)).items()))
 
     def until_exhausted() -> Iterator[tuple[VocabularyPlan, Trained]]:
-        """A corpus that cannot fill one size cannot fill a larger one."""
+        """Stop at the first size that the corpus cannot fill, since larger ones add nothing."""
         for plan, trained in zip(plans, kind.train(counts, plans), strict=True):
             yield plan, trained
             if len(trained.definition.tokens) < plan.size:
@@ -273,6 +291,48 @@ def curve_of(
         points[point.entry.vocab_size] = point
         progress(kind.name, Stage.TRAINING, len(points) / len(plans))
     return Curve(kind.name, counts.characters, list(points.values()))
+
+
+def point_rows(
+    curves: Sequence[Curve], model: Model, training_characters: float
+) -> list[dict[str, Any]]:
+    """The table of a sweep, as `--json` and the downloads give it."""
+    pairs = [(curve, point) for curve in curves for point in curve.points]
+    rows = ranking.rows_of([point.entry for _, point in pairs], model)
+    return [
+        row
+        | {
+            "rare_token_rate": rare_share(curve, point, training_characters),
+            "rare_in_corpus_rate": rare_share(curve, point, curve.characters),
+        }
+        for row, (curve, point) in zip(rows, pairs, strict=True)
+    ]
+
+
+def rare_share(curve: Curve, point: Point, training_characters: float) -> float:
+    """The share of learned tokens that the planned training text would use under 100 times."""
+    return point.rare_share(RARE_BELOW * curve.characters / training_characters)
+
+
+def at_size(curve: Curve, size: int) -> MeasuredTokenizer:
+    """The curve's nearest point, with its size and characters per token moved to `size`.
+
+    Its other metrics stay those of the point that was measured.
+    """
+    sizes = [point.entry.vocab_size for point in curve.points]
+    size = min(max(size, sizes[0]), sizes[-1])
+    nearest = min((p.entry for p in curve.points), key=lambda e: abs(math.log(e.vocab_size / size)))
+    ratios = [point.entry.metrics.chars_per_token or 0 for point in curve.points]
+    ratio = float(_interpolate(curve.points, ratios, np.array([size]))[0])
+    metrics = replace(nearest.metrics, chars_per_token=ratio or None)
+    return replace(
+        nearest, vocab_size=size, measurement=replace(nearest.measurement, metrics=metrics)
+    )
+
+
+def _interpolate(points: Sequence[Point], values: Sequence[float], sizes: np.ndarray) -> np.ndarray:
+    """The points' `values` at other `sizes`, linear in the logarithm of the size."""
+    return np.interp(np.log(sizes), np.log([point.entry.vocab_size for point in points]), values)
 
 
 @dataclass(frozen=True)
@@ -286,55 +346,73 @@ class Recommendation:
     cautions: list[Message]
 
 
+def recommend(
+    curves: Sequence[Curve], model: Model, training_characters: float
+) -> Recommendation | None:
+    """Choose the kind and size with the least compute. None if every point loses text."""
+    choices = [c for curve in curves if (c := _best_size(curve, model, training_characters))]
+    if not choices:
+        return None
+    # Dropping whitespace or rewriting text saves tokens, so such a kind wins only if all do it.
+    exact = [c for c in choices if c.curve.points[-1].entry.metrics.round_trip_rate == 1]
+    cheapest = min(exact or choices, key=lambda choice: choice.flops)
+    tied = _tied_kinds(exact or choices, model)
+    # A tie goes to the default kind, so that a token more or less does not change the advice.
+    kind = DEFAULT_KIND if DEFAULT_KIND in {entry.kind for entry in tied} else cheapest.curve.kind
+    best = next(choice for choice in choices if choice.curve.kind == kind)
+    reason = [
+        say(
+            "Choose {kind} with {size:,} tokens for {model}: about {ratio:.2f} characters a "
+            "token, and {flops:,.0f} MFLOPs of training for each character.",
+            model=described(model),
+            kind=advice.kind_label(kind),
+            size=best.size,
+            ratio=float(best.chars_per_token),
+            flops=float(best.flops) / 1e6,
+        )
+    ]
+    reason.append(_why_this_size(best, training_characters))
+    if len(tied) > 1:
+        names = advice.listed([*map(_kind_at_size, tied)])
+        reason.append(say("In compute, {names} are too close to call.", names=names))
+    reason.append(_quality_advice(curves, kind))
+    cautions = [*_size_cautions(best), *_loss_cautions(curves)]
+    tokens = training_characters / best.chars_per_token
+    params = body_params(model) + best.size * model.hidden_size
+    by_law = scaling_law_size(model, 6 * params * tokens)
+    return Recommendation(kind, best.size, best.size_range, by_law, reason, cautions)
+
+
 @dataclass(frozen=True)
 class _Choice:
+    """The best size on one curve."""
+
     curve: Curve
     size: int
     chars_per_token: float
     flops: float
     cheapest_size: int
-    """The smallest within 1% of the lowest compute. `size` is less if too many tokens are rare."""
+    """The size that compute alone would choose. `size` is less if too many tokens are rare."""
     still_falling: bool
     size_range: tuple[int, int]
 
 
-def rare_share(curve: Curve, point: Point, training_characters: float) -> float:
-    """Of the learned tokens, those that so much text like the corpus would use under 100 times."""
-    return point.rare_share(RARE_BELOW * curve.characters / training_characters)
-
-
-def _between(points: Sequence[Point], values: Sequence[float], sizes: np.ndarray) -> np.ndarray:
-    return np.interp(np.log(sizes), np.log([point.entry.vocab_size for point in points]), values)
-
-
-def at_size(curve: Curve, size: int) -> MeasuredTokenizer:
-    """Its nearest point, moved to that size along the curve. Only its compression is true there."""
-    sizes = [point.entry.vocab_size for point in curve.points]
-    size = min(max(size, sizes[0]), sizes[-1])
-    nearest = min((p.entry for p in curve.points), key=lambda e: abs(math.log(e.vocab_size / size)))
-    ratios = [point.entry.metrics.chars_per_token or 0 for point in curve.points]
-    ratio = float(_between(curve.points, ratios, np.array([size]))[0])
-    metrics = replace(nearest.metrics, chars_per_token=ratio or None)
-    return replace(
-        nearest, vocab_size=size, measurement=replace(nearest.measurement, metrics=metrics)
-    )
-
-
-def _choose(curve: Curve, model: Model, training_characters: float) -> _Choice | None:
+def _best_size(curve: Curve, model: Model, training_characters: float) -> _Choice | None:
     points = [p for p in curve.points if p.entry.metrics.tokens and not p.entry.metrics.lost_rate]
     if not points:
         return None
     smallest = points[0].entry.vocab_size
     largest = points[-1].entry.vocab_size
     # A kind that learns nothing has only one size.
-    first = MULTIPLE * math.ceil(smallest / MULTIPLE) if KINDS[curve.kind].learns else smallest
-    sizes = np.arange(first, max(first, largest) + 1, MULTIPLE)
-    ratios = _between(points, [p.entry.metrics.chars_per_token or 0 for p in points], sizes)
-    rare = _between(points, [rare_share(curve, p, training_characters) for p in points], sizes)
+    first = _MULTIPLE * math.ceil(smallest / _MULTIPLE) if KINDS[curve.kind].learns else smallest
+    sizes = np.arange(first, max(first, largest) + 1, _MULTIPLE)
+    ratios = _interpolate(points, [p.entry.metrics.chars_per_token or 0 for p in points], sizes)
+    rare = _interpolate(points, [rare_share(curve, p, training_characters) for p in points], sizes)
     flops = flops_per_token(model, sizes) / ratios
     cheapest = int(np.argmax(flops <= _NEAR_ENOUGH * flops.min()))
     index = int(max(np.flatnonzero(rare[: cheapest + 1] <= MANY_RARE), default=0))
     falling = len(points) > 1 and int(np.argmin(flops)) == len(sizes) - 1 and index == cheapest
+    # The range is the unbroken run of nearly as good sizes around the chosen one.
     is_good = (flops <= _NEARLY_AS_GOOD * flops[index]) & (rare <= MANY_RARE)
     low = max(np.flatnonzero(~is_good[:index]) + 1, default=0)
     high = index + min(np.flatnonzero(~is_good[index + 1 :]), default=len(sizes) - 1 - index)
@@ -343,39 +421,16 @@ def _choose(curve: Curve, model: Model, training_characters: float) -> _Choice |
     return _Choice(curve, size, ratios[index], flops[index], int(sizes[cheapest]), falling, span)
 
 
-def recommend(
-    curves: Sequence[Curve], model: Model, training_characters: float
-) -> Recommendation | None:
-    """None if every point loses text."""
-    choices = [c for curve in curves if (c := _choose(curve, model, training_characters))]
-    if not choices:
-        return None
-    # Dropping whitespace or rewriting text saves tokens, so such a kind wins only if all do it.
-    exact = [c for c in choices if c.curve.points[-1].entry.metrics.round_trip_rate == 1]
-    cheapest = min(exact or choices, key=lambda choice: choice.flops)
-    tied = _tied(exact or choices, model)
-    # Among kinds that the text cannot tell apart, a token more or less must not change the advice.
-    kind = DEFAULT_KIND if DEFAULT_KIND in {entry.kind for entry in tied} else cheapest.curve.kind
-    best = next(choice for choice in choices if choice.curve.kind == kind)
-    reason = [
-        say(
-            "Choose {kind} with {size:,} tokens for {model}: about {ratio:.2f} characters a "
-            "token, and {flops:,.0f} MFLOPs of training for each character.",
-            model=described(model),
-            kind=advice.kind_label(best.curve.kind),
-            size=best.size,
-            ratio=float(best.chars_per_token),
-            flops=float(best.flops) / 1e6,
-        )
-    ]
-    tokens = training_characters / best.chars_per_token
-    by_law = scaling_law_size(
-        model, 6 * (body_params(model) + best.size * model.hidden_size) * tokens
-    )
-    rivals = _rivals(tied)
-    reason += [_why_this_size(best, training_characters), *rivals, _quality(curves, best.curve)]
-    cautions = [*_cautions(best), *_losses(curves)]
-    return Recommendation(best.curve.kind, best.size, best.size_range, by_law, reason, cautions)
+def _tied_kinds(choices: Sequence[_Choice], model: Model) -> list[MeasuredTokenizer]:
+    """The kinds whose compute ties for the lowest, each at its own best size."""
+    scores = [ranking.compute_of(at_size(each.curve, each.size), model) for each in choices]
+    if any(ranking.is_too_small(score.entry.measurement) for score in scores):
+        return []
+    return ranking.leaders(scores)
+
+
+def _kind_at_size(entry: MeasuredTokenizer) -> Message:
+    return say("{kind} at {size:,}", kind=advice.kind_label(entry.kind), size=entry.vocab_size)
 
 
 def _why_this_size(choice: _Choice, training_characters: float) -> Message:
@@ -404,59 +459,33 @@ def _why_this_size(choice: _Choice, training_characters: float) -> Message:
     )
 
 
-def _tied(choices: Sequence[_Choice], model: Model) -> list[MeasuredTokenizer]:
-    """The kinds that cannot be told from the cheapest, each at its own size."""
-    scores = [ranking.compute_of(at_size(each.curve, each.size), model) for each in choices]
-    if any(ranking.is_too_small(score.entry.measurement) for score in scores):
-        return []
-    return ranking.leaders(scores)
+def _quality_advice(curves: Sequence[Curve], kind: str) -> Message:
+    scored = ranking.estimated([point.entry for curve in curves for point in curve.points])
+    by_kind = {entry.kind: entry for entry in scored}
+
+    def names_of(best: Entries) -> Message | str:
+        return advice.listed([advice.kind_label(entry.kind) for entry in best])
+
+    def alternative(best: Entries) -> Message:
+        return say(
+            "{kind} has a better quality estimate: {bits:.3f} bits per byte at {size:,} tokens, "
+            "against {other:.3f} for {other_kind} at {other_size:,}.",
+            other_kind=advice.kind_label(kind),
+            kind=advice.kind_label(best[0].kind),
+            bits=best[0].metrics.bits_per_byte or 0,
+            size=best[0].vocab_size,
+            other=by_kind[kind].metrics.bits_per_byte or 0,
+            other_size=by_kind[kind].vocab_size,
+        )
+
+    return advice.quality_verdict(by_kind.get(kind), [*by_kind.values()], names_of, alternative)
 
 
-def _rivals(tied: Sequence[MeasuredTokenizer]) -> list[Message]:
-    if len(tied) < 2:
-        return []
-    names = [
-        say("{kind} at {size:,}", kind=advice.kind_label(entry.kind), size=entry.vocab_size)
-        for entry in tied
-    ]
-    return [say("In compute, {names} are too close to call.", names=advice.listed(names))]
-
-
-def _quality(curves: Sequence[Curve], cheapest: Curve) -> Message:
-    by_kind = {
-        entry.kind: entry
-        for entry in ranking.estimated([point.entry for curve in curves for point in curve.points])
-    }
-    if len(by_kind) < 2 or cheapest.kind not in by_kind:
-        return COST_ALONE
-    scored = list(by_kind.values())
-    if not (finest := ranking.best_quality(scored)):
-        return why_cost_alone(scored)
-    own = by_kind[cheapest.kind]
-    if finest == [own]:
-        return say("It has the best quality estimate too.")
-    names = advice.listed([advice.kind_label(entry.kind) for entry in finest])
-    tie = say("In quality, {names} are too close to call.", names=names)
-    if own in finest:
-        return tie
-    better = say(
-        "{kind} has a better quality estimate: {bits:.3f} bits per byte at {size:,} tokens, "
-        "against {other:.3f} for {other_kind} at {other_size:,}.",
-        other_kind=advice.kind_label(own.kind),
-        kind=advice.kind_label(finest[0].kind),
-        bits=finest[0].metrics.bits_per_byte or 0,
-        size=finest[0].vocab_size,
-        other=own.metrics.bits_per_byte or 0,
-        other_size=own.vocab_size,
-    )
-    return say("{first} {second}", first=better, second=tie) if finest[1:] else better
-
-
-def _cautions(choice: _Choice) -> list[Message]:
+def _size_cautions(choice: _Choice) -> list[Message]:
     points = choice.curve.points
     found = advice.small_test(points[0].entry.measurement)
     shares = [point.rare_share(_THIN_BELOW) for point in points]
-    thin = float(_between(points, shares, np.array([choice.size]))[0])
+    thin = float(_interpolate(points, shares, np.array([choice.size]))[0])
     if thin > 0.5:
         found.append(
             say(
@@ -472,7 +501,7 @@ def _cautions(choice: _Choice) -> list[Message]:
     return found
 
 
-def _losses(curves: Sequence[Curve]) -> list[Message]:
+def _loss_cautions(curves: Sequence[Curve]) -> list[Message]:
     worst = {c.kind: max(p.entry.metrics.lost_rate or 0 for p in c.points) for c in curves}
     return [
         say(

@@ -1,4 +1,4 @@
-"""Every token of a vocabulary: what it stands for, how it is used, and what is odd about it."""
+"""A vocabulary token by token: its text and script, its uses, and whether it can be produced."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -20,7 +20,7 @@ from tokenizer_core.tokenizer.jieba import word_cutter
 from tokenizer_core.tokenizer.models import BYTE_TOKENS
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
-# These stand in the place of a script, for special tokens and for those of part of a character.
+# These are shown as the script of a special token, and of a token with part of a character.
 SPECIAL = "Special"
 PARTIAL = "Bytes"
 _BYTE_OF = {token: bytes([value]) for value, token in enumerate(BYTE_TOKENS)}
@@ -30,18 +30,6 @@ _BLOCK_CHARACTERS = 200_000
 _BLOCK_BYTES = 100 * MB
 """The memory that is set aside for tokenizing one block."""
 _script_of = cache(script_of)
-
-
-def _bytes_of(definition: Definition) -> list[bytes]:
-    """The text of each token, without the marks of its format: Ġa and ▁a are " a", ##a is "a"."""
-    if definition.is_byte_level:
-        return list(map(from_byte_level, definition.tokens))
-    prefix = definition.model.prefix or ""
-    return [
-        _BYTE_OF.get(token)
-        or (token.removeprefix(prefix) or token).replace("▁", " ").replace(END, " ").encode()
-        for token in definition.written_tokens
-    ]
 
 
 @dataclass(frozen=True)
@@ -57,13 +45,13 @@ class Usage:
 
     characters: int
     frequencies: list[int]
-    """By id."""
+    """How often each token occurs, by id."""
     crossing: list[int]
-    """The ids of Han tokens that are no word, and mostly start or end in one: 工智 in 人工智能."""
+    """The ids of Han tokens that are not words and mostly start or end inside one, as 工智 does."""
 
 
 class Vocabulary:
-    """Columns by id."""
+    """A tokenizer's vocabulary as a table. Each attribute is a column that is indexed by id."""
 
     def __init__(self, tokenizer: Tokenizer) -> None:
         self._tokenizer = tokenizer
@@ -80,21 +68,25 @@ class Vocabulary:
         self.scripts[self.special] = SPECIAL
 
     def usage_in(self, documents: Iterable[str], resources: Resources | None = None) -> Usage:
-        """Count in any number of documents. Only a few blocks of them are in memory at a time."""
+        """Count each token's uses. Only a few blocks of documents are in memory at a time."""
         size = len(self.tokens)
         may_cross = np.array([bool(_HAN_PAIR.search(text)) for text in self.texts])
 
         def count(block: list[str]) -> tuple[int, NDArray[np.int64], NDArray[np.int64]]:
-            """Its characters, its ids, and those of them that start or end inside a word."""
+            """Returns the characters, the ids, and the ids that start or end inside a word."""
             text = "".join(block)
             # Offsets and jieba's words take most of the time, and only Han tokens need them.
             if not (may_cross.any() and _HAN.search(text)):
                 ids = self._tokenizer.flat_ids(block).astype(np.int64)
                 return len(text), ids, ids[:0]
-            cuts = self._tokenizer.tokenize(block)
+            encoded = self._tokenizer.tokenize(block)
             bounds = np.cumsum([0, *map(len, block)])
             is_edge = np.append(True, word_cutter((), True).ends(code_points(text), bounds))
-            return len(text), cuts.ids, cuts.ids[~(is_edge[cuts.starts] & is_edge[cuts.ends])]
+            return (
+                len(text),
+                encoded.ids,
+                encoded.ids[~(is_edge[encoded.starts] & is_edge[encoded.ends])],
+            )
 
         characters = 0
         uses = np.zeros(size, np.int64)
@@ -111,7 +103,7 @@ class Vocabulary:
 
     @cached_property
     def unreachable(self) -> NDArray[np.bool_]:
-        """Learned tokens that no text can give. Special and fallback tokens are not judged."""
+        """Marks the learned tokens that no text can produce; never a special or byte token."""
         found = np.zeros(len(self.tokens), bool)
         definition = self._tokenizer.definition
         if definition.jieba:
@@ -119,29 +111,31 @@ class Vocabulary:
         not_judged = {"", *_BYTE_OF, *definition.specials, *definition.symbols}
         for id_, token in enumerate(self.tokens):
             if token not in not_judged:
-                found[id_] = not (self._is_made(id_) and self._stays_whole(id_))
+                found[id_] = not (
+                    self._model_can_produce(id_) and self._survives_pre_tokenizer(id_)
+                )
         return found
 
-    def _is_made(self, id_: int) -> bool:
-        """If the model cuts a token's own text otherwise, it does so in any longer text too."""
+    def _model_can_produce(self, id_: int) -> bool:
+        """A model that splits a token's own text also splits it within any longer text."""
         model = self._tokenizer.definition.model
         if model.prefix or model.suffix:
-            return True  # A token with a mark cannot be tried by itself.
+            return True  # A token with a mark such as ## cannot be tokenized by itself.
         return self._tokenizer.backend.tokenize_piece(self.tokens[id_]) == [id_]
 
-    def _stays_whole(self, id_: int) -> bool:
-        """Whether normalising and pre-tokenizing can leave its text in one piece."""
+    def _survives_pre_tokenizer(self, id_: int) -> bool:
+        """Whether the token's text can be within one pre-token once it is normalised."""
         token = self.tokens[id_]
         text = self.texts[id_]
         if self.partial[id_] or text.isspace() or token.endswith((END, END_CHARACTER)):
             return True
         pre_tokenize = self._tokenizer.backend.pre_tokenize
         if self._tokenizer.definition.model.prefix and token != text:
-            return any(text in piece[1:] for piece in pre_tokenize(text[0] + text))
-        return any(token in piece for piece in pre_tokenize(text))
+            return any(text in pretoken[1:] for pretoken in pre_tokenize(text[0] + text))
+        return any(token in pretoken for pretoken in pre_tokenize(text))
 
     def matching(self, query: str) -> NDArray[np.bool_]:
-        """Tokens that hold the query, in any letter case, and the one with that id."""
+        """Marks the tokens that contain `query` in any letter case, and the one with that id."""
         query = query.casefold()
         found = np.array([query in text for text in self._searchable])
         if query.isascii() and query.isdigit() and len(query) < 10 and int(query) < len(found):
@@ -156,7 +150,7 @@ class Vocabulary:
         return dict(Counter(self.scripts.tolist()).most_common())
 
     def overlap(self, other: Self) -> Overlap:
-        """By the bytes that tokens stand for, so that Ġthe and ▁the are one."""
+        """Compare by the bytes that the tokens stand for, so that Ġthe and ▁the are the same."""
         here = self.ordinary()
         there = other.ordinary()
         only_here = [text for data, text in here.items() if data not in there]
@@ -168,3 +162,15 @@ class Vocabulary:
         """The texts of the tokens that are not special, by their bytes."""
         rows = zip(self._bytes, self.texts, self.special.tolist(), strict=True)
         return {data: text for data, text, special in rows if not special}
+
+
+def _bytes_of(definition: Definition) -> list[bytes]:
+    """The text of each token, without the marks of its format: Ġa and ▁a are " a", ##a is "a"."""
+    if definition.is_byte_level:
+        return list(map(from_byte_level, definition.tokens))
+    prefix = definition.model.prefix or ""
+    return [
+        _BYTE_OF.get(token)
+        or (token.removeprefix(prefix) or token).replace("▁", " ").replace(END, " ").encode()
+        for token in definition.written_tokens
+    ]
