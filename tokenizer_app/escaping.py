@@ -1,4 +1,4 @@
-"""Keeping users' text as text in file names, CSV files and the terminal."""
+"""Escaping users' text for the screen, for file names, and for CSV and JSON downloads."""
 
 import csv
 import io
@@ -12,13 +12,29 @@ _NAMED = {"\n": "↵", "\r": "␍", "\t": "⇥"}
 _SPACES = {" ": "␣", "\u3000": "□", "\u00a0": "⍽"}
 
 
+def visible(text: str, spaces: bool = False) -> str:
+    """Show control characters as marks: "a\\tb\\x1b" is "a⇥b‹1B›". `spaces` marks spaces too."""
+    marks = _NAMED | _SPACES if spaces else _NAMED
+    return "".join(marks.get(char) or _code_if_hidden(char) for char in text)
+
+
+def _code_if_hidden(char: str) -> str:
+    is_hidden = unicodedata.category(char) in ("Cc", "Cf", "Cs", "Zl", "Zp")
+    return f"‹{ord(char):02X}›" if is_hidden else char
+
+
+def file_stem(name: str) -> str:
+    """A name that is safe for a file, a shell and a snippet: "BPE · 8,000" is "bpe-8000"."""
+    return "-".join(re.findall(r"\w+", name.replace(",", "").lower()))[:60] or "tokenizer"
+
+
 def as_json(key: str, rows: Sequence[Mapping[str, Any]]) -> bytes:
     return json.dumps({key: rows}, ensure_ascii=False, indent=2).encode()
 
 
 def as_csv(rows: Sequence[Mapping[str, Any]]) -> bytes:
     """The file starts with a BOM, or Excel would read Chinese in the local code page."""
-    flat = [_flat(row) for row in rows]
+    flat = [_csv_cells(row) for row in rows]
     text = io.StringIO()
     writer = csv.DictWriter(text, list(flat[0]))
     writer.writeheader()
@@ -26,7 +42,8 @@ def as_csv(rows: Sequence[Mapping[str, Any]]) -> bytes:
     return text.getvalue().encode("utf-8-sig")
 
 
-def _flat(row: Mapping[str, Any]) -> dict[str, Any]:
+def _csv_cells(row: Mapping[str, Any]) -> dict[str, Any]:
+    """Split each interval into two columns, and keep a spreadsheet from running any text."""
     cells = {}
     for name, value in row.items():
         if name.endswith("_interval"):
@@ -36,22 +53,3 @@ def _flat(row: Mapping[str, Any]) -> dict[str, Any]:
             is_formula = isinstance(value, str) and re.match(r"[\t\r]|\s*[=+\-@＝＋－＠]", value)
             cells[name] = f"'{value}" if is_formula else value
     return cells
-
-
-def file_stem(name: str) -> str:
-    """file_stem("BPE · 8,000") is "bpe-8000": safe in a file name, a shell and a snippet."""
-    return "-".join(re.findall(r"\w+", name.replace(",", "").lower()))[:60] or "tokenizer"
-
-
-def visible(text: str, spaces: bool = False) -> str:
-    """visible("a\\tb\\x1b") is "a⇥b‹1B›". With `spaces`, those show too."""
-    marks = _NAMED | _SPACES if spaces else _NAMED
-    return "".join(marks.get(char) or (_code(char) if _is_hidden(char) else char) for char in text)
-
-
-def _is_hidden(char: str) -> bool:
-    return unicodedata.category(char) in ("Cc", "Cf", "Cs", "Zl", "Zp")
-
-
-def _code(char: str) -> str:
-    return f"‹{ord(char):02X}›"

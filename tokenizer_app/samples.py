@@ -6,15 +6,20 @@ from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
 
-from tokenizer_app.site_files import SITE
+from tokenizer_app import SITE
 
 _FOLDER = SITE / "sample_corpora"
 PARALLEL_SAMPLE = _FOLDER / "parallel.csv"
-"""A small model-written parallel text, used until the user brings one."""
+"""A small model-written parallel text, used until the user uploads one."""
 
 
 @dataclass(frozen=True)
 class Sample:
+    """An entry of catalogue.toml.
+
+    Its text comes from `files`, from the source of Python `modules`, or from pydoc's `topics`.
+    """
+
     title: str
     note: str
     files: list[str] = field(default_factory=list)

@@ -3,9 +3,12 @@ import inspect
 import re
 from argparse import ArgumentParser
 from dataclasses import asdict
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from string import Formatter
+
+import pytest
 
 import tokenizer_core
 from tokenizer_app.cli.commands import COMMANDS
@@ -22,6 +25,7 @@ ROOT = Path(__file__).parents[2]
 SPEAKERS = {"t", "say", "InputError", "NotTextError", "__init__"}
 
 
+@cache
 def english_texts():
     """Every literal that can reach a page, in the order of the source."""
     files = [ROOT / "app.py"]
@@ -76,7 +80,13 @@ def test_each_reader_gets_the_names_that_it_knows_and_users_text_stays():
     )
 
 
-def test_what_a_message_names_exists_in_the_library_and_on_the_command_line():
+@cache
+def named_arguments():
+    named = re.findall(r"\{arg\[(\w+)", " ".join(english_texts()))
+    return {*named, *asdict(tokenizer_core.TrainOptions())}
+
+
+def test_what_a_message_names_exists_in_the_library():
     public = [getattr(tokenizer_core, name) for name in tokenizer_core.__all__]
     takers = [
         *filter(inspect.isfunction, public),
@@ -85,12 +95,22 @@ def test_what_a_message_names_exists_in_the_library_and_on_the_command_line():
         Cleaning,
     ]
     arguments = {name for taker in takers for name in inspect.signature(taker).parameters}
-    parser = ArgumentParser(conflict_handler="resolve")
-    for command in COMMANDS:
-        for option in import_module(f"tokenizer_app.cli.commands.{command}").OPTIONS:
-            option.add_to(parser)
-    texts = " ".join(english_texts())
-    named = {*re.findall(r"\{arg\[(\w+)", texts), *asdict(tokenizer_core.TrainOptions())}
-    assert named <= arguments
-    assert {Flags().argument(name, "") for name in named} <= parser._option_string_actions.keys()
-    assert set(re.findall(r"\{call\[(\w+)", texts)) <= {*tokenizer_core.__all__} & {*COMMANDS}
+    assert named_arguments() <= arguments
+    functions = re.findall(r"\{call\[(\w+)", " ".join(english_texts()))
+    assert set(functions) <= {*tokenizer_core.__all__} & {*COMMANDS}
+
+
+@cache
+def flags_of(command):
+    parser = ArgumentParser()
+    for option in import_module(f"tokenizer_app.cli.commands.{command}").OPTIONS:
+        option.add_to(parser)
+    return parser._option_string_actions.keys()
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_flag_in_a_message_is_the_commands_own_or_comes_with_its_command(command):
+    for name in named_arguments():
+        *other, flag = Flags(command).argument(name, "").strip("`").split()
+        assert flag in flags_of(other[-1] if other else command)
+        assert bool(other) == (flag not in flags_of(command))

@@ -99,7 +99,13 @@ def test_a_user_dictionary_in_gbk(toklab, write, tmp_path):
         (["compare", NEWS, "--kinds", "bpe,lzw"], "char, word, bpe"),
         (["compare", NEWS, "--vocab-size", "10"], "leaves no room"),
         (["compare", NEWS, "--vocab-size", "many"], "not a whole number"),
-        (["compare", NEWS, "--hidden-size", "0"], "hidden-size"),
+        (["compare", NEWS, "--hidden-size", "0"], "--hidden-size cannot be 0"),
+        (["compare", NEWS, "--kinds", "lzw"], "not a choice for --kinds."),
+        (["compare", NEWS, "--model", "gpt9"], "not a choice for --model."),
+        (["compare", NEWS, "--max-memory", "lots"], " --max-memory cannot be"),
+        (["sweep", NEWS, "--kinds", "lzw"], "not a choice for --kinds."),
+        (["sweep", NEWS, "--sizes", "1k,1b"], "--sizes cannot be 1000000000"),
+        (["sweep", NEWS, "--training-characters", "0"], "--training-characters cannot be 0"),
         (["train", NEWS, "--out", NEWS], "not a folder"),
         (["train", NEWS], "--out"),
         (["encode", "nowhere/at/all", "好"], "no tokenizer"),
@@ -117,12 +123,20 @@ def test_a_mistake_exits_with_2_and_one_message(toklab, command, message):
     assert message in toklab(*command, fails=True)
 
 
+def test_a_flag_that_the_command_lacks_is_named_with_a_command_that_has_it(toklab, write, tmp_path):
+    toklab("train", NEWS, "--kind", "char", "--out", tmp_path / "tok")
+    broken = write("a.json", '[{"text": "你好"}, {"text": oops}]')
+    assert "(--input-format text)" in toklab("read", broken, fails=True)
+    export = ("export", tmp_path / "tok", "--out", tmp_path / "out", "--test", broken)
+    assert "(`toklab read --input-format text`)" in toklab(*export, fails=True)
+
+
 def test_a_port_in_use_is_explained(toklab):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "another --port" in toklab("app", "--port", taken.getsockname()[1], fails=True)
 
 
-def test_a_budget_that_was_not_kept_is_owned_up_to(toklab, monkeypatch, tmp_path):
+def test_a_budget_that_was_exceeded_gets_a_warning(toklab, monkeypatch, tmp_path):
     peaks = chain([10**8], repeat(7 * 10**8))
     monkeypatch.setattr(corpus_options, "peak_memory", lambda: next(peaks))
     toklab("train", SAMPLES, "--kind", "char", "--out", tmp_path, "--max-memory", "600MB")

@@ -53,5 +53,7 @@ def test_a_command_imports_no_other(command):
     modules = imported_by_help(command)
     assert command_modules(modules) == {f"{commands.__name__}.{command}"}
     assert not {"streamlit", "plotly", "torch", "transformers"} & modules
+    if command not in ("extend", "prune", "resize", "adapt"):
+        assert not [name for name in modules if name.startswith("tokenizer_core.adapting")]
     if command in ("app", "read", "encode", "train", "export"):
         assert {job for job in JOBS if JOBS[job] in modules} <= {command}

@@ -40,7 +40,7 @@ def at_work(command, module):
     ("words", "module"),
     [
         (("train", SAMPLES, "--kind", "unigram", "--engine", "sentencepiece"), "_child"),
-        (("export", "tok"), "verify"),
+        (("export", "tok"), "verification"),
     ],
     ids=["train", "export"],
 )

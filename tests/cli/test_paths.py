@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from support import SAMPLES, completed, folder_bytes, trained
+from support import INPUTS, SAMPLES, completed, folder_bytes, trained
 from tokenizer_core import load
 from tokenizer_core.formats.folder import save
 
@@ -74,7 +74,9 @@ def test_an_unwritable_output_is_found_before_any_input_is_opened(words, folder,
 
 def test_a_file_in_the_way_of_an_export_is_found_before_its_check(toklab, write):
     write("out/README.md", "mine")
-    assert "Move it away" in toklab("export", "tok", "--out", "out", "--test", "no", fails=True)
+    words = ("export", "tok", "--test", INPUTS / "picture.txt", "--out")
+    assert "Move it away" in toklab(*words, "out", fails=True)
+    assert "not a text file" in toklab(*words, "new", fails=True)
 
 
 def test_a_family_is_no_input_even_if_the_output_has_its_name(toklab, tmp_path):

@@ -1,8 +1,11 @@
 import string
 from dataclasses import replace
 
+import pytest
+
 from support import KINDS, documents, trained
-from tokenizer_core import TrainOptions, compare, evaluate, train
+from tokenizer_core import InputError, TrainOptions, compare, evaluate, sweep, train
+from tokenizer_core.evaluation.comparison import most_disputed
 from tokenizer_core.training import bpe, recipe, trainer
 
 
@@ -87,3 +90,16 @@ def test_bpe_takes_the_start_of_unigrams_run_and_is_what_it_is_alone(monkeypatch
     comparison = compare(corpus, ["bpe", "unigram"], options, test=["好"])
     assert len(runs) == 1
     assert comparison.tokenizers["bpe"].definition == alone.definition
+
+
+def test_the_most_disputed_sentence_comes_first():
+    agreed, disputed = "一，二，三，四，五，六。", "北京天安门南京市长江大桥。"
+    pair = [trained("char"), trained("word")]
+    assert most_disputed(pair, [agreed + disputed]) == [disputed]
+    assert len(most_disputed(pair, documents())) == 5
+
+
+@pytest.mark.parametrize("function", [compare, sweep])
+def test_an_unknown_kind_is_blamed_on_the_argument_that_was_given(function):
+    with pytest.raises(InputError, match="'lzw' is not a choice for kinds\\."):
+        function(["好"], ["bpe", "lzw"])

@@ -1,19 +1,11 @@
-import json
-from collections import Counter
-
-import jieba
-import numpy as np
 import pytest
-import regex
 import sentencepiece
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from transformers import AutoTokenizer
 
-from support import KINDS, MORE_KINDS, documents, json_of, pretrained, trained
-from tokenizer_app.view.inspection import FILES
-from tokenizer_core import InputError, Tokenizer, load, train
-from tokenizer_core.evaluation import vocabulary
+from support import documents, pretrained, trained
+from tokenizer_core import InputError, load
 from tokenizer_core.evaluation.inspection import (
     BestSegmentations,
     InputSettings,
@@ -22,10 +14,8 @@ from tokenizer_core.evaluation.inspection import (
     model_input,
     stages,
 )
-from tokenizer_core.evaluation.vocabulary import Vocabulary
 from tokenizer_core.formats.folder import save
-from tokenizer_core.formats.registry import FORMATS, formats_for
-from tokenizer_core.training.options import TrainOptions
+from tokenizer_core.formats.registry import FORMATS
 
 BERT = "distilbert/distilbert-base-uncased"
 sentences = st.lists(
@@ -123,72 +113,3 @@ def test_best_paths_equal_those_of_sentencepiece():
         paths = BestSegmentations(tokenizer).of(word)
         assert [sum(path.scores) for path in paths] == expected
         assert paths[0].pieces == tokenizer.encode(word).tokens
-
-
-def flagged(vocabulary, column):
-    return {vocabulary.tokens[id_] for id_ in np.flatnonzero(getattr(vocabulary, column))}
-
-
-def test_tokens_that_cut_across_words_or_can_never_be_produced():
-    pieces = [*"人工智能的我甲乙丙", "工智", "我的", "甲乙丙"]
-    vocabulary = Vocabulary(Tokenizer(TrainOptions().reserved().bpe_definition(pieces)))
-    usage = vocabulary.usage_in(["", "我的人工智能", ""])
-    assert [vocabulary.tokens[id_] for id_ in usage.crossing] == ["工智"]
-    assert flagged(vocabulary, "unreachable") == {"甲乙丙"}
-    assert len(flagged(vocabulary, "partial")) == 128
-    assert usage.frequencies[vocabulary.tokens.index("工智")] == 1
-    assert vocabulary.by_script()["Han"] == 12
-
-
-def test_usage_added_up_over_blocks_is_what_jieba_gives_text_by_text(monkeypatch):
-    monkeypatch.setattr(vocabulary, "_BLOCK_CHARACTERS", 3000)
-    tokenizer, texts = trained("bpe"), documents()[::3]
-    uses, inside = Counter(), Counter()
-    for text in texts:
-        edges = {0, *(end for _, _, end in jieba.tokenize(text))}
-        encoding = tokenizer.encode(text)
-        for id_, span in zip(encoding.ids, encoding.offsets, strict=True):
-            uses[id_] += 1
-            inside[id_] += not edges.issuperset(span)
-    words = {id_: tokenizer.decode([id_]).strip() for id_ in uses if inside[id_] > uses[id_] / 2}
-    crossing = [
-        id_
-        for id_, word in sorted(words.items())
-        if regex.search(r"\p{Han}{2}", word) and not jieba.get_FREQ(word)
-    ]
-    usage = Vocabulary(tokenizer).usage_in(iter(texts))
-    assert usage.frequencies == [uses[id_] for id_ in range(tokenizer.vocab_size)]
-    assert usage.crossing == crossing != []
-
-
-@pytest.mark.slow
-def test_berts_continuations_of_han_can_never_be_produced():
-    unreachable = flagged(Vocabulary(pretrained(BERT)), "unreachable")
-    assert {"##高", "[unused0]"} <= unreachable
-    assert not {"高", "##ing", "the"} & unreachable
-
-
-@pytest.mark.parametrize("kind", KINDS + MORE_KINDS)
-def test_no_token_in_use_is_called_unreachable_and_every_file_is_explained(kind):
-    tokenizer = trained(kind)
-    vocabulary = Vocabulary(tokenizer)
-    frequencies = np.array(vocabulary.usage_in(documents()).frequencies)
-    assert frequencies.sum() == len(tokenizer.flat_ids(documents()))
-    assert not frequencies[vocabulary.unreachable].any()
-    assert {
-        file
-        for name in formats_for(tokenizer)
-        for file in FORMATS[name].files(tokenizer.definition)
-    } <= FILES.keys()
-
-
-def test_search_and_overlap_go_by_text_and_not_by_spelling():
-    bytes_, characters = (Vocabulary(train(["the 好书"] * 5, kind)) for kind in ("byte-bpe", "bpe"))
-    assert " 好书" in [bytes_.texts[id_] for id_ in np.flatnonzero(bytes_.matching("好书"))]
-    assert bytes_.matching("7")[7]
-    overlap = characters.overlap(bytes_)
-    assert not {"the", " 好书"} & {*overlap.only_here, *overlap.only_there}
-    assert (
-        overlap.shared + len(overlap.only_there)
-        == len(json.loads(json_of(bytes_._tokenizer))["model"]["vocab"]) - 4
-    )

@@ -1,15 +1,12 @@
 import math
 from collections import Counter
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from support import KINDS, documents, texts, trained
+from support import KINDS, texts, trained
 from tokenizer_core import InputError, Model, TrainOptions, evaluate, train
-from tokenizer_core.evaluation import statistics
-from tokenizer_core.evaluation.comparison import most_disputed
 from tokenizer_core.tokenizer.encoding import Status
 
 
@@ -90,30 +87,3 @@ def test_batched_figures_equal_a_slow_count(kind, fallback, test):
     assert figures["tokens"] == sum(len(tokenizer.encode(text).ids) for text in test)
     assert figures["lost_rate"] == by_status[Status.LOST] / total
     assert figures["oov_rate"] == (total - by_status[Status.KNOWN]) / total
-
-
-@pytest.mark.parametrize("count", [400, 20_000])
-def test_the_interval_matches_the_delta_method(count):
-    generator = np.random.default_rng(1)
-    tokens = generator.integers(50, 150, count)
-    characters = tokens + generator.integers(0, 100, count)
-    ratio = characters.sum() / tokens.sum()
-    error = np.std(characters - ratio * tokens) / tokens.mean() / math.sqrt(count)
-    low, high = statistics.interval(*statistics.grouped([characters, tokens])[:, :count])
-    assert low < ratio < high
-    assert high - low == pytest.approx(2 * 1.96 * error, rel=0.1)
-
-
-def test_ties_are_paired():
-    characters = [100 + 37 * (n % 11) for n in range(40)]
-    tokens = [60 + 29 * (n % 7) for n in range(40)]
-    assert statistics.is_lower(tokens, [n + 1 for n in tokens])
-    assert not statistics.is_lower(tokens, [n + (-1) ** i for i, n in enumerate(tokens)])
-    assert statistics.interval(characters[:19], tokens[:19]) is None
-
-
-def test_the_most_disputed_sentence_comes_first():
-    agreed, disputed = "一，二，三，四，五，六。", "北京天安门南京市长江大桥。"
-    pair = [trained("char"), trained("word")]
-    assert most_disputed(pair, [agreed + disputed]) == [disputed]
-    assert len(most_disputed(pair, documents())) == 5

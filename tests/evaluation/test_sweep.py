@@ -129,8 +129,8 @@ def test_a_curve_that_still_falls_is_said_to():
     [
         ({"sizes": [10]}, "leaves no room"),
         ({"sizes": []}, "number of sizes"),
-        ({"sizes": [10**9]}, "4,000,000"),
-        ({"training_characters": 0}, "training-characters"),
+        ({"sizes": [10**9]}, "^sizes cannot be .* 4,000,000"),
+        ({"training_characters": 0}, "training_characters cannot be 0"),
         ({"options": TrainOptions(engine="sentencepiece")}, "native engine"),
         ({}, "one document"),
     ],

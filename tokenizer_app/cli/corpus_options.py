@@ -1,4 +1,4 @@
-"""Reading a corpus: its options, the memory and cluster that it may use, and the notes on it."""
+"""The options for reading a corpus, its memory and cluster, and the notes on what was read."""
 
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
@@ -71,11 +71,6 @@ def open_corpus(paths: str | Sequence[str], arguments: Namespace) -> Corpus:
     return _without_report(Corpus(paths, **options), arguments)
 
 
-def _without_report(corpus: Corpus, arguments: Namespace) -> Corpus:
-    corpus.files = [f for f in corpus.files if not is_earlier_report(f.location, arguments)]
-    return corpus
-
-
 def open_test(corpus: Corpus, arguments: Namespace) -> Corpus | None:
     if not arguments.test:
         return None
@@ -83,6 +78,12 @@ def open_test(corpus: Corpus, arguments: Namespace) -> Corpus | None:
     if fields := getattr(arguments, "test_field", None):
         options = replace(options, text_fields=tuple(fields))
     return _without_report(corpus_of(arguments.test, options), arguments)
+
+
+def _without_report(corpus: Corpus, arguments: Namespace) -> Corpus:
+    """Leave out the command's own earlier report, which may be in a folder of the corpus."""
+    corpus.files = [f for f in corpus.files if not is_earlier_report(f.location, arguments)]
+    return corpus
 
 
 def reading_notes(*corpora: Corpus | None) -> None:
@@ -103,9 +104,12 @@ def reading_notes(*corpora: Corpus | None) -> None:
 
 @contextmanager
 def long_call(arguments: Namespace) -> Iterator[dict[str, Any]]:
-    """Gives the keywords that the library's long calls share, and warns if memory ran over."""
+    """Yield the `max_memory`, `scheduler` and `progress` of a library call.
+
+    Afterwards it warns if the process took more memory than was allowed.
+    """
     before = peak_memory()
-    allowed = memory_from(arguments.max_memory, "max-memory")
+    allowed = memory_from(arguments.max_memory, "--max-memory")
     try:
         with progress_bars() as progress:
             yield {"max_memory": allowed, "scheduler": arguments.scheduler, "progress": progress}

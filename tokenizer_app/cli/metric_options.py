@@ -1,8 +1,11 @@
-"""Measuring tokenizers side by side: the options, the model that costs are for, and the tables."""
+"""The options for measuring tokenizers and for the model that they cost, and the tables."""
+
+from __future__ import annotations
 
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from tokenizer_app.cli.corpus_options import TEST
 from tokenizer_app.cli.options import Group, Option, given, integer, names
@@ -16,12 +19,14 @@ from tokenizer_app.view.figures import (
     Row,
     format_figure,
 )
-from tokenizer_core.adapting.audit import EmbeddingTable, table_of
 from tokenizer_core.base.errors import InputError, check_choice
-from tokenizer_core.evaluation.comparison import Comparison
 from tokenizer_core.evaluation.cost import PRESETS, Model
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 from tokenizer_core.training.recipe import DEFAULT_KINDS, KINDS
+
+if TYPE_CHECKING:
+    from tokenizer_core.adapting.audit import EmbeddingTable
+    from tokenizer_core.evaluation.comparison import Comparison
 
 GOLD = Option("--gold FILE", "for word F1: a sentence a line, spaces between words", input_path)
 TRAIN_AND_MEASURE = [
@@ -38,17 +43,17 @@ _SHAPE = (
     Option("--tied", "the output layer shares the embeddings"),
     Option("--hidden-size D", "its width", integer),
 )
-EMBEDDINGS = Group(
-    "the model, for costs (default: as the config.json beside TOKENIZER says)",
-    Option("--model M", _MODELS),
-    *_SHAPE,
-)
 MODEL = Group(
     "the model, for costs",
     Option("--model M", _MODELS, default=_DEFAULT),
     *_SHAPE,
     Option("--layers N", "its depth", integer),
     Option("--context N", "its context, in tokens", integer),
+)
+EMBEDDINGS = Group(
+    "the model, for costs (default: as the config.json beside TOKENIZER says)",
+    Option("--model M", _MODELS),
+    *_SHAPE,
 )
 
 
@@ -60,24 +65,6 @@ def check_test_fields(arguments: Namespace) -> None:
         )
 
 
-def print_comparison(comparison: Comparison, as_json: bool) -> None:
-    rows = comparison.rows
-    if as_json:
-        said = {key: getattr(comparison, key) for key in ("best", "findings", "warnings")}
-        print_json({"tokenizers": rows, **said})
-    else:
-        for finding in comparison.findings:
-            print_paragraph(finding)
-        table = [["", *(row["name"] + (" (lossy)" if row["lost_rate"] else "") for row in rows)]]
-        for field in dict.fromkeys([*LEADING_FIELDS, *METRIC_FIELDS, *COST_FIELDS]):
-            table.append([str(FIGURES[field].label), *(format_figure(field, row) for row in rows)])
-        print_table(table)
-        if "languages" in rows[0]:
-            headings = ["Characters per token", *(row["name"] for row in rows)]
-            print_table([headings, *language_rows(rows, "chars_per_token")])
-    warn(comparison.warnings)
-
-
 def chosen_model(arguments: Namespace) -> Model:
     name = arguments.model or _DEFAULT
     check_choice("model", name, PRESETS)
@@ -85,8 +72,15 @@ def chosen_model(arguments: Namespace) -> Model:
 
 
 def chosen_embeddings(arguments: Namespace, base: Tokenizer) -> EmbeddingTable | None:
-    """The options overrule the base's config. With neither, no width is assumed."""
-    model, own = chosen_model(arguments), table_of(base)
+    """The model's embedding matrix, from the options or else from the base's config.json.
+
+    With neither, the result is None, since no width is assumed.
+    """
+    # Only extend and prune call this, so the other commands start without that module.
+    from tokenizer_core.adapting.audit import EmbeddingTable, table_of
+
+    model = chosen_model(arguments)
+    own = table_of(base)
     if own and not arguments.model:
         tied = own.tied if arguments.tied is None else arguments.tied
         return EmbeddingTable(arguments.hidden_size or own.width, tied, own.dtype)
@@ -102,12 +96,30 @@ def chosen_embeddings(arguments: Namespace, base: Tokenizer) -> EmbeddingTable |
 
 
 def ask_for_missing_width(embeddings: EmbeddingTable | None) -> None:
-    """It comes after the work, so that a refused command prints only its error."""
+    """Call this after the work, so that a refused command prints only its error."""
     if embeddings is None:
         note(
             "No config.json came with this tokenizer, so its parameters are not counted. Give its "
             "model's --hidden-size, and --untied if that has a separate output layer."
         )
+
+
+def print_comparison(comparison: Comparison, as_json: bool) -> None:
+    rows = comparison.rows
+    if as_json:
+        advice = {key: getattr(comparison, key) for key in ("best", "findings", "warnings")}
+        print_json({"tokenizers": rows, **advice})
+    else:
+        for finding in comparison.findings:
+            print_paragraph(finding)
+        table = [["", *(row["name"] + (" (lossy)" if row["lost_rate"] else "") for row in rows)]]
+        for field in dict.fromkeys([*LEADING_FIELDS, *METRIC_FIELDS, *COST_FIELDS]):
+            table.append([str(FIGURES[field].label), *(format_figure(field, row) for row in rows)])
+        print_table(table)
+        if "languages" in rows[0]:
+            headings = ["Characters per token", *(row["name"] for row in rows)]
+            print_table([headings, *language_rows(rows, "chars_per_token")])
+    warn(comparison.warnings)
 
 
 def language_rows(tokenizers: Sequence[Row], field: str) -> Iterator[list[str]]:

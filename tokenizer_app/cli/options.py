@@ -10,34 +10,12 @@ from tokenizer_app.cli.paths import input_path, output_folder, stream_path, toke
 from tokenizer_app.cli.terminal import note
 
 
-class _Store(Action):
-    """Stores a value. argparse itself would drop an earlier one in silence.
-
-    A later value overrides it with a note, so that a script can append to its usual options. Two
-    input files are refused, since whoever names both expects both to be read.
-    """
-
-    def __call__(
-        self, parser: ArgumentParser, namespace: Namespace, values: Any, flag: str | None = None
-    ) -> None:
-        value = self.const if self.nargs == 0 else values
-        typed = vars(namespace).setdefault("typed", {})
-        earlier_flag, earlier = typed.get(self.dest, (flag, value))
-        if earlier != value:
-            if earlier_flag != flag:
-                parser.error(f"{earlier_flag} and {flag} contradict each other. Leave one out")
-            if self.type in (input_path, stream_path):
-                parser.error(f"{flag} names two files, and reads only one. Give it once")
-            note(f"{flag} was given more than once, and its last value counts.")
-        typed[self.dest] = flag, value
-        setattr(namespace, self.dest, value)
-
-
 class Option:
-    """`usage` is as the help shows it: "TEXT", "--json" or "--out DIR".
+    """One flag or positional argument.
 
-    `parse` reads the value, and `settings` go to argparse's `add_argument`. An option that is
-    left out is None, unless it has a `default`.
+    `usage` is as the help shows it: "TEXT", "--json" or "--out DIR". `parse` reads the value, and
+    `settings` go to argparse's `add_argument`. An option that is left out is None, unless it has a
+    `default`.
     """
 
     def __init__(self, usage: str, help: str, parse: Callable = str, **settings: Any) -> None:
@@ -65,13 +43,49 @@ class Group:
     def __init__(self, title: str, *options: Option) -> None:
         self.title = title
         self.options = options
+        self.flags = [flag for option in options for flag in option.flags]
 
     def add_to(self, parser: ArgumentParser) -> list[Action]:
         section = parser.add_argument_group(self.title)
         return [action for option in self.options for action in option.add_to(section)]
 
 
+class _Store(Action):
+    """Store a value, and notice a repeated option, which argparse would override silently.
+
+    A later value overrides an earlier one with a note, so that a script can append to its usual
+    options. Two input files are refused, since whoever names both expects both to be read.
+    """
+
+    def __call__(
+        self, parser: ArgumentParser, namespace: Namespace, values: Any, flag: str | None = None
+    ) -> None:
+        value = self.const if self.nargs == 0 else values
+        typed = vars(namespace).setdefault("typed", {})
+        earlier_flag, earlier = typed.get(self.dest, (flag, value))
+        if earlier != value:
+            if earlier_flag != flag:
+                parser.error(f"{earlier_flag} and {flag} contradict each other. Leave one out")
+            if self.type in (input_path, stream_path):
+                parser.error(f"{flag} names two files, and reads only one. Give it once")
+            note(f"{flag} was given more than once, and its last value counts.")
+        typed[self.dest] = flag, value
+        setattr(namespace, self.dest, value)
+
+
+TOKENIZER_HELP = "a tokenizer's folder, file or zip, or a Hugging Face name or address"
+TOKENIZER = Option("TOKENIZER", TOKENIZER_HELP, tokenizer_path)
+TOKENIZERS = Option("TOKENIZER", TOKENIZER_HELP, tokenizer_path, nargs="+", dest="tokenizers")
+PATTERN = Option(
+    "--pattern REGEX",
+    "how a .tiktoken or merges.txt file splits text; or a name, such as cl100k_base",
+)
+OUT = Option("--out DIR", "the folder to write", output_folder, required=True)
+JSON = Option("--json", "print one JSON value")
+
+
 def default_of(function: Callable, parameter: str) -> Any:
+    """The library's default for a parameter, so that the command line need not repeat it."""
     return inspect.signature(function).parameters[parameter].default
 
 
@@ -88,7 +102,7 @@ def typed_flags(arguments: Namespace, group: Group) -> list[str]:
 
 
 def integer(text: str) -> int:
-    """Also reads sizes as people write them: 32,000, 32k or 500m."""
+    """Parse a whole number, also as people write sizes: 32,000, 32k or 500m."""
     digits = text.lower().replace(",", "")
     scale = {"k": 10**3, "m": 10**6, "b": 10**9}.get(digits[-1:], 1)
     try:
@@ -106,14 +120,3 @@ def pair(text: str) -> tuple[str, str]:
     if not (name and equals and value):
         raise ArgumentTypeError(f"{text!r} is not of the form NAME=VALUE")
     return name, value
-
-
-TOKENIZER_HELP = "a tokenizer's folder, file or zip, or a Hugging Face name or address"
-TOKENIZER = Option("TOKENIZER", TOKENIZER_HELP, tokenizer_path)
-TOKENIZERS = Option("TOKENIZER", TOKENIZER_HELP, tokenizer_path, nargs="+", dest="tokenizers")
-PATTERN = Option(
-    "--pattern REGEX",
-    "how a .tiktoken or merges.txt file splits text; or a name, such as cl100k_base",
-)
-OUT = Option("--out DIR", "the folder to write", output_folder, required=True)
-JSON = Option("--json", "print one JSON value")

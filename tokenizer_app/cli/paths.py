@@ -1,7 +1,8 @@
-"""The files that a command reads and writes. An option says which it names by how it is parsed.
+"""The files that a command reads and writes.
 
-Every command thus gets the same: ~ is the home folder, - is standard input, and an output that
-cannot be written, or that would overwrite an input, is refused before the work.
+An option declares the role of its path by its parser, such as `input_path` or `output_folder`.
+`checked_paths` then treats every command alike: ~ is the home folder, - is standard input, and an
+output that cannot be written, or that would overwrite an input, is refused before the work.
 """
 
 import os
@@ -23,22 +24,22 @@ _REPORT_MARK = b'<meta name="generator" content="Tokenizer Lab">'
 
 
 def input_path(text: str) -> str:
-    """Text that may be read more than once."""
+    """A text file or folder that may be read more than once."""
     return with_home(text)
 
 
 def stream_path(text: str) -> str:
-    """Text that is read once, so that a pipe needs no copy."""
+    """A text file or folder that is read only once, so that a pipe needs no copy."""
     return with_home(text)
 
 
 def tokenizer_path(text: str) -> str:
-    """A tokenizer that a command makes another from, or measures."""
+    """A tokenizer that is measured or changed, and that the output must not replace."""
     return with_home(text)
 
 
 def kept_path(text: str) -> str:
-    """An input that the command itself keeps whole, even if it is in the output folder."""
+    """An input that may be in the output folder, since the command itself keeps it intact."""
     return with_home(text)
 
 
@@ -49,7 +50,7 @@ def output_folder(text: str) -> str:
 
 
 def output_file(text: str) -> str:
-    """One that the command itself checks."""
+    """An output file that the command checks for itself."""
     return output_folder(text)
 
 
@@ -58,7 +59,9 @@ def report_path(text: str) -> Path | None:
 
 
 @contextmanager
-def prepared(arguments: Namespace, actions: Sequence[Action]) -> Iterator[None]:
+def checked_paths(arguments: Namespace, actions: Sequence[Action]) -> Iterator[None]:
+    """Check the outputs, and replace - in `arguments` with a path while the command runs."""
+
     def values(*parsers: Callable) -> list[str]:
         return [v for a in actions if a.type in parsers for v in _values(arguments, a)]
 
@@ -104,7 +107,7 @@ def _standard_input(is_read_once: bool) -> Iterator[Path]:
 
 
 def _is_same(one: Path, other: Path) -> bool:
-    """By any spelling or link. A name that is no path, such as a template's text, is not."""
+    """Whether both name one file, also through links. A value that is not a path gives False."""
     return os.path.exists(one) and os.path.exists(other) and one.samefile(other)  # noqa: PTH110
 
 
@@ -117,7 +120,10 @@ def _overwrites(path: Path, option: str) -> InputError:
 
 
 def check_output_folder(out: Path, texts: Sequence[Path], tokenizers: Sequence[Path]) -> None:
-    """Only our own files are ever replaced, and a folder of text is read without those."""
+    """Refuse an output folder that cannot be written, or whose files are inputs of the command.
+
+    Only the files that Tokenizer Lab wrote there matter, because no others are ever replaced.
+    """
     from tokenizer_core.formats.folder import check_folder
 
     check_folder(out)
@@ -148,7 +154,7 @@ def _is_report(path: Path) -> bool:
 
 
 def is_earlier_report(location: Path | str, arguments: Namespace) -> bool:
-    """Whether a file of a folder is what the same command wrote there before."""
+    """Whether a file in a corpus folder is this command's --report, from an earlier run."""
     report = getattr(arguments, "report", None)
     return bool(report and _is_same(Path(location), report))
 

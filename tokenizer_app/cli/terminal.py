@@ -29,7 +29,7 @@ def warn(warnings: Iterable[str]) -> None:
 
 
 def json_line(value: Any) -> str:
-    """Keeps Chinese readable, but escapes what some readers take for the end of a line."""
+    """JSON that keeps Chinese readable, but escapes what some readers take for a line break."""
     line = json.dumps(value, ensure_ascii=False)
     for separator in "\x85\u2028\u2029":
         line = line.replace(separator, f"\\u{ord(separator):04x}")
@@ -64,9 +64,9 @@ def print_table(rows: Sequence[Sequence[str]], labels: int = 1, padding: int = 1
     console = Console(width=None if in_terminal else _UNLIMITED_WIDTH)
     rows = [[visible(cell) for cell in row] for row in rows]
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, padding))
-    for place, (heading, *cells) in enumerate(zip(*rows, strict=True)):
+    for index, (heading, *cells) in enumerate(zip(*rows, strict=True)):
         width = max(map(cell_len, [*heading.split(), *cells])) if in_terminal else None
-        side: JustifyMethod = "right" if place else "left"
+        side: JustifyMethod = "right" if index else "left"
         table.add_column(Text(heading), justify=side, overflow="fold", max_width=width)
     for row in rows[1:]:
         table.add_row(*map(Text, row))
@@ -87,9 +87,9 @@ def print_table(rows: Sequence[Sequence[str]], labels: int = 1, padding: int = 1
 
 @contextmanager
 def progress_bars(in_lines: bool = False) -> Iterator[Progress]:
-    """A log or a pipe gets no bars, only a note that explains the first run's long wait.
+    """Show progress on a terminal. A log or a pipe gets only a note when kernels are compiled.
 
-    With `in_lines`, for work that takes minutes, it also gets a line for each tenth of a stage.
+    With `in_lines`, for work that takes minutes, a log also gets a line for each tenth of a stage.
     """
     if not sys.stderr.isatty():
         note_once = cache(note)

@@ -1,4 +1,4 @@
-"""Opening a TOKENIZER, with a word on a download and on how its files were read."""
+"""Loading a TOKENIZER argument, with notes on any download and on how its files were read."""
 
 from argparse import Namespace
 from collections.abc import Sequence
@@ -10,27 +10,27 @@ from tokenizer_core.formats.loader import PATTERN_NOT_USED, OwnPatternError
 
 
 def open_tokenizer(source: str, arguments: Namespace) -> Tokenizer:
-    return _opened(source, arguments.pattern)
+    return _load(source, arguments.pattern)
 
 
 def open_tokenizers(sources: Sequence[str], arguments: Namespace) -> list[Tokenizer]:
-    """--pattern goes to those that take one, and is refused if none does."""
+    """Load several. --pattern goes to those that take one, and is refused if none does."""
     tokenizers = []
-    with_own: list[Tokenizer] = []
+    with_own_pattern: list[Tokenizer] = []
     for source in sources:
         try:
-            tokenizers.append(_opened(source, arguments.pattern))
+            tokenizers.append(_load(source, arguments.pattern))
         except OwnPatternError:
-            if len(with_own) == len(sources) - 1:
+            if len(with_own_pattern) == len(sources) - 1:
                 raise
-            with_own.append(_opened(source, None))
-            tokenizers.append(with_own[-1])
-    for tokenizer in with_own:
+            with_own_pattern.append(_load(source, None))
+            tokenizers.append(with_own_pattern[-1])
+    for tokenizer in with_own_pattern:
         note(f"{tokenizer.name}: {PATTERN_NOT_USED}")
     return tokenizers
 
 
-def _opened(source: str, pattern: str | None) -> Tokenizer:
+def _load(source: str, pattern: str | None) -> Tokenizer:
     def show(step: str, stage: Stage, fraction: float | None = None) -> None:
         if stage is Stage.READING:
             note(f"Asking {step} for {source}…")

@@ -1,4 +1,4 @@
-"""Training: its options, and the notes on what was trained."""
+"""The options of training, and the notes on what was trained."""
 
 from argparse import Namespace
 from collections.abc import Iterable, Sequence
@@ -29,7 +29,7 @@ ENGINE = Option(
 )
 TRAINING = Group(
     "training",
-    Option("--word-guided", "learn bpe and unigram pieces within jieba's words"),
+    Option("--word-guided", "learn bpe and unigram tokens within jieba's words"),
     Option(
         "--character-coverage SHARE",
         "share of the text that the alphabet must cover (default: whatever saves most tokens)",
@@ -43,19 +43,20 @@ TRAINING = Group(
         names,
         default=",".join(_DEFAULTS.special_tokens),
     ),
-    Option("--symbol TEXT", "never split", action="append", dest="symbols"),
+    Option("--symbol TEXT", "always one token", action="append", dest="symbols"),
     Option("--nfkc", "normalise to NFKC; changes text"),
     Option("--lowercase", "fold to lower case; changes text"),
     Option(
         "--no-fallback",
-        "write what the vocabulary lacks as the unknown token; loses text",
+        "use the unknown token in place of byte fallback; loses text",
         dest="fallback",
         const=False,
     ),
     Option("--digit-group N", "most digits in a token (default 1; for byte-bpe 3)", integer),
     Option(
         "--like FAMILY",
-        f"byte-bpe: take the split and special tokens of {', '.join(FAMILIES)} or a TOKENIZER",
+        f"byte-bpe: take the pre-tokenizer and special tokens of "
+        f"{', '.join(FAMILIES)} or a TOKENIZER",
         kept_path,
     ),
     Option(
@@ -82,14 +83,14 @@ def train_options(arguments: Namespace) -> TrainOptions:
 
 
 def chosen_kinds(arguments: Namespace) -> list[str]:
-    """Those of compare and sweep. --like brings its own kind into the default ones."""
+    """The kinds for compare and sweep. --like adds its own kind to the default ones."""
     if arguments.kinds is not None:
         return list(arguments.kinds)
     return [*DEFAULT_KINDS, *([FAMILY_KIND] if arguments.like else [])]
 
 
 def training_notes(tokenizers: Iterable[Tokenizer], warnings: Sequence[str] = ()) -> None:
-    """Leaves out the notes that `warnings` will repeat."""
+    """Print each tokenizer's notes, but not those that `warnings` will repeat."""
     for tokenizer in tokenizers:
         for message in tokenizer.provenance.notes if tokenizer.provenance else ():
             if not any(warning.endswith(str(message)) for warning in warnings):

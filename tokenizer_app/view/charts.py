@@ -1,4 +1,7 @@
-"""The Plotly charts. Plotly reads tags in labels, so every name goes through `label`."""
+"""The Plotly charts of a comparison, a sweep, a corpus and an extension, and their shared parts.
+
+Plotly reads HTML tags in labels, so every name that a user chose goes through `label`.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -21,20 +24,18 @@ from tokenizer_core.evaluation.cost import BYTES_PER_PARAMETER, Model
 from tokenizer_core.evaluation.ranking import MeasuredTokenizer
 from tokenizer_core.evaluation.sweep import Recommendation
 
+_NO_MARGIN = {"l": 0, "r": 0, "t": 4, "b": 0}
+LAYOUT = {"margin": _NO_MARGIN, "dragmode": False}
+LEGEND_ABOVE = {"orientation": "h", "y": 1.02, "yanchor": "bottom"}
+METHOD_COLORS = {"continue": color(2), "append": color(1)}
+
 _LABEL_CHARACTERS = 24
 _PIXELS_A_COLUMN = 8
-_NO_MARGIN = {"l": 0, "r": 0, "t": 4, "b": 0}
-FRAME = {"margin": _NO_MARGIN, "dragmode": False}
-LEGEND_ABOVE = {"orientation": "h", "y": 1.02, "yanchor": "bottom"}
-GUIDE = {"color": "#8C96A3", "width": 1, "dash": "dot"}
-
-_LOST = "#e0483e"
-_LEAST_SPAN = 0.05
-"""The axis of quality reaches this far each way, so that a small gap looks small."""
-
+_GUIDE = {"color": "#8C96A3", "width": 1, "dash": "dot"}
+_LOST_COLOR = "#e0483e"
 _SYMBOLS = ("square", "diamond", "circle", "triangle-up", "cross", "x", "pentagon")
-
-METHOD_COLORS = {"continue": color(2), "append": color(1)}
+_LEAST_SPAN = 0.05
+"""The quality axis spans at least this share each way, so that a small gap looks small."""
 
 
 @dataclass(frozen=True)
@@ -50,10 +51,10 @@ def field_chart(key: str, field: str, figure: Any) -> Chart:
     return Chart(key, t(FIGURES[field].label), t(FIGURES[field].help), figure)
 
 
-def warm_up() -> None:
-    """Draw a chart, because Plotly loads its validators on first use, and that is slow."""
-    figure = bars(["a"], [go.Bar(x=[1], y=[0], error_x={"array": [0]})], "", [1], [""])
-    figure.add_trace(go.Scatter(x=[0], y=[0])).to_json()
+def label(name: str) -> str:
+    """Shorten and escape a name for a chart."""
+    short = name if len(name) <= _LABEL_CHARACTERS else f"{name[: _LABEL_CHARACTERS - 1]}…"
+    return escape(short, quote=False)
 
 
 def text_color(dark: bool) -> str:
@@ -61,46 +62,43 @@ def text_color(dark: bool) -> str:
     return "#e6e9ef" if dark else "#1d2430"
 
 
-def label(name: str) -> str:
-    short = name if len(name) <= _LABEL_CHARACTERS else f"{name[: _LABEL_CHARACTERS - 1]}…"
-    return escape(short, quote=False)
-
-
 def bars(
     names: Sequence[str], traces: list[Any], unit: str, ends: Sequence[float], values: Sequence[str]
 ) -> Any:
     """Horizontal bars. Each of `values` is written at the matching position in `ends`."""
-    places = list(range(len(names)))
+    positions = list(range(len(names)))
     written = {"showarrow": False, "xanchor": "left", "align": "left", "xshift": 4}
     widest = max(cell_len(line) for value in values for line in value.split("<br>"))
     return (
         go.Figure(traces)
-        .update_traces(orientation="h", y=places, hoverinfo="skip")
+        .update_traces(orientation="h", y=positions, hoverinfo="skip")
         .update_layout(
             # The values reach into the margin, so that long names cannot push them off the chart.
-            **FRAME | {"margin": {**_NO_MARGIN, "r": 8 + _PIXELS_A_COLUMN * widest}},
+            **LAYOUT | {"margin": {**_NO_MARGIN, "r": 8 + _PIXELS_A_COLUMN * widest}},
             height=90 + 38 * len(names),
             barmode="stack",
             bargap=0.35,
             showlegend=False,
             xaxis={"title": unit, "range": [0, 1.04 * max(ends) or 1], "showgrid": True},
             yaxis={
-                "tickvals": places,
+                "tickvals": positions,
                 "ticktext": list(map(label, names)),
                 "range": [len(names) - 0.5, -0.5],
                 "showgrid": False,
                 "zeroline": False,
             },
             annotations=[
-                {"x": end, "y": place, "text": text, **written}
-                for place, end, text in zip(places, ends, values, strict=True)
+                {"x": end, "y": y, "text": text, **written}
+                for y, end, text in zip(positions, ends, values, strict=True)
             ],
         )
     )
 
 
-def _names(rows: Sequence[Row]) -> list[str]:
-    return [row["name"] for row in rows]
+def warm_up() -> None:
+    """Draw a chart, because Plotly loads its validators on first use, and that is slow."""
+    figure = bars(["a"], [go.Bar(x=[1], y=[0], error_x={"array": [0]})], "", [1], [""])
+    figure.add_trace(go.Scatter(x=[0], y=[0])).to_json()
 
 
 def compression(rows: Sequence[Row], colors: Sequence[str], dark: bool = False) -> Chart:
@@ -133,16 +131,19 @@ def out_of_vocabulary(rows: Sequence[Row], colors: Sequence[str]) -> Chart:
     lost = [row["lost_rate"] or 0 for row in rows]
     pairs = [(max(row["oov_rate"] or 0, rate), rate) for row, rate in zip(rows, lost, strict=True)]
     traces = [
-        go.Bar(x=[100 * rate for rate in lost], marker={"color": _LOST, "pattern": {"shape": "/"}}),
+        go.Bar(
+            x=[100 * rate for rate in lost],
+            marker={"color": _LOST_COLOR, "pattern": {"shape": "/"}},
+        ),
         go.Bar(x=[100 * (total - rate) for total, rate in pairs], marker={"color": colors}),
     ]
     written = [
         t("{share} lost", share=percent(rate)) if rate else percent(total) for total, rate in pairs
     ]
     unit = (
-        t("% of characters: lost (hatched) or spelled out")
+        t("% of characters: lost (hatched) or covered by fallback")
         if any(lost)
-        else t("% of characters, all spelled out")
+        else t("% of characters, all covered by fallback")
     )
     ends = [100 * total for total, _ in pairs]
     return field_chart("oov", "oov_rate", bars(_names(rows), traces, unit, ends, written))
@@ -158,6 +159,10 @@ def embeddings(rows: Sequence[Row], colors: Sequence[str], precision: str) -> Ch
     return field_chart(
         "embeddings", "embedding_params", bars(_names(rows), [bar], unit, millions, written)
     )
+
+
+def _names(rows: Sequence[Row]) -> list[str]:
+    return [row["name"] for row in rows]
 
 
 def quality_against_cost(
@@ -193,7 +198,7 @@ def quality_against_cost(
     if ranking.is_rough(scored[0].metrics.bits_per_byte_characters):
         unit = t("{figure} (rough)", figure=unit)
     figure.update_layout(
-        **FRAME,
+        **LAYOUT,
         height=320,
         showlegend=True,
         legend=LEGEND_ABOVE,
@@ -214,9 +219,62 @@ def quality_against_cost(
     return Chart("quality", t("Quality against cost"), about, figure)
 
 
-def _lines(rows: Sequence[Row], field: str, scale: float, unit: str) -> Any:
+def compute_curves(rows: Sequence[Row], advice: Recommendation | None) -> Chart:
+    """A sweep's main chart: compute against size, with the recommended size marked."""
+    chart = _curve_chart(rows, "flops_per_character", 1e-6, t("MFLOPs"))
+    chart.figure.update_layout(height=360)
+    if advice is None:
+        return chart
+    tint = kind_color(advice.kind)
+    chart.figure.add_vrect(*advice.size_range, fillcolor=tint, opacity=0.12, line_width=0)
+    marks = [
+        (advice.scaling_law_size, t("scaling law<br>(for English)"), _GUIDE, 0.8),
+        (advice.vocab_size, t("recommended"), {"color": tint, "width": 2}, 1.0),
+    ]
+    largest = max(size for size, *_ in marks)
+    edge = max(row["vocab_size"] for row in rows) / 3
+    for size, text, line, height in marks:
+        # Each label stands on the side away from the other line, where that has room.
+        side = "left" if size == largest < edge else "right"
+        chart.figure.add_shape(type="line", x0=size, x1=size, y0=0, y1=1, yref="paper", line=line)
+        # On a log axis an annotation, unlike a shape, is placed by the logarithm.
+        position = {"x": math.log10(size), "y": height, "yref": "paper", "yanchor": "top"}
+        words = f"{text}<br>{size:,}"
+        chart.figure.add_annotation(
+            **position, text=words, showarrow=False, xanchor=side, align=side
+        )
+    about = t(
+        "The shaded sizes are nearly as good. The scaling law (Tao et al. 2024) weighs loss too, "
+        "for this model and this much training, but was fitted on English."
+    )
+    return replace(chart, about=f"{chart.about} {about}")
+
+
+def figure_curves(rows: Sequence[Row]) -> list[Chart]:
+    """A sweep's other charts."""
+    charts = [
+        _curve_chart(rows, "chars_per_token", 1, t("characters per token")),
+        _curve_chart(rows, "oov_rate", 100, t("% of characters")),
+        _curve_chart(rows, "vocab_used_rate", 100, t("% of the vocabulary")),
+        _curve_chart(rows, "rare_token_rate", 100, t("% of the learned tokens")),
+    ]
+    alone = _curves(rows, "rare_in_corpus_rate", 100, "")
+    alone.update_traces(mode="lines", line_dash="dot", showlegend=False)
+    title = t("vocabulary size (tokens); dotted: trained on this corpus alone")
+    charts[-1].figure.add_traces(alone.data).update_xaxes(title=title)
+    for chart in charts[2:]:
+        chart.figure.update_yaxes(range=[-3, 103])
+    return charts
+
+
+def _curve_chart(rows: Sequence[Row], field: str, scale: float, unit: str) -> Chart:
+    return field_chart(field, field, _curves(rows, field, scale, unit))
+
+
+def _curves(rows: Sequence[Row], field: str, scale: float, unit: str) -> Any:
+    """A line for each kind, of `field` times `scale` against the vocabulary size."""
     figure = go.Figure()
-    for place, (kind, group) in enumerate(groupby(rows, lambda row: row["kind"])):
+    for index, (kind, group) in enumerate(groupby(rows, lambda row: row["kind"])):
         points = [row for row in group if row[field] is not None]
         figure.add_scatter(
             x=[row["vocab_size"] for row in points],
@@ -224,12 +282,12 @@ def _lines(rows: Sequence[Row], field: str, scale: float, unit: str) -> Any:
             mode="lines+markers",
             name=t(kind_label(kind)) + lossy_mark(any(row["lost_rate"] for row in points)),
             line={"color": kind_color(kind)},
-            marker={"symbol": _SYMBOLS[place % len(_SYMBOLS)], "size": 7},
+            marker={"symbol": _SYMBOLS[index % len(_SYMBOLS)], "size": 7},
             hovertemplate="%{x:,}: %{y:,.3~f}",
         )
     ticks = [size * 10**power for power in range(2, 7) for size in (1, 2, 5)]
     return figure.update_layout(
-        **FRAME,
+        **LAYOUT,
         height=300,
         showlegend=True,
         legend=LEGEND_ABOVE,
@@ -241,54 +299,6 @@ def _lines(rows: Sequence[Row], field: str, scale: float, unit: str) -> Any:
         },
         yaxis={"title": unit},
     )
-
-
-def _chart(rows: Sequence[Row], field: str, scale: float, unit: str) -> Chart:
-    return field_chart(field, field, _lines(rows, field, scale, unit))
-
-
-def compute_curves(rows: Sequence[Row], advice: Recommendation | None) -> Chart:
-    chart = _chart(rows, "flops_per_character", 1e-6, t("MFLOPs"))
-    chart.figure.update_layout(height=360)
-    if advice is None:
-        return chart
-    color = kind_color(advice.kind)
-    chart.figure.add_vrect(*advice.size_range, fillcolor=color, opacity=0.12, line_width=0)
-    marks = [
-        (advice.scaling_law_size, t("scaling law<br>(for English)"), GUIDE, 0.8),
-        (advice.vocab_size, t("recommended"), {"color": color, "width": 2}, 1.0),
-    ]
-    largest = max(size for size, *_ in marks)
-    edge = max(row["vocab_size"] for row in rows) / 3
-    for size, text, line, height in marks:
-        # Each label stands on the side away from the other line, where that has room.
-        side = "left" if size == largest < edge else "right"
-        chart.figure.add_shape(type="line", x0=size, x1=size, y0=0, y1=1, yref="paper", line=line)
-        # On a log axis an annotation, unlike a shape, is placed by the logarithm.
-        place = {"x": math.log10(size), "y": height, "yref": "paper", "yanchor": "top"}
-        words = f"{text}<br>{size:,}"
-        chart.figure.add_annotation(**place, text=words, showarrow=False, xanchor=side, align=side)
-    about = t(
-        "The shaded sizes are nearly as good. The scaling law (Tao et al. 2024) weighs loss too, "
-        "for this model and this much training, but was fitted on English."
-    )
-    return replace(chart, about=f"{chart.about} {about}")
-
-
-def figure_curves(rows: Sequence[Row]) -> list[Chart]:
-    charts = [
-        _chart(rows, "chars_per_token", 1, t("characters per token")),
-        _chart(rows, "oov_rate", 100, t("% of characters")),
-        _chart(rows, "vocab_used_rate", 100, t("% of the vocabulary")),
-        _chart(rows, "rare_token_rate", 100, t("% of the learned tokens")),
-    ]
-    alone = _lines(rows, "rare_in_corpus_rate", 100, "")
-    alone.update_traces(mode="lines", line_dash="dot", showlegend=False)
-    title = t("vocabulary size (tokens); dotted: trained on this corpus alone")
-    charts[-1].figure.add_traces(alone.data).update_xaxes(title=title)
-    for chart in charts[2:]:
-        chart.figure.update_yaxes(range=[-3, 103])
-    return charts
 
 
 def scripts(shares: Mapping[str, float]) -> Chart:
@@ -309,7 +319,7 @@ def coverage(points: Sequence[tuple[int, float]]) -> Chart:
         hovertemplate="%{x:,}: %{y:.2f}%<extra></extra>",
     )
     figure = go.Figure(line).update_layout(
-        **FRAME,
+        **LAYOUT,
         height=260,
         xaxis={"title": t("most frequent characters (count)")},
         yaxis={"title": t("% of the text covered"), "range": [0, 103]},
@@ -329,5 +339,5 @@ def extension_gain(audits: Sequence[Audit]) -> Chart:
             mode="lines+markers",
         )
     axes = {"xaxis": {"title": t("tokens added")}, "yaxis": {"title": t("characters per token")}}
-    figure.update_layout(**FRAME, **axes, height=380, legend=LEGEND_ABOVE)
+    figure.update_layout(**LAYOUT, **axes, height=380, legend=LEGEND_ABOVE)
     return Chart("gain", t("Gain against tokens added"), None, figure)

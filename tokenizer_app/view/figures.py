@@ -1,51 +1,36 @@
-"""How each figure is named, explained and written, in the terminal and on the pages alike."""
+"""How each figure is named, explained and formatted, in the terminal and on the pages alike.
+
+`FIGURES` covers the rows of a comparison or a sweep. The tables of an extension and of a pruning
+follow it.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tokenizer_app.view.translation import t
-from tokenizer_core.adapting.audit import Audit, Changed, EmbeddingTable
-from tokenizer_core.adapting.pruning import PruningAudit
 from tokenizer_core.base.errors import Message, say
 from tokenizer_core.base.resources import format_bytes
 from tokenizer_core.evaluation.advice import percent
 from tokenizer_core.evaluation.ranking import is_rough
 
+if TYPE_CHECKING:
+    from tokenizer_core.adapting.audit import Audit, Changed, EmbeddingTable
+    from tokenizer_core.adapting.pruning import PruningAudit
+
 Row = Mapping[str, Any]
-
-
+NOT_MEASURED = "–"
 _COUNT = "{:,}".format
 _RATIO = "{:.3f}".format
-POINT_FIELDS = (
-    *("vocab_size", "chars_per_token", "oov_rate", "lost_rate", "vocab_used_rate"),
-    *("rare_token_rate", "flops_per_character", "bits_per_byte"),
-)
-QUALITY_HELP = say(
-    "Bits per byte of a 6-gram model estimate how tokenizers rank for a small model, not what "
-    "your model will score. Large models favour larger vocabularies."
-)
-NOT_MEASURED = "–"
-
-METHOD_NAMES = {"continue": say("Continued"), "append": say("Appended")}
-CHANGED = {
-    "english": say("English lines changed"),
-    "code": say("Code lines changed"),
-    "other": say("Other-language lines changed"),
-}
-_ENGLISH_SOURCES = {
-    "model-written": say("English is counted in model-written prose of many sorts."),
-    "yours": say("English is counted in your own text."),
-}
-_ELSEWHERE = {
-    "english": say("Tokens for model-written English"),
-    "code": say("Tokens for code"),
-    "other": say("Tokens for other languages"),
-}
+_INTERVAL = "{0[0]:.2f}–{0[1]:.2f}".format
 
 
 @dataclass(frozen=True)
 class Figure:
+    """One field of a row. `write` formats its value."""
+
     field: str
     label: Message
     help: Message
@@ -65,7 +50,7 @@ _METRICS = (
         "chars_per_token_interval",
         say("95% interval"),
         say("Of characters per token, by resampling the test documents; needs 20 of them."),
-        lambda pair: f"{pair[0]:.2f}–{pair[1]:.2f}",
+        _INTERVAL,
     ),
     Figure("bytes_per_token", say("Bytes per token"), say("UTF-8 bytes over tokens."), _RATIO),
     Figure(
@@ -92,13 +77,13 @@ _METRICS = (
     Figure(
         "split_char_rate",
         say("Split characters"),
-        say("Characters that are cut across several tokens."),
+        say("Characters that are split across several tokens."),
         percent,
     ),
     Figure(
         "single_char_token_rate",
         say("Tokens of one character or less"),
-        say("Their share of the tokens. It is high where text is cut to bits."),
+        say("Their share of the tokens. It is high where text is over-segmented."),
         percent,
     ),
     Figure(
@@ -123,7 +108,7 @@ _METRICS = (
         "bits_per_byte_interval",
         say("Its 95% interval"),
         say("Two that overlap can still be told apart, since both are scored on the same blocks."),
-        lambda pair: f"{pair[0]:.2f}–{pair[1]:.2f}",
+        _INTERVAL,
     ),
     Figure(
         "word_f1",
@@ -182,12 +167,15 @@ FIGURES = {figure.field: figure for figure in (*_METRICS, *_COSTS, *_OTHERS)}
 METRIC_FIELDS = [figure.field for figure in _METRICS]
 COST_FIELDS = [figure.field for figure in _COSTS]
 LEADING_FIELDS = COST_FIELDS[:2]
-"""What decides the bill. A table of all the figures starts with these."""
-
-
-def lossy_mark(is_lossy: bool) -> str:
-    """What follows the name or the figure of a tokenizer that loses text."""
-    return f" ({t('lossy')})" if is_lossy else ""
+"""A table of all the figures starts with these, since they matter most for cost."""
+POINT_FIELDS = (
+    *("vocab_size", "chars_per_token", "oov_rate", "lost_rate", "vocab_used_rate"),
+    *("rare_token_rate", "flops_per_character", "bits_per_byte"),
+)
+QUALITY_HELP = say(
+    "Bits per byte of a 6-gram model estimate how tokenizers rank for a small model, not what "
+    "your model will score. Large models favour larger vocabularies."
+)
 
 
 def format_figure(field: str, row: Row) -> str:
@@ -200,18 +188,26 @@ def format_figure(field: str, row: Row) -> str:
     return FIGURES[field].write(value) + (f" {reference}" if reference else "")
 
 
-def english_source(audits: Sequence[Audit]) -> list[Message]:
-    return [_ENGLISH_SOURCES[name] for name in dict.fromkeys(a.english_source for a in audits)]
+def lossy_mark(is_lossy: bool) -> str:
+    """What follows the name or the figure of a tokenizer that loses text."""
+    return f" ({t('lossy')})" if is_lossy else ""
 
 
-def _share(changed: Changed) -> str:
-    if changed.rate is None:
-        return NOT_MEASURED
-    return t("{share} of {count:,}", share=percent(changed.rate), count=changed.lines)
-
-
-def _written(value: float | None, write: Callable[[float], str]) -> str:
-    return NOT_MEASURED if value is None else write(value)
+METHOD_NAMES = {"continue": say("Continued"), "append": say("Appended")}
+CHANGED = {
+    "english": say("English lines changed"),
+    "code": say("Code lines changed"),
+    "other": say("Other-language lines changed"),
+}
+_ENGLISH_SOURCES = {
+    "model-written": say("English is counted in model-written prose of many sorts."),
+    "yours": say("English is counted in your own text."),
+}
+_ELSEWHERE = {
+    "english": say("Tokens for model-written English"),
+    "code": say("Tokens for code"),
+    "other": say("Tokens for other languages"),
+}
 
 
 def extension_lines(audits: Sequence[Audit], embeddings: EmbeddingTable | None) -> list[list[str]]:
@@ -220,29 +216,48 @@ def extension_lines(audits: Sequence[Audit], embeddings: EmbeddingTable | None) 
     table: list[list[str]] = []
 
     def add(label: str, write: Callable[[Any], str], values: Iterable[Any], base: str = "") -> None:
-        table.append([label, base, *(_written(value, write) for value in values)])
+        table.append([label, base, *(_if_measured(value, write) for value in values)])
 
-    count = "{:,}".format
-    ratio = "{:.3f}".format
-    base = count(first.vocab_size - first.added)
-    add(t("Vocabulary size"), count, (a.vocab_size for a in audits), base)
-    base = _written(first.chars_per_token_before, ratio)
-    add(t("Characters per token"), ratio, (a.chars_per_token for a in audits), base)
-    base = _written(first.lost_rate_before, percent)
+    base = _COUNT(first.vocab_size - first.added)
+    add(t("Vocabulary size"), _COUNT, (a.vocab_size for a in audits), base)
+    base = _if_measured(first.chars_per_token_before, _RATIO)
+    add(t("Characters per token"), _RATIO, (a.chars_per_token for a in audits), base)
+    base = _if_measured(first.lost_rate_before, percent)
     add(t("Lost"), percent, (a.lost_rate for a in audits), base)
     for name, label in CHANGED.items():
-        add(t(label), _share, (a.changed[name] for a in audits))
-    add(t("New tokens that can never be produced"), count, (a.unreachable for a in audits))
-    add(t("New tokens that the test text does not use"), count, (a.unused for a in audits))
+        add(t(label), _changed_share, (a.changed[name] for a in audits))
+    add(t("New tokens that can never be produced"), _COUNT, (a.unreachable for a in audits))
+    add(t("New tokens that the test text does not use"), _COUNT, (a.unused for a in audits))
     targets = [name for name in first.scripts if name in first.by_script]
     for name in dict.fromkeys([*targets, *list(first.by_script)[:4]]):
-        base = count(first.by_script_before.get(name, 0))
+        base = _COUNT(first.by_script_before.get(name, 0))
         counts = [a.by_script.get(name, 0) for a in audits]
-        add(t("Tokens: {script}", script=t(name)), count, counts, base)
-    return table + _costs(embeddings, [a.added for a in audits], is_saving=False)
+        add(t("Tokens: {script}", script=t(name)), _COUNT, counts, base)
+    return table + _embedding_cost_lines(embeddings, [a.added for a in audits], is_saving=False)
 
 
-def _costs(table: EmbeddingTable | None, tokens: list[int], is_saving: bool) -> list[list[str]]:
+def english_source(audits: Sequence[Audit]) -> list[Message]:
+    return [_ENGLISH_SOURCES[name] for name in dict.fromkeys(a.english_source for a in audits)]
+
+
+def pruning_lines(audit: PruningAudit, embeddings: EmbeddingTable | None) -> list[list[str]]:
+    """A line for each figure: its name, the base's value, and the pruned tokenizer's."""
+    growth = "{:+.2%}".format
+    held_out = NOT_MEASURED
+    if audit.more_tokens is not None:
+        held_out = f"{audit.tokens:,} ({growth(audit.more_tokens)})"
+    return [
+        [t("Vocabulary size"), f"{audit.vocab_size_before:,}", f"{audit.vocab_size:,}"],
+        [t("Different tokens in the corpus"), f"{audit.used:,}", ""],
+        [t("Tokens for held-out text"), f"{audit.tokens_before:,}", held_out],
+        *([t(_ELSEWHERE[name]), "", growth(n)] for name, n in audit.more_tokens_elsewhere.items()),
+        *_embedding_cost_lines(embeddings, [audit.removed], is_saving=True),
+    ]
+
+
+def _embedding_cost_lines(
+    table: EmbeddingTable | None, tokens: list[int], is_saving: bool
+) -> list[list[str]]:
     if table is None:
         return []
     shape: dict[str, Any] = {
@@ -265,16 +280,11 @@ def _costs(table: EmbeddingTable | None, tokens: list[int], is_saving: bool) -> 
     return found
 
 
-def pruning_lines(audit: PruningAudit, embeddings: EmbeddingTable | None) -> list[list[str]]:
-    """A line for each figure: its name, the base's value, and the pruned tokenizer's."""
-    growth = "{:+.2%}".format
-    held_out = NOT_MEASURED
-    if audit.more_tokens is not None:
-        held_out = f"{audit.tokens:,} ({growth(audit.more_tokens)})"
-    return [
-        [t("Vocabulary size"), f"{audit.vocab_size_before:,}", f"{audit.vocab_size:,}"],
-        [t("Different tokens in the corpus"), f"{audit.used:,}", ""],
-        [t("Tokens for held-out text"), f"{audit.tokens_before:,}", held_out],
-        *([t(_ELSEWHERE[name]), "", growth(n)] for name, n in audit.more_tokens_elsewhere.items()),
-        *_costs(embeddings, [audit.removed], is_saving=True),
-    ]
+def _changed_share(changed: Changed) -> str:
+    if changed.rate is None:
+        return NOT_MEASURED
+    return t("{share} of {count:,}", share=percent(changed.rate), count=changed.lines)
+
+
+def _if_measured(value: float | None, write: Callable[[float], str]) -> str:
+    return NOT_MEASURED if value is None else write(value)

@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 
 from tokenizer_app.escaping import visible
 from tokenizer_app.view import markup
-from tokenizer_app.view.charts import FRAME, Chart, bars
+from tokenizer_app.view.charts import LAYOUT, Chart, bars
 from tokenizer_app.view.markup import Html, tag
 from tokenizer_app.view.translation import t
 from tokenizer_core.base.errors import say
@@ -17,7 +17,7 @@ from tokenizer_core.evaluation.inspection import InputRow
 _LONGEST_SHOWN = 12
 FILES = {
     "tokenizer.json": say(
-        "The whole tokenizer: normaliser, pre-splitter, vocabulary, merges or scores, and decoder."
+        "The whole tokenizer: normaliser, pre-tokenizer, vocabulary, merges or scores, and decoder."
     ),
     "tokenizer_config.json": say(
         "Tells transformers which class to load, and the special tokens' roles."
@@ -27,7 +27,7 @@ FILES = {
     ),
     "word_vocab.json": say("The words, the user dictionary and the options of a jieba tokenizer."),
     "tokenization_unchanged.py": say(
-        "Keeps transformers from putting a model's own steps around this vocabulary."
+        "Keeps transformers from putting a model's own components around this vocabulary."
     ),
     "tokenization_jieba.py": say("The class through which transformers runs jieba."),
     "tokenizer.model": say(
@@ -91,6 +91,6 @@ def by_length(lengths: np.ndarray, color: str) -> Chart:
     bar = go.Bar(
         x=names, y=counts.tolist(), marker={"color": color}, hovertemplate="%{y:,}<extra></extra>"
     )
-    figure = go.Figure(bar).update_layout(**FRAME, height=280)
+    figure = go.Figure(bar).update_layout(**LAYOUT, height=280)
     figure.update_xaxes(title=t("characters"), type="category").update_yaxes(title=t("tokens"))
     return Chart("by-length", t("Tokens by length"), None, figure)

@@ -1,4 +1,4 @@
-"""The charts and cut sentences of the Languages page."""
+"""The charts, language names and tokenized sentences of the Languages page."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 import regex
 from babel import Locale
 
-from tokenizer_app.view.charts import FRAME, LEGEND_ABOVE, Chart, field_chart, label
+from tokenizer_app.view.charts import LAYOUT, LEGEND_ABOVE, Chart, field_chart, label
 from tokenizer_app.view.figures import FIGURES, Row
 from tokenizer_app.view.markup import Html, color, tag
 from tokenizer_app.view.translation import language, t
@@ -18,10 +18,9 @@ from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
 _ROW_PIXELS = 22
 _SHOWN_LANGUAGES = 40
-# See-through, so that the theme's own text colour stays readable on it.
+# The colours are translucent, so that the theme's own text colour stays readable on them.
 _SCALE = [[0, "rgba(230,159,0,0.04)"], [1, "rgba(213,94,0,0.8)"]]
-
-_LISTED = 20
+_LISTED_CODES = 20
 
 
 def shares(before: Mapping[str, float], after: Mapping[str, float]) -> Chart:
@@ -37,7 +36,7 @@ def shares(before: Mapping[str, float], after: Mapping[str, float]) -> Chart:
             marker_color=color(slot),
         )
     axes = {"xaxis": {"type": "category"}, "yaxis": {"title": t("% of characters")}}
-    figure.update_layout(**FRAME, **axes, height=260, legend=LEGEND_ABOVE)
+    figure.update_layout(**LAYOUT, **axes, height=260, legend=LEGEND_ABOVE)
     about = t("Of more than 40, the 20 largest and the 20 smallest.")
     return Chart("shares", t("Share of each language"), about, figure)
 
@@ -45,12 +44,12 @@ def shares(before: Mapping[str, float], after: Mapping[str, float]) -> Chart:
 def heat_map(
     names: Sequence[str], columns: Sequence[Sequence[Row]], field: str, order: Sequence[str]
 ) -> Chart:
-    """A row a language, a column a tokenizer. A language that is mostly lost gets no number."""
+    """A row for each language and a column for each tokenizer. Lost text gets no number."""
     by_language = [{row["language"]: row for row in column} for column in columns]
     cells = [[column[language] for column in by_language] for language in order]
 
     def value_of(cell: Row) -> float | None:
-        # Losing text flatters every figure but the two that count the loss.
+        # Lost text makes every figure look better, except the two that count the loss.
         is_flattered = cell["mostly_lost"] and field not in ("lost_rate", "oov_rate")
         return None if is_flattered else cell[field]
 
@@ -75,7 +74,7 @@ def heat_map(
         ygap=2,
     )
     figure = go.Figure(trace).update_layout(
-        **FRAME,
+        **LAYOUT,
         height=70 + _ROW_PIXELS * len(order),
         xaxis={"side": "top", **_named_axis(names)},
         yaxis={"autorange": "reversed", **_named_axis([named(code) for code in order])},
@@ -109,7 +108,7 @@ def against_temperature(series: Mapping[float, Row], largest: str) -> Chart:
         line={"color": color(1), "dash": "dash"},
     )
     figure.update_layout(
-        **FRAME,
+        **LAYOUT,
         height=300,
         legend=LEGEND_ABOVE,
         xaxis={"title": t("Temperature")},
@@ -127,9 +126,9 @@ def against_temperature(series: Mapping[float, Row], largest: str) -> Chart:
 
 
 def cut_inline(text: str, tokenizer: Tokenizer, tint: str) -> Html:
-    """Running text with its tokens tinted in turn, so that joining and direction stay intact.
+    """Running text with its tokens in alternating tints, which keeps joining and direction intact.
 
-    Tokens that part a letter from its marks are drawn as one stretch, with a dotted line.
+    Tokens that separate a letter from its combining marks are drawn as one, with a dotted line.
     """
     letter_ends = {match.end() for match in regex.finditer(r"\X", text)}
     stretches: list[Html] = []
@@ -164,4 +163,6 @@ def named(code: str) -> str:
 
 
 def listed(codes: Sequence[str]) -> str:
-    return ", ".join(codes[:_LISTED]) + (f" +{len(codes) - _LISTED}" if codes[_LISTED:] else "")
+    return ", ".join(codes[:_LISTED_CODES]) + (
+        f" +{len(codes) - _LISTED_CODES}" if codes[_LISTED_CODES:] else ""
+    )

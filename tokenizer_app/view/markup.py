@@ -1,7 +1,7 @@
-"""HTML for pages and reports: small pieces, colours, tables of figures and rows of tokens.
+"""The HTML of pages and reports: basic elements, colours, tables of figures and rows of tokens.
 
 Streamlit's own text elements read Markdown, so anything that can hold a user's text is shown
-through these.
+through these functions, which escape it.
 """
 
 from collections.abc import Iterable, Sequence
@@ -55,8 +55,7 @@ _PALETTE = (
     "#7FA83C",
 )
 NEUTRAL = _PALETTE[2]
-
-_CLASSES = {Status.KNOWN: "", Status.SPELLED: " tl-spelled", Status.LOST: " tl-lost"}
+_STATUS_CLASSES = {Status.KNOWN: "", Status.SPELLED: " tl-spelled", Status.LOST: " tl-lost"}
 
 
 class Html(str):
@@ -70,7 +69,7 @@ def safe(text: str) -> Html:
 
 
 def tag(name: str, css: str, *content: str, **attributes: str) -> Html:
-    """Content and attributes are escaped, unless they are Html."""
+    """An element with the class `css`. Attributes are escaped, and so is content unless `Html`."""
     pairs = {"class": css, **attributes}.items()
     written = "".join(f' {k.replace("_", "-")}="{escape(v)}"' for k, v in pairs if v)
     return Html(f"<{name}{written}>{''.join(map(safe, content))}</{name}>")
@@ -115,28 +114,10 @@ def kind_color(kind: str) -> str:
     return color(list(KINDS).index(kind)) if kind in KINDS else NEUTRAL
 
 
-def _lines(rows: Sequence[Row], fields: Sequence[str]) -> list[Sequence[str]]:
-    return [
-        [
-            tag("span", "", t(FIGURES[field].label), tag("small", "", t(FIGURES[field].help))),
-            *(format_figure(field, row) for row in rows),
-        ]
-        for field in fields
-    ]
-
-
-def _column_per_tokenizer(
-    rows: Sequence[Row], colors: Sequence[str], lines: list[Sequence[str]]
-) -> Html:
-    names = [
-        named(row["name"] + lossy_mark(bool(row["lost_rate"])), color)
-        for row, color in zip(rows, colors, strict=True)
-    ]
-    return table(["", *names], lines, "tl-numbers")
-
-
 def metrics_table(rows: Sequence[Row], colors: Sequence[str]) -> Html:
-    return _column_per_tokenizer(rows, colors, _lines(rows, [*LEADING_FIELDS, *METRIC_FIELDS]))
+    return _column_per_tokenizer(
+        rows, colors, _figure_lines(rows, [*LEADING_FIELDS, *METRIC_FIELDS])
+    )
 
 
 def costs_table(rows: Sequence[Row], colors: Sequence[str]) -> Html:
@@ -148,12 +129,8 @@ def costs_table(rows: Sequence[Row], colors: Sequence[str]) -> Html:
         [name, *(format_bytes(row["embedding_params"] * each) for row in rows)]
         for name, each in sizes.items()
     ]
-    lines = _lines(rows, COST_FIELDS)
+    lines = _figure_lines(rows, COST_FIELDS)
     return _column_per_tokenizer(rows, colors, [*lines[:3], *memory, *lines[3:]])
-
-
-def point_name(kind: str, size: int) -> str:
-    return f"{t(kind_label(kind))} {size:,}"
 
 
 def costs_at_size_table(
@@ -162,14 +139,18 @@ def costs_at_size_table(
     """Each kind's costs at the recommended size, or as near to it as its curve goes."""
     size = advice.vocab_size if advice else curves[0].points[-1].entry.vocab_size
     entries = [at_size(curve, size) for curve in curves]
-    named = [replace(entry, name=point_name(entry.kind, entry.vocab_size)) for entry in entries]
+    entries = [replace(entry, name=point_name(entry.kind, entry.vocab_size)) for entry in entries]
     about = t(
         "Each kind at {size:,} tokens, or as near as its curve goes. Sizes between the measured "
         "ones are interpolated.",
         size=size,
     )
-    colors = [kind_color(entry.kind) for entry in named]
-    return tag("div", "", caption(about), costs_table(rows_of(named, model), colors))
+    colors = [kind_color(entry.kind) for entry in entries]
+    return tag("div", "", caption(about), costs_table(rows_of(entries, model), colors))
+
+
+def point_name(kind: str, size: int) -> str:
+    return f"{t(kind_label(kind))} {size:,}"
 
 
 def points_table(rows: Sequence[Row]) -> Html:
@@ -194,6 +175,26 @@ def oov_units_table(entries: Sequence[MeasuredTokenizer], colors: Sequence[str])
     return table([t("Tokenizer"), t("Unit and count in the test text")], lines, "tl-oov")
 
 
+def _figure_lines(rows: Sequence[Row], fields: Sequence[str]) -> list[Sequence[str]]:
+    return [
+        [
+            tag("span", "", t(FIGURES[field].label), tag("small", "", t(FIGURES[field].help))),
+            *(format_figure(field, row) for row in rows),
+        ]
+        for field in fields
+    ]
+
+
+def _column_per_tokenizer(
+    rows: Sequence[Row], colors: Sequence[str], lines: list[Sequence[str]]
+) -> Html:
+    names = [
+        named(row["name"] + lossy_mark(bool(row["lost_rate"])), color)
+        for row, color in zip(rows, colors, strict=True)
+    ]
+    return table(["", *names], lines, "tl-numbers")
+
+
 @dataclass(frozen=True)
 class ColoredTokenizer:
     name: str
@@ -202,18 +203,21 @@ class ColoredTokenizer:
 
 
 @dataclass(frozen=True)
-class _Row:
+class _TokenRow:
     name: str
     color: str
     spans: Sequence[Span]
     baseline: bool
-    """Whether it cuts at every character. Differences from such a row are not highlighted."""
+    """Whether it never joins characters. Differences from such a row are not highlighted."""
 
 
 def token_rows(text: str, tokenizers: Sequence[ColoredTokenizer], with_ids: bool = False) -> Html:
-    """A row for each tokenizer, in stretches that end wherever all of them cut."""
+    """Show how each tokenizer segments `text`, a row each, with the characters aligned.
+
+    The rows are drawn in groups that end at the boundaries that all share, and wrap between groups.
+    """
     rows = [
-        _Row(
+        _TokenRow(
             each.name,
             each.color,
             each.tokenizer.spans(text),
@@ -221,31 +225,30 @@ def token_rows(text: str, tokenizers: Sequence[ColoredTokenizer], with_ids: bool
         )
         for each in tokenizers
     ]
-    cuts = [{0, *(span.end for span in row.spans)} for row in rows]
-    shared = sorted(set.intersection(*cuts))
-    stretches = [_stretch(text, rows, start, end, with_ids) for start, end in pairwise(shared)]
-    labels = [_label(row) for row in rows]
+    boundaries = [{0, *(span.end for span in row.spans)} for row in rows]
+    shared = sorted(set.intersection(*boundaries))
+    groups = [_aligned_group(text, rows, start, end, with_ids) for start, end in pairwise(shared)]
+    labels = [_row_label(row) for row in rows]
     # The browser decides where to wrap, so the labels repeat for as many lines as it may make.
-    repeats = [tag("div", "", *labels, aria_hidden="true")] * min(len(stretches), len(text) // 3)
+    repeats = [tag("div", "", *labels, aria_hidden="true")] * min(len(groups), len(text) // 3)
     return tag(
         "div",
         "tl-rows tl-with-ids" if with_ids else "tl-rows",
         tag("div", "tl-labels", tag("div", "", *labels), *repeats),
-        tag("div", "tl-flow", *stretches),
+        tag("div", "tl-flow", *groups),
         data_text=text,
     )
 
 
-def token_count(count: int) -> str:
-    return t("1 token") if count == 1 else t("{count:,} tokens", count=count)
-
-
-def _label(row: _Row) -> Html:
+def _row_label(row: _TokenRow) -> Html:
     words = token_count(sum(len(span.ids) for span in row.spans))
     return tag("div", "tl-label", named(row.name, row.color), tag("span", "tl-count", words))
 
 
-def _stretch(text: str, rows: Sequence[_Row], start: int, end: int, with_ids: bool) -> Html:
+def _aligned_group(
+    text: str, rows: Sequence[_TokenRow], start: int, end: int, with_ids: bool
+) -> Html:
+    """A grid of the tokens of every row from `start` to `end`, marked if the rows differ."""
     inside = [[span for span in row.spans if start <= span.start < end] for row in rows]
     edges = sorted({start, *(span.end for spans in inside for span in spans)})
     tokens = []
@@ -254,32 +257,36 @@ def _stretch(text: str, rows: Sequence[_Row], start: int, end: int, with_ids: bo
             first = edges.index(span.start)
             last = edges.index(span.end)
             parts = [text[a:b] for a, b in pairwise(edges[first : last + 1])]
-            place = f"grid-area:{number}/{first + 1}/auto/{last + 1};--c:{row.color}"
-            tokens.append(_token(parts, span, place, number, with_ids))
+            style = f"grid-area:{number}/{first + 1}/auto/{last + 1};--c:{row.color}"
+            tokens.append(_token(parts, span, style, number, with_ids))
     shapes = [tuple((span.end, len(span.ids)) for span in spans) for spans in inside]
-    rivals = [shape for row, shape in zip(rows, shapes, strict=True) if not row.baseline]
-    differs = len(set(rivals if len(rivals) > 1 else shapes)) > 1
+    joining = [shape for row, shape in zip(rows, shapes, strict=True) if not row.baseline]
+    differs = len(set(joining if len(joining) > 1 else shapes)) > 1
     css = ""
     if len(set(shapes)) > 1:
         css = " tl-differs" if differs else " tl-joined"
     return tag("div", f"tl-stretch{css}", *tokens)
 
 
-def _token(parts: list[str], span: Span, place: str, row: int, with_ids: bool) -> Html:
+def _token(parts: list[str], span: Span, style: str, row: int, with_ids: bool) -> Html:
     ids = " ".join(map(str, span.ids))
     content = [tag("span", "", visible(part, spaces=True)) for part in parts]
     if len(span.ids) > 1:
         content.append(tag("b", "", str(len(span.ids))))
     if with_ids:
         content.append(tag("small", "tl-ids", ids or "–"))
-    css = f"tl-token{_CLASSES[span.status]}"
-    return tag("div", css, *content, style=place, title=ids, data_row=str(row))
+    css = f"tl-token{_STATUS_CLASSES[span.status]}"
+    return tag("div", css, *content, style=style, title=ids, data_row=str(row))
+
+
+def token_count(count: int) -> str:
+    return t("1 token") if count == 1 else t("{count:,} tokens", count=count)
 
 
 def token_legend() -> Html:
     entries = {
-        "tl-differs": t("the cuts differ"),
-        "tl-spelled": t("out of vocabulary, spelled out (a number counts its tokens)"),
+        "tl-differs": t("the segmentations differ"),
+        "tl-spelled": t("out of vocabulary, covered by fallback (a number counts its tokens)"),
         "tl-lost": t("lost"),
     }
     keys = (tag("span", "", tag("span", f"tl-key {css}"), text) for css, text in entries.items())

@@ -7,18 +7,11 @@ import plotly.io
 from plotly.offline import get_plotlyjs
 
 from tokenizer_app.view import charts, markup
-from tokenizer_app.view.charts import (
-    Chart,
-    compression,
-    embeddings,
-    out_of_vocabulary,
-    quality_against_cost,
-)
+from tokenizer_app.view.charts import Chart
 from tokenizer_app.view.figures import QUALITY_HELP
 from tokenizer_app.view.markup import Html, tag
 from tokenizer_app.view.translation import language, t
 from tokenizer_core.evaluation import advice
-from tokenizer_core.evaluation.advice import decision
 from tokenizer_core.evaluation.comparison import most_disputed
 from tokenizer_core.evaluation.cost import Model
 from tokenizer_core.evaluation.ranking import MeasuredTokenizer, rows_of
@@ -48,18 +41,15 @@ def of_comparison(
     test: Sequence[str],
     precision: str = USUAL_PRECISION,
 ) -> bytes:
-    """The report shows how `sentences` are cut, and the most disputed sentences of `test`."""
+    """The report of a comparison. It tokenizes `sentences`, and the most disputed of `test`."""
     rows = rows_of(entries, model)
     names = [entry.name for entry in entries]
     colored = list(map(markup.ColoredTokenizer, names, colors, tokenizers))
     texts = dict.fromkeys(filter(None, [*sentences, *most_disputed(tokenizers, test, 3)]))
-    charts = [embeddings(rows, colors, precision)]
+    shown = [charts.embeddings(rows, colors, precision)]
     if rows[0]["tokens"] is not None:
-        charts[:0] = [
-            compression(rows, colors),
-            out_of_vocabulary(rows, colors),
-        ]
-        charts += filter(None, [quality_against_cost(entries, colors, model)])
+        shown[:0] = [charts.compression(rows, colors), charts.out_of_vocabulary(rows, colors)]
+        shown += filter(None, [charts.quality_against_cost(entries, colors, model)])
     settings = {t("Model"): asdict(model)}
     for each in colored:
         if provenance := each.tokenizer.provenance:
@@ -68,7 +58,7 @@ def of_comparison(
     tested = sum(entries[0].measurement.characters)
     return _page(
         t("Tokenizer comparison"),
-        markup.callout("info", *map(t, decision(entries, model))),
+        markup.callout("info", *map(t, advice.decision(entries, model))),
         markup.callout("warning", *warnings),
         tag("h2", "", t("Segmentation")),
         *(markup.token_rows(text, colored) for text in texts),
@@ -76,7 +66,7 @@ def of_comparison(
         tag("h2", "", t("Figures")),
         markup.caption(t("Measured on {count:,} characters of test text.", count=tested)),
         *(tag("p", "", t(finding)) for finding in advice.findings(entries)),
-        _charts(charts),
+        _charts(shown),
         markup.caption(t(QUALITY_HELP)),
         markup.metrics_table(rows, colors),
         markup.costs_table(rows, colors),
@@ -93,17 +83,18 @@ def of_sweep(
     training_characters: int,
     training: Mapping[str, object],
 ) -> bytes:
+    """The report of a sweep. `training` has the options, which it lists under Settings."""
     rows = point_rows(curves, model, training_characters)
-    advice = recommend(curves, model, training_characters)
+    best = recommend(curves, model, training_characters)
     planned = {**asdict(model), "training_characters": training_characters}
     return _page(
         t("Vocabulary size"),
-        markup.callout("info", *map(t, advice.reason if advice else ())),
-        markup.callout("warning", *map(t, advice.cautions if advice else [ALL_LOSE]), *warnings),
-        _charts([charts.compute_curves(rows, advice)]),
+        markup.callout("info", *map(t, best.reason if best else ())),
+        markup.callout("warning", *map(t, best.cautions if best else [ALL_LOSE]), *warnings),
+        _charts([charts.compute_curves(rows, best)]),
         _charts(charts.figure_curves(rows)),
         tag("h2", "", t("Cost for your model")),
-        markup.costs_at_size_table(curves, advice, model),
+        markup.costs_at_size_table(curves, best, model),
         tag("h2", "", t("Every point")),
         markup.points_table(rows),
         markup.caption(t(QUALITY_HELP)),
@@ -111,7 +102,7 @@ def of_sweep(
     )
 
 
-def _charts(charts: Sequence[Chart]) -> Html:
+def _charts(shown: Sequence[Chart]) -> Html:
     def drawn(chart: Chart) -> Html:
         figure = chart.figure.update_layout(template="plotly_white")
         options = {"config": {"displayModeBar": False}, "div_id": f"chart-{chart.key}"}
@@ -120,7 +111,7 @@ def _charts(charts: Sequence[Chart]) -> Html:
             "figure", "", tag("h3", "", chart.title), markup.caption(chart.about or ""), body
         )
 
-    return tag("div", "tl-charts", *map(drawn, charts))
+    return tag("div", "tl-charts", *map(drawn, shown))
 
 
 def _settings(groups: Mapping[str, Mapping[str, object]]) -> Html:

@@ -52,8 +52,20 @@ _CONTROLS = {
 _WITHOUT_CONTROL = say("on the command line")
 
 
+def t(text: str | Message, /, **values: str | float | Message) -> str:
+    """`text` in the reader's language. Never show a user's `values` as Markdown."""
+    words = catalogue(language())
+    message = text if isinstance(text, Message) else Message(text, values)
+    naming = Controls() if _source else None
+    return message.render(lambda template: words.get(template, template), naming)
+
+
+def language() -> str:
+    return _fixed.get() or (_source() if _source else "en")
+
+
 def follow(source: Callable[[], str]) -> None:
-    """Ask `source` for the language from now on, as the app does. Messages then name controls."""
+    """Take the language from `source` from now on, and name the app's controls in messages."""
     global _source
     _source = source
 
@@ -68,22 +80,10 @@ def in_language(name: str) -> Iterator[None]:
         _fixed.reset(token)
 
 
-def language() -> str:
-    return _fixed.get() or (_source() if _source else "en")
-
-
 @cache
 def catalogue(name: str) -> dict[str, str]:
     file = files("tokenizer_app") / "locales" / f"{name}.toml"
     return tomllib.loads(file.read_text("utf-8")) if file.is_file() else {}
-
-
-def t(text: str | Message, /, **values: str | float | Message) -> str:
-    """`text` in the reader's language. Never show a user's `values` as Markdown."""
-    words = catalogue(language())
-    message = text if isinstance(text, Message) else Message(text, values)
-    naming = Controls() if _source else None
-    return message.render(lambda template: words.get(template, template), naming)
 
 
 class Controls(Naming):

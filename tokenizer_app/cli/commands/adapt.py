@@ -1,4 +1,4 @@
-"""toklab adapt: train the new rows of a resized model."""
+"""toklab adapt: train the new embeddings of a resized model."""
 
 from argparse import ArgumentTypeError, Namespace
 
@@ -40,8 +40,8 @@ def run(arguments: Namespace) -> None:
         print_json(result | {"out": arguments.out})
     else:
         print_line(
-            f"Wrote {arguments.out}: {result['rows']:,} rows learned from {result['tokens']:,} "
-            f"tokens, on the {'CPU' if result['device'] == 'cpu' else 'GPU'}."
+            f"Wrote {arguments.out}: {result['rows']:,} embeddings learned from "
+            f"{result['tokens']:,} tokens, on the {'CPU' if result['device'] == 'cpu' else 'GPU'}."
         )
         curve = [[f"{minutes:.1f}", f"{bits:.3f}"] for minutes, bits in result["curve"]]
         print_table([["Minutes", "Bits per byte on a held-out sample"], *curve])

@@ -2,7 +2,6 @@
 
 from argparse import Namespace
 
-from tokenizer_app.cli import metric_options
 from tokenizer_app.cli.corpus_options import (
     CORPUS,
     RESOURCES,
@@ -11,7 +10,14 @@ from tokenizer_app.cli.corpus_options import (
     open_test,
     reading_notes,
 )
-from tokenizer_app.cli.metric_options import MODEL, chosen_model
+from tokenizer_app.cli.metric_options import (
+    GOLD,
+    MODEL,
+    TRAIN_AND_MEASURE,
+    check_test_fields,
+    chosen_model,
+    print_comparison,
+)
 from tokenizer_app.cli.options import JSON, PATTERN, TOKENIZER_HELP, Option
 from tokenizer_app.cli.paths import tokenizer_path, write_report
 from tokenizer_app.cli.tokenizer_options import open_tokenizers
@@ -23,7 +29,6 @@ from tokenizer_app.cli.training_options import (
     train_options,
     training_notes,
 )
-from tokenizer_app.view.markup import color
 from tokenizer_core import InputError, Model
 from tokenizer_core.evaluation.comparison import Comparison, compare
 from tokenizer_core.training.recipe import color_slot
@@ -35,16 +40,16 @@ _WITH = Option(
     action="append",
     dest="others",
 )
-_OWN = [_WITH, *metric_options.TRAIN_AND_MEASURE, metric_options.GOLD]
+_OWN = [_WITH, *TRAIN_AND_MEASURE, GOLD]
 OPTIONS = [*_OWN, SIZE, ENGINE, PATTERN, *CORPUS, TRAINING, MODEL, RESOURCES, JSON]
 
 
 def run(arguments: Namespace) -> None:
-    metric_options.check_test_fields(arguments)
+    check_test_fields(arguments)
     if arguments.pattern and not arguments.others:
         raise InputError(
             "--pattern is for a tokenizer that is given with --with, and does not change how the "
-            "kinds are trained. Leave it out; to train with a model family's split, use --like."
+            "kinds are trained. Leave it out; for a model family's pre-tokenizer, use --like."
         )
     corpus = open_corpus(arguments.corpus, arguments)
     test = open_test(corpus, arguments)
@@ -69,11 +74,11 @@ def run(arguments: Namespace) -> None:
     training_notes(trained, comparison.warnings)
     if arguments.report:
         write_report(arguments.report, _report(comparison, model))
-    metric_options.print_comparison(comparison, arguments.json)
+    print_comparison(comparison, arguments.json)
 
 
 def _report(comparison: Comparison, model: Model) -> bytes:
-    from tokenizer_app.view import report  # Plotly is slow to import.
+    from tokenizer_app.view import markup, report  # Plotly is slow to import.
 
     tokenizers = list(comparison.tokenizers.values())
     slots: list[int] = []
@@ -82,7 +87,7 @@ def _report(comparison: Comparison, model: Model) -> bytes:
     return report.of_comparison(
         comparison.entries,
         tokenizers,
-        [color(slot) for slot in slots],
+        [markup.color(slot) for slot in slots],
         comparison.warnings,
         model,
         report.SENTENCES,

@@ -12,7 +12,7 @@ from tokenizer_app.escaping import visible
 
 
 def ids(text: str) -> list[int]:
-    """Also reads a list as Python or `encode` prints it: [12, 7]."""
+    """Parse ids, also in a list as Python or `encode` prints it: [12, 7]."""
     if text == STANDARD_INPUT and sys.stdin:
         text = sys.stdin.read()
     words = re.findall(r"[^\s,，\[\]]+", text)

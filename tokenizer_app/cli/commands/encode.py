@@ -24,7 +24,7 @@ from tokenizer_core.corpus.documents import blocks_of
 from tokenizer_core.corpus.fields import checked_text
 from tokenizer_core.tokenizer.encoding import Ids
 
-_TEXT = Option("TEXT", "the text to cut", nargs="?")
+_TEXT = Option("TEXT", "the text to tokenize", nargs="?")
 _INPUT = Option("--input FILE", "encode each document of FILE instead", stream_path)
 _SPECIAL = Option("--add-special-tokens", "such as <s> and </s>")
 _ALLOW = Option("--allow-special", "text that spells a special token is that token")
@@ -43,9 +43,9 @@ def run(arguments: Namespace) -> None:
             option=unused[0],
         )
     tokenizer = open_tokenizer(arguments.tokenizer, arguments)
-    framed = bool(arguments.add_special_tokens)
+    add_special = bool(arguments.add_special_tokens)
     allow_special = bool(arguments.allow_special)
-    encoder = JsonEncoder(tokenizer, framed, allow_special)
+    encoder = JsonEncoder(tokenizer, add_special, allow_special)
 
     if arguments.input is not None:
         corpus = open_corpus(arguments.input, arguments)
@@ -57,7 +57,7 @@ def run(arguments: Namespace) -> None:
     elif arguments.json:
         sys.stdout.writelines([*encoder.encoding(arguments.text), "\n"])
     else:
-        encoding = tokenizer.encode(arguments.text, framed, allow_special=allow_special)
+        encoding = tokenizer.encode(arguments.text, add_special, allow_special=allow_special)
         table = [["Token", "Id", "Start", "End"]]
         for token, id_, span in zip(encoding.tokens, encoding.ids, encoding.offsets, strict=True):
             table.append([visible(token, spaces=True), str(id_), *map(str, span)])
@@ -66,11 +66,11 @@ def run(arguments: Namespace) -> None:
 
 
 def _print_json_list(values: Iterable[Iterable[str]]) -> None:
-    """Goes through a temporary file, so that a failure midway prints no half of a list."""
+    """Print through a temporary file, so that a failure midway prints no incomplete JSON."""
     with tempfile.SpooledTemporaryFile(1 << 24, "w+", encoding="utf-8", newline="") as spool:
         spool.write("[")
-        for place, value in enumerate(values):
-            for part in chain([",\n" if place else ""], value):
+        for index, value in enumerate(values):
+            for part in chain([",\n" if index else ""], value):
                 spool.write(part)
         spool.write("]\n")
         spool.seek(0)
@@ -78,6 +78,8 @@ def _print_json_list(values: Iterable[Iterable[str]]) -> None:
 
 
 class JsonEncoder:
+    """Writes encodings as JSON in parts, so that a long document takes little memory."""
+
     def __init__(self, tokenizer: Tokenizer, add_special_tokens: bool, allow_special: bool) -> None:
         self._tokenizer = tokenizer
         self._allow_special = allow_special
@@ -85,16 +87,18 @@ class JsonEncoder:
         self._before, self._after = (np.array(ids, np.int64) for ids in template)
 
     def id_lines(self, texts: Iterable[str]) -> Iterator[str]:
-        """A list of ids on a line, for each text."""
+        """Yield a line with the list of ids of each text."""
         if self._allow_special:
-            cuts = (
+            encoded = (
                 self._tokenizer.tokenize(block, allow_special=True)
                 for block in blocks_of(texts, _TOKENS_A_PART)
             )
-            blocks: Iterator[Ids] = (Ids(each.ids.astype(np.int32), each.lengths) for each in cuts)
+            blocks: Iterator[Ids] = (
+                Ids(each.ids.astype(np.int32), each.lengths) for each in encoded
+            )
         else:
             blocks = self._tokenizer.id_blocks(texts)
-        # Looking each number up is several times as fast as writing it out.
+        # Looking up an id's text is several times as fast as formatting the number each time.
         numbers = np.array([f"{id_}, " for id_ in range(self._tokenizer.vocab_size)], object)
         before, after = ("".join(numbers[ids]) for ids in (self._before, self._after))
         for ids, lengths in blocks:
@@ -104,29 +108,29 @@ class JsonEncoder:
                 yield f"[{line[:-2]}]\n"
 
     def encoding(self, text: str) -> Iterator[str]:
-        """{"ids", "tokens", "offsets", "decoded"}."""
+        """Yield the parts of one object with "ids", "tokens", "offsets" and "decoded"."""
         ids, offsets = self._arrays(checked_text(text))
         tokens = self._tokenizer.definition.written_tokens
         yield '{"ids": '
-        yield from _list(ids)
+        yield from _json_list(ids)
         yield ', "tokens": '
-        yield from _list(ids, lambda part: [tokens[id_] for id_ in part])
+        yield from _json_list(ids, lambda part: [tokens[id_] for id_ in part])
         yield ', "offsets": '
-        yield from _list(offsets)
+        yield from _json_list(offsets)
         del offsets
         yield f', "decoded": {json_line(self._tokenizer.decode(ids.tolist()))}}}'
 
     def _arrays(self, text: str) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        cuts = self._tokenizer.tokenize([text], allow_special=self._allow_special)
+        encoded = self._tokenizer.tokenize([text], allow_special=self._allow_special)
         offsets = [
             np.zeros((len(self._before), 2), np.int64),
-            np.column_stack([cuts.starts, cuts.ends]),
+            np.column_stack([encoded.starts, encoded.ends]),
             np.full((len(self._after), 2), len(text), np.int64),
         ]
-        return np.concatenate([self._before, cuts.ids, self._after]), np.concatenate(offsets)
+        return np.concatenate([self._before, encoded.ids, self._after]), np.concatenate(offsets)
 
 
-def _list(array: NDArray[np.int64], values: Callable[[list], list] = list) -> Iterator[str]:
+def _json_list(array: NDArray[np.int64], values: Callable[[list], list] = list) -> Iterator[str]:
     yield "["
     for start in range(0, len(array), _TOKENS_A_PART):
         part = values(array[start : start + _TOKENS_A_PART].tolist())

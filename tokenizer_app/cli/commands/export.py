@@ -1,14 +1,12 @@
 """toklab export: a tokenizer's files in one format, once that format's library has checked them."""
 
 from argparse import Namespace
-from pathlib import Path
 
 from tokenizer_app.cli.options import JSON, OUT, PATTERN, TOKENIZER_HELP, Option, default_of
 from tokenizer_app.cli.paths import input_path, kept_path
 from tokenizer_app.cli.terminal import note, print_json, print_line, progress_bars, warn
 from tokenizer_app.cli.tokenizer_options import open_tokenizer
 from tokenizer_core import Corpus, export
-from tokenizer_core.formats.exporter import check_destination
 from tokenizer_core.formats.registry import FORMATS
 from tokenizer_core.formats.verification import CHECKS
 
@@ -21,7 +19,6 @@ OPTIONS = [_TOKENIZER, _FORMAT, OUT, _TEST, PATTERN, JSON]
 
 def run(arguments: Namespace) -> None:
     tokenizer = open_tokenizer(arguments.tokenizer, arguments)
-    check_destination(tokenizer, Path(arguments.out), arguments.format)  # Before the test is read.
     test = Corpus(arguments.test) if arguments.test else ()
     with progress_bars() as progress:
         check = export(tokenizer, arguments.out, arguments.format, test=test, progress=progress)

@@ -20,7 +20,7 @@ _OWN = [
     Option("--add N", "how many tokens to add", integer, required=True),
     Option("--method M", ", ".join(METHODS), default=METHODS[0]),
     Option("--scripts A,B", "such as Han or Thai (default: the corpus's)", names),
-    Option("--from TOKENIZER", "for append: whose pieces to take", tokenizer_path, dest="donor"),
+    Option("--from TOKENIZER", "for append: whose tokens to take", tokenizer_path, dest="donor"),
     Option("--digit-group N", "most digits in a new token", integer, default=DIGIT_GROUP),
     Option("--english FILE", "your own text, to count changed lines", input_path, action="append"),
 ]

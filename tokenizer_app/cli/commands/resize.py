@@ -1,4 +1,4 @@
-"""toklab resize: give a model the rows of a tokenizer that `extend` or `prune` wrote."""
+"""toklab resize: fit a model's embeddings to a tokenizer that `extend` or `prune` wrote."""
 
 from argparse import Namespace
 
@@ -13,7 +13,7 @@ OPTIONS = [
     Option("MODEL", "a model's folder or Hugging Face name", kept_path),
     Option("--tokenizer DIR", "what `toklab extend` or `prune` wrote", kept_path, required=True),
     Option("--out DIR", "a new folder", output_folder, required=True),
-    Option("--init I", f"how new rows start: {', '.join(INITS)} (default {DEFAULT_INIT})"),
+    Option("--init I", f"how new embeddings start: {', '.join(INITS)} (default {DEFAULT_INIT})"),
     Option("--test FILE", "print bits per byte before and after", input_path, action="append"),
     JSON,
 ]
@@ -33,8 +33,8 @@ def run(arguments: Namespace) -> None:
     if arguments.json:
         print_json(result | {"out": arguments.out})
     else:
-        rows = f"{result['rows_before']:,} rows became {result['rows']:,}"
-        print_line(f"Wrote {arguments.out}: {rows}.")
+        change = f"{result['rows_before']:,} embeddings became {result['rows']:,}"
+        print_line(f"Wrote {arguments.out}: {change}.")
         if result["before"]:
             scores = (result["before"], result["after"])
             bits = ["Bits per byte", *(f"{score['bits_per_byte']:.3f}" for score in scores)]

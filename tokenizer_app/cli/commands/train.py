@@ -17,7 +17,6 @@ from tokenizer_app.cli.training_options import ENGINE, SIZE, TRAINING, train_opt
 from tokenizer_core import train
 from tokenizer_core.base.resources import format_bytes
 from tokenizer_core.formats import folder, huggingface
-from tokenizer_core.formats.folder import warnings_about
 from tokenizer_core.training.families import FAMILIES
 from tokenizer_core.training.recipe import DEFAULT_KIND, FAMILY_KIND, KINDS
 
@@ -42,7 +41,7 @@ def run(arguments: Namespace) -> None:
 
     reading_notes(corpus)
     training_notes([tokenizer])
-    warn(map(str, warnings_about(out, huggingface.FILES)))
+    warn(map(str, folder.warnings_about(out, huggingface.FILES)))
     provenance = tokenizer.provenance
     assert provenance is not None
     if provenance.sampled:

@@ -136,16 +136,6 @@ def test_the_pick_is_among_the_cheapest_whatever_the_order(figures):
     assert sorted(ranking.best(entries[::-1], MODEL)["compute"]) == sorted(cheapest)
 
 
-def test_the_interval_covers_the_truth_about_95_times_in_100():
-    generator = np.random.default_rng(0)
-    covered = 0
-    for _ in range(400):
-        sizes = generator.integers(1000, 6000, 100)
-        low, high = statistics.interval(sizes * generator.normal(2, 0.3, 100), sizes)
-        covered += low < 2 < high
-    assert 0.92 < covered / 400 < 0.98
-
-
 def test_the_command_abstains_on_a_small_corpus(toklab):
     answer = toklab("compare", SAMPLES, "--json")
     assert answer["best"] == {"quality": [], "compression": ["bpe"], "compute": ["bpe"]}

@@ -63,7 +63,7 @@ def test_each_part_of_a_split_table_has_the_labels(printed):
     ]
 
 
-def test_a_name_wider_than_the_terminal_is_folded_and_not_cut(printed):
+def test_a_name_wider_than_the_terminal_is_wrapped_and_not_truncated(printed):
     lines = printed([["", "龘" * 40], ["Tokens", "1,234"]], 30, in_terminal=True)
     assert max(map(width, lines)) <= 30
     assert "".join(lines).count("龘") == 40

@@ -89,7 +89,7 @@ def test_the_fast_way_to_ids_gives_the_same(kind, some):
         ]
 
 
-def test_the_excerpt_is_capped_in_order_and_spread_over_the_corpus():
+def test_the_sample_is_capped_in_order_and_spread_over_the_corpus():
     sample, corpus = Sample(30_000), [f"{number:05}" * 6 for number in range(20_000)]
     assert list(texts_in(sample.watch(batches_of(corpus)))) == corpus
     taken = sample.documents()
@@ -97,7 +97,7 @@ def test_the_excerpt_is_capped_in_order_and_spread_over_the_corpus():
     assert 430 < sum(document < "10000" for document in taken) < 570
 
 
-def test_a_shortened_excerpt_is_the_short_one():
+def test_a_shortened_sample_is_the_short_one():
     corpus = [f"{number:05}" * 6 for number in range(5000)]
     long, short = (Sample(size).filled_from(batches_of(corpus)) for size in (90_000, 30_000))
     assert long.shortened(30_000).documents() == short.documents()
@@ -120,7 +120,7 @@ def test_each_block_has_the_bits_of_its_own_tokens(kind):
     assert row["bits_per_byte_characters"] == len("".join(training))
 
 
-def test_one_long_test_document_is_parted_into_blocks():
+def test_one_long_test_document_is_split_into_blocks():
     book = "".join(documents()[100:]) * 2
     comparison = compare(documents()[:100], ["char", "bpe"], test=[book])
     for entry in comparison.entries:

@@ -141,7 +141,7 @@ def test_parity_is_repeatable_exports_and_is_never_measured_on_its_own_lines(
     ("arguments", "message"),
     [
         ([CORPUS / "en.txt", "--temperature", "5"], "two or more"),
-        ([CORPUS, "--temperature", "0"], "temperature cannot be"),
+        ([CORPUS, "--temperature", "0"], "--temperature cannot be"),
         ([CORPUS, "--language-weight", "xx=2"], "no language 'xx'"),
         ([CORPUS, "--parity", PARALLEL, "--kind", "unigram"], "bpe and byte-bpe"),
         ([CORPUS, "--parity", PARALLEL, "--language-name", "th=Elvish"], "no column for Elvish"),
