@@ -179,10 +179,10 @@ def evaluate(
     Returns:
         A `Comparison`, as from `compare`. It has no quality estimate, which needs training text.
 
-    >>> tokenizer = train(["北京欢迎你"] * 9, "bpe")
-    >>> (row,) = evaluate([tokenizer], ["北京欢迎你", "北京欢迎你"]).rows
-    >>> row["tokens"], row["chars_per_token"], row["lost_rate"]
-    (2, 5.0, 0.0)
+    >>> tokenizer = train(["北京欢迎你"], "char")
+    >>> (row,) = evaluate([tokenizer], ["北京欢迎您"]).rows  # 您 falls back to its three bytes.
+    >>> row["tokens"], row["oov_rate"], row["lost_rate"]
+    (7, 0.2, 0.0)
     """
     with using(max_memory, scheduler) as resources:
         gold_words = read_gold(gold) if gold else None
