@@ -1,8 +1,6 @@
 """Escaping users' text for the screen, for file names, and for CSV and JSON downloads."""
 
-import csv
 import io
-import json
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -29,11 +27,15 @@ def file_stem(name: str) -> str:
 
 
 def as_json(key: str, rows: Sequence[Mapping[str, Any]]) -> bytes:
+    import json  # `toklab --help` imports this module, and should not wait for json and csv.
+
     return json.dumps({key: rows}, ensure_ascii=False, indent=2).encode()
 
 
 def as_csv(rows: Sequence[Mapping[str, Any]]) -> bytes:
     """The file starts with a BOM, or Excel would read Chinese in the local code page."""
+    import csv
+
     flat = [_csv_cells(row) for row in rows]
     text = io.StringIO()
     writer = csv.DictWriter(text, list(flat[0]))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
 
-from tokenizer_app import SITE
+from tokenizer_app.site_files import SITE
 
 _FOLDER = SITE / "sample_corpora"
 PARALLEL_SAMPLE = _FOLDER / "parallel.csv"

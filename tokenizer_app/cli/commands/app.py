@@ -3,8 +3,8 @@
 import socket
 from argparse import Namespace
 
-from tokenizer_app import SITE
 from tokenizer_app.cli.options import Option
+from tokenizer_app.site_files import SITE
 from tokenizer_app.workspace.limits import server_limits
 from tokenizer_core.base.errors import InputError, check_range
 
