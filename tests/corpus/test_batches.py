@@ -1,6 +1,10 @@
 import json
 
+import pytest
+
 from tokenizer_core import Corpus
+from tokenizer_core.corpus.documents import BATCH_CHARS, unbatched
+from tokenizer_core.corpus.profile import Profiler
 
 
 def test_a_batch_tells_its_source_and_language_and_where_files_end(write, tmp_path):
@@ -25,3 +29,43 @@ def test_a_batch_tells_its_source_and_language_and_where_files_end(write, tmp_pa
 
 def test_languages_are_told_apart_only_when_asked(write):
     assert {batch.language for batch in Corpus(write("th.txt", "สวัสดี\n")).batches()} == {""}
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.csv"])
+def test_each_line_keeps_the_language_of_its_record_through_cleaning(write, name):
+    rows = [
+        ("en", "One.\nAdvert.\nTwo."),
+        ("ko", "Advert."),
+        ("", "Three."),
+        ("zh", "四。\n\n五。"),
+    ]
+    if name == "a.csv":
+        body = "lang,text\n" + "".join(f'{language},"{text}"\n' for language, text in rows)
+    else:
+        body = "".join(
+            json.dumps({"lang": language, "text": text}) + "\n" for language, text in rows
+        )
+    options = {"document": "line", "drop_starting": "Advert", "language_names": {"zh": "Chinese"}}
+    corpus = Corpus(write(name, body), text_fields="text", **options)
+    assert list(unbatched(corpus.batches())) == [
+        (0, "One.", "a", "en"),
+        (1, "Two.", "a", "en"),
+        (2, "Three.", "a", "a"),
+        (3, "四。", "a", "Chinese"),
+        (4, "五。", "a", "Chinese"),
+    ]
+
+
+def test_single_records_are_gathered_into_batches_of_a_bounded_size(write):
+    path = write("a.csv", "id,text\n" + "".join(f"{n},{'好' * 999}。\n" for n in range(200)))
+    sizes = [sum(map(len, batch.texts)) for batch in Corpus(path).batches()]
+    assert sum(sizes) == 200_000
+    assert all(BATCH_CHARS <= size < BATCH_CHARS + 1000 for size in sizes[:-1])
+    assert len(sizes) == 4
+
+
+def test_profiling_passes_the_batches_on_unchanged(write):
+    batches = list(Corpus(write("a.txt", "一句话。\n" * 100)).batches())
+    profiler = Profiler()
+    assert list(profiler.watch(batches)) == batches
+    assert profiler.profile().characters == 500

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from reading_support import CLEAN, lines, report
 from tokenizer_core.corpus.fields import texts_of
-from tokenizer_core.corpus.readers.json import line_records
+from tokenizer_core.corpus.readers.json import line_batches
 from tokenizer_core.corpus.records import InBatches
 from tokenizer_core.corpus.report import FileReport
 
@@ -22,14 +22,19 @@ values = st.recursive(
 )
 
 
-@given(st.lists(values, min_size=1, max_size=8), st.integers(1, 8), st.sampled_from([(), ["a"]]))
-def test_a_batch_gives_what_its_records_give_one_by_one(rows, sampled, asked):
+@given(
+    st.lists(values, min_size=1, max_size=8),
+    st.integers(1, 8),
+    st.sampled_from([(), ["a"]]),
+    st.sampled_from([(), ["role"], ["id", "role", "a"]]),
+)
+def test_a_batch_gives_what_its_records_give_one_by_one(rows, sampled, asked, language_fields):
     records = list(enumerate(rows, 1))
     found = []
     for given_as in (records, InBatches([(range(1, len(rows) + 1), rows)])):
         file = FileReport("a")
-        texts = texts_of(given_as, asked, file, file_start=records[:sampled])
-        found.append(([text for some in texts for text in some], file))
+        texts = texts_of(given_as, asked, file, language_fields, file_start=records[:sampled])
+        found.append(([pair for some in texts for pair in zip(*some, strict=True)], file))
     assert found[0] == found[1]
 
 
@@ -41,7 +46,7 @@ def test_a_block_of_lines_gives_what_python_reads_in_each(rows):
             expected.append((number, json.loads(row)))
         except ValueError:
             continue
-    assert list(line_records(["\n".join(rows)], FileReport("a"))) == expected
+    assert list(InBatches(line_batches(["\n".join(rows)], FileReport("a")))) == expected
 
 
 @pytest.mark.parametrize("mark", ["_!_", " ||| ", "::", " +++$+++ ", "###", "<SEP>", "|#|"])
@@ -76,3 +81,14 @@ def test_a_text_column_that_starts_with_placeholders(write, placeholder, rows):
         "运米的第999条船到了。",
         replies[-1],
     ]
+
+
+def test_a_record_s_language_is_its_first_label_that_is_not_blank():
+    rows = [
+        {"text": CLEAN[0], "turns": [{"Lang": " "}, {"Lang": " zh "}, {"Lang": "en"}], "lang": "x"},
+        {"text": "", "turns": [{"Lang": "ko"}], "lang": "x"},
+        {"text": CLEAN[1], "turns": [], "lang": "ja"},
+        {"text": CLEAN[2], "turns": [{"Lang": None}], "lang": ""},
+    ]
+    found = texts_of(InBatches([(range(1, 5), rows)]), ["text"], FileReport("a"), ["lang"])
+    assert list(found) == [(CLEAN[:3], ["zh", "ja", ""])]

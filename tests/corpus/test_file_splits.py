@@ -15,7 +15,7 @@ NEWS = (SAMPLES / "news.txt").read_text("utf-8")
 LINES = [line for line in NEWS.split("\n") if line]
 
 
-def in_sections(path, size, **options):
+def in_file_splits(path, size, **options):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(limits, "FILE_SPLIT_BYTES", size)
         corpus = Corpus(path, **options)
@@ -26,31 +26,31 @@ def in_sections(path, size, **options):
     st.lists(st.sampled_from(["好", "ab", "\n", "\r\n", "好" * 30]), max_size=40),
     st.integers(1, 30),
 )
-def test_sections_join_up_to_the_file(tmp_path_factory, parts, size):
+def test_file_splits_join_up_to_the_file(tmp_path_factory, parts, size):
     path = tmp_path_factory.mktemp("s") / "a.txt"
     text = "书书\n" + "".join(parts)
     path.write_bytes(text.encode())
-    documents, report, sections = in_sections(path, size)
+    documents, report, splits = in_file_splits(path, size)
     assert "".join(documents) == text.replace("\r\n", "\n")
-    assert sections == -(-len(text.encode()) // size)
+    assert splits == -(-len(text.encode()) // size)
     assert [(file.name, file.documents) for file in report.files] == [("a.txt", len(documents))]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "gb18030"])
 def test_the_start_of_a_file_settles_the_encoding(write, encoding):
-    documents, report, sections = in_sections(write("a.txt", NEWS.encode(encoding)), 3000)
+    documents, report, splits = in_file_splits(write("a.txt", NEWS.encode(encoding)), 3000)
     assert ("".join(documents), report.files[0].encoding) == (NEWS, encoding.removesuffix("-sig"))
-    assert sections > 5
+    assert splits > 5
 
 
-def test_chinese_after_sections_of_ascii_is_still_detected(write):
+def test_chinese_after_file_splits_of_ascii_is_still_detected(write):
     text = "plain words\n" * 30_000 + NEWS
-    documents, report, _ = in_sections(write("a.txt", text.encode("gb18030")), 180_000)
+    documents, report, _ = in_file_splits(write("a.txt", text.encode("gb18030")), 180_000)
     assert ("".join(documents), report.files[0].encoding) == (text, "gb18030")
 
 
 def test_json_lines_read_as_they_do_whole(write):
-    # Late in the file the label holds sentences, and a section by itself would take it for text.
+    # Late in the file the label holds sentences, and a split by itself would take it as text.
     records = [
         {"label": "news" if n < 1000 else LINES[n % 9], "text": LINES[n % 90]} for n in range(1500)
     ]
@@ -58,10 +58,10 @@ def test_json_lines_read_as_they_do_whole(write):
     lines[3] = lines[1400] = "{broken"
     path = write("a.jsonl", "\n".join(lines))
     options = {"min_line_length": 30}
-    documents, report, sections = in_sections(path, 40_000, **options)
-    assert (documents, report) == in_sections(path, 10**9, **options)[:2]
+    documents, report, splits = in_file_splits(path, 40_000, **options)
+    assert (documents, report) == in_file_splits(path, 10**9, **options)[:2]
     assert [skipped.line for skipped in report.files[0].skipped] == [4, 1401]
-    assert (report.files[0].fields, sections > 3) == (["text"], True)
+    assert (report.files[0].fields, splits > 3) == (["text"], True)
 
 
 def test_files_whose_lines_do_not_stand_alone_stay_whole(write):
@@ -74,7 +74,7 @@ def test_files_whose_lines_do_not_stand_alone_stay_whole(write):
         "mac.txt": NEWS.replace("\n", "\r"),
     }.items():
         path = write(name, data)
-        assert in_sections(path, 1000) == (list(Corpus(path)), in_sections(path, 10**9)[1], 1)
+        assert in_file_splits(path, 1000) == (list(Corpus(path)), in_file_splits(path, 10**9)[1], 1)
 
 
 def test_urls_read_as_paths_do(tmp_path):
@@ -86,7 +86,7 @@ def test_urls_read_as_paths_do(tmp_path):
     assert list(Corpus(f"memory://{tmp_path.name}")) == list(
         Corpus(INPUTS / name for name in names)
     )
-    assert "".join(in_sections((SAMPLES / "news.txt").as_uri(), 3000)[0]) == NEWS
+    assert "".join(in_file_splits((SAMPLES / "news.txt").as_uri(), 3000)[0]) == NEWS
     with pytest.raises(InputError, match="no file or folder memory://nothing"):
         Corpus("memory://nothing")
     with pytest.raises(
@@ -102,25 +102,25 @@ def test_repeats_are_told_alike_in_memory_and_on_disk(lines):
         patch.setattr(cleaning, "_LINES_IN_MEMORY", 2)
         found = list(map(cleaning.Repeats(), lines))
     bare = [line.strip() for line in lines]
-    assert found == [bool(line) and line in bare[:place] for place, line in enumerate(bare)]
+    assert found == [bool(line) and line in bare[:index] for index, line in enumerate(bare)]
 
 
 @pytest.mark.parametrize("encoding", ["gb18030", "big5"])
-def test_a_section_with_little_chinese_is_read_in_the_encoding_of_its_file(write, encoding):
+def test_a_file_split_with_little_chinese_is_read_in_the_encoding_of_its_file(write, encoding):
     chinese = "今天天氣很好，我們去公園散步。\n" * 200
     plain = "plain words\n" * 30_000
     text = f"{plain}{chinese}{plain}Signed, 魯迅\n"
-    assert "".join(in_sections(write("a.txt", text.encode(encoding)), 300_000)[0]) == text
+    assert "".join(in_file_splits(write("a.txt", text.encode(encoding)), 300_000)[0]) == text
 
 
-def test_a_field_that_only_a_later_section_has_is_found(write):
+def test_a_field_that_only_a_later_file_split_has_is_found(write):
     lines = [
         json.dumps({"id": n} | {"content": LINES[0]} if n > 1200 else {"id": n})
         for n in range(1300)
     ]
     path = write("folder/a.jsonl", "\n".join(lines))
     for named in (path, path.parent):
-        documents, report, _ = in_sections(named, 5000, text_fields="content")
-        assert (documents, report) == in_sections(named, 10**9, text_fields="content")[:2]
+        documents, report, _ = in_file_splits(named, 5000, text_fields="content")
+        assert (documents, report) == in_file_splits(named, 10**9, text_fields="content")[:2]
     with pytest.raises(InputError, match="has no field 'text'"):
-        in_sections(path, 5000, text_fields="text")
+        in_file_splits(path, 5000, text_fields="text")

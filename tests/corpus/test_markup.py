@@ -15,7 +15,7 @@ from support import INPUTS
 from tokenizer_core import Corpus, InputError
 from tokenizer_core.corpus import charset, limits
 from tokenizer_core.corpus.cleaning import without_markup
-from tokenizer_core.corpus.readers.html import text_of
+from tokenizer_core.corpus.readers.html import WebPage
 
 MARKED_UP = ["page.html", "records.xml", "film.srt", "wiki_00", "treebank.conllu"]
 TABLES = ["licence_column.tsv", "bang_fields.csv"]
@@ -61,7 +61,7 @@ def test_a_page_gives_what_a_browser_shows(write, page, expected):
 def test_a_page_gives_its_paragraphs_wherever_its_blocks_end(paragraphs, step):
     page = "".join(f"<p>{html.escape(text)}</p>\n" for text in paragraphs)
     blocks = [page[at : at + step] for at in range(0, len(page), step)]
-    assert "".join(text_of(blocks, "page")).split("\n")[:-1] == paragraphs
+    assert "".join(WebPage("page").read(blocks)).split("\n")[:-1] == paragraphs
 
 
 def test_a_page_saved_with_its_files_or_as_one_file(write):

@@ -217,16 +217,14 @@ def test_a_new_format_is_one_function_and_one_entry(write, monkeypatch):
         if not file.head.startswith("WEBVTT"):
             return None
         cues = "".join(file.text()).split("\n\n")[1:]
-        return RunningText("vtt", (cue.partition("\n")[2] + "\n" for cue in cues))
+        return RunningText("new", (cue.partition("\n")[2] + "\n" for cue in cues))
 
-    monkeypatch.setattr(
-        contents,
-        "CORPUS_FORMATS",
-        (contents.CorpusFormat(read, ("vtt",)), *contents.CORPUS_FORMATS),
-    )
+    monkeypatch.setattr("tokenizer_core.corpus.readers.text.read_new", read, raising=False)
+    new = contents.Reader("text", "read_new", ("new",))
+    monkeypatch.setattr(contents, "READERS", (new, *contents.READERS))
     text = "WEBVTT" + "".join(f"\n\n00:0{n}.000 --> 00:09.000\n{s}" for n, s in enumerate(CLEAN))
     path = write("a.gz", gzip.compress(text.encode("gbk")))
-    assert (lines(path), report(path).format) == (CLEAN, "vtt")
+    assert (lines(path), report(path).format) == (CLEAN, "new")
     assert lines(path, format="text")[0] == "WEBVTT"
 
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tokenizer_core.corpus.corpus import batches_of
-from tokenizer_core.corpus.documents import texts_in
+from tokenizer_core.corpus.documents import Batch, batched, texts_in, unbatched
 from tokenizer_core.corpus.sampling import Holdout, SeenLines
 
 
@@ -40,3 +40,14 @@ def test_overlap_counts_long_lines_that_training_saw():
     texts = ["a line that was seen\n}\n", "another seen line"]
     assert list(texts_in(seen.watch(batches_of(texts)))) == texts
     assert seen.share_of(["  a line that was seen\n}\na line that is new\n"]) == 0.5
+
+
+@given(st.lists(st.tuples(st.text("abc", min_size=1), st.sampled_from("xy")), max_size=60))
+def test_the_split_and_its_order_do_not_depend_on_the_batches(records):
+    documents = [(id_, text, source, "") for id_, (text, source) in enumerate(records)]
+    found = []
+    for batches in (batched(documents), [Batch([i], [text], s) for i, text, s, _ in documents]):
+        holdout = Holdout(cap=100)
+        found.append((list(unbatched(holdout.split(batches))), list(unbatched(holdout.batches))))
+    assert found[0] == found[1]
+    assert sorted(found[0][0] + found[0][1]) == documents

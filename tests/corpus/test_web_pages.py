@@ -11,7 +11,7 @@ from reading_support import CLEAN, lines
 from support import INPUTS
 from tokenizer_core import InputError
 from tokenizer_core.corpus import limits
-from tokenizer_core.corpus.readers.html import as_html, text_of
+from tokenizer_core.corpus.readers.html import WebPage, as_html
 
 RICE = "长江两岸的居民一直用小船运米。"
 WIND = "西边山口的风很大，马车走得慢。"
@@ -19,8 +19,8 @@ WIND = "西边山口的风很大，马车走得慢。"
 
 def shown(page):
     """The lines of a page, which must not depend on where its blocks end."""
-    whole = "".join(text_of([page], "page"))
-    assert "".join(text_of(page, "page")) == whole
+    whole = "".join(WebPage("page").read([page]))
+    assert "".join(WebPage("page").read(page)) == whole
     return whole.split()
 
 
@@ -97,7 +97,7 @@ def test_menus_are_left_out_beside_an_article(page, expected):
 def test_only_so_much_text_waits_for_an_article(monkeypatch):
     monkeypatch.setattr(limits, "MAX_CHARS_BEFORE_ARTICLE", 20)
     blocks = iter(["<nav>menu</nav>", *["<p>text</p>"] * 100])
-    assert next(filter(None, text_of(blocks, "page"))).startswith("menu\ntext\n")
+    assert next(filter(None, WebPage("page").read(blocks))).startswith("menu\ntext\n")
     assert len(list(blocks)) > 80
 
 

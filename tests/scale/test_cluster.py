@@ -68,7 +68,7 @@ def address(tmp_path_factory):
 
 @pytest.fixture
 def corpus(write, tmp_path, monkeypatch):
-    """Files of several formats, and a large one of each that is cut into sections."""
+    """Files of several formats, and a large one of each that has several file splits."""
     monkeypatch.setattr(limits, "FILE_SPLIT_BYTES", 60_000)
     records = [json.dumps({"id": 1, "text": text}) for text in spliced(60_000, 1).split("\n")]
     write("corpus/zh/large.txt", spliced(200_000).encode("gb18030"))

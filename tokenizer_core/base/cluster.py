@@ -1,4 +1,6 @@
-"""Running a function on a Dask cluster. No other module knows of Dask."""
+"""Running a function on a Dask cluster. No other module imports Dask."""
+
+from __future__ import annotations
 
 import logging
 import subprocess
@@ -28,11 +30,29 @@ _SETTINGS = {
     "distributed.comm.timeouts.connect": f"{_CONNECT_SECONDS}s",
     "distributed.admin.large-graph-warning-threshold": "1GB",  # A task carries its tokenizers.
 }
-# An expression, and not a function of ours, which a worker without the library could not load.
-_VERSION_THERE = (
+# This is an expression, because a worker without the library could not load a function of ours.
+_WORKER_VERSION = (
     "__import__('importlib.util').util.find_spec('tokenizer_core') "
     "and __import__('tokenizer_core').__version__"
 )
+
+
+@contextmanager
+def connect(address: str, local_workers: int) -> Iterator[Cluster]:
+    """Connect to the scheduler at `address`, or with "local" start a cluster for this block."""
+    if not find_spec("distributed"):
+        raise InputError("A scheduler needs Dask. Run: pip install 'dask[distributed]'")
+    import dask
+    import distributed  # noqa: F401 (its import sets the level of its logger)
+
+    with ExitStack() as stack:
+        stack.enter_context(dask.config.set(_SETTINGS))
+        stack.enter_context(_quiet())
+        if address == LOCAL:
+            address = stack.enter_context(_local_cluster(local_workers))
+        cluster = Cluster(stack.enter_context(_client_at(address)), address)
+        cluster.check_workers()
+        yield cluster
 
 
 class Cluster:
@@ -41,10 +61,10 @@ class Cluster:
         self._address = address
 
     def map(self, work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-        """Results in order, a few items ahead. Dask does the work of a lost worker again."""
+        """Yield the results in order, with a few tasks submitted ahead. Dask retries lost tasks."""
         pending: deque[Any] = deque()
         for item in items:
-            with self._explained():
+            with self._errors_as_messages():
                 # Dask would search plain arguments for tasks and futures, but not a partial.
                 pending.append(self._client.submit(partial(_run, work, item), pure=False))
                 ahead = 2 * sum(self._client.nthreads().values())
@@ -54,18 +74,18 @@ class Cluster:
             yield self._result(pending.popleft())
 
     def _result(self, future: Any) -> Any:
-        with self._explained():
+        with self._errors_as_messages():
             while True:
                 try:
                     outcome, error = future.result(timeout=2)
                     break
                 except TimeoutError:
-                    self._await_a_worker()
+                    self._wait_for_worker()
         if error:
             raise error
         return outcome
 
-    def _await_a_worker(self) -> None:
+    def _wait_for_worker(self) -> None:
         deadline = time.monotonic() + _WORKER_SECONDS
         while not self._client.nthreads():
             if time.monotonic() > deadline:
@@ -77,9 +97,9 @@ class Cluster:
 
     def check_workers(self) -> None:
         """Refuse workers with another version of the library, which could count differently."""
-        with self._explained():
-            self._await_a_worker()
-            versions = self._client.run(eval, _VERSION_THERE)
+        with self._errors_as_messages():
+            self._wait_for_worker()
+            versions = self._client.run(eval, _WORKER_VERSION)
         for worker, version in versions.items():
             if version != __version__:
                 raise InputError(
@@ -90,8 +110,7 @@ class Cluster:
                 )
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
-        """Turns Dask's errors into messages."""
+    def _errors_as_messages(self) -> Iterator[None]:
         from distributed import KilledWorker
 
         try:
@@ -112,30 +131,13 @@ class Cluster:
 
 
 def _run(work: Callable[[T], R], item: T) -> tuple[Any, Exception | None]:
-    """An error in the input is returned, so that it is not taken for a lost connection."""
+    """Run a task on a worker. An error is returned, so that it is not taken for a lost
+    connection."""
     try:
         with on_one_core():  # The worker's own threads fill its cores.
             return work(item), None
     except (InputError, OSError) as error:
         return None, error
-
-
-@contextmanager
-def connect(address: str, local_workers: int) -> Iterator[Cluster]:
-    """`address` is a scheduler's, or "local" for a cluster that lasts as long as the block."""
-    if not find_spec("distributed"):
-        raise InputError("A scheduler needs Dask. Run: pip install 'dask[distributed]'")
-    import dask
-    import distributed  # noqa: F401 (its import sets the level of its logger)
-
-    with ExitStack() as stack:
-        stack.enter_context(dask.config.set(_SETTINGS))
-        stack.enter_context(_quiet())
-        if address == LOCAL:
-            address = stack.enter_context(_local_cluster(local_workers))
-        cluster = Cluster(stack.enter_context(_client_at(address)), address)
-        cluster.check_workers()
-        yield cluster
 
 
 def _client_at(address: str) -> Any:
@@ -147,7 +149,7 @@ def _client_at(address: str) -> Any:
         # A Client has no time limit on a port that accepts and then says nothing. The check has a
         # thread of its own, since a notebook's thread already runs an event loop.
         with ThreadPoolExecutor(1) as pool:
-            pool.submit(asyncio.run, _greet(address)).result()
+            pool.submit(asyncio.run, _probe(address)).result()
         return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except Exception as error:
         raise InputError(
@@ -157,7 +159,7 @@ def _client_at(address: str) -> Any:
         ) from error
 
 
-async def _greet(address: str) -> None:
+async def _probe(address: str) -> None:
     import asyncio
 
     from distributed import Security
@@ -171,7 +173,7 @@ async def _greet(address: str) -> None:
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """Dask logs tracebacks for faults that it mends, or that we report in one message."""
+    """Silence Dask's tracebacks for faults that it recovers from, or that we report ourselves."""
     logger = logging.getLogger("distributed")
     level = logger.level
     logger.setLevel(logging.CRITICAL + 1)
@@ -185,7 +187,8 @@ def _quiet() -> Iterator[None]:
 
 @contextmanager
 def _local_cluster(count: int) -> Iterator[str]:
-    """Workers are plain subprocesses: `multiprocessing` would run the caller's script again."""
+    """Start workers as subprocesses, since `multiprocessing` would run the caller's script
+    again."""
     from distributed import LocalCluster
 
     host = "127.0.0.1"

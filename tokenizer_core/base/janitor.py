@@ -1,7 +1,7 @@
-"""A small process that tidies up after this one, even when this one is killed.
+"""A small process that cleans up after this one, even if this one is killed.
 
-It reads from a pipe which children and temporary folders there are. The pipe closes when this
-process ends, however that happens, and the janitor then removes those that are left.
+The janitor is told of child processes and temporary folders through a pipe. The pipe closes when
+this process ends for any reason, and the janitor then removes those that are left.
 """
 
 import json
@@ -24,7 +24,7 @@ APART: dict[str, Any] = (
     if sys.platform == "win32"
     else {"start_new_session": True}
 )
-"""The arguments of Popen for a child that Ctrl-C in the terminal does not reach."""
+"""The arguments of Popen that keep Ctrl-C in the terminal from reaching a child."""
 _LOCK = threading.Lock()
 _TRIES = 50
 
@@ -38,21 +38,21 @@ def temporary_folder() -> Iterator[Path]:
 
 @contextmanager
 def watching(item: str | int) -> Iterator[None]:
-    """If this process dies within the block, that absolute path or process id goes too."""
-    _tell(item, needed=True)
+    """Have the janitor delete this absolute path, or kill this pid, if we die within the block."""
+    _notify(item, is_live=True)
     try:
         yield
     finally:
-        _tell(item, needed=False)
+        _notify(item, is_live=False)
 
 
-def _tell(item: str | int, needed: bool) -> None:
+def _notify(item: str | int, is_live: bool) -> None:
     with _LOCK, suppress(OSError):  # The work can go on without a janitor.
         if _janitor().poll() is not None:
             _janitor.cache_clear()
         pipe = _janitor().stdin
         assert pipe is not None
-        pipe.write(json.dumps([item, needed]).encode() + b"\n")
+        pipe.write(json.dumps([item, is_live]).encode() + b"\n")
 
 
 @cache
@@ -68,7 +68,7 @@ def _janitor() -> subprocess.Popen[bytes]:
 
 
 def kill_family(process: Any) -> None:
-    """Kill a psutil process and all that it started."""
+    """Kill a psutil process and all of its descendants."""
     family = [process]
     with suppress(psutil.Error):
         process.suspend()  # Otherwise it could start a child while these are killed.
@@ -82,14 +82,14 @@ def _serve() -> None:
     children: dict[int, Any] = {}
     folders: set[str] = set()
     for line in sys.stdin:
-        item, needed = json.loads(line)
-        if not needed:
+        item, is_live = json.loads(line)
+        if not is_live:
             children.pop(item, None)
             folders.discard(item)
         elif isinstance(item, str):
             folders.add(item)
         else:
-            # psutil notes when it began, and so never kills a later process of that number.
+            # psutil records the start time, so it never kills a later process with this pid.
             with suppress(psutil.Error):
                 children[item] = psutil.Process(item)
     for child in children.values():

@@ -1,4 +1,4 @@
-"""How long work reports on itself. The library only calls these; pages and commands draw."""
+"""Progress callbacks. The library only calls them; the app and the command line draw the bars."""
 
 from collections.abc import Callable, Sequence
 from enum import StrEnum
@@ -6,7 +6,7 @@ from typing import Protocol
 
 
 class Stage(StrEnum):
-    """The values are stored in job files."""
+    """What a step of some work is doing. The values are stored in job files, so they must stay."""
 
     WAITING = "waiting"
     COMPILING = "compiling"
@@ -23,12 +23,13 @@ class Stage(StrEnum):
     FAILED = "failed"
 
     def overall(self, fraction: float | None) -> float:
-        """The position of a progress bar. Each stage has its own stretch, so none runs back."""
-        start, end = _STRETCHES[self]
+        """The position of a progress bar. Each stage has its own range, so the bar never goes
+        back."""
+        start, end = _RANGES[self]
         return start + (end - start) * (fraction or 0)
 
 
-_STRETCHES = {
+_RANGES = {
     Stage.WAITING: (0.0, 0.0),
     Stage.COMPILING: (0.02, 0.02),
     Stage.READING: (0.02, 0.4),
@@ -47,17 +48,17 @@ _STRETCHES = {
 
 class Progress(Protocol):
     def __call__(self, step: str, stage: Stage, fraction: float | None = None) -> None:
-        """`step` is a kind or a tokenizer's name; `fraction` is of this stage, where known."""
+        """Report on `step`, a kind or a tokenizer's name. `fraction` is how far this stage is."""
 
 
 def silent(step: str, stage: Stage, fraction: float | None = None) -> None:
-    """The progress of a caller that shows none."""
+    """Ignore progress. This is the default callback."""
 
 
 def at_stage(
     stage: Stage, steps: Sequence[str], progress: Progress
 ) -> Callable[[float | None], None]:
-    """Report a fraction of one stage, for all these steps."""
+    """Make a callback that reports a fraction of one stage for all of these steps."""
 
     def report(fraction: float | None) -> None:
         for step in steps:
@@ -67,5 +68,5 @@ def at_stage(
 
 
 def as_step(name: str, progress: Progress) -> Progress:
-    """Report whatever is done as the one step `name`."""
+    """Make a callback that reports every step under the one `name`."""
     return lambda step, stage, fraction=None: progress(name, stage, fraction)

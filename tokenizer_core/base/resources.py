@@ -1,4 +1,4 @@
-"""The memory and the cluster that one piece of work may use."""
+"""The memory budget and the cluster that a piece of work may use, and measuring memory."""
 
 import ctypes
 import re
@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from tokenizer_core.base.cluster import Cluster, connect
-from tokenizer_core.base.errors import InputError
+from tokenizer_core.base.errors import InputError, Message, argument
 from tokenizer_core.base.processes import cores
 
 MB = 10**6
@@ -28,8 +28,8 @@ _PROGRAM_BYTES = 400 * MB
 """The memory for Python, the libraries, the kernels, jieba's tables and text being read."""
 
 
-def parse_bytes(amount: int | str, option: str) -> int:
-    """Both "4GB" and "4g" are 4,000,000,000, and "4GiB" and "4Gi" are 4 * 2**30."""
+def parse_bytes(amount: int | str, option: str | Message) -> int:
+    """Parse an amount: "4GB" and "4g" are 4,000,000,000, and "4GiB" and "4Gi" are 4 * 2**30."""
     # pydantic's ByteSize refuses "4Gi", and ignores what follows an amount: "2,000MB" is 2 bytes.
     if not (found := _AMOUNT.fullmatch(str(amount).strip().lower().replace(",", ""))):
         raise InputError(
@@ -42,24 +42,18 @@ def parse_bytes(amount: int | str, option: str) -> int:
 
 
 def format_bytes(amount: float) -> str:
-    """1,500,000,000 is "1.5 GB"."""
+    """Format an amount. For example, 1,500,000,000 is "1.5 GB"."""
     for unit, scale in (("GB", GB), ("MB", MB), ("KB", 1000)):
         if amount >= scale:
             return f"{round(amount / scale, 1):,g} {unit}"
     return f"{amount:.0f} B"
 
 
-def half_of_free_memory() -> int:
-    """Rounded down to one digit, so that a small change in what is free changes no sample."""
-    digits = str(free_memory() // 2)
-    return int(digits[0]) * 10 ** (len(digits) - 1)
-
-
 def free_memory() -> int:
-    """In a container or under ulimit, a process may take far less than the machine has."""
+    """The memory that this process can still take, allowing for a container and for ulimit."""
     free = min(psutil.virtual_memory().available, room_under_ulimit())
     for limit_file, used_file in _GROUP_FILES:
-        with suppress(OSError, ValueError):  # No such group, or its limit is "max".
+        with suppress(OSError, ValueError):  # The cgroup may not exist, or its limit may be "max".
             limit = int((_CONTROL_GROUP / limit_file).read_text())
             used = int((_CONTROL_GROUP / used_file).read_text())
             statistics = (_CONTROL_GROUP / used_file).with_name("memory.stat").read_text()
@@ -86,23 +80,27 @@ def room_under_ulimit() -> int:
 
 def release_memory() -> None:
     """Return freed memory to the system. glibc would keep it, where a large array cannot use it."""
-    with suppress(AttributeError, OSError, TypeError):  # Another C library.
+    with suppress(AttributeError, OSError, TypeError):  # Only glibc has malloc_trim.
         ctypes.CDLL(None).malloc_trim(0)
 
 
 def peak_memory() -> int:
-    """The most that this process has held; 0 where the system does not tell."""
-    with suppress(OSError, IndexError):  # Not ru_maxrss, which starts at the parent's peak.
+    """The most memory that this process has held, or 0 if the system does not say."""
+    with suppress(OSError, IndexError):  # ru_maxrss would start at the parent's peak.
         return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
     return getattr(psutil.Process().memory_info(), "peak_wset", 0)  # Windows has this.
 
 
 def _default_memory() -> int:
-    return max(LEAST_MEMORY, half_of_free_memory())
+    """Half of the free memory, rounded down to one digit so that runs tend to get the same."""
+    digits = str(free_memory() // 2)
+    return max(LEAST_MEMORY, int(digits[0]) * int(10 ** (len(digits) - 1)))
 
 
 @dataclass(frozen=True)
 class Resources:
+    """A memory budget in bytes, and the cluster to work on, if there is one."""
+
     memory: int = field(default_factory=_default_memory)
     cluster: Cluster | None = None
 
@@ -112,11 +110,12 @@ class Resources:
         return self.memory - _PROGRAM_BYTES
 
     def at_once(self, bytes_each: int) -> int:
-        """How many pieces of work of that size fit side by side: one at the least."""
+        """How many tasks of that size fit in the budget together. It is at least one."""
         return max(1, self.spare // bytes_each)
 
 
-def memory_from(amount: int | str | None, option: str) -> int:
+def memory_from(amount: int | str | None, option: str | Message) -> int:
+    """The budget in bytes for a user's amount, or the default. Messages call it `option`."""
     memory = _default_memory() if amount is None else parse_bytes(amount, option)
     if memory < LEAST_MEMORY:
         raise InputError(
@@ -130,7 +129,8 @@ def memory_from(amount: int | str | None, option: str) -> int:
 
 @contextmanager
 def using(max_memory: int | str | None, scheduler: str | None) -> Iterator[Resources]:
-    memory = memory_from(max_memory, "max-memory")
+    """Give the resources for a public function's `max_memory` and `scheduler` arguments."""
+    memory = memory_from(max_memory, argument("max_memory"))
     if scheduler is None:
         yield Resources(memory)
         return

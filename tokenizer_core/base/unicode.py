@@ -24,4 +24,5 @@ def text_of(points: NDArray[np.integer]) -> str:
 
 
 def script_of(character: str) -> str:
+    """The name in SCRIPT_NAMES of the script or class that a character belongs to."""
     return str(_SCRIPT.match(character).lastgroup)

@@ -1,4 +1,4 @@
-"""An open file to the streams that it holds, through compression and archives."""
+"""Unpacking a file: compression, zip and tar archives, and any nesting of them."""
 
 import errno
 import io
@@ -16,7 +16,7 @@ from tokenizer_core.base.errors import InputError, Message
 from tokenizer_core.corpus import limits
 from tokenizer_core.corpus.files import ALL, CLUTTER, SplitChoice, printable
 
-# The groups have fsspec's names. fsspec itself would go by the file's name, which can be wrong.
+# Each group is named as fsspec names the compression. fsspec's own detection trusts the file name.
 _COMPRESSION = re.compile(
     rb"(?P<gzip>\x1f\x8b\x08)|(?P<bz2>BZh[1-9](?:1AY&SY|\x17rE8P))|(?P<xz>\xfd7zXZ\0)"
     rb"|(?P<zstd>\(\xb5/\xfd|[\x50-\x5f]\*M\x18)"
@@ -24,36 +24,41 @@ _COMPRESSION = re.compile(
 
 
 @dataclass(frozen=True)
-class Source:
-    """One file, unpacked."""
+class RawFile:
+    """One unpacked file, as bytes that have not been decoded."""
 
     name: str
     stream: IO[bytes]
     named: bool = True
-    """Whether the user named this very file, and not a folder or an archive around it."""
+    """Whether the user named this file directly, and not a folder or an archive around it."""
     signature: bytes = b""
-    """Its first bytes, which `stream` has not yet passed."""
+    """Its first bytes. They were only peeked at, so `stream` still starts with them."""
     zip_members: frozenset[str] = frozenset()
     """The names inside a document that is stored as a zip, as xlsx, docx and EPUB are."""
     skipped: Message | None = None
-    """Why it is not to be read. Its stream is then empty."""
+    """The reason why it is not read, if there is one. Its stream is then empty."""
 
 
 class Unpacker:
-    """Opens what a file holds, as streams: no member is ever written out by its own name."""
+    """Unpacks files as streams, and limits their total size and number.
+
+    No member is ever written to disk under its own name, so a hostile path does no harm.
+    """
 
     def __init__(self, max_bytes: int | None, split: str | None = ALL) -> None:
         self._split = split
         self._max_bytes = max_bytes
-        self._unpacked = self._members = 0
+        self._unpacked = 0
+        self._members = 0
 
-    def open(self, stream: IO[bytes], name: str, named: bool, depth: int = 0) -> Iterator[Source]:
+    def open(self, stream: IO[bytes], name: str, named: bool, depth: int = 0) -> Iterator[RawFile]:
+        """Yield the file itself or the files inside it. Read each before taking the next."""
         if depth > limits.MAX_PACKING_LAYERS:
             raise InputError(
                 "{file} is packed inside too many archives. Unpack it first.", file=name
             )
         if depth or not stream.seekable():
-            stream = io.BufferedReader(_Unpacked(stream, name, self._count), 1 << 16)
+            stream = io.BufferedReader(_CountedStream(stream, name, self._count), 1 << 16)
         signature = stream.peek(512)[:512]  # type: ignore[attr-defined]
         if compression := _COMPRESSION.match(signature):
             from fsspec.compression import compr
@@ -66,9 +71,11 @@ class Unpacker:
             with seekable(stream) as file:
                 yield from self._zip_members(file, name, named, depth)
         else:
-            yield Source(name, stream, named, signature)
+            yield RawFile(name, stream, named, signature)
 
-    def _zip_members(self, file: IO[bytes], name: str, named: bool, depth: int) -> Iterator[Source]:
+    def _zip_members(
+        self, file: IO[bytes], name: str, named: bool, depth: int
+    ) -> Iterator[RawFile]:
         with _broken_archive(name):
             archive = zipfile.ZipFile(file)
         members = [member for member in archive.infolist() if not member.is_dir()]
@@ -78,7 +85,7 @@ class Unpacker:
         names = frozenset(archive.namelist())
         if names & {"[Content_Types].xml", "mimetype", "META-INF/container.xml"}:
             self._unpacked += size  # zipfile gives no more of a member than its stated size.
-            yield Source(name, file, named, zip_members=names)
+            yield RawFile(name, file, named, zip_members=names)
             return
         choice = SplitChoice(self._split, map(_name_in_zip, members))
         for member in members:
@@ -86,7 +93,7 @@ class Unpacker:
             if CLUTTER.search(inner):
                 continue
             if reason := choice.reason_to_skip(inner):
-                yield Source(f"{name}/{inner}", io.BytesIO(), False, skipped=reason)
+                yield RawFile(f"{name}/{inner}", io.BytesIO(), False, skipped=reason)
                 continue
             if member.flag_bits & 1:
                 raise InputError("{file} needs a password. Unpack it first.", file=name)
@@ -94,7 +101,7 @@ class Unpacker:
                 stream = archive.open(member)
             yield from self.open(stream, f"{name}/{inner}", False, depth + 1)
 
-    def _tar_members(self, stream: IO[bytes], name: str, depth: int) -> Iterator[Source]:
+    def _tar_members(self, stream: IO[bytes], name: str, depth: int) -> Iterator[RawFile]:
         choice = SplitChoice(self._split)
         with _broken_archive(name), tarfile.open(fileobj=stream, mode="r|") as archive:
             files = self._files_in(archive, name)
@@ -102,7 +109,7 @@ class Unpacker:
                 files, choice, lambda size: self._count(size, name)
             ):
                 if reason := choice.reason_to_skip(inner):
-                    yield Source(f"{name}/{inner}", io.BytesIO(), False, skipped=reason)
+                    yield RawFile(f"{name}/{inner}", io.BytesIO(), False, skipped=reason)
                 else:
                     yield from self.open(member, f"{name}/{inner}", False, depth + 1)
 
@@ -140,7 +147,7 @@ class Unpacker:
 
 
 def _name_in_zip(member: zipfile.ZipInfo) -> str:
-    if not member.flag_bits & 0x800:  # zipfile took the unmarked name for code page 437.
+    if not member.flag_bits & 0x800:  # Without the UTF-8 flag, zipfile assumed code page 437.
         with suppress(UnicodeEncodeError):
             return printable(member.filename.encode("cp437").decode(errors="surrogateescape"))
     return member.filename
@@ -149,7 +156,10 @@ def _name_in_zip(member: zipfile.ZipInfo) -> str:
 def _undecided_last(
     files: Iterator[tuple[str, int, IO[bytes]]], choice: SplitChoice, count: Callable[[int], None]
 ) -> Iterator[tuple[str, IO[bytes]]]:
-    """A tar has no list of its files, so a test split waits on the disk in case train follows."""
+    """Yield the files of a tar, with those that may be in an unwanted split last.
+
+    A tar has no index, so a test split is copied to a temporary file in case a train split follows.
+    """
     with ExitStack() as stack:
         waiting = None
         for name, size, stream in files:
@@ -173,13 +183,13 @@ def _undecided_last(
 
 @contextmanager
 def _broken_archive(name: str) -> Iterator[None]:
-    """Each decompressor has errors of its own."""
+    """Turn the errors of any decompressor into one message."""
     try:
         yield
     except (InputError, MemoryError):
         raise
     except Exception as error:
-        # bz2 and gzip report damage as an OSError with no number; a full disk has one.
+        # bz2 and gzip report damage as an OSError with no errno, unlike a full disk.
         if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
             raise
         raise InputError(
@@ -191,7 +201,7 @@ def _broken_archive(name: str) -> Iterator[None]:
 
 @contextmanager
 def seekable(stream: IO[bytes]) -> Iterator[IO[bytes]]:
-    """The stream itself if it can seek, and else a temporary copy."""
+    """Give the stream itself if it can seek, and otherwise a temporary copy of it."""
     if stream.seekable():
         yield stream
         return
@@ -201,8 +211,8 @@ def seekable(stream: IO[bytes]) -> Iterator[IO[bytes]]:
         yield copy
 
 
-class _Unpacked(io.RawIOBase):
-    """A stream whose bytes are counted and whose faults become messages."""
+class _CountedStream(io.RawIOBase):
+    """Counts the bytes that are read from a stream, and turns its errors into messages."""
 
     def __init__(self, stream: IO[bytes], name: str, count: Callable[[int, str], None]) -> None:
         self._stream = stream

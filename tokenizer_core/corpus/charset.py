@@ -1,4 +1,8 @@
-r"""Bytes to text, and text to lines. Only \n ends a line: `str.splitlines` would also cut at U+2028."""
+r"""Decoding bytes to text, and splitting text into lines.
+
+Text travels in blocks that may end anywhere. Only \n ends a line: `str.splitlines` would also split
+at U+2028, which can stand inside a JSON string.
+"""
 
 import codecs
 import io
@@ -15,9 +19,9 @@ from tokenizer_core.corpus.report import FileReport
 
 BLOCK_BYTES = 1 << 18
 _SAMPLE_BYTES = 1 << 12
-"""So short a sample keeps a stray byte later in the file from spoiling the guess."""
+"""The sample is short, so that a stray byte later in the file cannot spoil the detection."""
 _WITH_BOM = ("utf-32-le", "utf-32-be", "utf-8", "utf-16-le", "utf-16-be")
-# Files labelled with the left name routinely hold characters that only the right one has.
+# Files that are labelled with a key here often hold characters that only its superset has.
 _SUPERSETS = {
     "gb2312": "gb18030",
     "gbk": "gb18030",
@@ -30,16 +34,16 @@ _LOOKALIKES = ("shift_jis_2004", *(f"iso8859-{part}" for part in (3, 4, 10, 14, 
 """chardet often prefers these rare encodings on files in cp932 and cp1252."""
 _SURE = 0.2
 _SURE_OF_USUAL = {"gb18030": 0.04, "cp1252": 0.04}
-"""chardet's confidence grows with the text. These two are right from a few characters on."""
+"""chardet's confidence grows with the text, but it gets these two right from a few characters."""
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _NOT_ASCII = re.compile(b"[\x80-\xff]")
 _LONG_ASCII = re.compile(rb"([\0-\x7f]{8})[\0-\x7f]+([\0-\x7f]{8})")
-"""Only its ends are sampled, or a long English line would outvote its few Chinese words."""
+"""Only the ends of a run of ASCII are sampled, or English would outweigh a few Chinese words."""
 _DECLARATION = re.compile(
     rb"\s*(<\?xml[^>]*encoding[^>]*>)|\s*<.*?(<meta\b[^>]*charset[^>]*>)", re.I | re.S
 )
 
-# No codec yields a lone surrogate, so this marks a bad byte where U+FFFD could be real text.
+# A bad byte is marked by a lone surrogate, which no codec yields. U+FFFD could be real text.
 _BAD = "\udc80"
 _MARK = "tokenizer-lab-mark"
 
@@ -56,18 +60,10 @@ class NotTextError(InputError):
     """The file holds no text at all: inside a folder or an archive, it is passed over."""
 
 
-def codec_name(label: str) -> str:
-    """codec_name("GBK") is "gb18030"."""
-    try:
-        b"a".decode(label, _MARK)  # Also refuses codecs that are not text encodings, like hex.
-    except (LookupError, ValueError) as error:
-        raise InputError(
-            "There is no encoding called {name}. Try utf-8, gb18030, big5, utf-16, shift_jis, "
-            "euc-kr or cp1252.",
-            name=repr(label),
-        ) from error
-    name = codecs.lookup(label).name
-    return _SUPERSETS.get(name, name)
+def not_text(name: str) -> NotTextError:
+    return NotTextError(
+        "{file} is not a text file. Save its text as .txt, .csv or .jsonl and use that.", file=name
+    )
 
 
 def decode(
@@ -76,9 +72,11 @@ def decode(
     encoding: str | None,
     file_encoding: Callable[[], str] | None = None,
 ) -> Iterator[str]:
-    """A few undecodable bytes are dropped and counted in `report`; many are an error.
+    r"""Decode a file into blocks of text, with every line end turned into \n.
 
-    A section may hold too little to tell its encoding by, so it asks `file_encoding` instead.
+    A few undecodable bytes are dropped and counted in `report`, and many are an error. A file split
+    may hold too little text for detection, so it passes `file_encoding`, which finds the encoding
+    of the whole file.
     """
     head = stream.read(BLOCK_BYTES)
     report.encoding = _named_encoding(head, encoding) or _unmarked_wide(head[:_SAMPLE_BYTES])
@@ -90,10 +88,10 @@ def decode(
     yield from texts
 
 
-def decode_section(
+def decode_continuation(
     stream: IO[bytes], report: FileReport, file_encoding: Callable[[], str]
 ) -> Iterator[str]:
-    """A later section of a file has no BOM, and is known to be text."""
+    """Decode a file split other than the first. It has no BOM, and is known to be text."""
     return _decode_blocks(_blocks(stream), report, file_encoding)
 
 
@@ -106,16 +104,24 @@ def encoding_of(stream: IO[bytes], name: str, asked: str | None) -> str:
     return report.encoding or "utf-8"
 
 
+def codec_name(label: str) -> str:
+    """The codec to use for an encoding's label. For example, "GBK" gives "gb18030"."""
+    try:
+        b"a".decode(label, _MARK)  # This also refuses codecs such as hex, which give no text.
+    except (LookupError, ValueError) as error:
+        raise InputError(
+            "There is no encoding called {name}. Try utf-8, gb18030, big5, utf-16, shift_jis, "
+            "euc-kr or cp1252.",
+            name=repr(label),
+        ) from error
+    name = codecs.lookup(label).name
+    return _SUPERSETS.get(name, name)
+
+
 def has_plain_line_ends(encoding: str) -> bool:
     """Whether the byte 0x0A is always a line end, after which decoding can start afresh."""
     shifts = encoding.startswith(("iso2022", "utf-7", "hz"))
     return not shifts and "a\n".encode(encoding) == b"a\n"
-
-
-def not_text(name: str) -> NotTextError:
-    return NotTextError(
-        "{file} is not a text file. Save its text as .txt, .csv or .jsonl and use that.", file=name
-    )
 
 
 def _blocks(stream: IO[bytes]) -> Iterator[bytes]:
@@ -127,7 +133,7 @@ def _decode_blocks(
 ) -> Iterator[str]:
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     if report.encoding is None:
-        # ASCII reads alike in every candidate, so the choice waits for the first other byte.
+        # ASCII is the same in every candidate encoding, so detection waits for another byte.
         report.encoding = "utf-8"
         head = None
         for block in blocks:
@@ -155,14 +161,9 @@ def _decode_blocks(
                     encoding=report.encoding,
                 )
             text = text.replace(_BAD, "")
-        # The translation is slow on Chinese even where it has nothing to do.
+        # Translating line ends is slow on Chinese, even if there is no carriage return.
         has_returns = "\r" in text or newlines.getstate()[1]
         yield newlines.decode(text, final=not block) if has_returns else text
-
-
-def _bad_bytes(sample: bytes, encoding: str) -> int:
-    """A sample may end in the middle of a character."""
-    return codecs.getincrementaldecoder(encoding)(_MARK).decode(sample).count(_BAD)
 
 
 def _is_binary(text: str) -> bool:
@@ -170,19 +171,22 @@ def _is_binary(text: str) -> bool:
     return controls > max(1, len(text) // 50) or (bool(text) and not text.strip("\0"))
 
 
+# Detecting the encoding
+
+
 def _named_encoding(head: bytes, asked: str | None) -> str | None:
-    """The one that the user names, or else that of a byte order mark."""
+    """The encoding that the user names, or else that of a byte order mark (BOM)."""
     marked = next((name for name in _WITH_BOM if head.startswith("\ufeff".encode(name))), None)
     name = asked and codec_name(asked)
     if name in ("utf-16", "utf-32") and not (marked or "").startswith(name):
-        # Python's incremental decoders insist on a BOM for these, so the zeros tell the order.
+        # Python's incremental decoders need a BOM for these, so the zero bytes decide the order.
         is_big_endian = head[::4].count(0) > head[3::4].count(0)
         return f"{name}-be" if is_big_endian else f"{name}-le"
     return marked if name in (None, "utf-16", "utf-32") else name
 
 
 def _unmarked_wide(head: bytes) -> str | None:
-    """UTF-16 or UTF-32 with no BOM. Its lines cannot be sampled, and may all pass for ASCII."""
+    """Detect UTF-16 or UTF-32 without a BOM. `_detect` cannot, as their bytes may all be ASCII."""
     if b"\0" not in head:
         return None
     import chardet
@@ -192,7 +196,7 @@ def _unmarked_wide(head: bytes) -> str | None:
 
 
 def _detect(head: bytes, block: bytes, name: str) -> str:
-    """Judge by the first lines of `block` that are not ASCII, and by a declaration in `head`."""
+    """Detect the encoding from the non-ASCII lines of `block`, and any declaration in `head`."""
     first = _NOT_ASCII.search(block)
     assert first is not None
     lines = block[max(0, first.start() - 200) :][: 1 << 16].splitlines(keepends=True)
@@ -226,24 +230,22 @@ def _detect(head: bytes, block: bytes, name: str) -> str:
     return found
 
 
-def record_too_large(file: str, line: int) -> InputError:
-    return InputError(
-        "{file}, line {line}: a record is over the limit of {limit} MB. Split it into smaller "
-        "records, or save the text as a plain text file.",
-        file=file,
-        line=line,
-        limit=limits.MAX_RECORD_CHARS >> 20,
-    )
+def _bad_bytes(sample: bytes, encoding: str) -> int:
+    """Count the undecodable bytes. An incomplete character at the end does not count."""
+    return codecs.getincrementaldecoder(encoding)(_MARK).decode(sample).count(_BAD)
+
+
+# Splitting text into lines
 
 
 def lines_of(blocks: Iterable[str], file: str) -> Iterator[str]:
-    """["a\\nb", "c"] gives "a" and "bc"."""
+    r"""Yield the lines without their line ends. The blocks "a\nb" and "c" give "a" and "bc"."""
     for block in whole_lines(blocks, file):
         yield from block.removesuffix("\n").split("\n")
 
 
 def whole_lines(blocks: Iterable[str], file: str) -> Iterator[str]:
-    """The same text in blocks that end where a line does."""
+    """Yield the same text in blocks that end only where a line ends."""
     unfinished: list[str] = []
     size = 0
     number = 1
@@ -263,7 +265,10 @@ def whole_lines(blocks: Iterable[str], file: str) -> Iterator[str]:
 
 
 def paragraphs_of(lines: Iterable[str], closer: str, file: str) -> Iterator[tuple[int, list[str]]]:
-    """The filled lines up to each line that is `closer`, with the number of the first."""
+    """Group the non-blank lines up to each line that equals `closer`.
+
+    Each group comes with the number of its first line.
+    """
     paragraph: list[str] = []
     first = size = 0
     for number, line in enumerate(chain(lines, [closer]), 1):
@@ -280,7 +285,7 @@ def paragraphs_of(lines: Iterable[str], closer: str, file: str) -> Iterator[tupl
 
 
 def joined(texts: Iterable[str], file: str, between: str = "") -> str:
-    """All of a file's text as one string."""
+    """Join all of a file's text into one string, or refuse it if it is over the limit."""
     parts = next(batches(texts, len, limits.MAX_RECORD_CHARS + 1), [])
     if sum(map(len, parts)) > limits.MAX_RECORD_CHARS:
         raise InputError(
@@ -290,3 +295,13 @@ def joined(texts: Iterable[str], file: str, between: str = "") -> str:
             limit=limits.MAX_RECORD_CHARS >> 20,
         )
     return between.join(parts)
+
+
+def record_too_large(file: str, line: int) -> InputError:
+    return InputError(
+        "{file}, line {line}: a record is over the limit of {limit} MB. Split it into smaller "
+        "records, or save the text as a plain text file.",
+        file=file,
+        line=line,
+        limit=limits.MAX_RECORD_CHARS >> 20,
+    )

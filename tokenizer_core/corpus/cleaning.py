@@ -19,7 +19,6 @@ from tokenizer_core.corpus.report import SHOWN_LINES, ReadingReport, RuleReport
 
 _SPACES = re.compile(r"[^\S\n]+")
 _MAX_PATTERN_REPEATS = 100_000
-
 _LINES_IN_MEMORY = 500_000
 
 BLOCK_TAGS = frozenset(
@@ -33,19 +32,19 @@ _INLINE_TAGS = """a abbr audio b big button cite code col colgroup del em embed 
     sub sup tbody tfoot thead time title tt u video wbr""".split()  # noqa: SIM905
 
 _ATTRIBUTES = r"(?:\s[^<>=]*+=[^<>]*+)?\s*+/?"
-TAG = re.compile(
+_TAG = re.compile(
     rf"<(?:(?P<code>script|style){_ATTRIBUTES}>(?:(?!</?(?P=code)).)*+</(?P=code)\s*+>"
     r"|!--(?:(?!<!--|-->).)*+-->|!doctype[^<>]*+>"
     rf"|/?(?P<name>{'|'.join([*sorted(BLOCK_TAGS), *_INLINE_TAGS])}){_ATTRIBUTES}>)",
     re.IGNORECASE | re.DOTALL,
 )
-_TAG_OR_LINE_END = re.compile(f"{TAG.pattern}|\n", TAG.flags)
+_TAG_OR_LINE_END = re.compile(f"{_TAG.pattern}|\n", _TAG.flags)
 _ENTITY = re.compile(r"&(?:#[0-9]{1,7};|#[xX][0-9a-fA-F]{1,6};|([A-Za-z][A-Za-z0-9]{1,31};))")
 
 
 @dataclass(frozen=True)
 class Cleaning:
-    """Rules for lines. A line is charged to the first rule here that drops it."""
+    """The cleaning rules. The report counts a dropped line under the first rule that drops it."""
 
     normalize_whitespace: bool = False
     drop_empty: bool = False
@@ -63,7 +62,7 @@ class Cleaning:
             _compile(pattern)
 
     def names(self) -> list[str]:
-        """The rules that are set, for publishing. A rule's texts may be private, so they stay out.
+        """Name the rules that are set, for a tokenizer's card. Their texts may be private.
 
         >>> Cleaning(drop_empty=True, drop_containing=("a", "b"), min_line_length=5).names()
         ['drop_empty', 'drop_containing (2 given)', 'min_line_length 5']
@@ -77,62 +76,6 @@ class Cleaning:
             elif value:
                 names.append(f"{name} ({len(value)} given)")
         return names
-
-
-def _compile(pattern: str) -> regex.Pattern[str]:
-    repeats = 1
-    for count in re.findall(r"\{([0-9]{1,20})", pattern):
-        repeats *= max(1, int(count))
-    try:
-        # regex unrolls counted repeats as it compiles, where no time limit applies.
-        if repeats > _MAX_PATTERN_REPEATS and re.search(r"\)\{|\{[0-9]{6}", pattern):
-            raise regex.error("its repeat counts are too large")
-        return regex.compile(pattern)
-    except (regex.error, RecursionError, OverflowError, ValueError, KeyError) as error:
-        raise InputError(
-            "{pattern} is not a usable regular expression ({reason}). Mend it, or drop lines that "
-            "contain a plain text.",
-            pattern=repr(pattern),
-            reason=str(error),
-        ) from error
-
-
-def _matches(pattern: regex.Pattern[str], line: str) -> bool:
-    try:
-        return bool(pattern.search(line, timeout=limits.PATTERN_SECONDS))
-    except TimeoutError as error:
-        raise InputError(
-            "The pattern {pattern} took more than {seconds:g} s on one line. Simplify it: a "
-            "repeat inside a repeat is the usual cause.",
-            pattern=repr(pattern.pattern),
-            seconds=limits.PATTERN_SECONDS,
-        ) from error
-
-
-def _contains(text: str, line: str) -> bool:
-    return text in line
-
-
-def _starts_with(text: str, line: str) -> bool:
-    # Chinese novels indent each line with two wide spaces, banners included.
-    return line.startswith(text) or line.lstrip().startswith(text)
-
-
-def _dropping_rules(cleaning: Cleaning) -> Iterator[tuple[Message, Callable[[str], bool]]]:
-    """Each rule's description, and its test for a line to drop."""
-    if cleaning.drop_empty:
-        yield say("empty lines"), lambda line: not line.strip()
-    for text in cleaning.drop_containing:
-        yield say("lines that contain {text}", text=text), partial(_contains, text)
-    for text in cleaning.drop_starting:
-        yield say("lines that start with {text}", text=text), partial(_starts_with, text)
-    for text in cleaning.drop_matching:
-        yield say("lines that match {text}", text=text), partial(_matches, _compile(text))
-    if (least := cleaning.min_line_length) > 0:
-        rule = say("lines under {count} characters", count=least)
-        yield rule, lambda line: len(line.strip()) < least
-    if cleaning.drop_repeated:
-        yield say("repeated lines"), Repeats()
 
 
 class Cleaner:
@@ -157,7 +100,7 @@ class Cleaner:
         """Clean every line of a text, keeping its last line end if a line is left."""
         body = text.removesuffix("\n")
         if self._strips and has_markup(body):
-            lines = lines_with_whole_tags(body)
+            lines = _lines_with_whole_tags(body)
             cleaned = list(map(self._strip_line, lines))
         else:
             lines = body.split("\n")
@@ -169,14 +112,14 @@ class Cleaner:
         return "\n".join(kept) + text[len(body) :] if kept else ""
 
     def _strip_line(self, line: str) -> str | None:
-        """Without its tags, a line may be several lines, or none."""
+        """Strip and clean a line. Without its tags it may become several lines, or None."""
         if (stripped := without_markup(line)) == line:
             return self._clean_line(line)
         self._stripped.count(line)
         return "\n".join(filter(None, map(self._clean_line, stripped.split("\n")))) or None
 
     def _clean_line(self, line: str) -> str | None:
-        """The line as it is kept, or None."""
+        """Return the cleaned line, or None if a rule drops it."""
         if self._normalize and (tidy := _SPACES.sub(" ", line).strip()) != line:
             self._tidied.count(line)
             line = tidy
@@ -187,8 +130,67 @@ class Cleaner:
         return line
 
 
+def _dropping_rules(cleaning: Cleaning) -> Iterator[tuple[Message, Callable[[str], bool]]]:
+    """Each rule's description, and its test for a line to drop."""
+    if cleaning.drop_empty:
+        yield say("empty lines"), lambda line: not line.strip()
+    for text in cleaning.drop_containing:
+        yield say("lines that contain {text}", text=text), partial(_contains, text)
+    for text in cleaning.drop_starting:
+        yield say("lines that start with {text}", text=text), partial(_starts_with, text)
+    for text in cleaning.drop_matching:
+        yield say("lines that match {text}", text=text), partial(_matches, _compile(text))
+    if (least := cleaning.min_line_length) > 0:
+        rule = say("lines under {count} characters", count=least)
+        yield rule, lambda line: len(line.strip()) < least
+    if cleaning.drop_repeated:
+        yield say("repeated lines"), Repeats()
+
+
+def _contains(text: str, line: str) -> bool:
+    return text in line
+
+
+def _starts_with(text: str, line: str) -> bool:
+    # Chinese novels indent each line with two wide spaces, banners included.
+    return line.startswith(text) or line.lstrip().startswith(text)
+
+
+def _compile(pattern: str) -> regex.Pattern[str]:
+    repeats = 1
+    for count in re.findall(r"\{([0-9]{1,20})", pattern):
+        repeats *= max(1, int(count))
+    try:
+        # The regex module unrolls counted repeats while compiling, which has no time limit.
+        if repeats > _MAX_PATTERN_REPEATS and re.search(r"\)\{|\{[0-9]{6}", pattern):
+            raise regex.error("its repeat counts are too large")
+        return regex.compile(pattern)
+    except (regex.error, RecursionError, OverflowError, ValueError, KeyError) as error:
+        raise InputError(
+            "{pattern} is not a usable regular expression ({reason}). Fix it, or drop lines that "
+            "contain a plain text.",
+            pattern=repr(pattern),
+            reason=str(error),
+        ) from error
+
+
+def _matches(pattern: regex.Pattern[str], line: str) -> bool:
+    try:
+        return bool(pattern.search(line, timeout=limits.PATTERN_SECONDS))
+    except TimeoutError as error:
+        raise InputError(
+            "The pattern {pattern} took more than {seconds:g} s on one line. Simplify it: a "
+            "repeat inside a repeat is the usual cause.",
+            pattern=repr(pattern.pattern),
+            seconds=limits.PATTERN_SECONDS,
+        ) from error
+
+
 class Repeats:
-    """Hashes of the first lines are kept in memory, and those of later ones in a temporary file."""
+    """Tells whether a line has been seen before.
+
+    The hashes of the first lines are kept in memory, and those of later ones in a temporary file.
+    """
 
     def __init__(self) -> None:
         self._first: set[int] = set()
@@ -204,7 +206,7 @@ class Repeats:
             self._first.add(key)
             return False
         if self._later is None:
-            # With no name, the database is a temporary file that goes when it is closed.
+            # A database with no name is a temporary file that is deleted when it is closed.
             self._later = sqlite3.connect("", check_same_thread=False)
             self._later.execute("PRAGMA journal_mode = OFF")
             self._later.execute("PRAGMA cache_size = -30000")
@@ -213,29 +215,32 @@ class Repeats:
         return not self._later.execute("INSERT OR IGNORE INTO seen VALUES (?)", (key,)).rowcount
 
 
+# HTML tags and entities in text
+
+
 def has_markup(text: str) -> bool:
-    if "<" in text and TAG.search(text):
+    if "<" in text and _TAG.search(text):
         return True
     return "&" in text and any(_character(found) != found[0] for found in _ENTITY.finditer(text))
 
 
 def without_markup(text: str) -> str:
-    """A tag such as <br> or </p> ends a line, and a line that held only tags goes."""
-    stripped, tags = TAG.subn(_line_end, text)
+    """Strip tags and decode entities. A block tag ends a line, and a line of only tags goes."""
+    stripped, tags = _TAG.subn(_line_end, text)
     if tags:
         stripped = "\n".join(filter(str.strip, stripped.split("\n")))
     return without_entities(stripped)
 
 
-def lines_with_whole_tags(text: str) -> list[str]:
-    """A line end inside a tag, a comment or a script does not end a line."""
+def without_entities(text: str) -> str:
+    """Decode entities. Unlike html.unescape alone, this leaves "?id=1&copy=2" as it is."""
+    return _ENTITY.sub(_character, text)
+
+
+def _lines_with_whole_tags(text: str) -> list[str]:
+    """Split text into lines, but not at a line end inside a tag, a comment or a script."""
     ends = [found.start() for found in _TAG_OR_LINE_END.finditer(text) if found[0] == "\n"]
     return [text[start + 1 : end] for start, end in pairwise([-1, *ends, len(text)])]
-
-
-def without_entities(text: str) -> str:
-    """Unlike html.unescape alone, this leaves "?id=1&copy=2" as it is."""
-    return _ENTITY.sub(_character, text)
 
 
 def _line_end(tag: re.Match[str]) -> str:

@@ -1,50 +1,89 @@
-"""One open file to its contents: the list of readers, what each is given, and what it returns.
+"""Finding the format of a file, and reading it as running text or as records.
 
-A format's module has one function for this list, `read(file)`. It returns None for a file of
-another format. Otherwise it returns lazy contents, and imports its library only as they are read.
+A reader is a function in the `readers` package that takes an `OpenFile`. It returns None if the
+file has another format. Otherwise it returns `RunningText` or `Records`, which are lazy: the file
+is read, and the format's library is imported, only when they are iterated.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
 from itertools import chain
+from typing import NamedTuple
 
-from tokenizer_core.base.errors import InputError, check_choice, say
-from tokenizer_core.corpus import fields
-from tokenizer_core.corpus.archives import Source
-from tokenizer_core.corpus.charset import codec_name, decode, joined
-from tokenizer_core.corpus.fields import no_such_field
-from tokenizer_core.corpus.languages import LANGUAGE_FIELDS
+from tokenizer_core.base.errors import InputError, say
+from tokenizer_core.corpus.archives import RawFile
+from tokenizer_core.corpus.charset import decode, joined
+from tokenizer_core.corpus.files import COMPRESSED
 from tokenizer_core.corpus.records import Record
 from tokenizer_core.corpus.report import FileReport
+
+
+class Reader(NamedTuple):
+    """A reader is listed by name, so that a command that reads no corpus does not import it."""
+
+    module: str
+    function: str
+    formats: tuple[str, ...] = ()
+    """The values of the `format` option that select it. A reader with none is always tried."""
+
+
+READERS = (
+    Reader("non_text", "read_companion"),
+    Reader("spreadsheets", "read_xlsx"),
+    Reader("spreadsheets", "read_xls"),
+    Reader("columnar", "read_parquet"),
+    Reader("columnar", "read_arrow"),
+    Reader("docx", "read_docx"),
+    Reader("epub", "read_epub"),
+    Reader("pdf", "read_pdf"),
+    Reader("non_text", "refuse_unreadable"),
+    Reader("html", "read_mhtml"),
+    Reader("text", "read_conllu", ("conllu",)),
+    Reader("text", "read_subtitles", ("subtitles",)),
+    Reader("xml", "read_wikiextractor", ("wikiextractor",)),
+    Reader("html", "read_html", ("html",)),
+    Reader("xml", "read_xml", ("xml",)),
+    Reader("json", "read_json", ("json", "jsonl")),
+    Reader("csv", "read_csv", ("csv",)),
+    Reader("text", "read_plain_text", ("text",)),
+)
+"""They are tried in this order: binary formats first, then text formats from strict to loose."""
+
+FORMAT_NAMES = tuple(name for reader in reversed(READERS) for name in reader.formats)
+LINE_FORMATS = ("text", "jsonl")
+"""Each line of these formats can be parsed by itself, so a large file can be split at any line."""
 
 _HEAD_CHARS = 1 << 16
 _LONG_HEAD_CHARS = 1 << 22
 _HEAD_LINES = 2000
-_COMPRESSED = re.compile(r"\.(gz|bz2|xz|zst)$")
-LINE_FORMATS = ("text", "jsonl")
-"""A line of these can be read by itself, so a large file can be read in sections."""
 
 
 @dataclass
 class OpenFile:
-    """A binary format reads `source`. A format of text looks at `head`, and then reads `text`."""
+    """What a reader is given.
 
-    source: Source
+    A reader of a binary format uses `raw`. A reader of a text format recognises the file by `head`,
+    and then reads `text()`.
+    """
+
+    raw: RawFile
     report: FileReport
     decoded: Iterator[str]
     """Nothing is decoded until `head` is first used."""
     asked_format: str | None = None
+    """The format that the user named. Its reader must then accept the file."""
     expects_records: bool = False
-    """Whether the user named fields, which settles doubt in favour of a table."""
-    is_later_section: bool = False
+    """Whether the user named text fields. A file that could be a table is then read as one."""
+    is_continuation: bool = False
+    """Whether this is a file split other than the first of its file."""
 
     @cached_property
     def head(self) -> str:
-        """The start of the text: more of it where the lines are long."""
+        """The start of the text: about 64 KB, or more if its lines are long."""
         head = ""
         for block in self.decoded:
             head += block
@@ -53,7 +92,7 @@ class OpenFile:
         return head
 
     def first_lines(self) -> list[str]:
-        """The lines of `head`, without one that may go on after it."""
+        """The first lines of `head`. A last line that may be incomplete is left out."""
         lines = self.head.split("\n", _HEAD_LINES)
         return lines[:-1] if _is_enough(self.head) else lines[:_HEAD_LINES]
 
@@ -62,12 +101,12 @@ class OpenFile:
         return chain([self.head], self.decoded)
 
     def whole_text(self) -> str:
-        """For a library that cannot read a stream."""
+        """All of the text as one string, for a library that cannot read a stream."""
         return joined(self.text(), self.report.name)
 
     def is_named(self, *extensions: str) -> bool:
-        """A name only settles doubt, and may end in that of a compression."""
-        return _COMPRESSED.sub("", self.source.name.lower()).rpartition(".")[2] in extensions
+        """Whether the file's name has one of these extensions, ignoring a suffix such as .gz."""
+        return re.sub(f"{COMPRESSED}$", "", self.raw.name.lower()).rpartition(".")[2] in extensions
 
 
 def _is_enough(head: str) -> bool:
@@ -79,14 +118,14 @@ class RunningText:
     """Text that will be cut into documents. Its blocks may end anywhere."""
 
     format: str | None
-    """None for a file that is passed over."""
+    """None for a file that is passed over because it holds no corpus text."""
     blocks: Iterator[str]
     has_markup: bool = False
 
 
 @dataclass(frozen=True)
 class Records:
-    """A record is a document. The fields that hold its text are chosen for each table."""
+    """Tables in which each record is a document. Text fields are chosen for each table."""
 
     format: str
     tables: Iterable[Iterable[Record]]
@@ -95,11 +134,39 @@ class Records:
 Contents = RunningText | Records
 
 
+def read_file(
+    raw: RawFile,
+    report: FileReport,
+    encoding: str | None = None,
+    asked_format: str | None = None,
+    expects_records: bool = False,
+) -> Contents:
+    """Decode a whole file and find its format. Only its head is read before this returns."""
+    decoded = decode(raw.stream, report, encoding)
+    return contents_of(OpenFile(raw, report, decoded, asked_format, expects_records))
+
+
+def contents_of(file: OpenFile) -> Contents:
+    """Return the contents from the first reader that accepts the file."""
+    for reader in READERS:
+        if file.asked_format and reader.formats and file.asked_format not in reader.formats:
+            continue
+        read = getattr(import_module(f"{__package__}.readers.{reader.module}"), reader.function)
+        contents: Contents | None = read(file)
+        if contents:
+            file.report.format = contents.format
+            return contents
+    raise AssertionError(f"The reader of {file.asked_format} must take any text.")
+
+
 @contextmanager
 def readable_as(
     format_name: str, file: str, refusal: type[InputError] = InputError
 ) -> Iterator[None]:
-    """Wraps a library's calls. Few document what they raise on a damaged file."""
+    """Turn any error of a format's library into a message that names the file.
+
+    Every exception is caught, because few libraries document what they raise on a damaged file.
+    """
     try:
         yield
     except (InputError, MemoryError):
@@ -112,91 +179,3 @@ def readable_as(
             reason=ascii(error)[:200],
         )
         raise refusal(message) from error
-
-
-@dataclass(frozen=True)
-class CorpusFormat:
-    read: Callable[[OpenFile], Contents | None]
-    names: tuple[str, ...] = ()
-    """What --input-format calls it. A binary format is never in doubt, and has no name here."""
-
-
-def _reader(module: str, function: str) -> Callable[[OpenFile], Contents | None]:
-    """A command that reads no corpus, such as encoding a sentence, imports none of the modules."""
-    return lambda file: getattr(import_module(f"{__package__}.readers.{module}"), function)(file)
-
-
-CORPUS_FORMATS = (
-    CorpusFormat(_reader("non_text", "read_companions")),
-    CorpusFormat(_reader("spreadsheets", "read_xlsx")),
-    CorpusFormat(_reader("spreadsheets", "read_old_office")),
-    CorpusFormat(_reader("columnar", "read_parquet")),
-    CorpusFormat(_reader("columnar", "read_arrow")),
-    CorpusFormat(_reader("docx", "read_docx")),
-    CorpusFormat(_reader("epub", "read_epub")),
-    CorpusFormat(_reader("pdf", "read_pdf")),
-    CorpusFormat(_reader("non_text", "read_unreadable")),
-    CorpusFormat(_reader("html", "read_mhtml")),
-    CorpusFormat(_reader("text", "read_conllu"), ("conllu",)),
-    CorpusFormat(_reader("text", "read_subtitles"), ("subtitles",)),
-    CorpusFormat(_reader("xml", "read_wikiextractor"), ("wikiextractor",)),
-    CorpusFormat(_reader("html", "read_html"), ("html",)),
-    CorpusFormat(_reader("xml", "read_xml"), ("xml",)),
-    CorpusFormat(_reader("json", "read_json"), ("json", "jsonl")),
-    CorpusFormat(_reader("csv", "read_csv"), ("csv",)),
-    CorpusFormat(_reader("text", "read_plain_text"), ("text",)),
-)
-FORMAT_NAMES = tuple(name for entry in reversed(CORPUS_FORMATS) for name in entry.names)
-
-
-def contents_of(file: OpenFile) -> Contents:
-    for entry in CORPUS_FORMATS:
-        if file.asked_format and entry.names and file.asked_format not in entry.names:
-            continue
-        if contents := entry.read(file):
-            file.report.format = contents.format
-            return contents
-    raise AssertionError(f"The reader of {file.asked_format} must take any text.")
-
-
-@dataclass(frozen=True, kw_only=True)
-class FileOptions:
-    """How to read one file. Every default is "work it out from the content"."""
-
-    encoding: str | None = None
-    format: str | None = None
-    text_fields: tuple[str, ...] = ()
-    by_language: bool = False
-    """Label each document by its record's language field, or else by its file or folder."""
-    language_field: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.encoding is not None:
-            codec_name(self.encoding)
-        if self.format is not None:
-            check_choice("format", self.format, FORMAT_NAMES)
-
-
-def read_file(source: Source, options: FileOptions, report: FileReport) -> Contents:
-    """Only as much is read now as it takes to tell the format."""
-    decoded = decode(source.stream, report, options.encoding)
-    return contents_of(OpenFile(source, report, decoded, options.format, bool(options.text_fields)))
-
-
-def record_texts(
-    records: Records,
-    options: FileOptions,
-    report: FileReport,
-    file_start: Iterable[Record] | None = None,
-) -> Iterator[tuple[str, list[str]]]:
-    """What `fields.texts_of` gives. In a later section, `file_start` chooses the fields."""
-    named = [options.language_field.casefold()] if options.language_field else LANGUAGE_FIELDS
-    language_fields = named if options.by_language else ()
-    for table in records.tables:
-        yield from fields.texts_of(table, options.text_fields, report, language_fields, file_start)
-
-
-def check_fields(report: FileReport, options: FileOptions) -> None:
-    """Once a file has been read, refuse it if it has fields and none was taken."""
-    if report.other_fields and not report.fields:
-        raise no_such_field(report.name, report.other_fields, options.text_fields)

@@ -1,4 +1,4 @@
-"""A corpus: files that are read again, as a stream of documents, each time they are needed."""
+"""`Corpus`, and the functions that accept either a corpus or any iterable of strings."""
 
 import os
 import warnings
@@ -9,8 +9,7 @@ from typing import Any
 
 from tokenizer_core.base.errors import InputError, say
 from tokenizer_core.corpus import fields
-from tokenizer_core.corpus.documents import BATCH_CHARS, Batch, blocks_of, texts_in
-from tokenizer_core.corpus.fields import checked_text
+from tokenizer_core.corpus.documents import BATCH_CHARS, Batch, blocks_of, checked_text, texts_in
 from tokenizer_core.corpus.file_splits import (
     FileSplitReader,
     ReadingLog,
@@ -36,39 +35,62 @@ class Documents(ABC):
 
     name = ""
     options = ReadOptions()
-    """Those that its files are, or were, read with."""
+    """The options with which its files are, or were, read."""
     _share_read = 0.0
 
     @abstractmethod
     def batches(self, by_language: bool = False) -> Iterator[Batch]:
-        """A subclass reads its documents here, and keeps `_share_read` up to date.
+        """Read the documents. A subclass updates `_share_read` as it goes.
 
-        With `by_language`, files are read with languages told apart, whatever the options say.
+        With `by_language`, files are read by language even if the options do not ask for that.
         """
 
     @property
     def share_read(self) -> float:
-        """How far the current pass has come."""
+        """The fraction of the documents that the current pass has read."""
         return min(1, self._share_read)
 
     def __iter__(self) -> Iterator[str]:
         return texts_in(self.batches())
 
 
-class Batches(Documents):
-    """Documents that an earlier pass has read already."""
-
-    def __init__(self, batches: Iterable[Batch]) -> None:
-        self._batches = batches
-
-    def batches(self, by_language: bool = False) -> Iterator[Batch]:
-        return iter(self._batches)
-
-
 class Corpus(Documents):
-    """Iterating gives the documents of one or more files, folders or URLs.
+    r"""The documents of one or more files, folders or URLs.
 
-    The options are those of docs/reading.md, such as `encoding="gb18030"` or `drop_empty=True`.
+    Each iteration reads the files again as a stream, and yields one string for each document.
+    The encoding, the format and the text fields are detected unless they are given.
+
+    Args:
+        paths: A file, a folder or an fsspec URL, or several of them.
+        encoding: The encoding of text files, such as "gb18030".
+        format: The format of text files: "text", "csv", "json", "jsonl", "html", "xml",
+            "subtitles", "wikiextractor" or "conllu".
+        text_fields: The columns or fields that hold the text, such as "messages.content".
+        document: What a document is. With "auto" it is a record, or up to about 2,000 characters
+            of running text. The other choices are "line" and "file".
+        split: The split of a dataset to read, or "all". The default is "train" if there is one.
+        by_language: Label each document with the language that its record, file or folder names.
+        language_field: The field that names a record's language. This implies `by_language`.
+        language_names: A dict that renames languages. This implies `by_language`.
+        strip_markup: Remove HTML tags, and decode entities.
+        normalize_whitespace: Trim each line, and make each run of whitespace one space.
+        drop_empty: Drop empty lines.
+        drop_containing: Drop the lines that contain any of these strings.
+        drop_starting: Drop the lines that start with any of these strings.
+        drop_matching: Drop the lines in which any of these regular expressions finds a match.
+        min_line_length: Drop the lines that have fewer characters.
+        drop_repeated: Keep only the first copy of each line.
+
+    >>> from pathlib import Path
+    >>> rows = "id,review\n1,The tea was good.\n2,\n3,It came a day late.\n"
+    >>> _ = Path("reviews.csv").write_text(rows)
+    >>> reviews = Corpus("reviews.csv")
+    >>> list(reviews)
+    ['The tea was good.', 'It came a day late.']
+    >>> reviews.notes
+    ['reviews.csv: Records skipped: 1 (line 3).']
+    >>> list(Corpus("reviews.csv", drop_containing="late"))
+    ['The tea was good.']
     """
 
     def __init__(self, paths: PathLike | Iterable[PathLike], **options: Any) -> None:
@@ -79,11 +101,11 @@ class Corpus(Documents):
         self.options = ReadOptions.of(**options)
         self.max_unpacked: int | None = None
         self.report = ReadingReport()
-        """The report of the latest pass that ended."""
+        """The reading report of the latest pass that ended."""
 
     @property
     def notes(self) -> list[str]:
-        """What the last whole reading left out or changed, such as records that it skipped."""
+        """What the latest pass left out or changed, such as records that it skipped."""
         return [f"{name}: {note}" for name, note in self.report.notes()]
 
     def options_for(self, by_language: bool) -> ReadOptions:
@@ -93,7 +115,7 @@ class Corpus(Documents):
         options = self.options_for(by_language)
         reader = FileSplitReader(options, self.max_unpacked)
         total = sum(file.size for file in self.files) or 1
-        # Blank documents wait, so that a blank corpus is refused before any is used.
+        # Leading blank documents are held back, so that a corpus of nothing else yields none.
         waiting: list[Batch] = []
         try:
             for batch in reader.batches(file_splits_of(self.files, options)):
@@ -108,9 +130,9 @@ class Corpus(Documents):
         self.finish_pass(reader.log)
 
     def finish_pass(self, log: ReadingLog) -> None:
-        """Take the report of a whole pass, here or on a cluster, and refuse a useless corpus."""
+        """Store the report of a finished pass, and raise if it found no text or a wrong option."""
         self.report = log.report()
-        log.check_sections(self.report, self.options)
+        log.check_large_files(self.report, self.options)
         self._check_split()
         if not log.any_text:
             raise self._no_text()
@@ -128,7 +150,8 @@ class Corpus(Documents):
         present = self.report.splits()
         if asked and asked.lower() not in (ALL, *present):
             raise InputError(
-                "The corpus has no split named {split}. Choose from these ({arg[split]}): {splits}.",
+                "The corpus has no split named {split}. Choose from these ({arg[split]}): "
+                "{splits}.",
                 split=repr(asked),
                 splits=", ".join([*present, ALL]),
             )
@@ -153,7 +176,7 @@ class Corpus(Documents):
         return InputError("{file} holds no text. Choose a file that does.", file=files[0].name)
 
     def _check_fields(self) -> None:
-        """One mistyped name among several would otherwise pass unnoticed."""
+        """Check every field that the user named, since one typo among several is easy to miss."""
         files = self.report.files
         present = list(dict.fromkeys(n for file in files for n in file.fields + file.other_fields))
         asked = [*self.options.text_fields, *filter(None, [self.options.language_field])]
@@ -170,25 +193,25 @@ def corpus_of(paths: PathLike | Iterable[PathLike], options: ReadOptions) -> Cor
 
 
 def upload_corpus(files: list[File], options: ReadOptions, max_unpacked: int | None) -> Corpus:
-    """A corpus whose files go by other names than those they are stored under."""
+    """A corpus of uploads, which are stored under hashes but reported under their own names."""
     corpus = corpus_of([], options)
     corpus.files = files
     corpus.max_unpacked = max_unpacked
     return corpus
 
 
-def name_of(documents: Iterable[str]) -> str:
-    """The name of a Corpus is like "a.txt, b.txt". It has no folders, since exports carry it."""
-    return documents.name if isinstance(documents, Documents) else ""
+class Batches(Documents):
+    """Documents that an earlier pass has read already."""
 
+    def __init__(self, batches: Iterable[Batch]) -> None:
+        self._batches = batches
 
-def cleaning_of(documents: Iterable[str]) -> list[str]:
-    """The names of the cleaning rules that the documents went through."""
-    return documents.options.cleaning.names() if isinstance(documents, Documents) else []
+    def batches(self, by_language: bool = False) -> Iterator[Batch]:
+        return iter(self._batches)
 
 
 def batches_of(documents: Iterable[str], by_language: bool = False) -> Iterator[Batch]:
-    """Any documents in batches. Plain strings are numbered, and have no source or language."""
+    """The batches of any documents. Plain strings get ids from 0, and no source or language."""
     check_texts(documents)
     if isinstance(documents, Documents):
         return documents.batches(by_language)
@@ -201,15 +224,13 @@ def batches_of(documents: Iterable[str], by_language: bool = False) -> Iterator[
     return _numbered(map(checked_text, documents))
 
 
-def _numbered(texts: Iterable[str]) -> Iterator[Batch]:
-    first = 0
-    for some in blocks_of(texts, BATCH_CHARS):
-        yield Batch(range(first, first + len(some)), some)
-        first += len(some)
+def documents_of(documents: Iterable[str]) -> Iterator[str]:
+    """The texts of any documents, with each plain string checked."""
+    return texts_in(batches_of(documents))
 
 
 def check_texts(texts: object) -> None:
-    """Refuse what would give letters, keys or the names of columns in place of texts."""
+    """Refuse an object whose iteration gives letters, keys or column names instead of texts."""
     cls = type(texts)
     if isinstance(texts, str | bytes | os.PathLike):
         raise InputError("Pass Corpus(path) to read files, or a list of texts; not one string.")
@@ -233,10 +254,23 @@ def check_texts(texts: object) -> None:
         )
 
 
+def name_of(documents: Iterable[str]) -> str:
+    """A name such as "a.txt, b.txt". It has no folders in it, because exports publish it."""
+    return documents.name if isinstance(documents, Documents) else ""
+
+
+def cleaning_of(documents: Iterable[str]) -> list[str]:
+    """The names of the cleaning rules that the documents went through."""
+    return documents.options.cleaning.names() if isinstance(documents, Documents) else []
+
+
+def _numbered(texts: Iterable[str]) -> Iterator[Batch]:
+    first = 0
+    for some in blocks_of(texts, BATCH_CHARS):
+        yield Batch(range(first, first + len(some)), some)
+        first += len(some)
+
+
 def _names_a_path(document: object) -> bool:
-    # Unlike Path.exists, this does not raise on a text that is too long for a name.
+    # Unlike Path.exists, this does not raise on a text that is too long for a file name.
     return isinstance(document, str) and os.path.exists(document)  # noqa: PTH110
-
-
-def documents_of(documents: Iterable[str]) -> Iterator[str]:
-    return texts_in(batches_of(documents))

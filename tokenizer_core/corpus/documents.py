@@ -1,25 +1,24 @@
-"""Documents: the batches that they travel in, their ids, and cutting running text into them."""
+"""Documents: their ids, the batches that they travel in, and how running text is cut into them."""
 
-import heapq
+import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, groupby, repeat
 from operator import itemgetter
-from typing import Self
 
 from xxhash import xxh3_64_intdigest
 
-from tokenizer_core.base.errors import say
+from tokenizer_core.base.errors import InputError, say
 from tokenizer_core.base.processes import batches
 from tokenizer_core.corpus.report import FileReport
 
 Document = tuple[int, str, str, str]
-"""One document by itself: its id, text, source and language. A tuple is the quickest to make."""
+"""The id, text, source and language of one document. It is a plain tuple for speed."""
 
 RANKS = 2**64
 LEAST_LENGTH = 20
-"""A shorter document counts as this long, since its Python objects take as much memory."""
+"""In a memory budget, a shorter document counts as this long, for its Python objects."""
 
 BATCH_CHARS = 1 << 16
 DOCUMENT_CHARS = 2000
@@ -32,22 +31,22 @@ _BREAKS = (re.compile(r"[。！？]+[”’」』）]*|[.!?](?= )"), re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Batch:
-    """Documents of one source and one language."""
+    """Documents that have the same source and the same language."""
 
     ids: Sequence[int]
-    """They order the documents in their corpus, and are the same in every process."""
+    """A document's id gives its order in the corpus, and is the same in every process."""
     texts: Sequence[str]
     source: str = ""
-    """The file or folder that the user named. Empty where that is not known."""
+    """The file or folder that the user named, or an empty string if that is not known."""
     language: str = ""
-    """Empty unless languages are told apart."""
+    """An empty string unless the corpus is read by language."""
     file_id: int | None = None
-    """None if each text is a whole record or file. Otherwise the texts were cut from running text,
-    which goes on for as long as batches have this same number."""
+    """None if each text is a whole record or file. Otherwise the texts were cut from running
+    text, and all batches of that file have the same number here."""
 
     @property
     def size(self) -> int:
-        """Its characters, and an allowance for the Python objects of each document."""
+        """The number of characters, plus an allowance for the Python objects of each document."""
         return sum(map(len, self.texts)) + LEAST_LENGTH * len(self.texts)
 
     def documents(self) -> Iterator[Document]:
@@ -55,7 +54,7 @@ class Batch:
 
 
 def batched(documents: Iterable[Document]) -> Iterator[Batch]:
-    """Neighbours of one source and language share a batch."""
+    """Gather consecutive documents of the same source and language into batches."""
     for (source, language), alike in groupby(documents, itemgetter(2, 3)):
         for some in batches(alike, size_of, BATCH_CHARS):
             yield Batch([each[0] for each in some], [each[1] for each in some], source, language)
@@ -74,6 +73,7 @@ def texts_in(some: Iterable[Batch]) -> Iterator[str]:
 
 
 def by_language(some: Iterable[Batch]) -> dict[str, list[str]]:
+    """Group the texts by their language, in the order in which the languages first appear."""
     groups: dict[str, list[str]] = {}
     for batch in some:
         groups.setdefault(batch.language, []).extend(batch.texts)
@@ -81,82 +81,74 @@ def by_language(some: Iterable[Batch]) -> dict[str, list[str]]:
 
 
 def first_id(file_split: int) -> int:
-    """Ids rise through a corpus, and those of a file split do not depend on the ones before it."""
+    """The id of a file split's first document.
+
+    Each split has its own range of ids, so a worker needs no count of the documents before it.
+    """
     return file_split << 36
 
 
 def rank_of(document_id: int, seed: int) -> int:
-    """A seeded draw below RANKS. A draw by content would keep or drop all copies of a line."""
+    """A seeded random number below RANKS, by which documents are sampled.
+
+    It is a hash of the id. A hash of the text would keep or drop all copies of a line together.
+    """
     return xxh3_64_intdigest(document_id.to_bytes(8), seed)
 
 
 def blocks_of(documents: Iterable[str], characters: int) -> Iterator[list[str]]:
-    """Whole documents, in lists of about that many characters."""
+    """Group whole documents into lists of about that many characters."""
     return batches(documents, lambda document: max(len(document), LEAST_LENGTH), characters)
 
 
 def first_of(documents: Iterable[str], characters: int = 1_000_000) -> list[str]:
-    """As much of a test text of any size as a check or an example needs."""
+    """The first documents, up to about that many characters. The rest is not read."""
     return next(blocks_of(documents, characters), [])
 
 
-class LowestRanks:
-    """The documents of the lowest ranks that fit a capacity, in whatever order they come.
+def checked_text(text: str) -> str:
+    """Return a caller's text, or refuse it if it is not a string that can be encoded."""
+    if not isinstance(text, str):
+        raise _not_a_string(text)
+    try:
+        text.encode("utf-16")  # This finds a surrogate far faster than a regex does.
+    except UnicodeEncodeError as error:
+        raise InputError(
+            "The text has half a character (a lone surrogate) at position {position}. Remove it, "
+            "or check that the text is UTF-8.",
+            position=error.start,
+        ) from None
+    return text
 
-    The methods return the documents that they turn away.
-    """
 
-    def __init__(self, capacity: int) -> None:
-        self.capacity = capacity
-        self.threshold = RANKS
-        """A document of this rank or above is turned away."""
-        self._size = 0
-        self._heap: list[tuple[int, Document, int]] = []  # Negated rank, document and size.
-
-    def offer(self, rank: int, document: Document, size: int) -> list[Document]:
-        if rank >= self.threshold:
-            return [document]
-        size = max(size, LEAST_LENGTH)
-        heapq.heappush(self._heap, (-rank, document, size))
-        self._size += size
-        dropped = []
-        while self._size > self.capacity:
-            dropped += self.lower_to(-self._heap[0][0])
-        return dropped
-
-    def lower_to(self, threshold: int) -> list[Document]:
-        self.threshold = min(self.threshold, threshold)
-        dropped = []
-        while self._heap and -self._heap[0][0] >= threshold:
-            _, document, size = heapq.heappop(self._heap)
-            self._size -= size
-            dropped.append(document)
-        return dropped
-
-    def fresh(self) -> Self:
-        """An empty one that already turns away what this one would."""
-        other = type(self)(self.capacity)
-        other.threshold = self.threshold
-        return other
-
-    def merge(self, other: Self) -> list[Document]:
-        dropped = self.lower_to(other.threshold)
-        for rank, document, size in other.entries():
-            dropped += self.offer(rank, document, size)
-        return dropped
-
-    def entries(self) -> list[tuple[int, Document, int]]:
-        """The rank, the document and the size of each that is held."""
-        return [(-negated, document, size) for negated, document, size in self._heap]
+def _not_a_string(value: object) -> InputError:
+    name = type(value).__name__
+    if value is None or name in ("float", "NAType"):  # pandas gives these for an empty cell.
+        fix = say('Leave out the missing values, as with df["text"].dropna().')
+    elif isinstance(value, os.PathLike):
+        fix = say("To read files, pass Corpus(paths).")
+    elif hasattr(value, "as_py"):
+        fix = say('Convert the column first, as with table["text"].to_pylist().')
+    else:
+        fix = say('Pass one string for each document, such as [row["text"] for row in rows].')
+    return InputError(
+        "Each text must be a string, but one is of type {type}. {fix}", type=name, fix=fix
+    )
 
 
 def document_length(corpus_chars: int) -> int:
-    """Shorter in a small corpus, so that a tenth of its documents is still a fair sample."""
+    """How long the documents that are cut from running text should be.
+
+    They are shorter in a small corpus, so that a tenth of them is still a fair sample.
+    """
     return max(1, min(corpus_chars, SMALL_CORPUS_CHARS) * DOCUMENT_CHARS // SMALL_CORPUS_CHARS)
 
 
 def cut_documents(blocks: Iterable[str], length: int, report: FileReport) -> Iterator[str]:
-    """The documents join up to exactly the text, and do not depend on where its blocks end."""
+    """Cut running text into documents of whole lines, each about `length` characters long.
+
+    The documents join up to exactly the text, and do not depend on where its blocks end.
+    """
     blocks = iter(blocks)
     text = ""
     start = 0
@@ -180,7 +172,7 @@ def cut_documents(blocks: Iterable[str], length: int, report: FileReport) -> Ite
 
 def _line_end(text: str, start: int, goal: int, horizon: int) -> int:
     """The first line end from `goal` to `horizon`, or else the last before `goal`, or else 0."""
-    newline = text.find("\n", goal - 1, horizon)  # Far faster than a search by pattern.
+    newline = text.find("\n", goal - 1, horizon)  # This is far faster than a regex.
     if newline >= 0 and (line_ends := _LINE_ENDS.match(text, newline, horizon)):
         return line_ends.end()
     if horizon > len(text):
@@ -189,6 +181,7 @@ def _line_end(text: str, start: int, goal: int, horizon: int) -> int:
 
 
 def _sentence_end(text: str, goal: int) -> int:
+    """The first sentence end soon after `goal`, or else a clause or word end, or else `goal`."""
     for pattern in _BREAKS:
         if found := pattern.search(text, goal, goal + DOCUMENT_CHARS):
             return found.end()

@@ -1,4 +1,4 @@
-"""Paths, folders and URLs to the files of a corpus, and the dataset split that each belongs to."""
+"""Listing the files of a corpus from paths and URLs, and finding the dataset split of each."""
 
 from __future__ import annotations
 
@@ -18,22 +18,23 @@ Location = Path | str
 """A path on this machine, or a URL that fsspec opens."""
 
 MANIFEST_FILE = "tokenizer_lab.json"
-"""It lists the files that we wrote into its folder."""
+"""The manifest of a tokenizer folder. It lists the files that Tokenizer Lab wrote there."""
 META_FILE = "meta.json"
-"""It lists the token files that we wrote, if its generator is ours."""
+"""The description of token files. It lists them, if its "generator" is GENERATOR."""
 GENERATOR = "Tokenizer Lab"
 CLUTTER = re.compile(r"(^|/)(__MACOSX|__pycache__|Thumbs\.db|desktop\.ini|\.[^./][^/]*)(/|$)")
-_ENDINGS = re.compile(r"(?<=.)\.\w+(\.(gz|bz2|xz|zst))?$")
+COMPRESSED = r"(?:\.(?:gz|bz2|xz|zst))?"
+"""A pattern for the suffix that compression may add to a file name."""
+_EXTENSION = re.compile(rf"(?<=.)\.\w+{COMPRESSED}$")
 _URL = re.compile(r"[a-z][a-z0-9+]+://")
 
 TRAIN = "train"
 ALL = "all"
 """Asking for this split reads every one."""
 
-_USUAL = r"(?P<split>train|test|validation|valid|val|dev|eval)"
-_PACKED = r"(?:\.(?:gz|bz2|xz|zst))?"
+_USUAL_SPLIT = r"(?P<split>train|test|validation|valid|val|dev|eval)"
 _DATA = r"parquet|arrow|jsonl|ndjson|csv|tsv|conllu|txt|tokens|raw"
-_ENDING = rf"\.(?:{_DATA}|json|xlsx){_PACKED}"
+_DATA_EXTENSION = rf"\.(?:{_DATA}|json|xlsx){COMPRESSED}"
 _SHARD = r"[0-9]{5}-of-[0-9]{5}(?:-[0-9a-f]+)?"
 _FOLDER = r"(?P<dataset>(?:.*/)?)"
 _LAYOUTS = [
@@ -42,28 +43,30 @@ _LAYOUTS = [
         # save_to_disk: test/data-00000-of-00001.arrow
         rf"{_FOLDER}(?P<split>[^/]+)/(?:data-{_SHARD}|dataset)\.arrow",
         # test.jsonl, ptb.valid.txt or c4-validation.00000-of-00008.json.gz
-        rf"(?P<dataset>(?:.*[/_.-])?){_USUAL}(?:[_.-](?:{_SHARD}|[0-9]+))?{_ENDING}",
+        rf"(?P<dataset>(?:.*[/_.-])?){_USUAL_SPLIT}(?:[_.-](?:{_SHARD}|[0-9]+))?{_DATA_EXTENSION}",
         # test/0000.parquet, or with a folder for each label, test/positive/12.txt
-        rf"{_FOLDER}{_USUAL}/(?:[^/]+/)?[^/]+\.(?:{_DATA}){_PACKED}",
+        rf"{_FOLDER}{_USUAL_SPLIT}/(?:[^/]+/)?[^/]+\.(?:{_DATA}){COMPRESSED}",
         # The Hub, where a split has any name: unsupervised-00000-of-00001.parquet
-        rf"{_FOLDER}(?P<split>\w+)-{_SHARD}{_ENDING}",
+        rf"{_FOLDER}(?P<split>\w+)-{_SHARD}{_DATA_EXTENSION}",
     )
 ]
-"""Code and its settings are in none of them, since a repository has train.py and test/ too."""
+"""Source code and its settings match none of these: a repository has train.py and test/ too."""
 
 
 @dataclass(frozen=True)
 class File:
+    """A file of a corpus, before it is opened or unpacked."""
+
     location: Location
     name: str
     named: bool
-    """Whether the user named this very file, and not a folder around it."""
+    """Whether the user named this file directly, and not a folder that contains it."""
     size: int
     modified: int = 0
     group: str | None = None
-    """Its folder, where several folders were named: each is then a language."""
+    """The name of its folder, if the user named several. Each is then a source and a language."""
     root: str | None = None
-    """The folder or the upload that it came in. Files with the same root can be a dataset."""
+    """The folder or the upload that it came in. Files with the same root can form a dataset."""
 
     @classmethod
     def at(cls, path: Path, name: str, named: bool = True, **others: str | None) -> File:
@@ -72,9 +75,10 @@ class File:
 
     @property
     def source(self) -> str:
-        """The path that the user gave or, within a single folder, its file or subfolder."""
+        """The name of the path that the user gave or, in a single folder, of its top-level
+        entry."""
         first, slash, _ = self.name.partition("/")
-        return self.group or (first if slash else _ENDINGS.sub("", first))
+        return self.group or (first if slash else _EXTENSION.sub("", first))
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -93,36 +97,23 @@ def locate(path: str | os.PathLike[str]) -> Location:
 
 
 def with_home(path: str | os.PathLike[str]) -> str:
-    """A leading ~ is the home folder. Path.expanduser would raise on a name such as ~draft.txt."""
+    """Expand a leading ~. Path.expanduser would raise on a name such as ~draft.txt."""
     return os.path.expanduser(path)  # noqa: PTH111
 
 
-def last_name(location: Location) -> str:
-    """The last part of a path or URL, without any password or key that the URL holds."""
-    if isinstance(location, Path):
-        return printable(location.absolute().name)
-    return re.split("[/@]", location.partition("?")[0].rstrip("/"))[-1]
-
-
-def printable(name: str) -> str:
-    """A file name as text. Old archives and Linux disks often keep Chinese names in GBK."""
-    raw = name.encode(errors="surrogateescape")
-    for encoding in ("utf-8", "gb18030"):
-        with suppress(UnicodeDecodeError):
-            return raw.decode(encoding)
-    return raw.decode(errors="replace")
-
-
-def joined_names(names: Sequence[str]) -> str:
-    return ", ".join(names) if len(names) <= 3 else f"{', '.join(names[:2])} +{len(names) - 2}"
-
-
 def list_files(locations: Sequence[Location]) -> list[File]:
-    """The files at `locations`, chapter 2 before chapter 10, without hidden files or our own."""
+    """List the files in natural order, so that chapter 2 comes before chapter 10.
+
+    Hidden files, and the files that Tokenizer Lab itself wrote, are left out of folders.
+    """
     files: list[File] = []
     for location in locations:
         group = last_name(location) if len(locations) > 1 else None
-        found = _local(location, group) if isinstance(location, Path) else _listed(location, group)
+        found = (
+            _local_files(location, group)
+            if isinstance(location, Path)
+            else _remote_files(location, group)
+        )
         files += sorted(found, key=lambda file: (_padded(file.name), file.name))
     return files
 
@@ -135,7 +126,7 @@ def _missing(name: str) -> InputError:
     return InputError("There is no file or folder {path}. Check the spelling.", path=name)
 
 
-def _local(path: Path, group: str | None) -> list[File]:
+def _local_files(path: Path, group: str | None) -> list[File]:
     if not path.exists():
         raise _missing(printable(str(path)))
     if not path.is_dir():
@@ -164,7 +155,7 @@ def _walk(folder: Path) -> Iterator[Path]:
 
 
 def written_in(folder: Path) -> set[str]:
-    """The names of the files that we wrote into a folder, which are no text of a corpus."""
+    """The names of the files that Tokenizer Lab wrote into a folder. They are not corpus text."""
     names: set[str] = set()
     with suppress(OSError, ValueError, KeyError, TypeError):
         names |= {MANIFEST_FILE, *json.loads((folder / MANIFEST_FILE).read_bytes())["files"]}
@@ -175,12 +166,12 @@ def written_in(folder: Path) -> set[str]:
 
 
 def _is_our_meta(path: Path) -> bool:
-    """Only its start is read, since a corpus may have a large file of that name."""
+    """Check only the start of the file, since a corpus may have a large file of that name."""
     with path.open("rb") as file:
         return f'"generator": "{GENERATOR}"'.encode() in file.read(100)
 
 
-def _listed(url: str, group: str | None) -> list[File]:
+def _remote_files(url: str, group: str | None) -> list[File]:
     with _remote(url) as (system, path):
         entry = system.info(path)
         if entry["type"] != "directory":
@@ -196,7 +187,7 @@ def _listed(url: str, group: str | None) -> list[File]:
 
 @contextmanager
 def _remote(url: str) -> Iterator[tuple[Any, str]]:
-    """The file system of a URL, and the path in it. Each file system has errors of its own."""
+    """Give the file system of a URL and the path in it, and turn its errors into messages."""
     from fsspec.core import url_to_fs
 
     try:
@@ -212,13 +203,36 @@ def _remote(url: str) -> Iterator[tuple[Any, str]]:
         ) from error
 
 
+def last_name(location: Location) -> str:
+    """The last part of a path or URL, without any password or key that the URL holds."""
+    if isinstance(location, Path):
+        return printable(location.absolute().name)
+    return re.split("[/@]", location.partition("?")[0].rstrip("/"))[-1]
+
+
+def printable(name: str) -> str:
+    """Make a file name valid text. Old archives and Linux disks often have Chinese names in GBK."""
+    raw = name.encode(errors="surrogateescape")
+    for encoding in ("utf-8", "gb18030"):
+        with suppress(UnicodeDecodeError):
+            return raw.decode(encoding)
+    return raw.decode(errors="replace")
+
+
+def joined_names(names: Sequence[str]) -> str:
+    return ", ".join(names) if len(names) <= 3 else f"{', '.join(names[:2])} +{len(names) - 2}"
+
+
+# The splits of a dataset
+
+
 def split_of(name: str) -> str | None:
     """The split that a file's name puts it in: "data/test.jsonl" gives "test"."""
-    return _parsed(name)[1]
+    return _dataset_and_split(name)[1]
 
 
-def _parsed(name: str) -> tuple[str, str | None]:
-    """What the names of a dataset's splits have in common, and this file's split."""
+def _dataset_and_split(name: str) -> tuple[str, str | None]:
+    """The prefix that the names of a dataset's files share, and the split of this file."""
     for layout in _LAYOUTS:
         if found := layout.fullmatch(name):
             return found["dataset"], found["split"].lower()
@@ -226,9 +240,10 @@ def _parsed(name: str) -> tuple[str, str | None]:
 
 
 class SplitChoice:
-    """Which files of a folder or an archive are read.
+    """Decides which files of a folder or an archive are read.
 
-    With no split `asked`, a dataset that has a train split gives only that, and any other is whole.
+    If no split is `asked` for, only the train split of a dataset is read. A dataset that has no
+    train split is read whole.
     """
 
     def __init__(self, asked: str | None, names: Iterable[str] = ()) -> None:
@@ -238,17 +253,18 @@ class SplitChoice:
             self.meet(name)
 
     def meet(self, name: str) -> None:
-        dataset, split = _parsed(name)
+        """Record that a file of this name exists."""
+        dataset, split = _dataset_and_split(name)
         if split == TRAIN:
             self._with_train.add(dataset)
 
     def is_undecided(self, name: str) -> bool:
-        """Whether a train split that is met later would leave this file out."""
-        dataset, split = _parsed(name)
+        """Whether this file would be left out if a train split turned up later."""
+        dataset, split = _dataset_and_split(name)
         return bool(split) and not self._asked and dataset not in self._with_train
 
     def reason_to_skip(self, name: str) -> Message | None:
-        dataset, split = _parsed(name)
+        dataset, split = _dataset_and_split(name)
         wanted = self._asked or (TRAIN if dataset in self._with_train else ALL)
         if split is None or wanted in (split, ALL):
             return None

@@ -1,4 +1,4 @@
-"""Languages: their names and codes, telling them from file names, and their weights in training."""
+"""Languages: their names and codes, finding them in file names, and their shares in training."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping
@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 from tokenizer_core.base.errors import InputError
 
-LANGUAGE_FIELDS = ("language", "lang", "语言", "语种")
-_CODE = re.compile(r"[a-z]{2,3}([_-][A-Za-z0-9]{2,4})*")
-
-
 MAX_LANGUAGES = 2000
+LANGUAGE_FIELDS = ("language", "lang", "语言", "语种")
+"""The fields that are taken to name a record's language, unless the user names one."""
+_CODE = re.compile(r"[a-z]{2,3}([_-][A-Za-z0-9]{2,4})*")
 
 
 class Language(NamedTuple):
@@ -20,19 +19,9 @@ class Language(NamedTuple):
     script: str
 
 
-@cache
-def _codes_by_name() -> dict[str, str]:
-    from babel import Locale
-
-    names = {"中文": "zh", "汉语": "zh", "英文": "en", "日文": "ja", "韩文": "ko"}
-    for reader in ("zh", "en"):
-        names |= {name.lower(): code for code, name in Locale(reader).languages.items()}
-    return names
-
-
 @lru_cache(maxsize=4096)
 def language_named(name: str) -> Language | None:
-    """None for a label that names no known language."""
+    """The language that a code or an English or Chinese name stands for, or None if unknown."""
     from babel import Locale
     from babel.core import get_global
 
@@ -46,8 +35,18 @@ def language_named(name: str) -> Language | None:
     return Language(code, next((tag.title() for tag in (*rest, *tags) if len(tag) == 4), ""))
 
 
+@cache
+def _codes_by_name() -> dict[str, str]:
+    from babel import Locale
+
+    names = {"中文": "zh", "汉语": "zh", "英文": "en", "日文": "ja", "韩文": "ko"}
+    for reader in ("zh", "en"):
+        names |= {name.lower(): code for code, name in Locale(reader).languages.items()}
+    return names
+
+
 def matched(names: Iterable[str], among: Collection[str]) -> dict[str, str]:
-    """For each name that has one, the label of `among` for the same language and script."""
+    """Map each name to the label in `among` for the same language and script, if there is one."""
     labels = {language_named(label): label for label in reversed(list(among))}
     labels.pop(None, None)
     found = {name: name if name in among else labels.get(language_named(name)) for name in names}
@@ -65,7 +64,11 @@ def language_from_name(name: str) -> str:
 def training_shares(
     sizes: Mapping[str, float], temperature: float, weights: Mapping[str, float]
 ) -> dict[str, float]:
-    """Each language's share to the power 1 / T, times its weight, over the sum of all."""
+    """The share of training that each language gets, by temperature sampling.
+
+    Each size is raised to the power 1 / temperature and multiplied by its weight. The shares add up
+    to 1.
+    """
     if unknown := [name for name in weights if name not in sizes]:
         raise InputError(
             "The corpus has no language {name}. It has: {languages}.",

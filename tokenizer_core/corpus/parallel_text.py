@@ -6,25 +6,24 @@ from itertools import chain
 from xxhash import xxh3_64_hexdigest
 
 from tokenizer_core.base.errors import InputError
-from tokenizer_core.corpus.archives import Source, Unpacker
+from tokenizer_core.corpus.archives import RawFile, Unpacker
 from tokenizer_core.corpus.charset import NotTextError, lines_of
-from tokenizer_core.corpus.contents import FileOptions, Records, read_file
+from tokenizer_core.corpus.contents import Records, read_file
 from tokenizer_core.corpus.files import File
 from tokenizer_core.corpus.languages import language_from_name, language_named
 from tokenizer_core.corpus.readers import csv, json
-from tokenizer_core.corpus.readers.json import document_records
 from tokenizer_core.corpus.records import TITLE_ROWS, Record, filled, mean_words
 from tokenizer_core.corpus.report import FileReport
 
 ParallelText = dict[str, list[str]]
-"""By language, lines that are translations of each other place for place."""
+"""The lines of each language. Lines with the same index are translations of each other."""
 
 MAX_BYTES = 200 << 20
 _SAMPLE_LINES = 200
 
 
 def read_parallel(files: Sequence[File]) -> ParallelText:
-    """One table with a column a language, or a line-aligned file for each."""
+    """Read one table with a column for each language, or one line-aligned file for each."""
     if sum(file.size for file in files) > MAX_BYTES:
         raise InputError(
             "A parallel text can be at most {limit} MB. Use a part of it.", limit=MAX_BYTES >> 20
@@ -32,24 +31,24 @@ def read_parallel(files: Sequence[File]) -> ParallelText:
     lines: dict[str, list[str]] = {}
     columns: ParallelText = {}
     whole_tables = []
-    for source in _sources(files):
+    for raw in _unpacked(files):
         try:
-            contents = read_file(source, FileOptions(format="text"), FileReport(source.name))
+            contents = read_file(raw, FileReport(raw.name), asked_format="text")
         except NotTextError:
-            if source.named:
+            if raw.named:
                 raise
             continue
         if isinstance(contents, Records):
             table = _columns(next(iter(contents.tables), []))
             columns |= table
-        elif contents.format != "text" and not source.named:
-            continue  # Such as the paper that describes the set.
+        elif contents.format != "text" and not raw.named:
+            continue  # This may be the paper that describes the dataset, for example.
         else:
             text = "".join(contents.blocks).rstrip("\n")
-            lines[source.name] = list(lines_of([text], source.name))
-            table = _start_as_table(source.name, lines[source.name])
+            lines[raw.name] = list(lines_of([text], raw.name))
+            table = _start_as_table(raw.name, lines[raw.name])
         if sum(bool(language_named(name)) for name in table) > 1:
-            whole_tables.append(source.name)
+            whole_tables.append(raw.name)
     # Beside a binary table, text files such as a README are passed over.
     if len(whole_tables) > 1 or (whole_tables and len(lines) > 1 and not columns):
         raise InputError(
@@ -70,14 +69,14 @@ def read_parallel(files: Sequence[File]) -> ParallelText:
 
 
 def _start_as_table(name: str, lines: list[str]) -> ParallelText:
-    """Empty if the lines are no table."""
+    """The first lines as the columns of a table, or an empty dict if they are not a table."""
     try:
         return _columns(_text_records(name, lines[:_SAMPLE_LINES]))
     except InputError:
         return {}
 
 
-def _sources(files: Sequence[File]) -> Iterator[Source]:
+def _unpacked(files: Sequence[File]) -> Iterator[RawFile]:
     unpacker = Unpacker(MAX_BYTES)
     for file in files:
         with file.open() as stream:
@@ -100,10 +99,10 @@ def _aligned(files: Mapping[str, list[str]]) -> ParallelText:
 
 
 def _text_records(name: str, lines: list[str]) -> Iterable[Record]:
-    """Unlike a corpus, a table here always has a header, and its cells are never JSON."""
+    """Parse JSON or CSV. Unlike a corpus's table, it always has a header and no JSON in cells."""
     sample = lines[:_SAMPLE_LINES]
     if json.find_format("\n".join(sample), sample):
-        return document_records(["\n".join(lines)], FileReport(name))
+        return json.document_records(["\n".join(lines)], FileReport(name))
     separator = csv.find_separator(sample, name, expected=True) or ","
     rows = list(csv.rows_of(lines, separator, csv.is_padded(lines, separator)))
     # Rows of a title may stand above the header, which is the first row with the most names.
@@ -123,7 +122,7 @@ def _may_name_a_language(cell: str) -> bool:
 
 
 def _columns(records: Iterable[Record]) -> ParallelText:
-    """Columns of numbers and ids are left out. One named "id" that holds prose is Indonesian."""
+    """The columns that hold words. They are judged by content, since "id" may be Indonesian."""
     rows = [record.get("translation", record) for _, record in records if isinstance(record, dict)]
     rows = [row for row in rows if isinstance(row, dict)]
     columns = {
@@ -144,9 +143,9 @@ def complete_lines(
     kept = [
         row for row in rows if all(map(str.strip, row)) and barred.isdisjoint(map(line_hash, row))
     ]
-    return {name: [row[place] for row in kept] for place, name in enumerate(parallel)}
+    return {name: [row[index] for row in kept] for index, name in enumerate(parallel)}
 
 
 def line_hash(line: str) -> str:
-    """A tokenizer keeps these of the lines it trained on, so that it is not measured on them."""
+    """A tokenizer stores this for each parallel line it trained on, to keep it out of tests."""
     return xxh3_64_hexdigest(line.strip().encode(errors="replace"))

@@ -1,4 +1,4 @@
-"""A pass over a corpus that adds up one result: in this process, or in parts on a cluster."""
+"""A corpus pass: reading all documents into an accumulator, in this process or on a cluster."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -22,22 +22,26 @@ from tokenizer_core.corpus.file_splits import (
 from tokenizer_core.corpus.files import list_files
 
 Reporter = Callable[[float | None], None]
-"""It is called with the share that has been read, or with None if that is unknown."""
+"""A callback for progress. It gets the fraction that has been read, or None if that is unknown."""
 
 _SENT_CHARACTERS = 4_000_000
 _REPORT_CHARACTERS = 100_000
 
 
 class Accumulator(Protocol):
-    """A result that adds up. Merging the parts must give the same as reading all the documents."""
+    """A result that is built up from documents, such as counts or metrics.
+
+    On a cluster, each task fills a `fresh` one, and their summaries are merged in the order of the
+    corpus. That must give the same result as reading all documents into one accumulator.
+    """
 
     def read(self, batches: Iterable[Batch]) -> None: ...
 
     def fresh(self) -> Self:
-        """An empty one to read a later part. It may know what this one has already ruled out."""
+        """An empty accumulator for a task. It may carry over thresholds from this one."""
 
     def summary(self) -> Any:
-        """What `merge` needs of it."""
+        """What a worker sends back to be merged."""
 
     def merge(self, summary: Any) -> None: ...
 
@@ -49,7 +53,11 @@ def accumulate(
     report: Reporter,
     by_language: bool = False,
 ) -> None:
-    """Add all of `documents` to `total`."""
+    """Read all of `documents` into `total`.
+
+    A cluster's workers read the files themselves if they can. Otherwise this process reads them,
+    and sends the batches.
+    """
     if cluster is None:
         total.read(reporting(documents, report, by_language))
     elif isinstance(documents, Corpus) and _workers_can_read(documents):
@@ -57,14 +65,14 @@ def accumulate(
     else:
         read = reporting(documents, report, by_language)
         parts = batches(read, lambda batch: batch.size, _SENT_CHARACTERS)
-        for summary in cluster.map(_read_sent, ((total.fresh(), part) for part in parts)):
+        for summary in cluster.map(_read_batches, ((total.fresh(), part) for part in parts)):
             total.merge(summary)
 
 
 def reporting(
     documents: Iterable[str], report: Reporter, by_language: bool = False
 ) -> Iterator[Batch]:
-    """The batches of `documents`, reporting progress as they are taken."""
+    """Yield the batches of `documents`, and report progress as they are taken."""
     unreported = _REPORT_CHARACTERS
     for batch in batches_of(documents, by_language):
         unreported += batch.size
@@ -75,12 +83,12 @@ def reporting(
 
 
 def _workers_can_read(corpus: Corpus) -> bool:
-    """Workers cannot open a pipe, nor know whether a line came before in another's part."""
+    """Workers cannot open a pipe, or tell that a line repeats one in another worker's part."""
     paths = (file.location for file in corpus.files if isinstance(file.location, Path))
     return not corpus.options.cleaning.drop_repeated and all(path.is_file() for path in paths)
 
 
-def _read_sent(task: tuple[Accumulator, list[Batch]]) -> Any:
+def _read_batches(task: tuple[Accumulator, list[Batch]]) -> Any:
     part, sent = task
     part.read(sent)
     return part.summary()
@@ -88,8 +96,10 @@ def _read_sent(task: tuple[Accumulator, list[Batch]]) -> Any:
 
 @dataclass(frozen=True)
 class _Task:
+    """The file splits that one worker reads, and the accumulator that it fills."""
+
     part: Accumulator
-    sections: list[FileSplit]
+    file_splits: list[FileSplit]
     options: ReadOptions
     length: int
 
@@ -97,18 +107,18 @@ class _Task:
 def _accumulate_files(
     total: Accumulator, corpus: Corpus, options: ReadOptions, cluster: Cluster, report: Reporter
 ) -> None:
-    sections = list(file_splits_of(corpus.files, options))
-    length = FileSplitReader(options).document_length(sections)
-    size = sum(section.size for section in sections)
+    file_splits = list(file_splits_of(corpus.files, options))
+    length = FileSplitReader(options).document_length(file_splits)
+    size = sum(file_split.size for file_split in file_splits)
     # Small files share a task, but not so many that one worker gets all of a small corpus.
     groups = batches(
-        sections, lambda section: section.size, min(limits.FILE_SPLIT_BYTES, size // 16)
+        file_splits, lambda file_split: file_split.size, min(limits.FILE_SPLIT_BYTES, size // 16)
     )
     tasks = (_Task(total.fresh(), group, options, length) for group in groups)
     log = ReadingLog()
     done = 0
     report(0)
-    for summary, task_log, bytes_read in cluster.map(_read_sections, tasks):
+    for summary, task_log, bytes_read in cluster.map(_read_file_splits, tasks):
         total.merge(summary)
         log.add(task_log)
         done += bytes_read
@@ -116,20 +126,21 @@ def _accumulate_files(
     corpus.finish_pass(log)
 
 
-def _read_sections(task: _Task) -> tuple[Any, ReadingLog, int]:
-    for section in task.sections:
-        _check_reach(section)
+def _read_file_splits(task: _Task) -> tuple[Any, ReadingLog, int]:
+    for file_split in task.file_splits:
+        _check_reachable(file_split)
     reader = FileSplitReader(task.options)
-    task.part.read(reader.batches(task.sections, task.length))
+    task.part.read(reader.batches(task.file_splits, task.length))
     return task.part.summary(), reader.log, reader.bytes_read
 
 
-def _check_reach(section: FileSplit) -> None:
+def _check_reachable(file_split: FileSplit) -> None:
+    """Refuse to go on if this worker does not see the file, or sees one of another size."""
     with suppress(InputError, OSError):
-        if [file.size for file in list_files([section.file.location])] == [section.file.size]:
+        if [file.size for file in list_files([file_split.file.location])] == [file_split.file.size]:
             return
     raise InputError(
         "A worker cannot reach {file}, or finds another file there. Put the corpus where every "
         "worker has it under the same path or URL.",
-        file=section.file.name,
+        file=file_split.file.name,
     )

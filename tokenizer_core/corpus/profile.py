@@ -8,9 +8,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from tokenizer_core.base.processes import batches
 from tokenizer_core.base.unicode import code_points, script_of
-from tokenizer_core.corpus.documents import Batch, batched, size_of, unbatched
+from tokenizer_core.corpus.documents import LEAST_LENGTH, Batch
 from tokenizer_core.native.limits import CODE_POINTS
 
 _BANNER_WORDS = re.compile(
@@ -21,16 +20,17 @@ _BANNER_WORDS = re.compile(
 )
 _RULE = re.compile(r"([=*~\-—☆★※])\1\1")
 _CHINESE = re.compile("[一-鿿☆★※]")
-_BATCH_CHARS = 1 << 20
+_BLOCK_CHARS = 1 << 20
 BANNER_CHARACTERS = 4 << 20
+"""Banners are looked for in this many characters at the start of a corpus."""
 _SAMPLED_LINES = 200_000
-PREVIEW_DOCUMENTS = 30
-PREVIEW_CHARS = 2000
+_PREVIEW_DOCUMENTS = 30
+_PREVIEW_CHARS = 2000
 
 
 @dataclass(frozen=True)
 class Banner:
-    """A text worth dropping lines for, with how many of the first lines hold it."""
+    """A text that marks boilerplate lines, and how many of the first lines contain it."""
 
     text: str
     lines: int
@@ -49,39 +49,48 @@ class Profile:
     banners: list[Banner]
     preview: list[str]
     languages: dict[str, int] = field(default_factory=dict)
-    """The characters of each language, if languages are told apart."""
+    """The number of characters in each language, if the corpus is read by language."""
 
 
 class Profiler:
-    """Watches documents go by, in bounded memory."""
+    """Builds the Profile of a corpus during one pass, in bounded memory."""
 
     def __init__(self) -> None:
         self._totals = np.zeros(CODE_POINTS, np.int64)
-        self._documents = self._lines = 0
+        self._documents = 0
+        self._lines = 0
         self._preview: list[str] = []
         self._first_lines: Counter[str] = Counter()
         self._line_counts: Counter[int] = Counter()
         self._bound = 2**64
         self._languages: Counter[str] = Counter()
 
-    def watch(self, watched: Iterable[Batch]) -> Iterator[Batch]:
-        for documents in batches(unbatched(watched), size_of, _BATCH_CHARS):
-            block = [document[1] for document in documents]
-            self._documents += len(block)
-            shown = block[: PREVIEW_DOCUMENTS - len(self._preview)]
-            self._preview += [document[:PREVIEW_CHARS] for document in shown]
-            self._add(block)
-            for batch in batched(documents):
-                self._languages[batch.language] += sum(map(len, batch.texts))
-                yield batch
+    def watch(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        """Pass the batches on unchanged. The profile is complete once the last has been taken."""
+        block: list[str] = []
+        size = 0
+        for batch in batches:
+            self._languages[batch.language] += sum(map(len, batch.texts))
+            for text in batch.texts:
+                block.append(text)
+                size += max(len(text), LEAST_LENGTH)
+                if size >= _BLOCK_CHARS:
+                    self._add(block)
+                    block = []
+                    size = 0
+            yield batch
+        self._add(block)
 
-    def _add(self, batch: list[str]) -> None:
-        lines = [line for line in map(str.strip, "\n".join(batch).split("\n")) if line]
+    def _add(self, block: list[str]) -> None:
+        self._documents += len(block)
+        shown = block[: _PREVIEW_DOCUMENTS - len(self._preview)]
+        self._preview += [text[:_PREVIEW_CHARS] for text in shown]
+        lines = [line for line in map(str.strip, "\n".join(block).split("\n")) if line]
         if self._totals.sum() < BANNER_CHARACTERS:
             self._first_lines.update(line for line in lines if len(line) <= 120)
-        counts = np.bincount(code_points("".join(batch)))
+        counts = np.bincount(code_points("".join(block)))
         self._totals[: len(counts)] += counts
-        # Copies hash alike, so the lines below a bound are a sample that keeps every copy.
+        # Equal lines have equal hashes, so a sample by hash has all the copies of its lines.
         hashes = map(xxh3_64_intdigest, map(str.encode, lines))
         self._line_counts.update(value for value in hashes if value < self._bound)
         while len(self._line_counts) > _SAMPLED_LINES:
@@ -115,9 +124,9 @@ class Profiler:
 
 
 def _banners(lines: Counter[str]) -> list[Banner]:
-    """Lines that recur and advertise, and Chinese lines that are decorated or very frequent.
+    """Find repeated lines that advertise, and Chinese lines that are decorated or very frequent.
 
-    Code and markup repeat lines and draw rules as a matter of course, so those alone are no sign.
+    Other lines need a word of advertising, since repeats and decoration are normal in code.
     """
     found: Counter[str] = Counter()
     for line, count in lines.items():

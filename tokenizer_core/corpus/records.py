@@ -1,4 +1,4 @@
-"""Records and their fields, and how rows of cells become records."""
+"""Records, how the rows of a table become records, and the signs that tell prose from labels."""
 
 import json
 import re
@@ -20,16 +20,19 @@ Record = tuple[int, Any]
 """The line on which a record starts, and its value as JSON would hold it."""
 
 RecordBatch = tuple[Sequence[int], list[Any]]
-"""The lines and the values of several records."""
+"""The line numbers and the values of several records."""
 
 BARE = "(value)"
-"""The field name of a record that is a string and nothing more."""
+"""The field name of a record that is a bare string."""
 
 Row = tuple[int, list[str]]
-"""A line number and the cells that start there."""
+"""The line on which a row of a table starts, and its cells."""
 
 SAMPLE_ROWS = 200
 TITLE_ROWS = 12
+PROSE_WORDS = 4
+"""Values with this many words on average are taken for sentences."""
+_JUDGED_CHARS = 400
 
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]")
 _UNSPACED_ALPHABET = regex.compile(r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]")
@@ -59,13 +62,11 @@ _OTHER_NAMES = re.compile(
     "|score|rating|star|count|price|split|license|model|version|domain|sentiment|status)s?"
     "|.*(编号|編號|序号|标签|標籤|类别|類別|分类|类型|链接|网址|时间|日期|评分|作者|用户|昵称|角色)"
 )
-_LOOKED_AT = 400
-PROSE_WORDS = 4
 
 
 @dataclass(frozen=True)
 class InBatches:
-    """Records whose text can be taken a batch at a time, which is several times as fast."""
+    """Records that come in batches. Their text is extracted several times as fast."""
 
     batches: Iterable[RecordBatch]
 
@@ -74,20 +75,17 @@ class InBatches:
             yield from zip(lines, values, strict=True)
 
 
-def record_batches(records: Iterable[Record]) -> Iterator[RecordBatch]:
-    if isinstance(records, InBatches):
-        return iter(records.batches)
-    return (([line], [value]) for line, value in records)
-
-
 def flatten(record: Any, file: str, line: int) -> list[tuple[str, str]]:
-    """{"a": [{"b": "x"}, {"b": "y"}]} gives ("a.b", "x") and ("a.b", "y")."""
+    """List the path and the text of each leaf of a record.
+
+    For example, {"a": [{"b": "x"}, {"b": "y"}]} gives ("a.b", "x") and ("a.b", "y").
+    """
     leaves: list[tuple[str, str]] = []
 
     def visit(value: Any, path: str, depth: int) -> None:
         if isinstance(value, str):
             leaves.append((path or BARE, value))
-        elif depth > limits.MAX_JSON_DEPTH:
+        elif depth > limits.MAX_DEPTH:
             raise too_deep(file, line)
         elif isinstance(value, dict):
             for key, item in value.items():
@@ -110,83 +108,15 @@ def too_deep(file: str, line: int) -> InputError:
         "{file}, line {line}: values are nested more than {limit} deep. Flatten the records.",
         file=file,
         line=line,
-        limit=limits.MAX_JSON_DEPTH,
+        limit=limits.MAX_DEPTH,
     )
 
 
-@dataclass(frozen=True)
-class Layout:
-    start: int
-    """The index of the header, or of the first row of data. Rows before it are a title."""
-    has_header: bool
-
-
-def filled(cells: Sequence[str]) -> int:
-    return sum(bool(cell.strip()) for cell in cells)
-
-
-def column(rows: Sequence[Sequence[str]], index: int) -> list[str]:
-    return [row[index].strip() for row in rows if index < len(row) and row[index].strip()]
-
-
-def usual_width(rows: Sequence[Sequence[str]]) -> int:
-    """Unquoted separators only add cells, so this is the least width that is not a rarity."""
-    widths = Counter(map(len, rows))
-    common = (width for width, count in widths.items() if width > 1 and count >= len(rows) / 5)
-    return min(common, default=widths.most_common(1)[0][0])
-
-
-def find_layout(rows: Sequence[Sequence[str]]) -> Layout:
-    """`rows` are the first rows of a table that are not empty."""
-    usual = Counter(map(filled, reversed(rows))).most_common(1)[0][0]
-    least = min(usual, 2)
-    for index, row in enumerate(rows[:TITLE_ROWS]):
-        if filled(row) >= max(least, usual - 1) and _is_header(row, rows[index + 1 :]):
-            below = rows[index + 1 :]
-            if not (below and filled(below[0]) > filled(row) and _is_header(below[0], below[1:])):
-                return Layout(index, has_header=True)
-        elif filled(row) >= usual and mean_words(row) * len(row) >= 2 * PROSE_WORDS:
-            break
-    wide = (index for index, row in enumerate(rows[:TITLE_ROWS]) if filled(row) >= least)
-    return Layout(next(wide, 0), has_header=False)
-
-
-def _is_header(row: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
-    """Some cell is unlike those below it, and none is plainly data."""
-    body = [other for other in body if other != row]
-    over_numbers = False  # A cell with words stands over a column that has none.
-    named = False  # A cell reads like the name of a column.
-    wordy = False  # A cell is long, or a sentence.
-    for index, cell in enumerate(cell.strip() for cell in row):
-        if not cell:
-            continue
-        below = column(body, index)
-        words = words_in(cell)
-        if not any(char.isalpha() for char in cell) or cell in below:
-            return False
-        words_below = mean_words(below)
-        is_sentence = is_punctuated(cell)
-        wordy |= len(cell) > 80 or (is_sentence and words > 2)
-        over_numbers |= bool(below) and words > 0 and words_below == 0
-        named |= not is_sentence and (
-            (words < PROSE_WORDS and (names_text(cell) or names_other(cell)))
-            or (filled(row) > 1 and words_below >= max(PROSE_WORDS, 3 * words) and words < 3)
-            or (cell.isidentifier() and cell.isascii() and words_below >= PROSE_WORDS)
-        )
-    # A survey's header asks whole questions, and stands over a column of times or numbers.
-    return (over_numbers and filled(row) > 1) if wordy else (over_numbers or named)
-
-
-def _value(cell: str) -> Any:
-    """A conversation is often kept as JSON in one cell."""
-    if cell.startswith(('[{"', '{"', '["')):
-        with suppress(ValueError, RecursionError):
-            return json.loads(cell)
-    return cell
+# Tables
 
 
 def records_of(rows: Iterable[Row], report: FileReport, separator: str = "") -> Iterator[Record]:
-    """Columns with no header are named by their number, from 1."""
+    """Turn a table's rows into records. Columns with no header are named by number, from 1."""
     rows = (row for row in rows if any(map(str.strip, row[1])))
     sample = list(islice(rows, SAMPLE_ROWS))
     if not sample:
@@ -220,7 +150,7 @@ def records_of(rows: Iterable[Row], report: FileReport, separator: str = "") -> 
                         name=names[longest],
                     )
                 )
-        yield line, dict(zip(names, map(_value, cells), strict=False))
+        yield line, dict(zip(names, map(_cell_value, cells), strict=False))
 
 
 def _column_names(header: Sequence[str], width: int) -> list[str]:
@@ -231,9 +161,85 @@ def _column_names(header: Sequence[str], width: int) -> list[str]:
     return list(names)
 
 
+def _cell_value(cell: str) -> Any:
+    """Parse a cell that holds JSON, as one with a conversation often does."""
+    if cell.startswith(('[{"', '{"', '["')):
+        with suppress(ValueError, RecursionError):
+            return json.loads(cell)
+    return cell
+
+
+@dataclass(frozen=True)
+class Layout:
+    start: int
+    """The index of the header, or of the first row of data. Rows before it are a title."""
+    has_header: bool
+
+
+def find_layout(rows: Sequence[Sequence[str]]) -> Layout:
+    """Find the title and the header, from the first rows of a table that are not empty."""
+    usual = Counter(map(filled, reversed(rows))).most_common(1)[0][0]
+    least = min(usual, 2)
+    for index, row in enumerate(rows[:TITLE_ROWS]):
+        if filled(row) >= max(least, usual - 1) and _is_header(row, rows[index + 1 :]):
+            below = rows[index + 1 :]
+            if not (below and filled(below[0]) > filled(row) and _is_header(below[0], below[1:])):
+                return Layout(index, has_header=True)
+        elif filled(row) >= usual and mean_words(row) * len(row) >= 2 * PROSE_WORDS:
+            break
+    wide = (index for index, row in enumerate(rows[:TITLE_ROWS]) if filled(row) >= least)
+    return Layout(next(wide, 0), has_header=False)
+
+
+def _is_header(row: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
+    """Whether a row is a header: some cell is unlike those below it, and none is plainly data."""
+    body = [other for other in body if other != row]
+    over_numbers = False  # A cell with words stands over a column that has none.
+    named = False  # A cell reads like the name of a column.
+    wordy = False  # A cell is long, or a sentence.
+    for index, cell in enumerate(cell.strip() for cell in row):
+        if not cell:
+            continue
+        below = column(body, index)
+        words = words_in(cell)
+        if not any(char.isalpha() for char in cell) or cell in below:
+            return False
+        words_below = mean_words(below)
+        is_sentence = is_punctuated(cell)
+        wordy |= len(cell) > 80 or (is_sentence and words > 2)
+        over_numbers |= bool(below) and words > 0 and words_below == 0
+        named |= not is_sentence and (
+            (words < PROSE_WORDS and (names_text(cell) or names_other(cell)))
+            or (filled(row) > 1 and words_below >= max(PROSE_WORDS, 3 * words) and words < 3)
+            or (cell.isidentifier() and cell.isascii() and words_below >= PROSE_WORDS)
+        )
+    # A survey's header asks whole questions, and stands over a column of times or numbers.
+    return (over_numbers and filled(row) > 1) if wordy else (over_numbers or named)
+
+
+def filled(cells: Sequence[str]) -> int:
+    """The number of cells that are not blank."""
+    return sum(bool(cell.strip()) for cell in cells)
+
+
+def column(rows: Sequence[Sequence[str]], index: int) -> list[str]:
+    """The cells of one column that are not blank."""
+    return [row[index].strip() for row in rows if index < len(row) and row[index].strip()]
+
+
+def usual_width(rows: Sequence[Sequence[str]]) -> int:
+    """The smallest number of cells that many rows have. Unquoted separators only add cells."""
+    widths = Counter(map(len, rows))
+    common = (width for width, count in widths.items() if width > 1 and count >= len(rows) / 5)
+    return min(common, default=widths.most_common(1)[0][0])
+
+
+# Telling prose from ids and labels
+
+
 def words_in(value: str) -> float:
     """Roughly how many words: 4 for "我爱北京天安" and for "I love my city", 0 for an address."""
-    value = value.strip()[:_LOOKED_AT]
+    value = value.strip()[:_JUDGED_CHARS]
     if _MACHINE.fullmatch(value):
         return 0
     return (
@@ -248,11 +254,11 @@ def mean_words(values: Sequence[str]) -> float:
 
 
 def is_punctuated(value: str) -> bool:
-    return bool(_SENTENCE_MARK.search(value[:_LOOKED_AT]))
+    return bool(_SENTENCE_MARK.search(value[:_JUDGED_CHARS]))
 
 
 def _last_word(name: str) -> str:
-    """The field "review_id" is an id, and "userReview" is a review."""
+    """The last word says what a field holds: "review_id" an id, and "userReview" a review."""
     parts = _NAME_PARTS.findall(name)
     return parts[-1].lower() if parts else ""
 
@@ -268,6 +274,6 @@ def names_other(name: str) -> bool:
 
 
 def names_user_turn(name: str, others: Iterable[str]) -> bool:
-    """A "user" beside an "assistant" holds what the user said, and not who they are."""
+    """Whether this is a "user" field beside an "assistant": it then holds what the user said."""
     answered = any(_ANSWERERS.fullmatch(_last_word(other)) for other in others)
     return answered and bool(_ASKERS.fullmatch(_last_word(name)))

@@ -1,4 +1,4 @@
-"""What reading found in each file, and everything that it left out."""
+"""The reading report: what was found in each file, and everything that was left out."""
 
 from __future__ import annotations
 
@@ -20,13 +20,13 @@ class Skipped:
 
 @dataclass
 class FileReport:
-    """Filled in while the file is read. `format` stays None for a file that was passed over."""
+    """What reading found in one file. `format` is None for a file that was passed over."""
 
     name: str
     encoding: str | None = None
     format: str | None = None
     language: str | None = None
-    """The language in its name, if languages are told apart. A record's own field overrides it."""
+    """The language that its name gives, if read by language. A record's own field overrides it."""
     fields: list[str] = field(default_factory=list)
     other_fields: list[str] = field(default_factory=list)
     documents: int = 0
@@ -35,9 +35,10 @@ class FileReport:
     skipped: list[Skipped] = field(default_factory=list)
     notes: list[Message] = field(default_factory=list)
     split: str | None = None
-    """The split of a dataset that its name puts it in."""
+    """The dataset split that its name puts it in, such as "train"."""
 
     def skip(self, line: int, reason: Message) -> None:
+        """Record that the record on this line was left out."""
         self.skipped_count += 1
         if len(self.skipped) < LISTED_SKIPS:
             # The first records are held back to choose the fields, so skips come out of order.
@@ -48,13 +49,14 @@ class FileReport:
             self.notes.append(message)
 
     def pass_over(self, reason: Message) -> None:
+        """Record that the whole file was left out."""
         self.format = None
         self.skipped = []
         self.skipped_count = 0
         self.note(reason)
 
     def followed_by(self, later: FileReport, lines: int) -> FileReport:
-        """This report joined with that of the file's next section, which starts after `lines`."""
+        """Join this report with that of the next file split, which starts after `lines` lines."""
         skipped = [replace(each, line=each.line + lines) for each in later.skipped]
         fields = list(dict.fromkeys(self.fields + later.fields))
         others = dict.fromkeys(self.other_fields + later.other_fields)
@@ -106,14 +108,14 @@ class ReadingReport:
     files: list[FileReport] = field(default_factory=list)
     cleaning: list[RuleReport] = field(default_factory=list)
     first_lines: list[tuple[str, str | None]] = field(default_factory=list)
-    """Each line before and after cleaning. A dropped line is None after it."""
+    """The first lines before and after cleaning. A dropped line becomes None."""
 
     def notes(self) -> list[tuple[str, Message]]:
         """Everything that was left out or changed, with the name of its file."""
         return [(file.name, note) for file in self.files for note in file.all_notes()]
 
     def splits(self) -> list[str]:
-        """Those of the files that were left out too."""
+        """The dataset splits of all files, including the files that were left out."""
         return list(dict.fromkeys(file.split for file in self.files if file.split))
 
     def add_cleaning(self, later: ReadingReport) -> None:

@@ -1,1 +1,1 @@
-"""A module for each format that a corpus file can have. `registry` lists them."""
+"""The readers of corpus files, a module for each family of formats. `contents` lists them."""

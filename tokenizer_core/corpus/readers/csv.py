@@ -1,4 +1,4 @@
-"""CSV and TSV: telling them from prose, and cutting them into rows."""
+"""CSV and TSV: splitting them into rows, and telling them from prose."""
 
 import csv
 import re
@@ -9,6 +9,7 @@ from itertools import islice
 from tokenizer_core.corpus import limits
 from tokenizer_core.corpus.charset import lines_of
 from tokenizer_core.corpus.contents import OpenFile, Records
+from tokenizer_core.corpus.files import COMPRESSED
 from tokenizer_core.corpus.records import (
     SAMPLE_ROWS,
     TITLE_ROWS,
@@ -27,8 +28,8 @@ from tokenizer_core.corpus.records import (
 _SEPARATORS = "\t,;|"
 _LONG_SEPARATOR = re.compile(r"[_!|#@$%^&+~:=*]{2,9}|<sep>|<SEP>")
 _NO_SEPARATOR = re.compile(r"([_!=*+&$~])\1*")
-"""Emphasis, rules and operators, as prose and code have them."""
-_TABLE_NAME = re.compile(r"\.[ct]sv(\.(gz|bz2|xz|zst))?$", re.IGNORECASE)
+"""Runs such as ** and == are emphasis, rules or operators, and never separators."""
+_TABLE_NAME = re.compile(rf"\.[ct]sv{COMPRESSED}$", re.IGNORECASE)
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_RECORD_CHARS))
 
@@ -36,7 +37,7 @@ csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_RECORD_CHARS))
 def read_csv(file: OpenFile) -> Records | None:
     first_lines = file.first_lines()
     expected = file.expects_records or bool(file.asked_format)
-    separator = find_separator(first_lines, file.source.name, expected)
+    separator = find_separator(first_lines, file.raw.name, expected)
     if not (separator or file.asked_format):
         return None
     separator = separator or ","
@@ -47,8 +48,8 @@ def read_csv(file: OpenFile) -> Records | None:
 
 
 def rows_of(lines: Iterable[str], separator: str, padded: bool = False) -> Iterator[Row]:
-    """A quote that is never properly closed is text, and swallows none of the rows after it."""
-    if len(separator) > 1:  # Such a separator is chosen so that nothing needs quotes.
+    """Split lines into rows. An unclosed quote is text, and does not swallow the rows after it."""
+    if len(separator) > 1:  # Writers choose a long separator so that no cell needs quotes.
         for number, line in enumerate(lines, 1):
             yield number, [cell.strip(" ") for cell in line.split(separator)]
         return
@@ -80,18 +81,32 @@ def rows_of(lines: Iterable[str], separator: str, padded: bool = False) -> Itera
             consumed.clear()
 
 
-def find_separator(lines: Sequence[str], name: str, expected: bool) -> str | None:
-    """The separator, if these first lines are a table.
+def _are_rows(lines: Sequence[str], separator: str, width: int) -> bool:
+    """Whether each line of what looked like one quoted TSV row is a whole row itself."""
+    return separator == "\t" and width > 1 and all(line.count("\t") == width - 1 for line in lines)
 
-    The file's name, or a table being `expected`, only settles a doubtful case. csv.Sniffer does not
-    serve here: it finds a separator in any prose with commas, and none under a title.
+
+def is_padded(lines: Sequence[str], separator: str) -> bool:
+    """Whether a space follows every separator, as in "id, text". Such spaces are stripped."""
+    rows = (cells for _, cells in rows_of(lines, separator) if filled(cells) > 1)
+    return all(row[1].startswith(" ") for row in islice(rows, SAMPLE_ROWS))
+
+
+# Finding the separator
+
+
+def find_separator(lines: Sequence[str], name: str, expected: bool) -> str | None:
+    """The separator, or None if these first lines are not a table.
+
+    In a doubtful case, a name such as a.csv or `expected` decides for a table. csv.Sniffer is not
+    used: it finds a separator in any prose with commas, and none under a title.
     """
     named = bool(_TABLE_NAME.search(name))
     if (mark := _long_separator(lines)) and _score(lines, mark, named or expected):
         return mark
     scores = {mark: _score(lines, mark, named or expected) for mark in _SEPARATORS}
     best = max(scores, key=scores.__getitem__)
-    if scores["\t"] >= 0.95 and scores[best] <= 2:  # With no header, commas are in the cells.
+    if scores["\t"] >= 0.95 and scores[best] <= 2:  # With no header, prefer tabs to commas.
         return "\t"
     if scores[best]:
         return best
@@ -110,28 +125,17 @@ def _long_separator(lines: Sequence[str]) -> str | None:
     return next((mark for mark, count in marks.most_common(1) if count > len(sample) / 2), None)
 
 
-def _are_rows(lines: Sequence[str], separator: str, width: int) -> bool:
-    """Whether each line of what looked like one quoted TSV row is a whole row itself."""
-    return separator == "\t" and width > 1 and all(line.count("\t") == width - 1 for line in lines)
-
-
-def is_padded(lines: Sequence[str], separator: str) -> bool:
-    """Whether a space follows every separator, as in "id, text": it is then no part of a cell."""
-    rows = (cells for _, cells in rows_of(lines, separator) if filled(cells) > 1)
-    return all(row[1].startswith(" ") for row in islice(rows, SAMPLE_ROWS))
-
-
 def _sample(lines: Sequence[str], separator: str) -> list[list[str]]:
     rows = rows_of(lines, separator, is_padded(lines, separator))
     return list(islice((cells for _, cells in rows if filled(cells)), SAMPLE_ROWS))
 
 
 def _score(lines: Sequence[str], separator: str, expected: bool) -> float:
-    """0 where the separator does not make a table; else higher for a more regular one."""
+    """Score how regular a table the separator makes. The score is 0 if it makes no table."""
     if not any(separator in line for line in lines):
         return 0
     rows = _sample(lines, separator)
-    # Most prose ends here, before the slow work of judging cells.
+    # Most prose is ruled out here, before the slow work of judging cells.
     least = (0.5 if expected else 0.9) * (len(rows) - TITLE_ROWS - 1)
     if not rows or sum(len(row) > 1 for row in rows) < least:
         return 0
@@ -164,7 +168,7 @@ def _score(lines: Sequence[str], separator: str, expected: bool) -> float:
     words = [mean_words(values) for values in columns if values]
     has_key = min(words) == 0 or any(map(_is_label_column, columns))
     if expected:
-        return regular if separator != "," or has_key or not (spaced or _reads_on(even)) else 0
+        return regular if separator != "," or has_key or not (spaced or _are_sentences(even)) else 0
     if len(even) < 3 or max(words) < 2:
         return 0
     return regular if separator not in (",", ";", "|") or (has_key and not spaced) else 0
@@ -180,7 +184,7 @@ def _is_label_column(values: Sequence[str]) -> bool:
     return len(set(values)) <= len(values) / 2 and 0 < mean_words(values) < 3
 
 
-def _reads_on(rows: Sequence[Sequence[str]]) -> bool:
+def _are_sentences(rows: Sequence[Sequence[str]]) -> bool:
     """Whether the commas stand inside sentences that end in the last cell."""
     inside = sum(is_punctuated(row[-1]) and row[0][-1:].isalpha() for row in rows)
     return inside > len(rows) / 2

@@ -1,7 +1,7 @@
-"""E-books in EPUB: the chapters in the order of the spine, without the table of contents.
+"""EPUB books: the chapters in the order of the spine, without the table of contents.
 
-A book says where its contents start, but not where they end, and chapters may follow in the same
-file. So the lines from there on are judged one by one, and a line in doubt is kept.
+A book marks where its table of contents starts but not where it ends, and chapters may follow in
+the same file. So each line from there on is judged by itself, and a doubtful line is kept.
 """
 
 import re
@@ -16,7 +16,7 @@ from tokenizer_core.corpus import limits
 from tokenizer_core.corpus.charset import NotTextError, decode
 from tokenizer_core.corpus.contents import OpenFile, RunningText, readable_as
 from tokenizer_core.corpus.readers.html import HEADINGS, Element, ShownText, as_html, tag_set
-from tokenizer_core.corpus.readers.xml import linked_member, parsed
+from tokenizer_core.corpus.readers.xml import linked_member, parse_member
 from tokenizer_core.corpus.records import is_punctuated, words_in
 
 _CONTAINER = "META-INF/container.xml"
@@ -35,23 +35,23 @@ _REGION_OF_TAG = dict.fromkeys(HEADINGS, "heading") | dict.fromkeys(
     ["dd", "dt", "li", "tr"], "list"
 )
 _MAX_ENTRY_LETTERS = 100
-"""Of the letters outside an entry's links."""
+"""An entry of the table of contents has at most this many letters outside its links."""
 _MAX_LABELS = 3
 
 
 def read_epub(file: OpenFile) -> RunningText | None:
-    return RunningText("epub", _text(file)) if _CONTAINER in file.source.zip_members else None
+    return RunningText("epub", _text(file)) if _CONTAINER in file.raw.zip_members else None
 
 
 def _text(file: OpenFile) -> Iterator[str]:
     report = file.report
-    members = file.source.zip_members
+    members = file.raw.zip_members
     with (
         readable_as("EPUB", report.name, NotTextError),
-        zipfile.ZipFile(file.source.stream) as book,
+        zipfile.ZipFile(file.raw.stream) as book,
     ):
         chapters = _chapters(book, report.name)
-        # Many a book that is not locked lists its fonts here.
+        # Many books without DRM list their obfuscated fonts here, so only chapters count.
         if _ENCRYPTION in members and _encrypted(book, report.name).intersection(chapters):
             raise NotTextError(
                 "{file} is locked by its seller (DRM), so its text cannot be read. Use a copy that "
@@ -67,9 +67,9 @@ def _text(file: OpenFile) -> Iterator[str]:
 
 
 def _chapters(book: zipfile.ZipFile, file: str) -> dict[str, set[str]]:
-    """The names of the spine's pages, each with the ids in it at which contents start."""
-    path = parsed(book, _CONTAINER, file).find(".//{*}rootfile").get("full-path")
-    package = parsed(book, path, file)
+    """Map the name of each page in the spine to the ids at which a table of contents starts."""
+    path = parse_member(book, _CONTAINER, file).find(".//{*}rootfile").get("full-path")
+    package = parse_member(book, path, file)
     items = {item.get("id"): item for item in package.iterfind(".//{*}item")}
     spine = (_page(entry.get("idref"), items) for entry in package.iterfind(".//{*}itemref"))
     chapters: dict[str, set[str]] = {linked_member(path, link): set() for link in spine if link}
@@ -84,7 +84,7 @@ def _chapters(book: zipfile.ZipFile, file: str) -> dict[str, set[str]]:
 
 
 def _page(item_id: str | None, items: dict[str | None, Any]) -> str | None:
-    """The link to an item's page. A picture in the spine names a page to show in its place."""
+    """The link to an item's page. For a picture in the spine, that is its fallback page."""
     for _ in range(_MAX_FALLBACKS):
         if item_id is None or (item := items.get(item_id)) is None:
             break
@@ -95,13 +95,13 @@ def _page(item_id: str | None, items: dict[str | None, Any]) -> str | None:
 
 
 def _encrypted(book: zipfile.ZipFile, file: str) -> set[str]:
-    entries = parsed(book, _ENCRYPTION, file).iterfind(".//{*}CipherReference")
+    entries = parse_member(book, _ENCRYPTION, file).iterfind(".//{*}CipherReference")
     return {unquote(entry.get("URI", "")) for entry in entries}
 
 
 @dataclass
 class _Line:
-    """The cells of a table's row count as one line."""
+    """A line that may belong to the table of contents. A row of a table counts as one line."""
 
     parts: list[str] = field(default_factory=list)
     size: int = 0
@@ -123,7 +123,10 @@ class _Line:
 
 
 class BookPage(ShownText):
-    """`anchors` has the ids at which contents start. "" stands for the top of the page."""
+    """The visible text of one page of a book, without its table of contents.
+
+    `anchors` has the ids at which a table of contents starts, with "" for the top of the page.
+    """
 
     unseen_tags = ShownText.unseen_tags - {"svg"} | tag_set("defs desc epub:case metadata nav")
     block_tags = ShownText.block_tags | {"foreignobject", "text"}
@@ -133,7 +136,7 @@ class BookPage(ShownText):
         self._anchors = anchors
         self._is_judging = "" in anchors
         self._is_in_list = self._is_judging
-        """Whether no running text has come since the last sign of contents."""
+        """True from a title or an entry of the table of contents until the next running text."""
         self._has_title = False
         self._has_entries = False
         self._targets: set[str] = set()
@@ -166,7 +169,7 @@ class BookPage(ShownText):
                 self._line.targets.add(target)
 
     def _wrap(self, element: Element, attributes: Mapping[str, str]) -> None:
-        """SVG wraps a paragraph by moving each printed line down."""
+        """Mark a line wrap in SVG, which wraps a paragraph by moving each printed line down."""
         baseline = attributes.get("y", self._baseline)
         if baseline != self._baseline or re.search("[1-9]", attributes.get("dy", "")):
             self.write("\r", element)
@@ -249,7 +252,7 @@ class BookPage(ShownText):
         self._labels.clear()
 
     def close(self) -> None:
-        """The contents end with the page, or at the first place that one of them leads to."""
+        """End the table of contents: at the end of the page, or at the target of an entry."""
         if self._has_title and not self._has_entries:
             self._drop_unlinked_entry()
         self._keep_labels()

@@ -1,4 +1,7 @@
-"""Web pages, through lxml: the text that a browser would show, without the menus around an article."""
+"""HTML and MHTML, through lxml: the text that a browser shows, without the menus around it.
+
+The readers of EPUB and DOCX also use `ShownText` for the HTML inside their files.
+"""
 
 import html
 import re
@@ -16,12 +19,36 @@ from tokenizer_core.corpus.cleaning import BLOCK_TAGS
 from tokenizer_core.corpus.contents import OpenFile, RunningText, readable_as
 from tokenizer_core.corpus.report import FileReport
 
-_OPENS_PAGE = re.compile(
-    r"(?>\s+|<\?xml[^>]*>|<!--.*?-->)*+"
-    r"(<!doctype\s+html|<(\w+:)?html[\s>]|<head>|<body[\s>]|<meta\s)",
-    re.IGNORECASE | re.DOTALL,
+
+def tag_set(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+HEADINGS = tag_set("h1 h2 h3 h4 h5 h6")
+_UNSEEN = tag_set(
+    """annotation annotation-xml datalist iframe noembed noframes noscript rp rt rtc script style
+    svg template title"""
 )
-_ANY_TAG = re.compile(r"<[A-Za-z][^<>]*>")
+_VOID = tag_set("embed keygen source track wbr")
+"""These have no end tag, which libxml2 does not know."""
+_SCOPE = tag_set("button caption noscript object svg table td template th")
+_LISTS = _SCOPE | {"dl", "menu", "ol", "ul"}
+_IMPLIED_ENDS = {
+    tag: (tag_set(ended), barriers)
+    for tags, ended, barriers in [
+        ("li", "li", _LISTS),
+        ("dd dt", "dd dt", _LISTS),
+        ("td th", "td th", tag_set("table template")),
+        ("tr", "tr", tag_set("table template")),
+        ("rp rt", "rb rp rt", tag_set("ruby")),
+        ("rb rtc", "rb rp rt rtc", tag_set("ruby")),
+    ]
+    for tag in tags.split()
+}
+"""For a start tag: the open elements that it ends, and the elements at which that search stops."""
+_ENDS_PARAGRAPH = BLOCK_TAGS - tag_set("body br caption legend option td textarea th tr")
+
+_REGIONS = HEADINGS | {"a", "article", "blockquote", "figure", "main", "section"}
 _TAG_OF_ROLE = {
     "banner": "header",
     "complementary": "aside",
@@ -38,10 +65,18 @@ _BOILERPLATE = {
     "footer": {"article", "blockquote", "figure"},
     "header": {"article", "blockquote", "figure", "main", "section"},
 }
-"""Each of these is boilerplate, unless it is inside one of the elements that it can belong to."""
+"""Each key is boilerplate, unless it is inside one of the elements that are listed for it."""
 _NOTE = re.compile("note|admonition|callout")
 
-_HEADERS = re.compile(r"([\w-]+:.*\n([ \t].*\n)*)*?content-type: *multipart/related", re.IGNORECASE)
+_OPENS_PAGE = re.compile(
+    r"(?>\s+|<\?xml[^>]*>|<!--.*?-->)*+"
+    r"(<!doctype\s+html|<(\w+:)?html[\s>]|<head>|<body[\s>]|<meta\s)",
+    re.IGNORECASE | re.DOTALL,
+)
+_ANY_TAG = re.compile(r"<[A-Za-z][^<>]*>")
+_MHTML_HEADERS = re.compile(
+    r"([\w-]+:.*\n([ \t].*\n)*)*?content-type: *multipart/related", re.IGNORECASE
+)
 _NAMESPACES = {
     "http://www.w3.org/1999/xhtml",
     "http://www.w3.org/2000/svg",
@@ -54,19 +89,11 @@ _ENTITY_DECLARATION = re.compile(r"""<!ENTITY\s++([\w.-]{1,30})\s++(["'])([^<]{0
 _ENTITY = re.compile(r"&([\w.-]{1,30});")
 _UNFINISHED = re.compile(r"(?:<[!\[CDAT]*|\]\]?|&[\w.-]*)\Z")
 
-# Until a line is whole, a gap in the source stands as \f, or as \r if it holds a line end.
+# Until a line is complete, a run of whitespace is written as \f, or as \r if it holds a line end.
 _GAP = re.compile(r"[ \t\n\r\f]+")
 _GAPS = re.compile(r"[\f\r]+")
 _WIDE = "[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]"
 _WRAP_IN_CHINESE = re.compile(rf"(?<={_WIDE})\r+(?={_WIDE})")
-
-
-def tag_set(names: str) -> frozenset[str]:
-    return frozenset(names.split())
-
-
-HEADINGS = tag_set("h1 h2 h3 h4 h5 h6")
-_REGIONS = HEADINGS | {"a", "article", "blockquote", "figure", "main", "section"}
 
 
 def read_html(file: OpenFile) -> RunningText | None:
@@ -75,23 +102,56 @@ def read_html(file: OpenFile) -> RunningText | None:
         return None
     is_xhtml = file.is_named("xhtml", "xml") or file.head.lstrip().startswith("<?xml")
     page = as_html(file.text()) if is_xhtml else file.text()
-    return RunningText("html", text_of(page, file.report.name))
+    return RunningText("html", WebPage(file.report.name).read(page))
 
 
-def text_of(page: Iterable[str], file: str) -> Iterator[str]:
-    """Both the page and its text come in blocks."""
-    return _WebPage(file).read(page)
+def read_mhtml(file: OpenFile) -> RunningText | None:
+    if file.asked_format or not is_mhtml(file.head):
+        return None
+    return RunningText("mhtml", _mhtml_text(file))
 
 
-_UNSEEN = tag_set(
-    """annotation annotation-xml datalist iframe noembed noframes noscript rp rt rtc script style
-    svg template title"""
-)
+def is_mhtml(head: str) -> bool:
+    return bool(_MHTML_HEADERS.match(head[:5000]))
+
+
+def _mhtml_text(file: OpenFile) -> Iterator[str]:
+    for page in mhtml_pages(file.whole_text().encode(), file.report, is_recoded=True):
+        yield from WebPage(file.report.name).read(page)
+
+
+def mhtml_pages(
+    archive: bytes, report: FileReport, is_recoded: bool = False
+) -> Iterator[Iterator[str]]:
+    """Yield the markup of each page in an MHTML archive.
+
+    If the archive `is_recoded` to UTF-8, its unescaped parts are UTF-8 whatever they declare.
+    """
+    import email
+
+    for part in email.message_from_bytes(archive.lstrip().removeprefix(b"\xef\xbb\xbf")).walk():
+        if part.get_content_type() != "text/html":
+            continue
+        is_utf8 = is_recoded and not str(part.get_payload()).isascii()
+        encoding = "utf-8" if is_utf8 else _declared_encoding(part.get_content_charset())
+        if isinstance(page := part.get_payload(decode=True), bytes):
+            yield decode(BytesIO(page), report, encoding)
+
+
+def _declared_encoding(charset: str | None) -> str | None:
+    """Ignore ASCII and Latin-1, which programs declare when they do not know the encoding."""
+    with suppress(InputError):
+        if charset and codec_name(charset) not in ("ascii", "iso8859-1"):
+            return charset
+    return None
+
+
+# The text that a browser shows
 
 
 @dataclass(slots=True)
 class Element:
-    """An open element. Its last three fields start as its parent's."""
+    """An open element. It inherits `unseen`, `keeps_spaces` and `regions` from its parent."""
 
     tag: str
     depth: int
@@ -102,10 +162,10 @@ class Element:
 
 
 class ShownText:
-    """The parser calls `start`, `end`, `data` and `close`, and builds no tree.
+    """A parser target that collects the visible text of a page, without building a tree.
 
-    libxml2 ends elements by the rules of HTML 4. A hidden element with no end tag would hide too
-    much, so the elements that a browser would have open are tracked here as well.
+    libxml2 ends elements by the rules of HTML 4, so a hidden element with no end tag would hide too
+    much. This class therefore tracks which elements a browser would have open.
     """
 
     unseen_tags = _UNSEEN
@@ -120,7 +180,7 @@ class ShownText:
         self._prefixes: set[str] = set()
 
     def read(self, page: Iterable[str]) -> Iterator[str]:
-        """Both the page and its text come in blocks."""
+        """Turn blocks of markup into blocks of text, with a line for each block element."""
         return tidy_lines(self._parsed(page), self._file)
 
     def _parsed(self, page: Iterable[str]) -> Iterator[str]:
@@ -178,10 +238,10 @@ class ShownText:
             self.write(text if element.keeps_spaces else with_gaps(text), element)
 
     def close(self) -> None:
-        """The page has ended."""
+        """The parser calls this at the end of the page."""
 
     def enter(self, element: Element, attributes: Mapping[str, str]) -> None:
-        """A subclass looks at each shown element here."""
+        """A subclass overrides this to inspect each visible element as it starts."""
 
     def write(self, text: str, element: Element) -> None:
         self._parts.append(text)
@@ -194,7 +254,7 @@ class ShownText:
             self.end_line(element)
 
     def _without_prefix(self, tag: str, attributes: Mapping[str, str]) -> str:
-        """<h:p> is a paragraph if h stands for XHTML. Word's <o:p> is none."""
+        """Treat <h:p> as <p> if h is the XHTML namespace. Word's <o:p> keeps its prefix."""
         declared = (name for name, value in attributes.items() if value in _NAMESPACES)
         self._prefixes.update(name.removeprefix("xmlns:") for name in declared)
         prefix, _, name = tag.rpartition(":")
@@ -216,10 +276,10 @@ class ShownText:
             self._depths[self._open.pop().tag].pop()
 
 
-class _WebPage(ShownText):
-    """Boilerplate is left out if the page has a main or an article with text in it.
+class WebPage(ShownText):
+    """The visible text of a page, without boilerplate if it has text in a <main> or an <article>.
 
-    Menus come first, so the text from the first one on is held back until that is known.
+    Menus come before the article, so text is buffered from the first menu until that is known.
     """
 
     def __init__(self, file: str) -> None:
@@ -234,7 +294,7 @@ class _WebPage(ShownText):
             tag = _TAG_OF_ROLE.get(attributes["role"].strip().lower(), tag)
         regions = element.regions
         if tag == "main" or (tag == "article" and regions.isdisjoint(("aside", "footer"))):
-            # A menu that was never closed must not take the article with it.
+            # An article inside a menu that was never closed is not boilerplate.
             element.regions = regions.difference(_BOILERPLATE, ["boilerplate"]) | {tag}
         elif tag in _REGIONS:
             element.regions = regions | {tag}
@@ -259,7 +319,10 @@ class _WebPage(ShownText):
             self._parts.append(text)
 
     def _start_article(self, has_heading: bool) -> None:
-        """An article with no heading has it in the page's header. A site's name there is a link."""
+        """Drop the buffered boilerplate, but keep the header's <h1> if the article has no heading.
+
+        An <h1> that is a link is taken for the name of the site, and is dropped too.
+        """
         self._has_article = True
         for text, regions in self._held:
             is_heading = not has_heading and {"header", "h1"} <= regions and "a" not in regions
@@ -272,72 +335,8 @@ class _WebPage(ShownText):
             self._held.clear()
 
 
-def read_mhtml(file: OpenFile) -> RunningText | None:
-    if file.asked_format or not opens_archive(file.head):
-        return None
-    return RunningText("mhtml", _text(file))
-
-
-def opens_archive(head: str) -> bool:
-    return bool(_HEADERS.match(head[:5000]))
-
-
-def _text(file: OpenFile) -> Iterator[str]:
-    for page in pages(file.whole_text().encode(), file.report, is_recoded=True):
-        yield from text_of(page, file.report.name)
-
-
-def pages(archive: bytes, report: FileReport, is_recoded: bool = False) -> Iterator[Iterator[str]]:
-    """The markup of each page. In a recoded archive, unescaped text is UTF-8 whatever it says."""
-    import email
-
-    for part in email.message_from_bytes(archive.lstrip().removeprefix(b"\xef\xbb\xbf")).walk():
-        if part.get_content_type() != "text/html":
-            continue
-        is_utf8 = is_recoded and not str(part.get_payload()).isascii()
-        encoding = "utf-8" if is_utf8 else _encoding(part.get_content_charset())
-        if isinstance(page := part.get_payload(decode=True), bytes):
-            yield decode(BytesIO(page), report, encoding)
-
-
-def _encoding(charset: str | None) -> str | None:
-    """ASCII and Latin-1 are what a writer says when it does not know."""
-    with suppress(InputError):
-        if charset and codec_name(charset) not in ("ascii", "iso8859-1"):
-            return charset
-    return None
-
-
-_VOID = tag_set("embed keygen source track wbr")
-"""These have no end tag, which libxml2 does not know."""
-_SCOPE = tag_set("button caption noscript object svg table td template th")
-_LISTS = _SCOPE | {"dl", "menu", "ol", "ul"}
-_IMPLIED_ENDS = {
-    tag: (tag_set(ended), barriers)
-    for tags, ended, barriers in [
-        ("li", "li", _LISTS),
-        ("dd dt", "dd dt", _LISTS),
-        ("td th", "td th", tag_set("table template")),
-        ("tr", "tr", tag_set("table template")),
-        ("rp rt", "rb rp rt", tag_set("ruby")),
-        ("rb rtc", "rb rp rt rtc", tag_set("ruby")),
-    ]
-    for tag in tags.split()
-}
-"""For a start tag, the elements that it ends in the HTML standard, and those that shield them."""
-_ENDS_PARAGRAPH = BLOCK_TAGS - tag_set("body br caption legend option td textarea th tr")
-
-
-def nested_too_deep(file: str, limit: int) -> InputError:
-    return InputError(
-        "{file} has tags nested more than {limit:,} deep. Save its text as a .txt file.",
-        file=file,
-        limit=limit,
-    )
-
-
 def _is_hidden(tag: str, attributes: Mapping[str, str]) -> bool:
-    """Text that a script or a search reveals is kept: a hidden body, and visibility:hidden."""
+    """Whether an element is hidden. Text that a script or a search reveals counts as shown."""
     if tag in ("html", "body"):
         return False
     style = attributes.get("style", "").lower()
@@ -349,8 +348,16 @@ def _is_hidden(tag: str, attributes: Mapping[str, str]) -> bool:
     return tag == "dialog" and "open" not in attributes
 
 
+def nested_too_deep(file: str, limit: int) -> InputError:
+    return InputError(
+        "{file} has tags nested more than {limit:,} deep. Save its text as a .txt file.",
+        file=file,
+        limit=limit,
+    )
+
+
 def with_gaps(text: str) -> str:
-    """The text with its white space marked for `tidy_lines`."""
+    """Replace each run of whitespace with a mark that `tidy_lines` resolves."""
     return _GAP.sub(_gap, text)
 
 
@@ -359,16 +366,19 @@ def _gap(spaces: re.Match[str]) -> str:
 
 
 def tidy_lines(blocks: Iterable[str], file: str) -> Iterator[str]:
-    """A run of gaps becomes a space, except where a line of Chinese was wrapped in the source."""
+    """Turn the marks of `with_gaps` into spaces, except where the source wrapped Chinese text."""
     for block in whole_lines(blocks, file):
         lines = (line.strip("\f\r") for line in _WRAP_IN_CHINESE.sub("", block).split("\n"))
         yield "".join(_GAPS.sub(" ", line) + "\n" for line in lines if line.strip())
 
 
-def as_html(xhtml: Iterable[str]) -> Iterator[str]:
-    """XHTML with its CDATA sections and its own entities written out.
+# XHTML
 
-    An XML parser would do this, but would refuse the many books that are not well-formed.
+
+def as_html(xhtml: Iterable[str]) -> Iterator[str]:
+    """Expand the CDATA sections and custom entities of XHTML, so that an HTML parser can read it.
+
+    An XML parser would do this, but it would refuse the many books that are not well-formed.
     """
     blocks = iter(xhtml)
     head = next(blocks, "")
@@ -393,7 +403,7 @@ def as_html(xhtml: Iterable[str]) -> Iterator[str]:
 
 
 def _with_whole_marks(blocks: Iterable[str]) -> Iterator[str]:
-    """No block ends inside an entity or one of the marks around CDATA."""
+    """Move the ends of blocks, so that none falls inside an entity or a CDATA delimiter."""
     rest = ""
     for block in blocks:
         text = rest + block

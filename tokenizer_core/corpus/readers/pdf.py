@@ -1,4 +1,7 @@
-"""The text layer of a PDF, through pypdfium2, as paragraphs without running heads or noise."""
+"""The text layer of a PDF, through pypdfium2, without noise, running heads or page numbers.
+
+`pdf_lines` turns the glyphs of a page into printed lines, and `pdf_paragraphs` joins those lines.
+"""
 
 import re
 import threading
@@ -29,7 +32,7 @@ from tokenizer_core.corpus.readers.pdf_paragraphs import LineEnds, paragraphs
 _PDFIUM = threading.Lock()
 """PDFium may be called by only one thread at a time, even for different files."""
 
-_SAMPLE = 400
+_SAMPLE_CHARS = 400
 _PROBES = 12
 _LINE = re.compile(r"[^\r\n]{4,}")
 _NO_CHARACTER = re.compile("[\x01-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd\udb80-\udbff]")
@@ -50,7 +53,7 @@ _PAGE_NUMBER = re.compile(
 
 
 def read_pdf(file: OpenFile) -> RunningText | None:
-    if not file.source.signature.lstrip(b"\xef\xbb\xbf \r\n").startswith(b"%PDF-"):
+    if not file.raw.signature.lstrip(b"\xef\xbb\xbf \r\n").startswith(b"%PDF-"):
         return None
     return RunningText("pdf", _text(file))
 
@@ -66,8 +69,8 @@ def _text(file: OpenFile) -> Iterator[str]:
     name = file.report.name
     counts = _PageCounts()
     line_ends = LineEnds()
-    heads = RunningHeads()
-    with seekable(file.source.stream) as stream, readable_as("PDF", name, NotTextError):
+    heads = _RunningHeads()
+    with seekable(file.raw.stream) as stream, readable_as("PDF", name, NotTextError):
         with _PDFIUM:
             document = _opened(stream, name)
         try:
@@ -128,7 +131,7 @@ def _pages(document: Any, counts: _PageCounts) -> Iterator[Page]:
     for number in range(length):
         with _PDFIUM, closing(document[number]) as source, closing(source.get_textpage()) as layer:
             glyphs = Glyphs(layer)
-            is_noisy = erase_noise(glyphs)
+            is_noisy = _erase_noise(glyphs)
             erase_overstrikes(glyphs)
             erase_letter_spacing(glyphs)
             page = printed_page(glyphs, number, source.get_bbox())
@@ -140,11 +143,14 @@ def _pages(document: Any, counts: _PageCounts) -> Iterator[Page]:
             counts.blank += 1
 
 
-def erase_noise(glyphs: Glyphs) -> bool:
-    """Erases the lines that are noise, or the whole page if most of it is. Says if any was."""
+# Noise from fonts that do not map their glyphs to Unicode
+
+
+def _erase_noise(glyphs: Glyphs) -> bool:
+    """Erase the lines that are noise, or the whole page if most are. Return whether any was."""
     text = glyphs.text
-    start = max(0, (len(text) - _SAMPLE) // 2)
-    sample = "".join(text[start : start + _SAMPLE].split())
+    start = max(0, (len(text) - _SAMPLE_CHARS) // 2)
+    sample = "".join(text[start : start + _SAMPLE_CHARS].split())
     if _is_garbled(sample):
         glyphs.text = ""
         return True
@@ -164,7 +170,7 @@ def erase_noise(glyphs: Glyphs) -> bool:
 
 
 def _is_garbled(sample: str) -> bool:
-    """For fonts that do name their characters, but wrongly."""
+    """Whether text comes from a font that maps its glyphs to the wrong characters."""
     if len(sample) < 8:
         return False
     unreal = _NO_CHARACTER.findall(sample)
@@ -182,7 +188,7 @@ def _is_garbled(sample: str) -> bool:
 
 
 def _is_language(sample: str) -> bool:
-    """A font that names no characters is harmless if its codes are the characters' own."""
+    """Whether text looks like a language. It does if an unmapped font uses Unicode as its codes."""
     letters = "".join(filter(str.isalpha, sample))
     if not letters or len(_NO_CHARACTER.findall(sample)) > 0.03 * len(sample):
         return False
@@ -201,6 +207,9 @@ def _is_language(sample: str) -> bool:
     return script != "LATIN" and count > 0.8 * len(letters)
 
 
+# Running heads and page numbers
+
+
 @dataclass(frozen=True)
 class _Row:
     """The lines on one baseline in a margin."""
@@ -208,7 +217,8 @@ class _Row:
     lines: list[Line]
     page: int
     height: float
-    """From the nearer edge of the paper: positive at the bottom, and negative at the top."""
+    """The distance from the paper's nearer edge: positive at the bottom, and negative at the
+    top."""
     text: str
     wording: str
     """The text without its numbers."""
@@ -219,14 +229,16 @@ class _Row:
         return abs(self.height - other.height) < size / 2 and abs(size - other.lines[0].size) < 1
 
 
-class RunningHeads:
+class _RunningHeads:
+    """Removes page numbers, and lines that recur in the top or bottom margin of nearby pages."""
+
     def __init__(self) -> None:
         self.dropped = 0
         self.example = ""
         self._recent: deque[_Row] = deque(maxlen=4 * _NEARBY)
 
     def removed_from(self, pages: Iterable[Page]) -> Iterator[Page]:
-        """Reads a few pages ahead, and keeps none for longer."""
+        """Yield the pages without their heads. Only a few pages are held at a time."""
         waiting: deque[tuple[Page, list[_Row]]] = deque()
         nearby: deque[list[_Row]] = deque(maxlen=2 * _NEARBY + 1)
         for page in pages:
@@ -244,7 +256,7 @@ class RunningHeads:
         recurring = [row for row in rows if _recurs(row, others)]
         heads = {id(line): line for row in known + recurring for line in row.lines}
         if len(heads) == len(page.lines):
-            # What recurs as all the text of its page, as on a ticket, is that page's text.
+            # If all the text of a page recurs, as on a ticket, it is content and is kept.
             recurring = []
             heads = {id(line): line for row in known for line in row.lines}
         self._recent += recurring
@@ -254,16 +266,17 @@ class RunningHeads:
         return replace(page, lines=[line for line in page.lines if id(line) not in heads])
 
     def _is_in_place(self, row: _Row) -> bool:
-        """The head of a section that is one page long stands where the others did."""
+        """Whether a row is where recent heads were. A one-page chapter's head does not recur."""
         if row.lines[-1].ends_sentence():
             return False
         return sum(map(row.is_level_with, self._recent)) >= 3
 
 
 def _recurs(row: _Row, others: list[_Row]) -> bool:
+    """Whether a nearby page has this row at the same height, apart from its page number."""
     is_sentence = row.lines[-1].ends_sentence()
     if is_sentence and row.text[0].isdigit() and not row.text.startswith(("19", "20")):
-        return False  # A footnote, such as "1 Ibid."
+        return False  # This is a footnote, such as "1 Ibid."
     numbered_alike = 0
     for other in filter(row.is_level_with, others):
         if other.text == row.text:
@@ -310,7 +323,7 @@ def _margin_rows(page: Page) -> list[_Row]:
 
 
 def _set_apart(lines: list[Line], size: float, leading: float, longest: int) -> list[list[Line]]:
-    """The first rows that a gap parts from the text, whose `size` and `leading` are given."""
+    """The first rows that a gap separates from the body text of this `size` and `leading`."""
     apart: list[list[Line]] = []
     rows: list[list[Line]] = []
     row: list[Line] = []
@@ -326,7 +339,7 @@ def _set_apart(lines: list[Line], size: float, leading: float, longest: int) -> 
             break
         is_number = _PAGE_NUMBER.fullmatch(line.text)
         if line.size > 1.15 * size and not is_number:
-            break  # A heading.
+            break  # This is a heading.
         # The last line of a paragraph, or the first, stands a little apart as well.
         is_like_text = line.size > 0.95 * size and not is_number
         if is_like_text and apart:

@@ -1,4 +1,7 @@
-"""A PDF page's glyphs to printed lines, with overstruck bold and letter spacing undone."""
+"""Turning the glyphs of a PDF page into printed lines, without overstrikes or letter spacing.
+
+An overstrike is a glyph that is printed twice with a small offset, to look bold.
+"""
 
 import ctypes
 import math
@@ -18,6 +21,27 @@ SOUTHEAST_ASIAN = "\u0e00-\u109f\u1780-\u17ff"
 """Thai, Lao, Tibetan, Myanmar and Khmer, which have no spaces between words either."""
 HAS_CJK = re.compile(f"[{CJK}]")
 
+_ERASED = "\0"
+"""This replaces an erased character, so that the other characters keep their indexes."""
+_ASTRAL = re.compile("[\U00010000-\U0010ffff]")
+_USUAL_SIZE = 10.0
+
+_STRIKE = 0.12
+"""How far apart two strikes of a glyph may be, in ems. The narrowest letters are wider."""
+_MOST_WORDS = 200
+_SPACED_DOUBLE = re.compile(f" (?<=([{CJK}]) )\\1")
+_BEFORE_CJK = re.compile(f" (?=[{CJK}]{{2}})")
+_SINGLES = re.compile(r" \S (?<=\S \S )(?<!\S\S \S )\S(?: \S)*(?!\S)")
+"""Three or more characters that each stand alone, from the space after the first."""
+_CJK_SPACE = re.compile(f" (?:(?<=[{CJK}] )(?=[{CJK}“”‘’…—])|(?<=[“”‘’…—] )(?=[{CJK}]))")
+_CLUSTER_SPACE = re.compile(f" (?<=[{SOUTHEAST_ASIAN}] )(?=[{SOUTHEAST_ASIAN}])")
+_SPACED_WORD = re.compile("(?:[A-Za-z] ){5}")
+
+_PRINTED = re.compile("[^\\s\0\ufffe](?:[^\r\n\ufffe]*[^\\s\0\ufffe])?\ufffe?")
+"""PDFium puts U+FFFE in place of a hyphen that ends a line, and no line end after it."""
+_UNSEEN = re.compile("[\0-\x08\x0b-\x1f\ufffe]+")
+_SENTENCE_END = re.compile("[.!?:。！？：…।॥።។؟۔།][\"'”’»)\\]）」』】》]*$")
+
 _SUPPLEMENT = (
     "\u2e80厂乛乚乙亻冂𠘨刀刂卜㔾小小兀尣尢𡯂巳幺彑彐忄心扌攵\u2e9a旡日"
     "月歺母民氵氺灬爫爫丬牛犭王𤴔目示礻𥫗糹纟罓罒㓁冗𦉫羊𦍌𦍋耂"
@@ -34,46 +58,12 @@ _DOOR = "\u2f3e"
 _KANA = re.compile("[\u3041-\u30fa]")
 _SIMPLIFIED = re.compile("[这们为个来说时对开关发现过还进动务应统设录账门东长页见车马]")
 
-ERASED = "\0"
-"""Stands in for a character that was taken out, so that the others keep their indexes."""
-_ASTRAL = re.compile("[\U00010000-\U0010ffff]")
-_USUAL_SIZE = 10.0
-
-
-_STRIKE = 0.12
-"""How far apart two strikes of a glyph may be, in ems. The narrowest letters are wider."""
-_MOST_WORDS = 200
-_SPACED_DOUBLE = re.compile(f" (?<=([{CJK}]) )\\1")
-_BEFORE_CJK = re.compile(f" (?=[{CJK}]{{2}})")
-_SINGLES = re.compile(r" \S (?<=\S \S )(?<!\S\S \S )\S(?: \S)*(?!\S)")
-"""Three or more characters that each stand alone, from the space after the first."""
-_CJK_SPACE = re.compile(f" (?:(?<=[{CJK}] )(?=[{CJK}“”‘’…—])|(?<=[“”‘’…—] )(?=[{CJK}]))")
-_CLUSTER_SPACE = re.compile(f" (?<=[{SOUTHEAST_ASIAN}] )(?=[{SOUTHEAST_ASIAN}])")
-_SPACED_WORD = re.compile("(?:[A-Za-z] ){5}")
-
-
-_PRINTED = re.compile("[^\\s\0\ufffe](?:[^\r\n\ufffe]*[^\\s\0\ufffe])?\ufffe?")
-"""PDFium puts U+FFFE in place of a hyphen that ends a line, and no line end after it."""
-_UNSEEN = re.compile("[\0-\x08\x0b-\x1f\ufffe]+")
-_SENTENCE_END = re.compile("[.!?:。！？：…।॥።។؟۔།][\"'”’»)\\]）」』】》]*$")
-
-
-def ordinary(text: str) -> str:
-    """Radicals become the characters that share their glyphs, and ligatures their letters."""
-    if _DOOR in text:
-        # This radical is a different character in each of the three standards.
-        door = "戸" if _KANA.search(text) else "户" if _SIMPLIFIED.search(text) else "戶"
-        text = text.replace(_DOOR, door)
-    return _STAND_IN.sub(lambda match: _ORDINARY[match[0]], text)
-
-
-def nominal_width(text: str) -> float:
-    """In ems, roughly: an ASCII character takes half of one, and a Han character a whole one."""
-    return (len(text) + len(text.encode())) / 4
-
 
 class Glyphs:
-    """A call to PDFium costs as much as reading a character does, so callers ask about few."""
+    """The text of a page and the geometry of its glyphs.
+
+    Each method is a slow call to PDFium, so callers ask about as few glyphs as they can.
+    """
 
     def __init__(self, layer: Any) -> None:
         from pypdfium2 import raw
@@ -90,6 +80,7 @@ class Glyphs:
         self._to_box = ctypes.byref(self._box)
         self._to_matrix = ctypes.byref(self._matrix)
         text = layer.get_text_range(errors="surrogatepass")
+        """The page's text in UTF-16 code units, so that its indexes are those of PDFium."""
         count = layer.count_chars()
         self.text: str = text if len(text) == count else _ASTRAL.sub(_surrogates, text)
         """In UTF-16 code units, as PDFium counts."""
@@ -101,7 +92,7 @@ class Glyphs:
         if indexes := list(indexes):
             characters = list(self.text)
             for index in indexes:
-                characters[index] = ERASED
+                characters[index] = _ERASED
             self.text = "".join(characters)
 
     def origin(self, index: int) -> tuple[float, float]:
@@ -109,12 +100,13 @@ class Glyphs:
         return self._x.value, self._y.value
 
     def box(self, index: int) -> Any:
-        """Has `left`, `right`, `top` and `bottom`, which the next call overwrites."""
+        """A box with `left`, `right`, `top` and `bottom`. The next call overwrites it."""
         self._raw.FPDFText_GetLooseCharBox(self._page, self._index(index), self._to_box)
         return self._box
 
     def size(self, index: int) -> float:
-        """The font size as it is printed. TeX's bitmap fonts state none that makes sense."""
+        """The printed font size, or a usual one for TeX's bitmap fonts, which state a wrong
+        size."""
         index = self._index(index)
         matrix = self._matrix
         self._raw.FPDFText_GetMatrix(self._page, index, self._to_matrix)
@@ -123,7 +115,7 @@ class Glyphs:
         return size if size > 1.5 else _USUAL_SIZE
 
     def count_runs(self) -> int:
-        """How many stretches of the text are drawn by one text object each."""
+        """The number of runs of text, each of which is drawn by one text object."""
         return int(self._raw.FPDFText_CountRects(self._page, 0, -1))
 
     def is_generated(self, index: int) -> bool:
@@ -143,13 +135,16 @@ def _surrogates(match: re.Match[str]) -> str:
     return chr(0xD800 + high) + chr(0xDC00 + low)
 
 
+# Overstruck bold
+
+
 def erase_overstrikes(glyphs: Glyphs) -> None:
-    """PDFium drops a second strike only where it repeats a whole text object, and soon."""
+    """Erase second strikes. PDFium itself does so only for a text object that is soon repeated."""
     text = glyphs.text
     copies: list[int] = []
     end = 0
     repeats = list(_repeats(text))
-    # A phrase is struck again by a text object of its own, so some line must have two.
+    # A repeated phrase is a text object of its own, so there must be more objects than lines.
     if glyphs.count_runs() > text.count("\n") + text.count("\ufffe") + 1:
         repeats += _phrase_repeats(text)
     for first, second in sorted(repeats):
@@ -178,6 +173,16 @@ def _repeats(text: str) -> Iterator[tuple[int, int]]:
                 yield before, after
 
 
+def _doubles(text: str) -> Iterator[int]:
+    """Yield each index at which a letter or digit is doubled. A regex would take far longer."""
+    low_bytes = text.encode("utf-32-le", "surrogatepass")[::4]
+    number = int.from_bytes(low_bytes, "little")
+    differences = (number ^ number >> 8).to_bytes(len(low_bytes), "little")
+    for index in map(re.Match.start, re.finditer(b"\0", differences[:-1])):
+        if text[index] == text[index + 1] > "/":
+            yield index
+
+
 def _phrase_repeats(text: str) -> Iterator[tuple[int, int]]:
     """Pairs of indexes at which a line repeats its own start, or the words just before."""
     start = 0
@@ -194,16 +199,6 @@ def _phrase_repeats(text: str) -> Iterator[tuple[int, int]]:
         start += len(line) + 1
 
 
-def _doubles(text: str) -> Iterator[int]:
-    """Where a letter or digit is followed by itself. A backreference takes far longer."""
-    low_bytes = text.encode("utf-32-le", "surrogatepass")[::4]
-    number = int.from_bytes(low_bytes, "little")
-    differences = (number ^ number >> 8).to_bytes(len(low_bytes), "little")
-    for index in map(re.Match.start, re.finditer(b"\0", differences[:-1])):
-        if text[index] == text[index + 1] > "/":
-            yield index
-
-
 def _repeated_phrases(words: list[str]) -> Iterator[tuple[int, int]]:
     seen: dict[str, int] = {}
     for second, word in enumerate(words):
@@ -215,7 +210,7 @@ def _repeated_phrases(words: list[str]) -> Iterator[tuple[int, int]]:
 
 
 def _second_strikes(glyphs: Glyphs, start: int, end: int) -> Iterator[int]:
-    """The characters of a line that are printed on their like, with the spaces before them."""
+    """Yield the indexes of glyphs printed over the same glyph, and of the spaces before them."""
     text = glyphs.text
     line = text[start:end].rstrip()
     reach = _STRIKE * glyphs.size(start)
@@ -252,8 +247,11 @@ def _around(character: str, x: float, y: float) -> list[tuple[str, int, int]]:
     return [(character, column + i, row + j) for i in (0, 1) for j in (0, 1)]
 
 
+# Letter spacing
+
+
 def erase_letter_spacing(glyphs: Glyphs) -> None:
-    """Spaces between words, and the wide gaps of a table's row, stay."""
+    """Erase the spaces inside s p a c e d words. Those between words or a table's cells stay."""
     glyphs.erase(
         space
         for run in _SINGLES.finditer(glyphs.text)
@@ -275,6 +273,7 @@ def erase_letter_spacing(glyphs: Glyphs) -> None:
 
 
 def _letter_spaces(glyphs: Glyphs, start: int, end: int) -> list[int]:
+    """The indexes of the spaces in a run of single characters that are only letter spacing."""
     text = glyphs.text
     run = text[start:end]
     spaces = range(start + 1, end, 2)
@@ -305,9 +304,12 @@ def _gap(glyphs: Glyphs, space: int) -> float:
     return abs(glyphs.box(space - 1).right - glyphs.origin(space + 1)[0])
 
 
+# Printed lines
+
+
 @dataclass(slots=True)
 class Line:
-    """In points, on a page that is turned so that lines run rightwards and follow downwards."""
+    """A printed line, measured in points on a page rotated so that its text runs rightwards."""
 
     text: str
     left: float
@@ -323,7 +325,7 @@ class Line:
 class Page:
     number: int
     lines: list[Line]
-    """In the order in which the file draws them."""
+    """The lines are in the order in which the file draws them."""
     left: float
     bottom: float
     right: float
@@ -331,22 +333,22 @@ class Page:
 
 
 def printed_page(glyphs: Glyphs, number: int, bounds: tuple[float, float, float, float]) -> Page:
-    """`bounds` are the left, bottom, right and top of the paper."""
+    """Lay out the lines of a page. `bounds` are the left, bottom, right and top of the paper."""
     pieces = list(_PRINTED.finditer(glyphs.text))
     if not pieces:
         return Page(number, [], *bounds)
-    turn = _turn(glyphs, max(pieces, key=lambda piece: piece.end() - piece.start()))
-    lines = _rows(_placed(glyphs, pieces, turn))
-    left, bottom = turn.point(*bounds[:2])
-    right, top = turn.point(*bounds[2:])
+    rotation = _rotation(glyphs, max(pieces, key=lambda piece: piece.end() - piece.start()))
+    lines = _merged(_positioned(glyphs, pieces, rotation))
+    left, bottom = rotation.point(*bounds[:2])
+    right, top = rotation.point(*bounds[2:])
     return Page(
         number, lines, min(left, right), min(bottom, top), max(left, right), max(bottom, top)
     )
 
 
 @dataclass(frozen=True)
-class _Turn:
-    """Vertical, rotated and right-to-left pages are laid out as ordinary ones once turned."""
+class _Rotation:
+    """Maps a vertical, rotated or right-to-left page to the coordinates of an ordinary one."""
 
     is_vertical: bool
     sign: int
@@ -356,28 +358,30 @@ class _Turn:
         return (self.sign * y, -self.sign * x) if self.is_vertical else (self.sign * x, y)
 
 
-def _turn(glyphs: Glyphs, longest: re.Match[str]) -> _Turn:
+def _rotation(glyphs: Glyphs, longest: re.Match[str]) -> _Rotation:
     x, y = glyphs.origin(longest.start())
     end_x, end_y = glyphs.origin(longest.end() - 1)
     if abs(end_y - y) > abs(end_x - x):
-        return _Turn(True, 1, "top") if end_y > y else _Turn(True, -1, "bottom")
-    return _Turn(False, 1, "right") if end_x >= x else _Turn(False, -1, "left")
+        return _Rotation(True, 1, "top") if end_y > y else _Rotation(True, -1, "bottom")
+    return _Rotation(False, 1, "right") if end_x >= x else _Rotation(False, -1, "left")
 
 
-def _placed(glyphs: Glyphs, pieces: list[re.Match[str]], turn: _Turn) -> Iterator[Line]:
+def _positioned(glyphs: Glyphs, pieces: list[re.Match[str]], rotation: _Rotation) -> Iterator[Line]:
     texts = "\n".join([piece[0] for piece in pieces])
     texts = texts.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "ignore")
     size = height = 0.0
-    for piece, text in zip(pieces, ordinary(_UNSEEN.sub("", texts)).split("\n"), strict=True):
+    for piece, text in zip(
+        pieces, _without_stand_ins(_UNSEEN.sub("", texts)).split("\n"), strict=True
+    ):
         if not (text := text.strip()):
             continue
         start, end = piece.span()
         if glyphs.text[end - 1] == "\ufffe" and glyphs.is_hyphen(end - 1):
             text += "-"
-        left, baseline = turn.point(*glyphs.origin(start))
+        left, baseline = rotation.point(*glyphs.origin(start))
         box = glyphs.box(end - 1)
-        right = turn.sign * getattr(box, turn.far_side)
-        # A line that ends in a box as high as the last one has its size, which saves asking.
+        right = rotation.sign * getattr(box, rotation.far_side)
+        # If the last glyph is as high as that of the line before, the size is taken to be the same.
         if not size or abs(box.top - box.bottom - height) > 0.01:
             height = box.top - box.bottom
             size = _size(glyphs, start, end, size)
@@ -396,8 +400,8 @@ def _size(glyphs: Glyphs, start: int, end: int, usual: float) -> float:
     return sorted([glyphs.size(start), glyphs.size(middle), size])[1]
 
 
-def _rows(pieces: Iterator[Line]) -> list[Line]:
-    """Joins what PDFium parted at a superscript, and drops a line that is printed twice."""
+def _merged(pieces: Iterator[Line]) -> list[Line]:
+    """Join the lines that PDFium split at a superscript, and drop a line that is printed twice."""
     lines: list[Line] = []
     printed: dict[str, Line] = {}
     last = None
@@ -417,3 +421,17 @@ def _rows(pieces: Iterator[Line]) -> list[Line]:
                 continue
         lines.append(last := line)
     return lines
+
+
+def _without_stand_ins(text: str) -> str:
+    """Replace radicals with the characters that look the same, and ligatures with their letters."""
+    if _DOOR in text:
+        # This radical is a different character in each of the three standards.
+        door = "戸" if _KANA.search(text) else "户" if _SIMPLIFIED.search(text) else "戶"
+        text = text.replace(_DOOR, door)
+    return _STAND_IN.sub(lambda match: _ORDINARY[match[0]], text)
+
+
+def nominal_width(text: str) -> float:
+    """A rough width in ems: half an em for an ASCII character, and one for a Han character."""
+    return (len(text) + len(text.encode())) / 4

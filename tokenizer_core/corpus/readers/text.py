@@ -1,4 +1,4 @@
-"""Formats of plain lines: text, subtitles (SRT, WebVTT, ASS and SSA), and CoNLL-U treebanks."""
+"""Plain text, subtitles (SRT, WebVTT, ASS and SSA), and CoNLL-U treebanks."""
 
 import re
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from tokenizer_core.corpus.charset import lines_of, paragraphs_of
 from tokenizer_core.corpus.cleaning import has_markup, without_markup
 from tokenizer_core.corpus.contents import OpenFile, RunningText, readable_as
 
-_OPENING = re.compile(
+_SUBTITLES_OPENING = re.compile(
     r"\s*+(?:(?P<vtt>WEBVTT\b)|(?P<ass>(?i:\[Script Info\]))"
     r"|(?P<srt>(?:\d+\s*\n)?\d+:\d+:\d+[,.]\d+ *--> *\d))"
 )
@@ -32,27 +32,31 @@ _Cue = list[str]
 """The lines that are on the screen together."""
 
 _CONLLU_OPENING = re.compile(r"\s*+(#.*\n)*+1(-\d+)?(\t[^\t\n]*){5}\t(\d+|_)(\t[^\t\n]*){3}$", re.M)
-_SIGNS = re.compile(r"\t_$|\t_\t|^# (text|sent_id) =", re.MULTILINE)
+_CONLLU_SIGNS = re.compile(r"\t_$|\t_\t|^# (text|sent_id) =", re.MULTILINE)
 
 
 def read_plain_text(file: OpenFile) -> RunningText:
+    """Accept any text. This is the last reader to be tried."""
     lines = [] if file.asked_format else list(filter(str.strip, file.first_lines()))
     return RunningText("text", file.text(), sum(map(has_markup, lines)) > len(lines) / 5)
 
 
+# Subtitles
+
+
 def read_subtitles(file: OpenFile) -> RunningText | None:
-    opening = _OPENING.match(file.head)
+    opening = _SUBTITLES_OPENING.match(file.head)
     if not (opening or file.asked_format or (file.is_named("srt") and " --> " in file.head)):
         return None
     name = (opening and opening.lastgroup) or "srt"
-    return RunningText(name, _lines(file, name))
+    return RunningText(name, _subtitle_lines(file, name))
 
 
-def _lines(file: OpenFile, name: str) -> Iterator[str]:
+def _subtitle_lines(file: OpenFile, name: str) -> Iterator[str]:
     text = file.whole_text().lstrip()
-    texts = _events(text, file.report.name) if name == "ass" else _cue_texts(text, name)
+    texts = _ass_texts(text, file.report.name) if name == "ass" else _cue_texts(text, name)
     cues = [[*filter(None, map(str.strip, each.split("\n")))] for each in texts]
-    yield "".join(f"{line}\n" for cue in _unrolled([*filter(None, cues)]) for line in cue)
+    yield "".join(f"{line}\n" for cue in _without_rolling([*filter(None, cues)]) for line in cue)
 
 
 def _cue_texts(text: str, name: str) -> Iterator[str]:
@@ -64,32 +68,32 @@ def _cue_texts(text: str, name: str) -> Iterator[str]:
         yield without_markup(_CUE_TAG.sub("", body))
 
 
-def _events(text: str, file: str) -> Iterator[str]:
-    """Those of ASS or SSA. One that is drawn in several layers, as for a border, comes once."""
+def _ass_texts(text: str, file: str) -> Iterator[str]:
+    """The texts of ASS or SSA events. An event that is drawn in several layers is read once."""
     import pysubs2
 
     with readable_as("ASS", file):
         events = pysubs2.SSAFile.from_string(text, format_="ass")
-    said = ((each.start, each.end, _words(each.text)) for each in events if not each.is_comment)
+    said = ((each.start, each.end, _ass_words(each.text)) for each in events if not each.is_comment)
     return (words for _, _, words in dict.fromkeys(said))
 
 
-def _words(event: str) -> str:
-    """Between the overrides \\p1 and \\p0 stand the commands of a drawing."""
+def _ass_words(event: str) -> str:
+    r"""Remove overrides, and the drawing commands between the overrides \p1 and \p0."""
     kept = []
     is_drawing = False
-    for place, part in enumerate(_OVERRIDE.split(event)):
-        if place % 2 == 0:
+    for index, part in enumerate(_OVERRIDE.split(event)):
+        if index % 2 == 0:
             kept.append("" if is_drawing else part)
         elif scales := _DRAWING_SCALE.findall(part):
             is_drawing = bool(scales[-1].strip("0"))
     return re.sub(r"\\[Nn]", "\n", "".join(kept)).replace(r"\h", " ")
 
 
-def _unrolled(cues: list[_Cue]) -> list[_Cue]:
-    """In rolling captions, most cues start with the lines that the one before ended with.
+def _without_rolling(cues: list[_Cue]) -> list[_Cue]:
+    """Drop the repeated lines of rolling captions, in which a cue starts as the last one ended.
 
-    In any other file, a line that comes twice was said twice.
+    In any other file, a line that comes twice was said twice, and is kept.
     """
     repeats = [_carried_over(before, cue) for before, cue in pairwise(cues)]
     rolled = sum(0 < count < len(cue) for count, cue in zip(repeats, cues[1:], strict=True))
@@ -103,12 +107,15 @@ def _carried_over(before: _Cue, cue: _Cue) -> int:
     return next((count for count in range(most, 0, -1) if before[-count:] == cue[:count]), 0)
 
 
+# CoNLL-U
+
+
 def read_conllu(file: OpenFile) -> RunningText | None:
-    """Whoever names a column gets the rows as a table."""
-    found = (
-        _CONLLU_OPENING.match(file.head) and _SIGNS.search(file.head) and not file.expects_records
-    )
-    return RunningText("conllu", _sentences(file)) if found or file.asked_format else None
+    """If the user names a column, the file is left to the CSV reader as a table of words."""
+    is_conllu = _CONLLU_OPENING.match(file.head) and _CONLLU_SIGNS.search(file.head)
+    if file.asked_format or (is_conllu and not file.expects_records):
+        return RunningText("conllu", _sentences(file))
+    return None
 
 
 def _sentences(file: OpenFile) -> Iterator[str]:
@@ -120,12 +127,12 @@ def _sentences(file: OpenFile) -> Iterator[str]:
         comments = [line for line in lines if re.match(r"#\s*text\s*=\s*\S", line)]
         with readable_as("CoNLL-U", name):
             sentence = parse_token_and_metadata("\n".join(comments or lines))
-            text = sentence.metadata.get("text") or "".join(_written(sentence)).rstrip(" ")
+            text = sentence.metadata.get("text") or "".join(_surface_forms(sentence)).rstrip(" ")
         yield text and text + "\n"
 
 
-def _written(words: Any) -> Iterator[str]:
-    """A row such as 1-2 holds the written form of the two rows after it."""
+def _surface_forms(words: Any) -> Iterator[str]:
+    """Yield the words as they are written. A row such as 1-2 replaces the two rows after it."""
     covered = 0
     for word in words:
         first, mark, last = word["id"] if isinstance(word["id"], tuple) else (word["id"], "", 0)

@@ -1,7 +1,10 @@
-"""XML, through lxml: records, DocBook and JATS documents, and WikiExtractor's look-alike.
+"""XML, through lxml, and WikiExtractor's output, which only looks like XML.
 
-DocBook and JATS are running text, unless the user names fields.
+Most XML is read as records: the element that repeats is a record. DocBook and JATS are read as
+running text, unless the user names fields.
 """
+
+from __future__ import annotations
 
 import posixpath
 import re
@@ -28,9 +31,9 @@ _DECLARATION = re.compile(r"<\?xml\s[^<>]*>")
 _DECLARED_ENTITY = re.compile(r"<!ENTITY\s+(\w+)")
 _LINE_TAGS = BLOCK_TAGS | {"head", "l", "lb"}
 _ROOT = "file"
-"""It is put around everything, since corpora often hold their records with no root."""
+"""This element is put around the whole file, since corpora often have records with no root."""
 _AMPERSAND = "\ufdd0"
-"""This noncharacter takes a stray & past the parser. Corpora have them in every address."""
+"""This noncharacter replaces a stray & during parsing. Corpora often have them in URLs."""
 _UNDECLARED_ENTITY = re.compile(rf"{_AMPERSAND}(\w+;)?")
 _FORBIDDEN = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f]")
 _INDENT = re.compile(r"\n[ \t]+")
@@ -39,12 +42,12 @@ _DOCUMENT_ROOT = re.compile(
     r"<(\w+:)?(appendix|article|book|book-part|book-part-wrapper|chapter|glossary|part"
     r"|pmc-articleset|preface|refentry|reference|sect[1-5]|section|set|topic)[\s>]"
 )
-_SIGN = re.compile(
+_SIGN_OF_DOCUMENT = re.compile(
     r"docbook\.org/ns/|//DTD DocBook|//NLM//DTD|<(\w+:)?(para|simpara|itemizedlist|orderedlist"
     r"|tgroup|article-meta|journal-meta|book-meta|sec|list-item|table-wrap)[\s>]"
 )
 _SIGN_OF_RECORDS = re.compile(r"<(doc|id|record|url)>")
-"""Neither format has these, and a corpus of articles may borrow the other names."""
+"""DocBook and JATS lack these tags. A corpus of records may use the same other tags as they do."""
 _VERBATIM = tag_set("address literallayout preformat programlisting screen synopsis")
 _BLOCKS = _VERBATIM | tag_set(
     """abstract ack answer app article attrib attribution biblioentry bibliomixed blockquote body
@@ -63,45 +66,96 @@ _UNSEEN = tag_set(
     tex-math titleabbrev"""
 )
 _SPACED = tag_set("arg firstname given-names label othername surname")
-"""These are printed with a space after them that the file need not have."""
+"""These elements are printed with a space after them, which the file may lack."""
 _MAX_WAITING_CHARS = 100_000
 
-_OPENING = re.compile(
+_ARTICLE_OPENING = re.compile(
     r'\s*+<doc (?=[^>]*\bid=")(?:\w+="[^"]*" )*title="(.*?)"(?: \w+="[^"]*")*>\s*$'
 )
 
 
 def read_xml(file: OpenFile) -> Contents | None:
-    named = file.is_named("xml", "tmx", "nxml", "dbk", "docbook") and file.head.lstrip().startswith(
-        "<"
-    )
-    if not (file.asked_format or named or _OPENS_XML.match(file.head)):
+    is_named = file.is_named("xml", "tmx", "nxml", "dbk", "docbook")
+    opens_xml = _OPENS_XML.match(file.head) or (is_named and file.head.lstrip().startswith("<"))
+    if not (file.asked_format or opens_xml):
         return None
     prolog = _PROLOG.match(file.head)
-    if prolog and not file.expects_records and is_document(file.head, prolog.end()):
-        return RunningText("xml", _document(file))
+    if prolog and not file.expects_records and _is_document(file.head, prolog.end()):
+        return RunningText("xml", _document_text(file))
     return Records("xml", [_records(file)])
 
 
-def _document(file: OpenFile) -> Iterator[str]:
-    """The DTD is never fetched. Its entities, such as &mdash;, mean what they do in HTML."""
-    name = file.report.name
-    target = DocumentText(name)
-    for block in tidy_lines((target.take() for _ in _parsed(file.text(), name, target)), name):
-        yield _UNDECLARED_ENTITY.sub(lambda found: without_entities(f"&{found[0][1:]}"), block)
+def _is_document(head: str, root_at: int) -> bool:
+    """Whether the file is DocBook or JATS."""
+    return bool(
+        _DOCUMENT_ROOT.match(head, root_at)
+        and _SIGN_OF_DOCUMENT.search(head)
+        and not _SIGN_OF_RECORDS.search(head)
+    )
+
+
+def _events(
+    blocks: Iterable[str], file: str, target: _DocumentText | None = None
+) -> Iterator[tuple[int, list[tuple[str, Any]]]]:
+    """Yield each block's size and parser events. External entities are never resolved."""
+    from lxml import etree
+
+    parser = etree.XMLPullParser(
+        ("start", "end"),
+        target=target,
+        resolve_entities="internal",
+        no_network=True,
+        remove_comments=True,
+        remove_pis=True,
+        huge_tree=True,
+        collect_ids=False,
+    )
+    try:
+        for block in _well_formed(iter(blocks)):
+            parser.feed(block)
+            yield len(block), list(parser.read_events())
+        parser.close()
+        yield 0, list(parser.read_events())
+    except etree.XMLSyntaxError as error:
+        raise InputError(
+            "{file}, line {line}: this is not valid XML ({reason}), or the file was cut short. "
+            "Fix that line, or take all text between its tags ({arg[format=html]}).",
+            file=file,
+            line=error.lineno,
+            reason=error.msg.rpartition(", line")[0][:200],
+        ) from error
+
+
+def _well_formed(blocks: Iterator[str]) -> Iterator[str]:
+    """Add a root, and remove or mask what XML forbids but corpora often have."""
+    head = next(blocks)
+    prolog = _PROLOG.match(head)
+    assert prolog is not None
+    names = "|".join(["amp|lt|gt|quot|apos|#x?[0-9a-fA-F]+", *_DECLARED_ENTITY.findall(prolog[0])])
+    stray = re.compile(f"&(?!(?:{names});)")
+    yield _DECLARATION.sub("", prolog[0]) + f"<{_ROOT}>"
+    rest = ""
+    for block in chain([head[prolog.end() :]], blocks, [f"</{_ROOT}>"]):
+        # What follows the last > may be half of an entity or of a declaration.
+        whole, mark, after = (rest + block).rpartition(">")
+        whole, rest = (whole + mark, after) if mark else (after[:-50], after[-50:])
+        yield _FORBIDDEN.sub("", stray.sub(_AMPERSAND, _DECLARATION.sub("", whole)))
+
+
+# Records
 
 
 def _records(file: OpenFile) -> Iterator[Record]:
     name = file.report.name
     record_depth = _record_depth(file.head, name)
     depth = unread = line = 0
-    for size, events in _parsed(file.text(), name):
+    for size, events in _events(file.text(), name):
         if (unread := unread + size) > limits.MAX_RECORD_CHARS:
             raise record_too_large(name, line)
         for event, element in events:
             if event == "start":
                 depth += 1
-                if depth > limits.MAX_JSON_DEPTH + 1:
+                if depth > limits.MAX_DEPTH + 1:
                     raise too_deep(name, element.sourceline)
                 if depth <= record_depth:
                     line = element.sourceline
@@ -109,7 +163,7 @@ def _records(file: OpenFile) -> Iterator[Record]:
                 continue
             if depth == record_depth or (depth < record_depth and not len(element)):
                 has_fields = len(element) and not _is_mixed(element)
-                yield line, list(_fields(element, "" if has_fields else _name(element.tag)))
+                yield line, list(_fields(element, "" if has_fields else _local_name(element.tag)))
                 element.clear(keep_tail=True)
                 unread = 0
             elif depth < record_depth:
@@ -117,8 +171,26 @@ def _records(file: OpenFile) -> Iterator[Record]:
             depth -= 1
 
 
+def _record_depth(head: str, file: str) -> int:
+    """The depth of the first element that repeats, on the path that holds most of the text."""
+    element = None
+    with suppress(InputError):  # The head usually ends in the middle of an element.
+        for _, events in _events([head], file):
+            element = events[0][1] if element is None and events else element
+    depth = 1
+    while element is not None and len(element) and not _is_mixed(element):
+        sizes: Counter[str] = Counter()
+        for child in element:
+            sizes[child.tag] += 1 + len("".join(child.itertext()).strip())
+        element, *others = element.iterchildren(sizes.most_common(1)[0][0])
+        depth += 1
+        if others:
+            break
+    return depth
+
+
 def _text_before(element: Any) -> Iterator[Record]:
-    """This also lets go of the record before, which keeps memory flat."""
+    """Yield any text before an element, and free the previous record so that memory stays flat."""
     parent = element.getparent()
     if (before := element.getprevious()) is not None and parent is not None:
         yield from _loose_text(parent, before.tail)
@@ -129,7 +201,51 @@ def _text_before(element: Any) -> Iterator[Record]:
 
 def _loose_text(parent: Any, text: str | None) -> Iterator[Record]:
     if text and text.strip():
-        yield parent.sourceline, {_name(parent.tag): _tidy(text)}
+        yield parent.sourceline, {_local_name(parent.tag): _tidy(text)}
+
+
+def _fields(element: Any, path: str) -> Iterator[dict[str, str]]:
+    for name, value in element.items():
+        yield {f"{path}.{_local_name(name)}".lstrip("."): _tidy(value)}
+    if len(element) and not _is_mixed(element):
+        for child in element:
+            yield from _fields(child, f"{path}.{_local_name(child.tag)}".lstrip("."))
+    else:
+        yield {path: _tidy("".join(_running_text(element)))}
+
+
+def _is_mixed(element: Any) -> bool:
+    """Whether its children are marks in running text, as in <p>a <b>bold</b> word</p>."""
+    return any((text or "").strip() for text in [element.text, *(each.tail for each in element)])
+
+
+def _running_text(element: Any) -> Iterator[str]:
+    yield element.text or ""
+    for child in element:
+        edge = "\n" if _local_name(child.tag).lower() in _LINE_TAGS else ""
+        yield from (edge if len(child) or child.text else "", *_running_text(child), edge)
+        yield child.tail or ""
+
+
+def _local_name(tag: str) -> str:
+    return tag.rpartition("}")[2]
+
+
+def _tidy(text: str) -> str:
+    """Strip a text. If it starts on a line of its own, also remove the indent of its lines."""
+    text = _INDENT.sub("\n", text) if text.startswith("\n") else text
+    return text.strip(" \t\n").replace(_AMPERSAND, "&")
+
+
+# DocBook and JATS
+
+
+def _document_text(file: OpenFile) -> Iterator[str]:
+    """The DTD is never fetched. Its entities, such as &mdash;, mean what they do in HTML."""
+    name = file.report.name
+    target = _DocumentText(name)
+    for block in tidy_lines((target.take() for _ in _events(file.text(), name, target)), name):
+        yield _UNDECLARED_ENTITY.sub(lambda found: without_entities(f"&{found[0][1:]}"), block)
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,14 +256,14 @@ class _Context:
     keeps_spaces: bool = False
 
 
-class DocumentText:
-    """The parser calls `start`, `end`, `data` and `close`, and builds no tree."""
+class _DocumentText:
+    """A parser target that collects the text of DocBook or JATS, without building a tree."""
 
     def __init__(self, file: str) -> None:
         self._file = file
         self._parts: list[str] = []
         self._footnotes: list[str] = []
-        """They wait for the end of the line, so that they do not split a sentence."""
+        """Footnotes are written after the current line, so that they do not split a sentence."""
         self._footnote_chars = 0
         self._open = [_Context()]
         self._blocks = _BLOCKS
@@ -159,8 +275,8 @@ class DocumentText:
         return text
 
     def start(self, tag: str, _attributes: Mapping[str, str]) -> None:
-        if len(self._open) > limits.MAX_JSON_DEPTH + 1:
-            raise nested_too_deep(self._file, limits.MAX_JSON_DEPTH)
+        if len(self._open) > limits.MAX_DEPTH + 1:
+            raise nested_too_deep(self._file, limits.MAX_DEPTH)
         name = tag.rpartition("}")[2]
         context = self._open[-1]
         if name in ("front", "sec"):  # Code is a block in JATS, and is inline in DocBook.
@@ -209,139 +325,46 @@ class DocumentText:
             self.close()
 
 
-def _parsed(
-    blocks: Iterable[str], file: str, target: DocumentText | None = None
-) -> Iterator[tuple[int, list[tuple[str, Any]]]]:
-    """The size of each block and its events. Only entities in the file itself are resolved."""
-    from lxml import etree
-
-    parser = etree.XMLPullParser(
-        ("start", "end"),
-        target=target,
-        resolve_entities="internal",
-        no_network=True,
-        remove_comments=True,
-        remove_pis=True,
-        huge_tree=True,
-        collect_ids=False,
-    )
-    try:
-        for block in _well_formed(iter(blocks)):
-            parser.feed(block)
-            yield len(block), list(parser.read_events())
-        parser.close()
-        yield 0, list(parser.read_events())
-    except etree.XMLSyntaxError as error:
-        raise InputError(
-            "{file}, line {line}: this is not valid XML ({reason}), or the file was cut short. "
-            "Mend that line, or take all text between its tags ({arg[format=html]}).",
-            file=file,
-            line=error.lineno,
-            reason=error.msg.rpartition(", line")[0][:200],
-        ) from error
-
-
-def _well_formed(blocks: Iterator[str]) -> Iterator[str]:
-    head = next(blocks)
-    prolog = _PROLOG.match(head)
-    assert prolog is not None
-    names = "|".join(["amp|lt|gt|quot|apos|#x?[0-9a-fA-F]+", *_DECLARED_ENTITY.findall(prolog[0])])
-    stray = re.compile(f"&(?!(?:{names});)")
-    yield _DECLARATION.sub("", prolog[0]) + f"<{_ROOT}>"
-    rest = ""
-    for block in chain([head[prolog.end() :]], blocks, [f"</{_ROOT}>"]):
-        # What follows the last > may be half of an entity or of a declaration.
-        whole, mark, after = (rest + block).rpartition(">")
-        whole, rest = (whole + mark, after) if mark else (after[:-50], after[-50:])
-        yield _FORBIDDEN.sub("", stray.sub(_AMPERSAND, _DECLARATION.sub("", whole)))
-
-
-def _record_depth(head: str, file: str) -> int:
-    """The depth of the first element that repeats, going down by where most of the text is."""
-    element = None
-    with suppress(InputError):  # The head usually ends in the middle of an element.
-        for _, events in _parsed([head], file):
-            element = events[0][1] if element is None and events else element
-    depth = 1
-    while element is not None and len(element) and not _is_mixed(element):
-        sizes: Counter[str] = Counter()
-        for child in element:
-            sizes[child.tag] += 1 + len("".join(child.itertext()).strip())
-        element, *others = element.iterchildren(sizes.most_common(1)[0][0])
-        depth += 1
-        if others:
-            break
-    return depth
-
-
-def _fields(element: Any, path: str) -> Iterator[dict[str, str]]:
-    for name, value in element.items():
-        yield {f"{path}.{_name(name)}".lstrip("."): _tidy(value)}
-    if len(element) and not _is_mixed(element):
-        for child in element:
-            yield from _fields(child, f"{path}.{_name(child.tag)}".lstrip("."))
-    else:
-        yield {path: _tidy("".join(_running_text(element)))}
-
-
-def _is_mixed(element: Any) -> bool:
-    """Whether its children are marks in running text, as in <p>a <b>bold</b> word</p>."""
-    return any((text or "").strip() for text in [element.text, *(each.tail for each in element)])
-
-
-def _running_text(element: Any) -> Iterator[str]:
-    yield element.text or ""
-    for child in element:
-        edge = "\n" if _name(child.tag).lower() in _LINE_TAGS else ""
-        yield from (edge if len(child) or child.text else "", *_running_text(child), edge)
-        yield child.tail or ""
-
-
-def _name(tag: str) -> str:
-    return tag.rpartition("}")[2]
-
-
-def _tidy(text: str) -> str:
-    """Text that starts on a line of its own was indented with its tags."""
-    text = _INDENT.sub("\n", text) if text.startswith("\n") else text
-    return text.strip(" \t\n").replace(_AMPERSAND, "&")
-
-
-def is_document(head: str, root_at: int) -> bool:
-    return bool(
-        _DOCUMENT_ROOT.match(head, root_at)
-        and _SIGN.search(head)
-        and not _SIGN_OF_RECORDS.search(head)
-    )
+# WikiExtractor
 
 
 def read_wikiextractor(file: OpenFile) -> Records | None:
     first, second, *_ = [*filter(str.strip, file.first_lines()), "", ""]
-    if not (file.asked_format or (_OPENING.match(first) and not re.match(r"\s*<\w+>", second))):
+    if not (
+        file.asked_format or (_ARTICLE_OPENING.match(first) and not re.match(r"\s*<\w+>", second))
+    ):
         return None
-    return Records("wikiextractor", [_articles(file)])
+    return Records("wikiextractor", [_wiki_articles(file)])
 
 
-def _articles(file: OpenFile) -> Iterator[Record]:
+def _wiki_articles(file: OpenFile) -> Iterator[Record]:
     name = file.report.name
     for number, lines in paragraphs_of(lines_of(file.text(), name), "</doc>", name):
-        if opening := _OPENING.match(lines[0]):
+        if opening := _ARTICLE_OPENING.match(lines[0]):
             title = without_entities(opening[1])
             repeats_title = [without_entities(line.strip()) for line in lines[1:2]] == [title]
             del lines[: 1 + repeats_title]
         yield number, {"text": without_entities("\n".join(lines))}
 
 
-def parsed(archive: zipfile.ZipFile, member: str, file: str) -> Any:
-    """The root element of a member."""
+# XML inside a zip, for the readers of DOCX and EPUB
+
+
+def parse_member(archive: zipfile.ZipFile, member: str, file: str) -> Any:
+    """Parse one XML file in a zip, and return its root element."""
     from lxml import etree
 
+    data = read_member(archive, member, file)
+    return etree.fromstring(data, etree.XMLParser(resolve_entities=False))
+
+
+def read_member(archive: zipfile.ZipFile, member: str, file: str) -> bytes:
     if archive.getinfo(member).file_size > limits.MAX_RECORD_CHARS:
         raise record_too_large(f"{file}/{member}", 1)
-    return etree.fromstring(archive.read(member), etree.XMLParser(resolve_entities=False))
+    return archive.read(member)
 
 
 def linked_member(member: str, link: str) -> str:
-    """linked_member("OPS/book.opf", "../a%20b.xhtml#top") is "a b.xhtml"."""
+    """Resolve a link in a zip. From "OPS/book.opf", "../a%20b.xhtml#top" gives "a b.xhtml"."""
     path = posixpath.join(posixpath.dirname(member), unquote(link.partition("#")[0]))
     return posixpath.normpath(path).lstrip("/")
