@@ -1,6 +1,6 @@
 """Reading speed and memory at two sizes, beside a plain Python loop over the lines.
 
-`reading.py pdf [CHECKOUT]` measures only PDFs, beside an earlier checkout if one is named.
+`reading.py pdf` measures only PDFs.
 """
 
 from __future__ import annotations
@@ -81,37 +81,32 @@ def write_book(path: Path, text: str, width: int, pages: int) -> None:
     )
 
 
-def read_pdf(path: Path, checkout: Path) -> tuple[float, float]:
+def read_pdf(path: Path) -> tuple[float, float]:
     """The least CPU time of two readings, and the peak of memory."""
-    environment = os.environ | {"PYTHONPATH": str(checkout)}
+    environment = os.environ | {"PYTHONPATH": str(harness.ROOT)}
     command = [sys.executable, "-c", READ_PDF, str(path)]
     output = subprocess.check_output(command, env=environment, cwd=harness.ROOT / "benchmarks")
     seconds, megabytes = map(float, output.split())
     return seconds, megabytes
 
 
-def measure_pdf(path: Path, earlier: Path | None) -> list[tuple[object, ...]]:
+def measure_pdf(path: Path) -> list[tuple[object, ...]]:
     rows = []
     books = {"Chinese": ("zh/hongloumeng.txt", 37), "English": ("en/austen.txt", 74)}
     for name, (source, width) in books.items():
         text = (harness.DATA / source).read_text("utf-8")
         for pages in (30, 300):
             write_book(path, text, width, pages)
-            # The checkouts take turns, so that a busy spell does not fall on one alone.
-            checkouts = [harness.ROOT, earlier] if earlier else [harness.ROOT]
-            turns = [[read_pdf(path, checkout) for checkout in checkouts] for _ in range(4)]
-            (seconds, megabytes), *before = map(min, zip(*turns, strict=True))
-            beside = (seconds / before[0][0], round(before[0][1])) if before else ("", "")
-            rows.append((name, pages, 1000 * seconds / pages, round(megabytes), *beside))
+            seconds, megabytes = min(read_pdf(path) for _ in range(4))
+            rows.append((name, pages, 1000 * seconds / pages, round(megabytes)))
     return rows
 
 
 if __name__ == "__main__":
     harness.start()
     with tempfile.TemporaryDirectory() as scratch:
-        earlier = Path(sys.argv[2]).resolve() if sys.argv[2:] else None
-        header = ["Book", "Pages", "CPU ms a page", "Peak MB", "Times the earlier", "Its peak MB"]
-        harness.table("Reading PDFs", header, measure_pdf(Path(scratch, "book.pdf"), earlier))
+        header = ["Book", "Pages", "CPU ms a page", "Peak MB"]
+        harness.table("Reading PDFs", header, measure_pdf(Path(scratch, "book.pdf")))
         if sys.argv[1:2] == ["pdf"]:
             sys.exit()
         header = ["File", "Sizes, MB", "MB/s", "Time ratio", "Peak MB", "A Python loop, MB/s"]

@@ -153,7 +153,7 @@ def test_prose_is_not_mistaken_for_a_table_or_json(write, name, text):
     assert lines(write(name, text)) == [line for line in text.split("\n") if line.strip()]
 
 
-def test_awkward_cells(write):
+def test_edge_cases_of_cells(write):
     long = "很长的一格。" * 100_000
     assert list(
         Corpus(write("a.csv", table([["id", "text"], [1, long], [2, "两行\n一格。"]])))

@@ -100,9 +100,7 @@ def corpus_notes(toklab):
 def test_a_cluster_gives_the_bytes_and_notes_of_one_process(
     toklab, address, corpus, tmp_path, monkeypatch, options
 ):
-    monkeypatch.setattr(
-        memory, "_LARGEST_TABLE", 100_000
-    )  # So that the subword kinds take a sample.
+    monkeypatch.setattr(memory, "_LARGEST_TABLE", 100_000)  # The subword kinds then take a sample.
     monkeypatch.setattr(passes, "_SENT_CHARACTERS", 20_000)
     arguments = ["train", corpus, *options.split(), "--vocab-size", 4000, "--out"]
     toklab(*arguments, tmp_path / "one")

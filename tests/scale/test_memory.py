@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from support import SAMPLES, folder_bytes, spliced, vocabulary
-from tokenizer_core import Corpus, TrainOptions, compare, evaluate, export, load, train
+from tokenizer_core import Corpus, InputError, TrainOptions, compare, evaluate, export, load, train
 from tokenizer_core.base import resources
 from tokenizer_core.base.resources import LEAST_MEMORY, Resources
 from tokenizer_core.evaluation import metrics
@@ -117,6 +117,11 @@ def test_amounts_are_read_as_people_write_them(amount, expected):
 @pytest.mark.parametrize(("amount", "fix"), [("lots", "such as 800MB"), ("4", "500 MB or more")])
 def test_an_unusable_budget_is_refused(toklab, amount, fix):
     assert fix in toklab("compare", SAMPLES, "--max-memory", amount, fails=True)
+
+
+def test_the_library_names_its_own_argument_for_the_budget():
+    with pytest.raises(InputError, match="max_memory cannot be 'lots'"):
+        train(["好书"], max_memory="lots")
 
 
 def test_the_default_is_half_of_what_a_container_leaves_free(monkeypatch, write, tmp_path):

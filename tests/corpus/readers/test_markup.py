@@ -209,7 +209,7 @@ def test_tags_in_a_field_are_noted_and_can_be_stripped(write, toklab):
     marked = [f'<p class="a">{html.escape(text)}</p>' for text in CLEAN]
     path = write("a.jsonl", "\n".join(json.dumps({"text": text}) for text in marked))
     assert lines(path) == marked
-    assert "--strip-markup" in str(report(path).notes[0])
+    assert "strip_markup=True" in str(report(path).notes[0])
     assert lines(path, strip_markup=True) == CLEAN
     found = toklab("read", path, "--strip-markup", "--json")
     assert found["files"][0]["notes"] == []

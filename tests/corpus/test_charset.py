@@ -88,7 +88,7 @@ def test_real_text_is_right_or_asks_and_a_page_of_it_is_right(write, language, e
         try:
             found = "".join(Corpus(write("a.txt", data), format="text"))
         except InputError as error:
-            found = "asks" if "--encoding" in str(error) and length < 5000 else str(error)
+            found = "asks" if "Name it (encoding=" in str(error) and length < 5000 else str(error)
         assert found in ("asks", data.decode(encoding))
 
 
