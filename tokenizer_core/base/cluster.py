@@ -131,8 +131,7 @@ class Cluster:
 
 
 def _run(work: Callable[[T], R], item: T) -> tuple[Any, Exception | None]:
-    """Run a task on a worker. An error is returned, so that it is not taken for a lost
-    connection."""
+    """Run a task on a worker. An error is returned, so as not to look like a lost connection."""
     try:
         with on_one_core():  # The worker's own threads fill its cores.
             return work(item), None
@@ -187,8 +186,7 @@ def _quiet() -> Iterator[None]:
 
 @contextmanager
 def _local_cluster(count: int) -> Iterator[str]:
-    """Start workers as subprocesses, since `multiprocessing` would run the caller's script
-    again."""
+    """Start workers as subprocesses, as `multiprocessing` would rerun the caller's script."""
     from distributed import LocalCluster
 
     host = "127.0.0.1"

@@ -23,8 +23,7 @@ class Stage(StrEnum):
     FAILED = "failed"
 
     def overall(self, fraction: float | None) -> float:
-        """The position of a progress bar. Each stage has its own range, so the bar never goes
-        back."""
+        """The position of a progress bar. Each stage has its own range, so it never goes back."""
         start, end = _RANGES[self]
         return start + (end - start) * (fraction or 0)
 

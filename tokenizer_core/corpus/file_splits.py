@@ -219,14 +219,13 @@ class FileSplitReader:
             for texts, labels in _documents_of(part, its_pieces, length):
                 part.report.documents += len(texts)
                 self.log.any_text = self.log.any_text or not all(map(str.isspace, texts))
-                languages = {label: self._language_of(part, label) for label in set(labels)}
                 start = 0
-                for label, alike in groupby(labels):
-                    end = start + len(list(alike))
-                    ids = range(next_id + start, next_id + end)
-                    yield Batch(ids, texts[start:end], source, languages[label], file_id)
-                    start = end
-                next_id += len(texts)
+                for label, count in _runs_of(labels):
+                    ids = range(next_id, next_id + count)
+                    language = self._language_of(part, label)
+                    yield Batch(ids, texts[start : start + count], source, language, file_id)
+                    start += count
+                    next_id += count
         self.log.cleaned = self._cleaner.report
 
     def document_length(self, file_splits: Iterable[FileSplit]) -> int:
@@ -369,6 +368,13 @@ def _documents_of(part: _Part, pieces: Iterator[_Piece], length: int) -> Iterato
             labels = []
             size = 0
     yield texts, labels
+
+
+def _runs_of(labels: list[str]) -> list[tuple[str, int]]:
+    """Each run of equal labels, with its length. Usually there is one, which is quick to check."""
+    if labels and labels.count(labels[0]) == len(labels):
+        return [(labels[0], len(labels))]
+    return [(label, len(list(run))) for label, run in groupby(labels)]
 
 
 def _characters(piece: _Piece) -> int:

@@ -75,8 +75,7 @@ class File:
 
     @property
     def source(self) -> str:
-        """The name of the path that the user gave or, in a single folder, of its top-level
-        entry."""
+        """The name of the path that the user gave or, in a single folder, of its top entry."""
         first, slash, _ = self.name.partition("/")
         return self.group or (first if slash else _EXTENSION.sub("", first))
 

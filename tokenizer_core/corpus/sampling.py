@@ -56,7 +56,7 @@ class LowestRanks:
     def offer(self, rank: int, document: Document, size: int) -> list[Document]:
         if rank >= self.threshold:
             return [document]
-        size = max(size, LEAST_LENGTH)
+        size = size if size > LEAST_LENGTH else LEAST_LENGTH  # This is faster than `max`.
         heapq.heappush(self._heap, (-rank, document, size))
         self._size += size
         dropped = []

@@ -62,8 +62,7 @@ def _text(stream: IO[bytes], report: FileReport) -> Iterator[str]:
 
 @dataclass(slots=True)
 class _Element:
-    """An open element. It is `unseen` if it holds no text to read, and `hidden` if Word hides
-    it."""
+    """An open element. It is `unseen` if it is never read, and `hidden` if Word hides it."""
 
     name: str
     unseen: bool = False

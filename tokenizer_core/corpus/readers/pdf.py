@@ -217,8 +217,7 @@ class _Row:
     lines: list[Line]
     page: int
     height: float
-    """The distance from the paper's nearer edge: positive at the bottom, and negative at the
-    top."""
+    """Its distance from the paper's nearer edge: positive at the bottom, negative at the top."""
     text: str
     wording: str
     """The text without its numbers."""

@@ -105,8 +105,7 @@ class Glyphs:
         return self._box
 
     def size(self, index: int) -> float:
-        """The printed font size, or a usual one for TeX's bitmap fonts, which state a wrong
-        size."""
+        """The printed font size. TeX's bitmap fonts state a wrong one, and get a default."""
         index = self._index(index)
         matrix = self._matrix
         self._raw.FPDFText_GetMatrix(self._page, index, self._to_matrix)

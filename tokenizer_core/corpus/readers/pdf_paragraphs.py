@@ -336,8 +336,7 @@ def _stands_alone(line: Line, below: Line) -> bool:
 
 
 def _footnotes_start(column: _Column) -> int:
-    """The index at which small print starts below an unfinished sentence, or else the line
-    count."""
+    """The index at which small print starts below an unfinished sentence, or the line count."""
     lines = column.lines
     start = len(lines) - 1
     while start and lines[start - 1].size < 1.07 * lines[-1].size:
@@ -370,8 +369,7 @@ class LineEnds:
             yield page
 
     def _learn(self) -> None:
-        """Collect the words of recent pages. It runs only at a hyphen, since many PDFs have
-        none."""
+        """Collect the words of recent pages. It waits for a hyphen, as many PDFs have none."""
         while self._unread:
             if len(self._words) > _MOST_WORDS:
                 self._older_words = self._words
