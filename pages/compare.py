@@ -1,4 +1,4 @@
-"""The decision first, then a sentence, the charts and the table."""
+"""Compare the runs: the recommendation first, then a sentence, the charts and the table."""
 
 import streamlit as st
 
@@ -15,7 +15,7 @@ from tokenizer_app.web import (
 )
 from tokenizer_app.workspace.training_jobs import TrainJob
 
-corpus, reading = shell.corpus_if_read()
+corpus, reading = session.corpus_if_read()
 all_runs = session.comparable_runs(corpus, on_other_text=bool(corpus and corpus.test))
 with st.container():
     training = corpus and job_progress.show_jobs(corpus.id, TrainJob)
@@ -30,7 +30,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
     chosen = run_controls.pick_runs(all_runs) if all_runs else []
     run_controls.import_button()
     if corpus:
-        compare_page.file_chooser(corpus)
+        compare_page.test_text_button(corpus)
 run_controls.import_progress()
 if chosen:
     st.header(t("Try a sentence"), anchor=False)
@@ -50,8 +50,8 @@ with findings:
 st.header(t("Figures"), anchor=False)
 if compared.is_tested:
     compare_page.measured_charts(compared)
-compare_page.cost_charts(compared, is_chinese=compare_page.is_chinese(reading))
-compare_page.table_section(compared)
+compare_page.cost_charts(compared, reading)
+compare_page.table_section(compared, reading)
 
 if compared.is_tested:
     st.header(t("Most often out of vocabulary"), anchor=False)
@@ -60,4 +60,4 @@ if compared.is_tested and len(chosen) > 1:
     st.header(t("Where they disagree most"), anchor=False)
     compare_page.disagreement_section(compared)
 st.header(t("Your choice"), anchor=False)
-compare_page.choice(compared)
+compare_page.export_section(compared)

@@ -13,7 +13,7 @@ reading = corpora.reading_of(workspace, corpus.id) if corpus else None
 
 st.write(
     t(
-        "Train tokenizers on your own text, see how each cuts it and what each costs, "
+        "Train tokenizers on your own text, see how each segments it and what each costs, "
         "and export the one you choose."
     )
 )
@@ -46,7 +46,7 @@ with right, st.container(border=True):
 
 report = reading.report if reading else corpora.refused_report(workspace, corpus.id)
 if reading and reading.profile.banners:
-    corpus_page.offer_to_drop(corpus, reading.profile)
+    corpus_page.banner_section(corpus, reading.profile)
 if reading and reading.report.cleaning:
     corpus_page.cleaning_result(reading.report)
 if report:

@@ -3,18 +3,10 @@
 import streamlit as st
 
 from tokenizer_app.view.translation import t
-from tokenizer_app.web import (
-    elements,
-    export_page,
-    extend_page,
-    job_progress,
-    run_controls,
-    session,
-    shell,
-)
+from tokenizer_app.web import elements, export_page, job_progress, run_controls, session, shell
 from tokenizer_app.workspace.training_jobs import FinalJob, TrainJob
 
-corpus, _ = shell.corpus_if_read()
+corpus, _ = session.corpus_if_read()
 with st.container():
     training = corpus and job_progress.show_jobs(corpus.id, TrainJob)
 all_runs = session.runs_of(corpus)
@@ -36,8 +28,8 @@ with left:
         if not (corpus and job_progress.show_jobs(corpus.id, FinalJob)):
             export_page.offer_all_text(run, all_runs)
 with right:
-    extend_page.warn_if_outdated(run)
-    export_page.download(run, target, export_page.measured_on(run, corpus))
+    run_controls.warn_if_outdated(run)
+    export_page.download_section(run, target, corpus)
 export_page.conversation_section(run.tokenizer)
 if corpus:
     export_page.token_files_section(run, corpus)

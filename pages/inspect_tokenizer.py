@@ -3,9 +3,10 @@
 import streamlit as st
 
 from tokenizer_app.view.translation import t
-from tokenizer_app.web import choices, inspect_page, run_controls, session, shell
+from tokenizer_app.web import inspect_page, run_controls, session, shell
+from tokenizer_app.web.choices import Choice
 
-corpus, reading = shell.corpus_if_read()
+corpus, reading = session.corpus_if_read()
 all_runs = session.runs_of(corpus)
 with st.container(horizontal=True, vertical_alignment="bottom"):
     run = run_controls.pick_run(all_runs, t("Tokenizer")) if all_runs else None
@@ -16,7 +17,7 @@ if run_controls.import_progress() and run is None:
     shell.stop()
 if run is None:
     shell.next_step(
-        t("Train a tokenizer, or bring a pretrained one."), "corpus", t("Go to the Corpus page")
+        t("Train a tokenizer, or import a pretrained one."), "corpus", t("Go to the Corpus page")
     )
 
 views = {
@@ -25,14 +26,8 @@ views = {
     "derivation": t("How it got there"),
     "files": t("Files"),
 }
-view = choices.control(
-    st.segmented_control,
-    t("View"),
-    "view",
-    "input",
-    views,
-    required=True,
-    label_visibility="collapsed",
+view = Choice("view", "input").draw(
+    st.segmented_control, t("View"), views, required=True, label_visibility="collapsed"
 )
 if view == "input":
     inspect_page.model_input_section(run)

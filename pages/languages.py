@@ -10,7 +10,7 @@ from tokenizer_app.workspace.runs import FairnessRequest
 from tokenizer_app.workspace.training_jobs import FairnessJob, TrainJob
 
 current = session.corpus()
-corpus, reading = shell.corpus_if_read()
+corpus, reading = session.corpus_if_read()
 if current and current.options.by_language and not reading:
     job_progress.ensure(ReadJob(corpus=current.id))
     shell.stop()
@@ -32,7 +32,7 @@ with training:
 if busy:
     shell.stop()
 if not chosen:
-    st.caption(t("Train a tokenizer, or bring a pretrained one."))
+    st.caption(t("Train a tokenizer, or import a pretrained one."))
     shell.stop()
 
 labelled_corpus = corpus.id if corpus and sizes else None

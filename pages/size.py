@@ -28,7 +28,7 @@ if not stored:
     shell.stop()
 
 curves = [each.curve for each in stored]
-model = forms.current_model()
+model = forms.MODEL.get()
 rows = point_rows(curves, model, planned)
 advice = recommend(curves, model, planned)
 notes = [*overlapping(stored[0].overlap), *(w for each in stored for w in each.warnings)]

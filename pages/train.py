@@ -6,7 +6,7 @@ from tokenizer_app.view.translation import t
 from tokenizer_app.web import elements, job_progress, run_controls, session, shell, train_page
 from tokenizer_app.workspace.training_jobs import TrainJob
 
-corpus, reading = shell.corpus_if_read()
+corpus, reading = session.corpus_if_read()
 with st.container():
     if corpus and reading:
         train_page.training_form(corpus, reading)

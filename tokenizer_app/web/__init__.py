@@ -1,1 +1,1 @@
-"""The Streamlit app: a package for each script in pages/, and parts/ for what several use."""
+"""The Streamlit app: a module for each script in pages/, and the modules that they share."""

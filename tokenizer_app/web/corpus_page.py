@@ -1,5 +1,6 @@
 """The Corpus page: adding a corpus, what reading found, and how to read and clean it."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -9,8 +10,8 @@ from tokenizer_app.samples import samples
 from tokenizer_app.view import charts, markup
 from tokenizer_app.view.markup import tag
 from tokenizer_app.view.translation import language, t
-from tokenizer_app.web import elements, forms, job_progress, session
-from tokenizer_app.web.elements import choice_box
+from tokenizer_app.web import choices, elements, forms, job_progress, session
+from tokenizer_app.web.choices import Choice
 from tokenizer_app.workspace import corpora, runs
 from tokenizer_app.workspace.corpora import AllDocuments, Reading, StoredCorpus
 from tokenizer_app.workspace.corpus_jobs import BannerJob, count_banners
@@ -28,7 +29,6 @@ from tokenizer_core.evaluation.advice import percent
 
 _LISTED_FILES = 200
 _LISTED_NOTES = 4
-
 _LONGEST_LINE = 100_000
 _ENCODINGS = ("utf-8", "gb18030", "big5", "utf-16", "shift_jis", "euc-kr", "cp1252", "cp1251")
 
@@ -42,21 +42,19 @@ def add_form() -> None:
     with tabs[0]:
         _uploader()
     with tabs[1], st.form("paste", border=False), elements.showing_errors():
-        _paste_form()
+        _paste_fields()
     if is_local:
         with tabs[2], st.form("path", border=False), elements.showing_errors():
-            _path_form()
+            _path_fields()
     names = {name: t(sample.title) for name, sample in samples().items()}
-    st.pills(
-        t("Or try a sample"), **choice_box(names), key="sample", wrap=True, on_change=_use_sample
-    )
+    choices.control(st.pills, t("Or try a sample"), "sample", None, _use_sample, names, wrap=True)
 
 
 def _uploader() -> None:
     elements.uploader(
         t("Corpus files"),
         "corpus",
-        lambda files: forms.add_corpus(elements.stored_uploads(files)),
+        lambda files: session.add_corpus(elements.store_uploads(files)),
         accept_multiple_files=True,
         label_visibility="collapsed",
     )
@@ -68,31 +66,29 @@ def _uploader() -> None:
     )
 
 
-def _paste_form() -> None:
+def _paste_fields() -> None:
     text = st.text_area(t("Your text"), height=140, key="pasted", label_visibility="collapsed")
     if st.form_submit_button(t("Use this text")):
         if not text.strip():
             raise InputError("There is no text yet. Paste some into the box.")
         file = corpora.store_upload(session.workspace(), "pasted.txt", text.encode(errors="ignore"))
-        forms.add_corpus([file], ReadOptions(encoding="utf-8"))
+        session.add_corpus([file], ReadOptions(encoding="utf-8"))
         st.rerun()
 
 
-def _path_form() -> None:
+def _path_fields() -> None:
     text = st.text_input(t("A file or folder on this computer"), key="corpus-path")
     if st.form_submit_button(t("Read it")):
         if not text.strip():
             raise InputError("There is no path yet. Type that of a file or a folder.")
-        forms.add_corpus([corpora.refer_to_path(session.workspace(), text)])
+        session.add_corpus([corpora.refer_to_path(session.workspace(), text)])
         st.rerun()
 
 
-def _use_sample() -> None:
-    name = st.session_state["sample"]
-    st.session_state["sample"] = None
+def _use_sample(name: str | None) -> None:
     if name:
         with elements.showing_errors():
-            forms.add_sample(name)
+            session.add_sample(name)
 
 
 def heading(corpus: StoredCorpus) -> None:
@@ -124,6 +120,60 @@ def summary(reading: Reading) -> None:
     elements.callout("warning", *notes)
 
 
+def banner_section(corpus: StoredCorpus, profile: Profile) -> None:
+    with st.container(border=True), elements.showing_errors():
+        st.write(t("These look like banners, not text:"))
+        if (found := _banner_counts(corpus.id, profile)) is None:
+            return
+        ticked = [
+            banner.text
+            for number, banner in enumerate(found.banners)
+            if _banner_checkbox(corpus, number, banner)
+        ]
+        if profile.characters > BANNER_CHARACTERS:
+            elements.caption(
+                t("They were found near the start of the corpus, and counted in all of it.")
+            )
+        if st.button(t("Drop the lines that contain them"), icon=":material/cleaning_services:"):
+            if not ticked:
+                raise InputError("None is ticked. Tick those that you want to drop.")
+            cleaning = corpus.options.cleaning
+            cleaning = replace(cleaning, drop_containing=(*cleaning.drop_containing, *ticked))
+            session.read_again(corpus, replace(corpus.options, cleaning=cleaning))
+            st.rerun()
+
+
+def _banner_counts(corpus_id: str, profile: Profile) -> BannerCounts | None:
+    """Count the banners in all of the corpus. While a job does so for a large one, return None."""
+    workspace = session.workspace()
+    texts = tuple(banner.text for banner in profile.banners)
+    if profile.characters <= BANNER_CHARACTERS:
+        return _count_banners(workspace, corpus_id, texts)
+    if (found := runs.banners_of(workspace, corpus_id)) is None:
+        job_progress.ensure(BannerJob(corpus=corpus_id, texts=texts))
+    return found
+
+
+@st.cache_data(max_entries=16, ttl="30m", show_spinner=False)
+def _count_banners(workspace: Workspace, corpus_id: str, texts: tuple[str, ...]) -> BannerCounts:
+    return count_banners(AllDocuments(workspace, corpus_id), texts)
+
+
+def _banner_checkbox(corpus: StoredCorpus, number: int, banner: BannerLines) -> bool:
+    """A banner that also occurs inside prose may be a refrain, so it starts unticked."""
+    drop = Choice(f"banner-{number}", not banner.is_in_prose, of=corpus.id)
+    parts = [markup.chip(banner.text, f"×{banner.lines:,}")]
+    if banner.longer:
+        parts.append(
+            markup.caption(t("Longer lines that would go: {count:,}.", count=banner.longer))
+        )
+        parts += map(markup.caption, banner.examples)
+    with st.container(horizontal=True, wrap=False):
+        is_ticked = drop.draw(st.checkbox, t("Drop it"), label_visibility="collapsed")
+        st.html(tag("div", "tl-banners", *parts))
+    return is_ticked
+
+
 def cleaning_result(report: ReadingReport) -> None:
     st.subheader(t("What cleaning did"), anchor=False)
     rules = [(t(r.rule), f"{r.lines:,}", "\n".join(r.examples)) for r in report.cleaning]
@@ -134,6 +184,102 @@ def cleaning_result(report: ReadingReport) -> None:
     ]
     with st.container(height=300 if len(lines) > 8 else "content", border=False):
         st.html(markup.table([t("Before"), t("After")], lines, "tl-halves"))
+
+
+def reading_form(corpus: StoredCorpus, report: ReadingReport) -> None:
+    """`report` lists the record fields to pick from. It may come from a reading that failed."""
+    with st.form(f"reading-{corpus.id}", border=False), elements.showing_errors():
+        options = _reading_fields(corpus, report)
+        rules = _cleaning_fields(corpus)
+        if st.form_submit_button(t("Read again with these options"), type="primary"):
+            check_range("min_line_length", rules["min_line_length"], 0, _LONGEST_LINE)
+            session.read_again(corpus, replace(options, cleaning=Cleaning(**rules)))
+            st.rerun()
+
+
+def _reading_fields(corpus: StoredCorpus, report: ReadingReport) -> ReadOptions:
+    now = corpus.options
+    automatic = t("Automatic")
+    has_splits = len(set(report.splits())) > 1 or now.split is not None
+    columns = st.columns(5 if has_splits else 4)
+
+    def select(
+        column: int, label: str, value: str | None, usual: Iterable[str], **more: Any
+    ) -> Any:
+        """Offer Automatic, which gives None, the usual values and the current one."""
+        options = list(dict.fromkeys([automatic, *usual, value or automatic]))
+        index = options.index(value or automatic)
+        key = f"reading-{label}-{corpus.id}"
+        chosen = columns[column].selectbox(label, options, index, key=key, **more)
+        return None if chosen == automatic else chosen
+
+    found = [name for file in report.files for name in file.fields + file.other_fields]
+    text_fields = columns[0].multiselect(
+        t("Text fields"),
+        list(dict.fromkeys([*found, *now.text_fields])),
+        list(now.text_fields),
+        placeholder=automatic,
+        key=f"fields-{corpus.id}",
+        accept_new_options=True,
+    )
+    encoding = select(1, t("Encoding"), now.encoding, _ENCODINGS, accept_new_options=True)
+    format_name = select(2, t("Format"), now.format, FORMAT_NAMES)
+    units = {"auto": automatic, "line": t("Each line"), "file": t("Each file")}
+    document = columns[3].selectbox(
+        t("A document is"),
+        list(units),
+        list(units).index(now.document),
+        format_func=units.__getitem__,
+        key=f"document-{corpus.id}-{language()}",
+    )
+    split = None
+    if has_splits:
+        names = {ALL: t("All splits")}
+        splits = [*report.splits(), ALL]
+        split = select(
+            4, t("Dataset split"), now.split, splits, format_func=lambda n: names.get(n, n)
+        )
+    return replace(
+        now,
+        split=split,
+        text_fields=tuple(text_fields),
+        encoding=encoding,
+        format=format_name,
+        document=document,
+    )
+
+
+def _cleaning_fields(corpus: StoredCorpus) -> dict[str, Any]:
+    now = corpus.options.cleaning
+    chosen: dict[str, Any] = {}
+    boxes = {
+        "drop_containing": t("Drop lines that contain"),
+        "drop_starting": t("Drop lines that start with"),
+        "drop_matching": t("Drop lines that match a regular expression"),
+    }
+    for column, (name, label) in zip(st.columns(3), boxes.items(), strict=True):
+        value = "\n".join(getattr(now, name))
+        typed = column.text_area(
+            label, value, key=f"{name}-{corpus.id}", placeholder=t("One a line")
+        )
+        # A rule's spaces count: " ad " must not drop "had made bread".
+        chosen[name] = tuple(line for line in (typed or "").split("\n") if line.strip())
+    switches = {
+        "strip_markup": t("Strip HTML tags"),
+        "drop_empty": t("Drop empty lines"),
+        "drop_repeated": t("Drop repeated lines"),
+        "normalize_whitespace": t("Normalise whitespace"),
+    }
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+        chosen["min_line_length"] = st.number_input(
+            t("Shortest line kept (characters)"),
+            value=now.min_line_length,
+            key=f"min-line-{corpus.id}",
+            width=230,
+        )
+        for name, label in switches.items():
+            chosen[name] = st.checkbox(label, getattr(now, name), key=f"{name}-{corpus.id}")
+    return chosen
 
 
 def reading_report(report: ReadingReport) -> None:
@@ -168,153 +314,3 @@ def profile_charts(profile: Profile) -> None:
         elements.chart(charts.coverage(profile.coverage))
     if (rate := profile.duplicate_line_rate) is not None:
         elements.caption(t("{share} of the lines repeat an earlier line.", share=percent(rate)))
-
-
-def reading_form(corpus: StoredCorpus, report: ReadingReport) -> None:
-    """`report` lists the fields to pick from. It may come from a reading that failed."""
-    with st.form(f"reading-{corpus.id}", border=False), elements.showing_errors():
-        options = _reading_controls(corpus, report)
-        rules = _cleaning_controls(corpus)
-        if st.form_submit_button(t("Read again with these options"), type="primary"):
-            check_range("min_line_length", rules["min_line_length"], 0, _LONGEST_LINE)
-            forms.read_again(corpus, replace(options, cleaning=Cleaning(**rules)))
-
-
-def _reading_controls(corpus: StoredCorpus, report: ReadingReport) -> ReadOptions:
-    now = corpus.options
-    automatic = t("Automatic")
-    found = [name for file in report.files for name in file.fields + file.other_fields]
-    fields = dict.fromkeys([*found, *now.text_fields])
-    encodings = list(dict.fromkeys([*_ENCODINGS, *filter(None, [now.encoding])]))
-    splits = list(dict.fromkeys([*report.splits(), *filter(None, [now.split])]))
-    has_splits = len(splits) > 1 or now.split is not None
-    columns = st.columns(5 if has_splits else 4)
-    text_fields = columns[0].multiselect(
-        t("Text fields"),
-        list(fields),
-        list(now.text_fields),
-        placeholder=automatic,
-        key=f"fields-{corpus.id}",
-        accept_new_options=True,
-    )
-    encoding = columns[1].selectbox(
-        t("Encoding"),
-        [automatic, *encodings],
-        1 + encodings.index(now.encoding) if now.encoding else 0,
-        key=f"encoding-{corpus.id}-{language()}",
-        accept_new_options=True,
-    )
-    format_name = columns[2].selectbox(
-        t("Format"),
-        [automatic, *FORMAT_NAMES],
-        1 + FORMAT_NAMES.index(now.format) if now.format else 0,
-        key=f"format-{corpus.id}-{language()}",
-    )
-    units = {"auto": automatic, "line": t("Each line"), "file": t("Each file")}
-    document = columns[3].selectbox(
-        t("A document is"),
-        **elements.choice_box(units),
-        index=list(units).index(now.document),
-        key=f"document-{corpus.id}-{language()}",
-    )
-    split = automatic
-    if has_splits:
-        splits = list(dict.fromkeys([*splits, ALL]))
-        split = columns[4].selectbox(
-            t("Dataset split"),
-            [automatic, *splits],
-            1 + splits.index(now.split) if now.split else 0,
-            format_func=lambda name: t("All splits") if name == ALL else name,
-            key=f"split-{corpus.id}-{language()}",
-        )
-    return replace(
-        now,
-        split=None if split == automatic else split,
-        text_fields=tuple(text_fields),
-        encoding=None if encoding == automatic else encoding,
-        format=None if format_name == automatic else format_name,
-        document=document,
-    )
-
-
-def _cleaning_controls(corpus: StoredCorpus) -> dict[str, Any]:
-    now = corpus.options.cleaning
-    chosen: dict[str, Any] = {}
-    boxes = {
-        "drop_containing": t("Drop lines that contain"),
-        "drop_starting": t("Drop lines that start with"),
-        "drop_matching": t("Drop lines that match a regular expression"),
-    }
-    for column, (name, label) in zip(st.columns(3), boxes.items(), strict=True):
-        value = "\n".join(getattr(now, name))
-        typed = column.text_area(
-            label, value, key=f"{name}-{corpus.id}", placeholder=t("One a line")
-        )
-        # A rule's spaces count: " ad " must not drop "had made bread".
-        chosen[name] = tuple(line for line in (typed or "").split("\n") if line.strip())
-    switches = {
-        "strip_markup": t("Strip HTML tags"),
-        "drop_empty": t("Drop empty lines"),
-        "drop_repeated": t("Drop repeated lines"),
-        "normalize_whitespace": t("Normalise whitespace"),
-    }
-    with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-        chosen["min_line_length"] = st.number_input(
-            t("Shortest line kept (characters)"),
-            value=now.min_line_length,
-            key=f"min-line-{corpus.id}",
-            width=230,
-        )
-        for name, label in switches.items():
-            chosen[name] = st.checkbox(label, getattr(now, name), key=f"{name}-{corpus.id}")
-    return chosen
-
-
-def _counted(corpus_id: str, profile: Profile) -> BannerCounts | None:
-    """In all of the corpus. For a large one, show the job that counts, and return None."""
-    workspace = session.workspace()
-    texts = tuple(banner.text for banner in profile.banners)
-    if profile.characters <= BANNER_CHARACTERS:
-        return _counted_here(workspace, corpus_id, texts)
-    if (found := runs.banners_of(workspace, corpus_id)) is None:
-        job_progress.ensure(BannerJob(corpus=corpus_id, texts=texts))
-    return found
-
-
-@st.cache_data(max_entries=16, ttl="30m", show_spinner=False)
-def _counted_here(workspace: Workspace, corpus_id: str, texts: tuple[str, ...]) -> BannerCounts:
-    return count_banners(AllDocuments(workspace, corpus_id), texts)
-
-
-def offer_to_drop(corpus: StoredCorpus, profile: Profile) -> None:
-    with st.container(border=True), elements.showing_errors():
-        st.write(t("These look like banners, not text:"))
-        if (found := _counted(corpus.id, profile)) is None:
-            return
-        ticked = [b.text for at, b in enumerate(found.banners) if _tick(f"{corpus.id}-{at}", b)]
-        if profile.characters > BANNER_CHARACTERS:
-            elements.caption(
-                t("They were found near the start of the corpus, and counted in all of it.")
-            )
-        if st.button(t("Drop the lines that contain them"), icon=":material/cleaning_services:"):
-            if not ticked:
-                raise InputError("None is ticked. Tick those that you want to drop.")
-            cleaning = corpus.options.cleaning
-            cleaning = replace(cleaning, drop_containing=(*cleaning.drop_containing, *ticked))
-            forms.read_again(corpus, replace(corpus.options, cleaning=cleaning))
-
-
-def _tick(key: str, banner: BannerLines) -> bool:
-    """One that also stands inside prose can be a refrain of the text, so it starts unticked."""
-    parts = [markup.chip(banner.text, f"×{banner.lines:,}")]
-    if banner.longer:
-        parts.append(
-            markup.caption(t("Longer lines that would go: {count:,}.", count=banner.longer))
-        )
-        parts += map(markup.caption, banner.examples)
-    with st.container(horizontal=True, wrap=False):
-        is_ticked = st.checkbox(
-            t("Drop it"), not banner.is_in_prose, key=f"banner-{key}", label_visibility="collapsed"
-        )
-        st.html(tag("div", "tl-banners", *parts))
-    return is_ticked

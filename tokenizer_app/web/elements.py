@@ -1,7 +1,7 @@
 """Callouts, charts, buttons and the other small elements that the pages are made of."""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ParamSpec
@@ -24,6 +24,10 @@ from tokenizer_core.corpus.files import joined_names
 P = ParamSpec("P")
 
 
+def caption(text: str) -> None:
+    st.html(markup.caption(text))
+
+
 def callout(tone: markup.Tone, *lines: str) -> None:
     if lines:
         st.html(markup.callout(tone, *lines))
@@ -31,7 +35,7 @@ def callout(tone: markup.Tone, *lines: str) -> None:
 
 @contextmanager
 def showing_errors() -> Iterator[None]:
-    """Show a refusal or a full disk here, and go on with the rest of the page."""
+    """Show an input error or a disk error here, and go on with the rest of the page."""
     try:
         yield
     except (InputError, OSError) as error:
@@ -39,7 +43,7 @@ def showing_errors() -> Iterator[None]:
 
 
 def show_error(error: Exception) -> bool:
-    """As Streamlit's error handler, it returns True to hide Streamlit's own message."""
+    """Show an error. This is also Streamlit's error handler, where True hides its own message."""
     if isinstance(error, OSError):
         logging.getLogger(__name__).warning("%s", error)
     callout("error", t(explain(error, paths=False)))
@@ -47,7 +51,7 @@ def show_error(error: Exception) -> bool:
 
 
 def fragment(draw: Callable[P, None], run_every: float | None = None) -> Callable[P, None]:
-    """`st.fragment`, alone in a container.
+    """Like `st.fragment`, but the fragment is alone in a container.
 
     When a fragment runs again before the page has been sent, Streamlit drops its first output and
     keeps its siblings'. A sibling after it then has no place, and the browser blanks the whole app.
@@ -61,8 +65,13 @@ def fragment(draw: Callable[P, None], run_every: float | None = None) -> Callabl
     return contained
 
 
-def caption(text: str) -> None:
-    st.html(markup.caption(text))
+def link(page: str, label: str) -> None:
+    st.page_link(f"pages/{page}.py", label=label, icon=":material/arrow_forward:")
+
+
+def start_button(label: str, **options: Any) -> bool:
+    """Draw the button that starts a job."""
+    return st.button(label, type="primary", icon=":material/play_arrow:", **options)
 
 
 def chart(drawn: Chart) -> None:
@@ -77,30 +86,6 @@ def side_by_side(*charts: Chart) -> None:
             chart(drawn)
 
 
-def link(page: str, label: str) -> None:
-    st.page_link(f"pages/{page}.py", label=label, icon=":material/arrow_forward:")
-
-
-def start_button(label: str, **options: Any) -> bool:
-    """The button that starts a job."""
-    return st.button(label, type="primary", icon=":material/play_arrow:", **options)
-
-
-def choice_box(labels: Mapping[Any, str]) -> dict[str, Any]:
-    """The arguments that make a widget offer the keys of `labels` and show their values."""
-    return {"options": list(labels), "format_func": labels.__getitem__}
-
-
-def persistent(key: str) -> dict[str, Any]:
-    """The arguments that make a widget keep its value when the user leaves the page."""
-    return {"key": key, "persist_state": "session"}
-
-
-def nonblank_lines(text: str | None) -> tuple[str, ...]:
-    """The entries of a text area that takes one a line."""
-    return tuple(line.strip() for line in (text or "").split("\n") if line.strip())
-
-
 def preload_charts() -> None:
     """Draw a hidden chart, so that the browser fetches Plotly while the user reads the preview."""
     with st.container(key="preload"):
@@ -108,7 +93,10 @@ def preload_charts() -> None:
 
 
 def download_buttons(stem: str, key: str, rows: Sequence[Row], report: Callable[[], bytes]) -> None:
-    """`report` is called after the page has run, so it must not read the session's state."""
+    """Offer a report, and the rows as CSV and JSON.
+
+    `report` is called after the page has run, so it must not read the session's state.
+    """
     language = translation.language()
 
     def translated() -> bytes:
@@ -117,7 +105,7 @@ def download_buttons(stem: str, key: str, rows: Sequence[Row], report: Callable[
 
     with st.container(horizontal=True):
         # Streamlit deletes a file that is built on a click once any visitor's page has run twice.
-        # On a busy server that is before the browser has fetched it, so there it is built first.
+        # A busy server can do so before the browser has the file, so a shared one builds it first.
         if not session.workspace().shared:
             _download(t("Report"), translated, f"{stem}.html", "text/html")
         elif st.button(t("Make the report"), icon=":material/description:"):
@@ -143,8 +131,9 @@ def _download(
 def uploader(
     label: str, name: str, take: Callable[[list[UploadedFile]], object], **settings: Any
 ) -> None:
-    """If `take` refuses the files, its message stays under the uploader until the next ones."""
-    count, refusal = st.session_state.get(f"uploads-{name}", (0, None))
+    """Pass uploaded files to `take`. If it refuses them, show why until the next upload."""
+    uploads = session.state().uploads
+    count, refusal = uploads.get(name, (0, None))
     # A new key empties the uploader. A callback would be lost if another run overtook its own.
     given = st.file_uploader(label, key=f"uploader-{name}-{count}", **settings)
     if files := given if isinstance(given, list) else [*filter(None, [given])]:
@@ -156,12 +145,12 @@ def uploader(
             refusal = explain(error, paths=False)
             if names not in str(refusal):
                 refusal = say("{names}: {reason}", names=names, reason=refusal)
-        st.session_state[f"uploads-{name}"] = (count + 1, refusal)
+        uploads[name] = (count + 1, refusal)
         st.rerun()
     if refusal:
         callout("error", t(refusal))
 
 
-def stored_uploads(files: list[UploadedFile]) -> tuple[StoredFile, ...]:
+def store_uploads(files: list[UploadedFile]) -> tuple[StoredFile, ...]:
     workspace = session.workspace()
     return tuple(corpora.store_upload(workspace, file.name, file.getvalue()) for file in files)

@@ -7,8 +7,8 @@ from tokenizer_app.escaping import visible
 from tokenizer_app.view import markup
 from tokenizer_app.view.markup import token_count
 from tokenizer_app.view.translation import in_language, t
-from tokenizer_app.web import choices, elements, job_progress, session
-from tokenizer_app.web.elements import persistent
+from tokenizer_app.web import elements, job_progress, run_controls, session
+from tokenizer_app.web.choices import Choice
 from tokenizer_app.web.session import NamedRun
 from tokenizer_app.workspace import runs
 from tokenizer_app.workspace.corpora import StoredCorpus
@@ -16,7 +16,6 @@ from tokenizer_app.workspace.export_jobs import ZIP_FILE, ExportJob, ShardJob, S
 from tokenizer_app.workspace.runs import EvaluationSet
 from tokenizer_app.workspace.training_jobs import FinalJob
 from tokenizer_core.base.errors import InputError, say
-from tokenizer_core.corpus.fields import SURROGATE
 from tokenizer_core.evaluation.advice import percent
 from tokenizer_core.formats.base import Format
 from tokenizer_core.formats.card import snippet
@@ -33,10 +32,9 @@ _MESSAGES = (
     ("user", say("User again"), ""),
 )
 _MOST_SHOWN = 2000
-
 _SHARES = {"0": "0%", "0.01": "1%", "0.1": "10%"}
 _LARGEST_DOWNLOAD = 500_000_000
-"""A download is held in the server's memory."""
+"""The limit in bytes. The server holds a whole download in memory."""
 
 
 def destination_picker(run: NamedRun) -> Format:
@@ -49,13 +47,11 @@ def destination_picker(run: NamedRun) -> Format:
     ]
     names = {name: entry.destination for name, entry in FORMATS.items()}
     label = t("Where is it going?")
-    return FORMATS[
-        choices.control(st.radio, label, "to", next(iter(names)), names, captions=captions)
-    ]
+    return FORMATS[Choice("to", next(iter(names))).draw(st.radio, label, names, captions=captions)]
 
 
 def offer_all_text(run: NamedRun, all_runs: list[NamedRun]) -> None:
-    """A run that was measured has not learned from the tenth that it was measured on."""
+    """Offer to train the run again on all of the corpus, with the held-out tenth."""
     if run.is_pretrained or not run.stored.provenance or run.stored.on_all_text:
         return
     final_id = runs.id_on_all_text(run.id)
@@ -64,31 +60,15 @@ def offer_all_text(run: NamedRun, all_runs: list[NamedRun]) -> None:
         if st.button(t("Train it on all of the corpus"), icon=":material/play_arrow:"):
             job = FinalJob(corpus=run.stored.corpus, steps=(run.stored.kind,), run_id=run.id)
             if all(other.id != final_id for other in all_runs):
-                runs.recipe_of(session.workspace(), run.stored)  # This says if it cannot be done.
+                runs.recipe_of(session.workspace(), run.stored)  # It raises if that cannot work.
                 job_progress.start(job)
-            choices.expect_run(job.id, final_id, say("The run on all of the corpus is selected."))
+            confirmation = say("The run on all of the corpus is selected.")
+            run_controls.expect_run(job.id, final_id, confirmation)
             st.rerun()
     st.caption(about)
 
 
-def measured_on(run: NamedRun, corpus: StoredCorpus | None) -> EvaluationSet | None:
-    """A test file that has given no figures must not stand in the way of an export."""
-    if corpus is None or run.stored.on_all_text:
-        return None
-    chosen = session.evaluation_set(corpus)
-    return (
-        chosen if runs.result_of(session.workspace(), run.id, chosen) else EvaluationSet(corpus.id)
-    )
-
-
-def _file_stem(run: NamedRun, target: Format) -> str:
-    """The end of its id tells apart two runs of one name, such as those of two corpora."""
-    with in_language("en"):
-        title = run.stored.name or session.automatic_name(run.stored)
-    return f"{escaping.file_stem(title)}-{run.id[:4]}-{target.name}"
-
-
-def download(run: NamedRun, target: Format, chosen: EvaluationSet | None) -> None:
+def download_section(run: NamedRun, target: Format, corpus: StoredCorpus | None) -> None:
     if reason := target.refusal(run.tokenizer.definition):
         others = ", ".join(FORMATS[name].destination for name in formats_for(run.tokenizer))
         elements.callout(
@@ -102,11 +82,12 @@ def download(run: NamedRun, target: Format, chosen: EvaluationSet | None) -> Non
         )
         return
     stem = _file_stem(run, target)
+    chosen = _evaluation_set(run, corpus)
     workspace = session.workspace()
     # The container keeps the snippet below in one place, whatever is shown above it.
     with st.container():
         if check := runs.export_check(workspace, run.id, target.name, chosen):
-            _verdict(check)
+            _show_verification(check)
             elements.zip_button(runs.export_path(workspace, run.id, target.name, chosen), stem)
             elements.callout("warning", *map(t, check.warnings))
         else:
@@ -115,11 +96,28 @@ def download(run: NamedRun, target: Format, chosen: EvaluationSet | None) -> Non
     st.code(snippet(run.tokenizer, target, stem), language="python", wrap_lines=True)
 
 
-def _verdict(check: Verification) -> None:
+def _file_stem(run: NamedRun, target: Format) -> str:
+    """The name holds part of the run's id, because runs of two corpora can share a name."""
+    with in_language("en"):
+        title = run.stored.name or session.automatic_name(run.stored)
+    return f"{escaping.file_stem(title)}-{run.id[:4]}-{target.name}"
+
+
+def _evaluation_set(run: NamedRun, corpus: StoredCorpus | None) -> EvaluationSet | None:
+    """The text for the export's figures. A test file that has given none is passed over."""
+    if corpus is None or run.stored.on_all_text:
+        return None
+    chosen = session.evaluation_set(corpus)
+    return (
+        chosen if runs.result_of(session.workspace(), run.id, chosen) else EvaluationSet(corpus.id)
+    )
+
+
+def _show_verification(check: Verification) -> None:
     lines = [
         t(
             "Verified. These files were reloaded in {library}, which gave the same {tokens:,} "
-            "ids on {texts:,} texts: test documents, awkward strings and the vocabulary itself.",
+            "ids on {texts:,} texts: test documents, edge cases and the vocabulary itself.",
             library=check.library,
             tokens=check.tokens,
             texts=check.texts,
@@ -141,29 +139,29 @@ def conversation_section(tokenizer: Tokenizer) -> None:
     st.header(t("A conversation"), anchor=False)
     left, right = st.columns([2, 3], gap="large")
     with left:
-        conversation = _messages()
+        conversation = _message_inputs()
     with right, elements.showing_errors():
         if not conversation:
             st.caption(t("Type a message."))
             return
         with st.spinner():
             text = chat.render(template, conversation, tokenizer.special_tokens)
-        _tokens(tokenizer, text)
+        _show_tokens(tokenizer, text)
 
 
-def _messages() -> chat.Conversation:
+def _message_inputs() -> chat.Conversation:
     messages = []
-    for place, (role, label, example) in enumerate(_MESSAGES):
-        typed = st.text_input(t(label), example, max_chars=1000, **persistent(f"message-{place}"))
-        if content := SURROGATE.sub("", typed or ""):
+    for number, (role, label, example) in enumerate(_MESSAGES):
+        message = Choice(f"message-{number}", example)
+        if content := message.draw(st.text_input, t(label), max_chars=1000):
             messages.append({"role": role, "content": content})
     return messages
 
 
-def _tokens(tokenizer: Tokenizer, text: str) -> None:
+def _show_tokens(tokenizer: Tokenizer, text: str) -> None:
     encoding = tokenizer.encode(text, allow_special=True)
     specials = set(tokenizer.definition.specials.values())
-    # Tokens that share a character, as its bytes do, share a chip.
+    # Tokens that cover the same character, as its byte tokens do, share a chip.
     chips: list[tuple[int, int, list[int]]] = []
     for id_, (start, end) in zip(encoding.ids[:_MOST_SHOWN], encoding.offsets, strict=False):
         if chips and start < chips[-1][1]:
@@ -198,14 +196,12 @@ def token_files_section(run: NamedRun, corpus: StoredCorpus) -> None:
     )
     with st.container(horizontal=True, vertical_alignment="bottom", gap="large"):
         formats = {"bin": "nanoGPT", "megatron": "Megatron"}
-        format = choices.control(st.radio, t("Read by"), "files", "bin", formats, horizontal=True)
-        share = choices.control(
-            st.radio, t("For validation"), "val", "0.01", _SHARES, horizontal=True
-        )
+        format = Choice("files", "bin").draw(st.radio, t("Read by"), formats, horizontal=True)
+        share = Choice("val", "0.01").draw(st.radio, t("For validation"), _SHARES, horizontal=True)
         allow_loss = False
         if not keeps_every_character(run.tokenizer.definition):
             label = t("Allow over 1% of the text to be lost")
-            allow_loss = choices.control(st.checkbox, label, f"loss-{run.id}", False, lasts=False)
+            allow_loss = Choice("loss", False, of=run.id, saved=False).draw(st.checkbox, label)
         slot = st.container(width="content")
     job = ShardJob(
         corpus=corpus.id, run_id=run.id, format=format, holdout=float(share), allow_loss=allow_loss
@@ -214,10 +210,10 @@ def token_files_section(run: NamedRun, corpus: StoredCorpus) -> None:
     if written is None or written.lost_rate is None:
         job_progress.offer(slot, t("Encode the corpus"), job)
     if written:
-        _result(job, written, escaping.file_stem(corpus.name))
+        _show_token_files(job, written, escaping.file_stem(corpus.name))
 
 
-def _result(job: ShardJob, written: StoredShards, name: str) -> None:
+def _show_token_files(job: ShardJob, written: StoredShards, name: str) -> None:
     figures = {
         t("Documents"): f"{written.documents:,}",
         t("Tokens"): f"{written.tokens:,}",

@@ -14,54 +14,119 @@ from tokenizer_app.view.charts import METHOD_COLORS
 from tokenizer_app.view.markup import ColoredTokenizer
 from tokenizer_app.view.translation import t
 from tokenizer_app.web import choices, elements, job_progress, run_controls, session
-from tokenizer_app.web.elements import choice_box
+from tokenizer_app.web.choices import Choice
 from tokenizer_app.web.session import NamedRun
 from tokenizer_app.workspace import extensions, runs
-from tokenizer_app.workspace.adapting_jobs import PruneJob, model_of
+from tokenizer_app.workspace.adapting_jobs import ExtendJob, PruneJob, model_of
 from tokenizer_app.workspace.corpora import Reading, StoredCorpus
 from tokenizer_app.workspace.extensions import EarlierRequest, ExtensionRequest, PruningRequest
 from tokenizer_core.adapting.audit import EmbeddingTable, changed_lines, other_lines
-from tokenizer_core.adapting.extension import ExtensionResult
+from tokenizer_core.adapting.extension import METHODS, ExtensionResult
+from tokenizer_core.adapting.new_tokens import can_continue
 from tokenizer_core.adapting.pruning import HOW_MEASURED, STEP, PruningResult
 from tokenizer_core.adapting.scripts import SCRIPTS, scripts_in
-from tokenizer_core.corpus.fields import SURROGATE
 from tokenizer_core.evaluation.cost import LIMITS
 from tokenizer_core.formats.loader import load
+from tokenizer_core.formats.tokenizer_config import BASE_SIZE, PRUNED_SIZE
+from tokenizer_core.formats.verification import Verification
 from tokenizer_core.tokenizer.pre_tokenizer import DIGIT_GROUP
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
-_PRESETS = (
-    "白日依山尽，黄河入海流。欲穷千里目，更上一层楼。",
-    "The primary use of a tokenizer is to turn text into ids.",
-)
+CHANGE = Choice("change", "extend")
+"""Whether the base is to be extended or pruned."""
+_CHINESE_EXAMPLE = "白日依山尽，黄河入海流。欲穷千里目，更上一层楼。"
+_ENGLISH_EXAMPLE = "The primary use of a tokenizer is to turn text into ids."
+
+
+def is_base(run: NamedRun) -> bool:
+    """Whether it is an imported subword tokenizer, or was pruned here and not extended since."""
+    if run.is_pretrained:
+        return not run.tokenizer.definition.model.is_whole_words
+    settings = {} if run.stored.provenance else run.tokenizer.definition.config.settings
+    return PRUNED_SIZE in settings and BASE_SIZE not in settings
 
 
 def extension_form(
     corpus: StoredCorpus, reading: Reading, base: NamedRun, all_runs: list[NamedRun]
 ) -> ExtensionRequest:
     """Draw the controls into the caller's horizontal container."""
-    add = choices.control(st.number_input, t("Tokens to add"), "add", 8000, step=1000, width=170)
+    add = Choice("add", 8000).draw(st.number_input, t("Tokens to add"), step=1000, width=170)
     donors = {"": t("A BPE trained on this corpus")}
     donors |= {run.id: run.name for run in all_runs if run is not base}
     with st.popover(t("More options")):
-        scripts = choices.control(
+        scripts = Choice("scripts", [], of=corpus.id).draw(
             st.multiselect,
             t("Scripts"),
-            f"scripts-{corpus.id}",
-            [],
             {name: t(name) for name in SCRIPTS},
             placeholder=t("Automatic"),
             help=t("Every new token holds a character of these. Text without one keeps its ids."),
         )
         label = t("Append the pieces of")
-        donor = choices.control(st.selectbox, label, f"donor-{base.id}", "", donors) or None
+        donor = Choice("donor", "", of=base.id).draw(st.selectbox, label, donors) or None
         label = t("Most digits in a token")
-        digit_group = choices.control(st.number_input, label, "extend-digits", DIGIT_GROUP, step=1)
+        digit_group = Choice("extend-digits", DIGIT_GROUP).draw(st.number_input, label, step=1)
     targets = tuple(scripts) or scripts_in(reading.profile.scripts)
     return ExtensionRequest(corpus.id, base.id, add, targets, donor, digit_group)
 
 
-def verdict(results: dict[str, ExtensionResult]) -> None:
+def extension_section(slot: DeltaGenerator, request: ExtensionRequest, base: NamedRun) -> None:
+    """Show the results of the request. While any is missing, put the Extend button in `slot`."""
+    workspace = session.workspace()
+    methods = METHODS if can_continue(base.tokenizer) else METHODS[1:]
+    found = {method: extensions.result_of(workspace, request, method) for method in methods}
+    missing = tuple(
+        method
+        for method, result in found.items()
+        if result is None or extensions.is_outdated(workspace, request, method)
+    )
+    job = ExtendJob(corpus=request.corpus, steps=missing, request=request)
+    running = job_progress.offer(slot, t("Extend"), job)
+    results = {m: _with_all_lines(request, base, m, r) for m, r in found.items() if r}
+    if not results or running:
+        st.caption(
+            t(
+                "Two methods run side by side. Continuing goes on with the base's own BPE and "
+                "changes only text in the target scripts; appending is the classic script."
+            )
+            if len(methods) > 1
+            else t("This base has no BPE merges to go on from, so pieces can only be appended.")
+        )
+        return
+    if any(method in results for method in missing):
+        st.caption(
+            t(
+                "An earlier version made this result, so its tokens may hold numbers and whole "
+                "clauses of your corpus. Press Extend to make it again."
+            )
+        )
+    _extension_verdict(results)
+    st.header(t("Before and after"), anchor=False)
+    _before_and_after(request, base, results)
+    st.header(t("Audit"), anchor=False)
+    _extension_audit(base, results)
+    st.header(t("Export"), anchor=False)
+    _extension_download(request, base, results)
+
+
+def _with_all_lines(
+    request: ExtensionRequest, base: NamedRun, method: str, result: ExtensionResult
+) -> ExtensionResult:
+    """Count the changed lines again if an earlier release's audit skipped some of the lines."""
+    counted = {name: each.lines for name, each in result.audit.changed.items()}
+    if counted == {name: len(lines) for name, lines in other_lines().items()}:
+        return result
+    extended = _extended(extensions.folder_of(session.workspace(), request, method))
+    changed = changed_lines(base.tokenizer, extended)
+    recounted = replace(result.audit, changed=changed, english_source="model-written")
+    return replace(result, audit=recounted)
+
+
+@st.cache_resource(max_entries=4, ttl="30m", show_spinner=False)
+def _extended(folder: Path) -> Tokenizer:
+    return load(folder / extensions.TOKENIZER_FOLDER)
+
+
+def _extension_verdict(results: dict[str, ExtensionResult]) -> None:
     lines = []
     for method, result in results.items():
         found = result.audit
@@ -96,25 +161,7 @@ def verdict(results: dict[str, ExtensionResult]) -> None:
     )
 
 
-@st.cache_resource(max_entries=4, ttl="30m", show_spinner=False)
-def _extended(folder: Path) -> Tokenizer:
-    return load(folder / extensions.TOKENIZER_FOLDER)
-
-
-def on_all_lines(
-    request: ExtensionRequest, base: NamedRun, method: str, result: ExtensionResult
-) -> ExtensionResult:
-    """Earlier releases left out the lines that hold a target script, so those are counted again."""
-    counted = {name: each.lines for name, each in result.audit.changed.items()}
-    if counted == {name: len(lines) for name, lines in other_lines().items()}:
-        return result
-    extended = _extended(extensions.folder_of(session.workspace(), request, method))
-    changed = changed_lines(base.tokenizer, extended)
-    recounted = replace(result.audit, changed=changed, english_source="model-written")
-    return replace(result, audit=recounted)
-
-
-def sentences(
+def _before_and_after(
     request: ExtensionRequest, base: NamedRun, results: dict[str, ExtensionResult]
 ) -> None:
     tokenizers = [ColoredTokenizer(base.name, base.color, base.tokenizer)]
@@ -122,14 +169,10 @@ def sentences(
         extended = _extended(extensions.folder_of(session.workspace(), request, method))
         name = t(figures.METHOD_NAMES[method])
         tokenizers.append(ColoredTokenizer(name, METHOD_COLORS[method], extended))
-    typed = st.text_input(
-        t("Test sentence"),
-        _PRESETS[0],
-        max_chars=300,
-        key="extend-sentence",
-        label_visibility="collapsed",
+    typed = Choice("extend-sentence", _CHINESE_EXAMPLE).draw(
+        st.text_input, t("Test sentence"), max_chars=300, label_visibility="collapsed"
     )
-    for text in filter(None, (SURROGATE.sub("", typed or ""), _PRESETS[1])):
+    for text in filter(None, (typed, _ENGLISH_EXAMPLE)):
         st.html(markup.token_rows(text, tokenizers))
     changes = [each for result in results.values() for each in result.audit.changed.values()]
     examples = [line for each in changes for line in each.examples[:2]]
@@ -139,9 +182,9 @@ def sentences(
                 st.html(markup.token_rows(line.strip()[:120], tokenizers))
 
 
-def audit_section(base: NamedRun, results: dict[str, ExtensionResult]) -> None:
+def _extension_audit(base: NamedRun, results: dict[str, ExtensionResult]) -> None:
     audits = [result.audit for result in results.values()]
-    embeddings = embeddings_note(base, audits[0].embeddings)
+    embeddings = _embedding_matrix(base, audits[0].embeddings)
     left, right = st.columns([3, 2], gap="large")
     methods = [markup.named(t(figures.METHOD_NAMES[m]), METHOD_COLORS[m]) for m in results]
     lines = figures.extension_lines(audits, embeddings)
@@ -151,33 +194,30 @@ def audit_section(base: NamedRun, results: dict[str, ExtensionResult]) -> None:
         elements.chart(charts.extension_gain(audits))
 
 
-def download(
+def _extension_download(
     request: ExtensionRequest, base: NamedRun, results: dict[str, ExtensionResult]
 ) -> None:
     names = {method: t(figures.METHOD_NAMES[method]) for method in results}
-    method = st.radio(
-        t("Method"), **choice_box(names), horizontal=True, label_visibility="collapsed"
+    method = Choice("method", next(iter(names))).draw(
+        st.radio, t("Method"), names, horizontal=True, label_visibility="collapsed"
     )
-    libraries = ", ".join(check.library for check in results[method].checks)
-    elements.callout(
-        "success", t("Verified. The files give the same ids in: {libraries}.", libraries=libraries)
-    )
-    short = escaping.file_stem(base.name.rpartition("/")[2])
+    _show_verified(results[method].checks)
     workspace = session.workspace()
     run_id = extensions.run_id_of(workspace, request, method)
-    stem = f"{short}-{method}-{results[method].audit.added}-{run_id[:4]}"
+    stem = f"{_file_stem(base)}-{method}-{results[method].audit.added}-{run_id[:4]}"
     is_listed = any(run.id == run_id for run in runs.list_for(workspace, request.corpus))
     with st.container(horizontal=True):
         elements.zip_button(extensions.zip_of(workspace, request, method), stem)
         if is_listed and st.button(t("Other formats"), icon=":material/arrow_forward:"):
-            run_controls.export(run_id)
+            run_controls.go_to_export(run_id)
     st.caption(
         t(
-            "Unzip it into a folder of the same name, give the model rows for the new tokens, and "
-            "train those rows. A model that writes the language well takes more training still."
+            "Unzip it into a folder of the same name, give the model embeddings for the new "
+            "tokens, and train them. A model that writes the language well takes more training "
+            "still."
         )
     )
-    commands(base, stem, adapts=True)
+    _model_commands(base, stem, adapts=True)
 
 
 def pruning_form(corpus: StoredCorpus, base: NamedRun) -> PruningRequest:
@@ -185,7 +225,7 @@ def pruning_form(corpus: StoredCorpus, base: NamedRun) -> PruningRequest:
     size = base.stored.vocab_size
     half = size // 2000 * 1000 or size // 2
     label = t("Tokens to keep")
-    keep = choices.control(st.number_input, label, f"keep-{base.id}", half, step=1000, width=170)
+    keep = Choice("keep", half, of=base.id).draw(st.number_input, label, step=1000, width=170)
     return PruningRequest(corpus.id, base.id, keep)
 
 
@@ -203,22 +243,15 @@ def pruning_section(
     is_running = job_progress.offer(slot, t("Prune"), job)
     earlier = EarlierRequest(request.corpus, request.base, request.keep)
     if not is_running and result:
-        _outcome(request, base, result)
+        _pruning_result(request, base, result)
     elif not is_running and (result := result_of(earlier)):
         elements.callout("warning", t(extensions.OUTDATED))
-        _outcome(earlier, base, result)
+        _pruning_result(earlier, base, result)
     else:
         st.caption(t("Pruning removes the tokens that this corpus needs least, to shrink a model."))
 
 
-def warn_if_outdated(run: NamedRun) -> None:
-    if extensions.is_pruning_outdated(session.workspace(), run.stored):
-        elements.callout(
-            "warning", t("{names}: {reason}", names=run.name, reason=extensions.OUTDATED)
-        )
-
-
-def _outcome(request: PruningRequest, base: NamedRun, result: PruningResult) -> None:
+def _pruning_result(request: PruningRequest, base: NamedRun, result: PruningResult) -> None:
     found = result.audit
     if found.more_tokens is not None:
         verdict = t(
@@ -231,58 +264,65 @@ def _outcome(request: PruningRequest, base: NamedRun, result: PruningResult) -> 
         elements.callout("info", verdict, *([t(HOW_MEASURED)] if found.repruned else []))
     elements.callout("warning", *map(t, result.notes))
     st.header(t("Audit"), anchor=False)
-    lines = figures.pruning_lines(found, embeddings_note(base, found.embeddings))
+    lines = figures.pruning_lines(found, _embedding_matrix(base, found.embeddings))
     st.columns([3, 2])[0].html(markup.table(["", t("Base"), t("Pruned")], lines, "tl-numbers"))
     st.header(t("Export"), anchor=False)
-    _download(request, base, result)
+    _pruning_download(request, base, result)
 
 
-def _download(request: PruningRequest, base: NamedRun, result: PruningResult) -> None:
-    libraries = ", ".join(check.library for check in result.checks)
-    elements.callout(
-        "success", t("Verified. The files give the same ids in: {libraries}.", libraries=libraries)
-    )
-    workspace = session.workspace()
-    short = escaping.file_stem(base.name.rpartition("/")[2])
-    stem = f"{short}-pruned-{result.audit.vocab_size}-{request.run_id[:4]}"
+def _pruning_download(request: PruningRequest, base: NamedRun, result: PruningResult) -> None:
+    _show_verified(result.checks)
+    stem = f"{_file_stem(base)}-pruned-{result.audit.vocab_size}-{request.run_id[:4]}"
     with st.container(horizontal=True):
-        elements.zip_button(extensions.pruning_zip(workspace, request), stem)
+        elements.zip_button(extensions.pruning_zip(session.workspace(), request), stem)
         if st.button(t("Other formats"), icon=":material/arrow_forward:"):
-            run_controls.export(request.run_id)
+            run_controls.go_to_export(request.run_id)
         if st.button(t("Add tokens to it"), icon=":material/add:"):
-            choices.choose("base", request.run_id)
-            choices.choose("change", "extend")
+            choices.BASE.set(request.run_id)
+            CHANGE.set("extend")
             st.rerun()
     st.caption(
-        t("Its ids have moved. Unzip it into a folder of the same name, and move the model's rows.")
+        t(
+            "Its ids have moved. Unzip it into a folder of the same name, and reorder the model's "
+            "embeddings."
+        )
     )
-    commands(base, stem, adapts=False)
+    _model_commands(base, stem, adapts=False)
 
 
-def embeddings_note(base: NamedRun, known: EmbeddingTable | None) -> EmbeddingTable | None:
-    """Those of the base's config.json, or else what the user says."""
+def _embedding_matrix(base: NamedRun, known: EmbeddingTable | None) -> EmbeddingTable | None:
+    """The embedding matrix that the base's config.json describes. Without one, ask the user."""
     if known:
         return known
     st.caption(
         t("No config.json came with this tokenizer. Give its model's width to see the cost.")
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        width = choices.control(
+        width = Choice("width", of=base.id).draw(
             st.number_input,
             t("Hidden size"),
-            f"width-{base.id}",
-            None,
             min_value=1,
             max_value=LIMITS["hidden_size"],
             step=64,
             width=170,
         )
-        tied = choices.control(st.toggle, t("Tied output layer"), f"tied-{base.id}", True)
+        tied = Choice("tied", True, of=base.id).draw(st.toggle, t("Tied output layer"))
     return EmbeddingTable(width, tied) if width else None
 
 
-def commands(base: NamedRun, folder: str, adapts: bool) -> None:
-    """`folder` is the unzipped tokenizer."""
+def _show_verified(checks: Sequence[Verification]) -> None:
+    libraries = ", ".join(check.library for check in checks)
+    elements.callout(
+        "success", t("Verified. The files give the same ids in: {libraries}.", libraries=libraries)
+    )
+
+
+def _file_stem(base: NamedRun) -> str:
+    return escaping.file_stem(base.name.rpartition("/")[2])
+
+
+def _model_commands(base: NamedRun, folder: str, adapts: bool) -> None:
+    """Show the commands that fit the base's model to the tokenizer unzipped in `folder`."""
     model = model_of(session.workspace(), base.stored) or "YOUR_MODEL"
     resized = f"{folder}-model"
     lines: list[Sequence[str]] = [

@@ -1,4 +1,4 @@
-"""The Inspect page: a tokenizer's vocabulary, derivations, model input and files."""
+"""The Inspect page: a tokenizer's model input, vocabulary, derivations and files."""
 
 import math
 import re
@@ -10,13 +10,12 @@ import streamlit as st
 from tokenizer_app.escaping import visible
 from tokenizer_app.view import inspection, markup
 from tokenizer_app.view.markup import token_count
-from tokenizer_app.view.translation import language, t
-from tokenizer_app.web import choices, elements, run_controls, session
-from tokenizer_app.web.elements import choice_box
+from tokenizer_app.view.translation import t
+from tokenizer_app.web import elements, run_controls, session
+from tokenizer_app.web.choices import Choice
 from tokenizer_app.web.session import NamedRun
 from tokenizer_app.workspace.home import Workspace
 from tokenizer_core.base.resources import format_bytes
-from tokenizer_core.corpus.fields import SURROGATE
 from tokenizer_core.corpus.files import MANIFEST_FILE
 from tokenizer_core.evaluation.inspection import (
     CLASSIC_WORDS,
@@ -34,25 +33,93 @@ from tokenizer_core.formats.registry import FORMATS, formats_for
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
 _ROWS_PER_PAGE = 500
-
 _MAX_ROWS = 16
 _PAIR = re.compile(r" ?\|\|\| ?")
 _EXAMPLE = "我爱北京天安门\n今天天气很好。 ||| Nice weather."
 
 
+def model_input_section(run: NamedRun) -> None:
+    tokenizer = run.tokenizer
+    label = t("A sentence a line; write a pair as first ||| second")
+    typed = Choice("batch", _EXAMPLE).draw(st.text_area, label, max_chars=4000)
+    given = [line for line in typed.split("\n") if line.strip()]
+    batch = [_PAIR.split(line, 1) for line in given[:_MAX_ROWS]]
+    if len(given) > _MAX_ROWS:
+        left_out = t(
+            "Only the first {shown} of these {count} lines are shown.",
+            shown=_MAX_ROWS,
+            count=len(given),
+        )
+        elements.callout("warning", left_out)
+    settings = _input_settings()
+    with elements.showing_errors():
+        for row in model_input(tokenizer, batch, settings):
+            st.html(inspection.batch_row(row))
+    if settings.padding and "pad" not in tokenizer.special_tokens:
+        filler = padding_token(tokenizer)
+        elements.caption(
+            t("It has no pad token, so padding uses {token}, as is the custom.", token=filler)
+            if filler
+            else t("It has no token to pad with.")
+        )
+    if not tokenizer.definition.model.is_wordpiece:
+        elements.caption(
+            t("transformers returns token types only to models that use them, such as BERT.")
+        )
+
+    left, right = st.columns([3, 2], gap="large")
+    with left:
+        st.subheader(t("The stages of the first sentence"), anchor=False)
+        found = stages(tokenizer, batch[0][0] if batch else "", not settings.split_special_tokens)
+        lines: dict[str, Sequence[object]] = {
+            t("Normalised"): [found.normalized],
+            t("Pre-tokenized"): found.pre_split,
+            t("tokens"): found.tokens,
+            "ids": found.ids,
+        }
+        rows = [(name, inspection.chips(values)) for name, values in lines.items()]
+        st.html(markup.table([], rows, "tl-stages"))
+    with right, elements.showing_errors():
+        st.subheader(t("Ids back to text"), anchor=False)
+        example = " ".join(map(str, found.ids))
+        typed = Choice("ids", "", saved=False).draw(
+            st.text_input, "ids", placeholder=example, label_visibility="collapsed"
+        )
+        ids = [int(number) for number in re.findall(r"-?[0-9]{1,12}", typed or example)]
+        decoded = markup.tag("p", "", tokenizer.decode(ids))
+        st.html(markup.tag("div", "tl-preview tl-decoded", decoded))
+
+
+def _input_settings() -> InputSettings:
+    names = {"longest": t("To the longest"), "max_length": t("To the maximum"), "none": t("None")}
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+        padding = Choice("padding", "longest").draw(st.selectbox, t("Padding"), names, width=180)
+        most = Choice("max-length").draw(
+            st.number_input,
+            t("Maximum length"),
+            min_value=1,
+            max_value=512,
+            placeholder=t("No truncation"),
+            width=200,
+        )
+        special = Choice("add-special", True).draw(st.toggle, t("Add special tokens"))
+        read = Choice("read-special", True).draw(st.toggle, t("Read special tokens in the text"))
+    return InputSettings(special, padding != "none", most, padding == "max_length", not read)
+
+
 def vocabulary_section(run: NamedRun, all_runs: list[NamedRun], corpus_id: str | None) -> None:
     with st.spinner(t("Reading")):
         vocabulary = run_controls.vocabulary_of(run)
-    with st.container():  # It keeps the browser in one place, with or without a progress bar.
+    with st.container():  # This keeps the table in one place, with or without a progress bar.
         usage = run_controls.usage_of(run, corpus_id)
         elements.caption(_what_was_counted(usage, corpus_id))
-    _browser(vocabulary, usage, run.id)
+    _token_table(vocabulary, usage, run.id)
     elements.side_by_side(
         inspection.by_script(vocabulary.by_script(), run.color),
         inspection.by_length(vocabulary.lengths[~vocabulary.special], run.color),
     )
     if others := [other for other in all_runs if other is not run]:
-        other = run_controls.pick_run(others, t("Overlap with"), "overlap")
+        other = run_controls.pick_run(others, t("Overlap with"), Choice("overlap"))
         found = vocabulary.overlap(run_controls.vocabulary_of(other))
         lines = [(t("In both"), f"{found.shared:,}", "")]
         for each, only in ((run, found.only_here), (other, found.only_there)):
@@ -75,7 +142,7 @@ def _what_was_counted(usage: Usage | None, corpus_id: str | None) -> str:
 
 
 @elements.fragment
-def _browser(vocabulary: Vocabulary, usage: Usage | None, run_id: str) -> None:
+def _token_table(vocabulary: Vocabulary, usage: Usage | None, run_id: str) -> None:
     passed = _filters(vocabulary, usage, run_id)
     if passed is None:
         elements.callout("info", t("This filter works once all of the corpus has been counted."))
@@ -84,13 +151,13 @@ def _browser(vocabulary: Vocabulary, usage: Usage | None, run_id: str) -> None:
     table = st.container()
     with st.container(horizontal=True, vertical_alignment="center"):
         st.html(markup.tag("p", "tl-caption tl-found", token_count(len(chosen))))
-        is_sorted = st.toggle(
-            t("Most frequent first"), True, key="by-frequency", disabled=not usage
-        )
+        label = t("Most frequent first")
+        is_sorted = Choice("by-frequency", True).draw(st.toggle, label, disabled=not usage)
         if usage and is_sorted:
             chosen = chosen[np.argsort(-np.array(usage.frequencies)[chosen], kind="stable")]
         pages = math.ceil(len(chosen) / _ROWS_PER_PAGE)
-        page = st.pagination(pages, key=f"page-{run_id}-{len(chosen)}") if pages > 1 else 1
+        position = Choice(f"page-{len(chosen)}", 1, of=run_id, saved=False)
+        page = position.draw(st.pagination, pages) if pages > 1 else 1
     ids = chosen[(page - 1) * _ROWS_PER_PAGE : page * _ROWS_PER_PAGE].tolist()
     columns = {
         "id": ids,
@@ -107,28 +174,32 @@ def _browser(vocabulary: Vocabulary, usage: Usage | None, run_id: str) -> None:
 def _filters(vocabulary: Vocabulary, usage: Usage | None, run_id: str) -> np.ndarray | None:
     """Draw the filters, and return a mask of the tokens that pass them.
 
-    It is None while a filter that is set lacks its counts.
+    Return None if a filter needs the frequencies and the corpus has not been counted yet.
     """
     oddities = {
         "partial": t("Not whole characters"),
-        "crosses_words": t("Cut across words"),
+        "crosses_words": t("Across word boundaries"),
         "unreachable": t("Can never be produced"),
     }
     present = {name: t(name) for name in vocabulary.by_script()}
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        query = st.text_input(t("Search"), live="150ms", placeholder=t("Text or id"), key="search")
-        key = f"scripts-{run_id}-{language()}"
-        scripts = st.multiselect(t("Script"), **choice_box(present), placeholder=t("Any"), key=key)
-        shortest, longest = st.slider(
-            t("Length"), 1, 16, (1, 16), key="lengths", help=t("16 stands for 16 or more.")
+        query = Choice("search", "").draw(
+            st.text_input, t("Search"), live="150ms", max_chars=200, placeholder=t("Text or id")
         )
-        least = st.number_input(t("Seen at least"), 0, key="least", width=130)
-        most = st.number_input(
-            t("At most"), 0, value=None, key="at-most", width=130, placeholder=t("Any")
+        scripts = Choice("filter-scripts", [], of=run_id).draw(
+            st.multiselect, t("Script"), present, placeholder=t("Any")
         )
-    label = t("Only those that are")
-    odd = st.pills(
-        label, **choice_box(oddities), key="odd", label_visibility="collapsed", wrap=True
+        shortest, longest = Choice("lengths", [1, 16]).draw(
+            st.slider, t("Length"), min_value=1, max_value=16, help=t("16 stands for 16 or more.")
+        )
+        least = Choice("at-least", 0).draw(
+            st.number_input, t("Seen at least"), min_value=0, width=130
+        )
+        most = Choice("at-most").draw(
+            st.number_input, t("At most"), min_value=0, width=130, placeholder=t("Any")
+        )
+    odd = Choice("oddity").draw(
+        st.pills, t("Only those that are"), oddities, label_visibility="collapsed", wrap=True
     )
     lengths = vocabulary.lengths.clip(1, 16)
     keep = (shortest <= lengths) & (lengths <= longest)
@@ -151,27 +222,6 @@ def _filters(vocabulary: Vocabulary, usage: Usage | None, run_id: str) -> np.nda
     return keep
 
 
-@st.cache_resource(max_entries=4, ttl="30m", show_spinner=False)
-def _replay(workspace: Workspace, run_id: str, _tokenizer: Tokenizer) -> MergeReplay:
-    return MergeReplay(_tokenizer)
-
-
-@st.cache_resource(max_entries=4, ttl="30m", show_spinner=False)
-def _segmenter(workspace: Workspace, run_id: str, _tokenizer: Tokenizer) -> BestSegmentations:
-    return BestSegmentations(_tokenizer)
-
-
-@st.cache_resource(max_entries=1, show_spinner=False)
-def _classic() -> MergeReplay:
-    return MergeReplay(classic_tokenizer())
-
-
-def _example(tokenizer: Tokenizer) -> str:
-    """Pick an early token that took several merges, because a fixed word might take none."""
-    texts = (tokenizer.decode([id_]).strip() for id_ in range(min(tokenizer.vocab_size, 20_000)))
-    return next((text for text in texts if len(text) >= 4 and text.isalpha()), "人工智能")
-
-
 def derivation_section(run: NamedRun) -> None:
     model = run.tokenizer.definition.model
     if not (model.merges or model.is_unigram):
@@ -179,19 +229,14 @@ def derivation_section(run: NamedRun) -> None:
             "info",
             t("This kind has no merges or scores to step through. Choose a BPE or a Unigram."),
         )
-    elif word := st.text_input(
-        t("A word"),
-        _example(run.tokenizer),
-        max_chars=40,
-        key=f"word-{run.id}",
-        live=True,
-        width=400,
+    elif word := Choice("word", _example_word(run.tokenizer), of=run.id).draw(
+        st.text_input, t("A word"), max_chars=40, live=True, width=400
     ):
         if model.is_unigram:
-            _paths(_segmenter(session.workspace(), run.id, run.tokenizer), word)
+            _show_segmentations(_segmenter(session.workspace(), run.id, run.tokenizer), word)
         else:
-            _merges(_replay(session.workspace(), run.id, run.tokenizer), word, "own")
-        # Symbols, and the bytes of a character that a Unigram lacks, show only here.
+            _show_merges(_replay(session.workspace(), run.id, run.tokenizer), word, run.id)
+        # The tables above leave out symbols and a Unigram's byte fallback. The result has both.
         tokens = run.tokenizer.encode(word).tokens
         result = [(token_count(len(tokens)), inspection.chips(tokens))]
         st.html(markup.table([t("Result"), ""], result, "tl-stages tl-result"))
@@ -203,6 +248,12 @@ def derivation_section(run: NamedRun) -> None:
             _classic_example()
 
 
+def _example_word(tokenizer: Tokenizer) -> str:
+    """Pick an early token that took several merges, because a fixed word might take none."""
+    texts = (tokenizer.decode([id_]).strip() for id_ in range(min(tokenizer.vocab_size, 20_000)))
+    return next((text for text in texts if len(text) >= 4 and text.isalpha()), "人工智能")
+
+
 def _classic_example() -> None:
     counts = [f"×{count}" for count in CLASSIC_WORDS.values()]
     st.html(inspection.chips(CLASSIC_WORDS, notes=counts))
@@ -212,16 +263,20 @@ def _classic_example() -> None:
             "and none more often."
         )
     )
-    word = st.text_input(t("A word"), "lowest", max_chars=40, key="classic-word", width=400)
-    _merges(_classic(), word or "", "classic")
+    word = Choice("classic-word", "lowest").draw(
+        st.text_input, t("A word"), max_chars=40, width=400
+    )
+    _show_merges(_classic_replay(), word, None)
 
 
-def _merges(merges: MergeReplay, word: str, key: str) -> None:
+def _show_merges(merges: MergeReplay, word: str, run_id: str | None) -> None:
     first, steps = merges.of(word)
     done = len(steps)
     if steps:
-        key = f"step-{key}-{word}-{len(steps)}"
-        done = st.slider(t("Merges applied"), 0, len(steps), len(steps), key=key, width=400)
+        position = Choice(f"{word}-merges", len(steps), of=run_id, saved=False)
+        done = position.draw(
+            st.slider, t("Merges applied"), min_value=0, max_value=len(steps), width=400
+        )
     lines = [("", "", "", inspection.chips(first))]
     for step in steps[:done]:
         count = "–" if step.count is None else f"{step.count:,}"
@@ -233,7 +288,7 @@ def _merges(merges: MergeReplay, word: str, key: str) -> None:
         elements.caption(t("No merge applies to this word."))
 
 
-def _paths(paths: BestSegmentations, word: str) -> None:
+def _show_segmentations(paths: BestSegmentations, word: str) -> None:
     lines = []
     for path in paths.of(word):
         pieces = inspection.chips(path.pieces, notes=[f"{score:.1f}" for score in path.scores])
@@ -242,82 +297,19 @@ def _paths(paths: BestSegmentations, word: str) -> None:
     elements.caption(t("The highest wins. Beside each piece is its own log probability."))
 
 
-def model_input_section(run: NamedRun) -> None:
-    tokenizer = run.tokenizer
-    label = t("A sentence a line; write a pair as first ||| second")
-    typed = choices.control(st.text_area, label, "batch", _EXAMPLE, max_chars=4000)
-    given = [line for line in SURROGATE.sub("", typed or "").split("\n") if line.strip()]
-    batch = [_PAIR.split(line, 1) for line in given[:_MAX_ROWS]]
-    if len(given) > _MAX_ROWS:
-        left_out = t(
-            "Only the first {shown} of these {count} lines are shown.",
-            shown=_MAX_ROWS,
-            count=len(given),
-        )
-        elements.callout("warning", left_out)
-    settings = _settings()
-    with elements.showing_errors():
-        for row in model_input(tokenizer, batch, settings):
-            st.html(inspection.batch_row(row))
-    if settings.padding and "pad" not in tokenizer.special_tokens:
-        filler = padding_token(tokenizer)
-        elements.caption(
-            t("It has no pad token, so padding uses {token}, as is the custom.", token=filler)
-            if filler
-            else t("It has no token to pad with.")
-        )
-    if not tokenizer.definition.model.is_wordpiece:
-        elements.caption(
-            t("transformers returns token types only to models that use them, such as BERT.")
-        )
-
-    left, right = st.columns([3, 2], gap="large")
-    with left:
-        st.subheader(t("The stages of the first sentence"), anchor=False)
-        found = stages(tokenizer, batch[0][0] if batch else "", not settings.split_special_tokens)
-        lines: dict[str, Sequence[object]] = {
-            t("Normalised"): [found.normalized],
-            t("Pre-split"): found.pre_split,
-            t("tokens"): found.tokens,
-            "ids": found.ids,
-        }
-        rows = [(name, inspection.chips(values)) for name, values in lines.items()]
-        st.html(markup.table([], rows, "tl-stages"))
-    with right, elements.showing_errors():
-        st.subheader(t("Ids back to text"), anchor=False)
-        example = " ".join(map(str, found.ids))
-        typed = st.text_input("ids", placeholder=example, label_visibility="collapsed", key="ids")
-        ids = [int(number) for number in re.findall(r"-?[0-9]{1,12}", typed or example)]
-        decoded = markup.tag("p", "", tokenizer.decode(ids))
-        st.html(markup.tag("div", "tl-preview tl-decoded", decoded))
+@st.cache_resource(max_entries=4, ttl="30m", show_spinner=False)
+def _replay(workspace: Workspace, run_id: str, _tokenizer: Tokenizer) -> MergeReplay:
+    return MergeReplay(_tokenizer)
 
 
-def _settings() -> InputSettings:
-    with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-        names = {
-            "longest": t("To the longest"),
-            "max_length": t("To the maximum"),
-            "none": t("None"),
-        }
-        padding = choices.control(
-            st.selectbox, t("Padding"), "padding", "longest", names, width=180
-        )
-        most = st.number_input(
-            t("Maximum length"), 1, 512, None, placeholder=t("No truncation"), key="most", width=200
-        )
-        special = st.toggle(t("Add special tokens"), True, key="add-special")
-        read = st.toggle(t("Read special tokens in the text"), True, key="read-special")
-    return InputSettings(special, padding != "none", most, padding == "max_length", not read)
+@st.cache_resource(max_entries=1, show_spinner=False)
+def _classic_replay() -> MergeReplay:
+    return MergeReplay(classic_tokenizer())
 
 
-@st.cache_data(max_entries=32, show_spinner=False)
-def _file_sizes(
-    workspace: Workspace, run_id: str, _tokenizer: Tokenizer
-) -> dict[str, dict[str, int]]:
-    written = {name: FORMATS[name].files(_tokenizer.definition) for name in formats_for(_tokenizer)}
-    return {
-        name: {file: len(data) for file, data in files.items()} for name, files in written.items()
-    }
+@st.cache_resource(max_entries=4, ttl="30m", show_spinner=False)
+def _segmenter(workspace: Workspace, run_id: str, _tokenizer: Tokenizer) -> BestSegmentations:
+    return BestSegmentations(_tokenizer)
 
 
 def files_section(run: NamedRun) -> None:
@@ -330,3 +322,13 @@ def files_section(run: NamedRun) -> None:
     for file in (CARD_FILE, MANIFEST_FILE):
         lines.append((t("Any"), file, "", t(inspection.FILES[file])))
     st.html(markup.table([t("Format"), t("File"), t("Size"), t("What it is for")], lines))
+
+
+@st.cache_data(max_entries=32, show_spinner=False)
+def _file_sizes(
+    workspace: Workspace, run_id: str, _tokenizer: Tokenizer
+) -> dict[str, dict[str, int]]:
+    written = {name: FORMATS[name].files(_tokenizer.definition) for name in formats_for(_tokenizer)}
+    return {
+        name: {file: len(data) for file, data in files.items()} for name, files in written.items()
+    }

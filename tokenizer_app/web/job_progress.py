@@ -1,4 +1,4 @@
-"""Progress bars for background jobs, with Cancel, and what went wrong."""
+"""Starting background jobs, and showing their progress bars and errors."""
 
 import time
 
@@ -10,6 +10,7 @@ from tokenizer_app.view.markup import Html, kind_color, tag
 from tokenizer_app.view.translation import t
 from tokenizer_app.web import elements, session
 from tokenizer_app.workspace import scheduler
+from tokenizer_app.workspace.corpus_jobs import ImportJob
 from tokenizer_app.workspace.job import Job
 from tokenizer_app.workspace.job_records import StepState
 from tokenizer_app.workspace.scheduler import JobStatus
@@ -34,7 +35,7 @@ _STEPS = {
     "read": say("Corpus"),
     "measure": say("Test text"),
     "estimate": say("Quality"),
-    "bring": say("Tokenizer"),
+    ImportJob.steps[0]: say("Tokenizer"),
     "export": say("Export"),
     "shard": say("Token files"),
     "prune": say("Prune"),
@@ -43,8 +44,17 @@ _STEPS = {
 }
 
 
+def start(job: Job) -> None:
+    """Start a job, and dismiss the earlier jobs of its type that failed."""
+    workspace = session.workspace()
+    for status in scheduler.list_for(workspace, job.corpus, type(job)):
+        if not status.running:
+            scheduler.dismiss(workspace, status.id)
+    scheduler.start(workspace, job)
+
+
 def show_jobs(corpus_id: str, job_type: type[Job]) -> bool:
-    """Show the corpus's jobs of one sort, and return whether any is running."""
+    """Show the corpus's jobs of one type, and return whether any is running."""
     found = scheduler.list_for(session.workspace(), corpus_id, job_type)
     if running := [status for status in found if status.running]:
         _show_running(running)
@@ -53,17 +63,8 @@ def show_jobs(corpus_id: str, job_type: type[Job]) -> bool:
     return bool(running)
 
 
-def start(job: Job) -> None:
-    """Start a job, and dismiss the earlier jobs of its sort that failed."""
-    workspace = session.workspace()
-    for status in scheduler.list_for(workspace, job.corpus, type(job)):
-        if not status.running:
-            scheduler.dismiss(workspace, status.id)
-    scheduler.start(workspace, job)
-
-
 def offer(slot: DeltaGenerator, label: str, job: Job) -> bool:
-    """Like `show_jobs`. If none is running and steps remain, put a start button in `slot`."""
+    """Like `show_jobs`, with a start button in `slot` while steps remain and no job runs."""
     with st.container():
         running = show_jobs(job.corpus, type(job))
         if job.steps and not running:
@@ -77,7 +78,7 @@ def offer(slot: DeltaGenerator, label: str, job: Job) -> bool:
 
 
 def ensure(job: Job) -> None:
-    """Show the job that makes what the page lacks. Start it, unless it has failed."""
+    """Start and show a job whose result the page needs. A failed job is not started again."""
     workspace = session.workspace()
     status = scheduler.status_of(workspace, job.id)
     if status is None or not (status.running or status.errors):
@@ -102,8 +103,28 @@ def _show_running(running: list[JobStatus]) -> None:
 
     with st.container(border=True):
         elements.fragment(_poll, run_every=interval)(ids)
-        # The button is outside the fragment, because the next poll could overtake its click.
+        # The button is outside the fragment, where the next poll could discard its click.
         st.button(t("Cancel"), key=f"cancel-{ids[0]}", on_click=cancel)
+
+
+def _poll(job_ids: list[str]) -> None:
+    found = [status for id_ in job_ids if (status := scheduler.status_of(session.workspace(), id_))]
+    if not any(status.running for status in found):
+        st.rerun()
+    bars = (_bar(status, name, step) for status in found for name, step in status.steps.items())
+    st.html(tag("div", "tl-steps", *bars))
+
+
+def _bar(status: JobStatus, name: str, step: StepState) -> Html:
+    percent = f"{100 * step.stage.overall(step.fraction):.0f}"
+    fill = tag("div", "", style=f"width:{percent}%;--c:{kind_color(name)}")
+    bar = tag("div", "tl-bar", fill, role="progressbar", aria_valuenow=percent, aria_label=name)
+    seconds = (step.ended or time.time()) - status.started
+    caption = t("{stage} · {seconds:.1f} s", stage=_STAGES[step.stage], seconds=seconds)
+    if status.place:
+        caption = t("Number {place} in the queue", place=status.place)
+    title = f"{_step_name(name)} {status.job.title_suffix}".rstrip()
+    return tag("div", "tl-step", tag("b", "", title), bar, tag("span", "tl-caption", caption))
 
 
 def _show_failed(failed: list[JobStatus], dismissible: bool) -> None:
@@ -121,32 +142,6 @@ def _show_failed(failed: list[JobStatus], dismissible: bool) -> None:
             st.rerun()
 
 
-def _poll(job_ids: list[str]) -> None:
-    found = [status for id_ in job_ids if (status := scheduler.status_of(session.workspace(), id_))]
-    if not any(status.running for status in found):
-        st.rerun()
-    bars = (_bar(status, name, step) for status in found for name, step in status.steps.items())
-    st.html(tag("div", "tl-steps", *bars))
-
-
-def _step_name(name: str) -> str:
-    if name in METHOD_NAMES:
-        return t(METHOD_NAMES[name])
-    return t(_STEPS[name]) if name in _STEPS else session.kind_label(name)
-
-
-def _bar(status: JobStatus, name: str, step: StepState) -> Html:
-    percent = f"{100 * step.stage.overall(step.fraction):.0f}"
-    fill = tag("div", "", style=f"width:{percent}%;--c:{kind_color(name)}")
-    bar = tag("div", "tl-bar", fill, role="progressbar", aria_valuenow=percent, aria_label=name)
-    seconds = (step.ended or time.time()) - status.started
-    caption = t("{stage} · {seconds:.1f} s", stage=_STAGES[step.stage], seconds=seconds)
-    if status.place:
-        caption = t("Number {place} in the queue", place=status.place)
-    title = f"{_step_name(name)} {status.job.title_suffix}".rstrip()
-    return tag("div", "tl-step", tag("b", "", title), bar, tag("span", "tl-caption", caption))
-
-
 def _show_errors(failed: list[JobStatus]) -> None:
     """Steps that failed for one reason share a line."""
     steps: dict[str, list[str]] = {}
@@ -160,3 +155,9 @@ def _show_errors(failed: list[JobStatus]) -> None:
         for reason, names in steps.items()
     ]
     elements.callout("warning" if all(status.cancelled for status in failed) else "error", *lines)
+
+
+def _step_name(name: str) -> str:
+    if name in METHOD_NAMES:
+        return t(METHOD_NAMES[name])
+    return t(_STEPS[name]) if name in _STEPS else session.kind_label(name)

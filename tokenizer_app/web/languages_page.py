@@ -1,8 +1,7 @@
-"""The Languages page: the parallel text, what each language pays, and training for fairness."""
+"""The Languages page: the parallel text, training for fairness, and what each language pays."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Any
 
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
@@ -15,9 +14,9 @@ from tokenizer_app.view.language_charts import listed, named
 from tokenizer_app.view.markup import token_count
 from tokenizer_app.view.translation import t
 from tokenizer_app.web import choices, elements, forms, run_controls, session
-from tokenizer_app.web.elements import choice_box
+from tokenizer_app.web.choices import Choice
 from tokenizer_app.web.session import NamedRun
-from tokenizer_app.workspace import corpora, home, runs
+from tokenizer_app.workspace import corpora, runs
 from tokenizer_app.workspace.corpora import Reading, StoredCorpus
 from tokenizer_app.workspace.home import StoredFile, Workspace
 from tokenizer_app.workspace.runs import FairnessResult
@@ -41,10 +40,13 @@ _FIELDS = (
 _WORST = 5
 _SHOWN_CHARACTERS = 400
 _EXAMPLE_LANGUAGES = ("en", "zh", "ja", "ar", "hi", "th", "am")
+_PARALLEL_FILES = Choice("parallel", ())
 
 
 @dataclass(frozen=True)
 class ParallelChoice:
+    """The parallel text in use, and what is to be measured on it."""
+
     files: tuple[StoredFile, ...]
     name: str
     parallel: ParallelText
@@ -55,86 +57,217 @@ class ParallelChoice:
     """For each language of the corpus that the parallel text has, its name there."""
 
 
-@st.cache_resource(max_entries=4, ttl="30m", show_spinner=False)
-def _read(workspace: Workspace, files: tuple[StoredFile, ...]) -> ParallelText:
-    return runs.parallel_of(workspace, files)
-
-
 def choose_parallel_text(trained_on: Collection[str]) -> ParallelChoice:
-    """Draw into the caller's horizontal container. `trained_on` are the corpus's languages."""
+    """Draw the controls into the caller's row. `trained_on` holds the corpus's languages."""
     workspace = session.workspace()
     with st.popover(t("Parallel text"), icon=":material/translate:", key="parallel-text"):
-        own = _uploaded_text(workspace)
+        own = _own_parallel_text(workspace)
     sample = PARALLEL_SAMPLE
     files = own or (corpora.store_upload(workspace, sample.name, sample.read_bytes()),)
-    parallel = _read(workspace, files)
+    parallel = _read_parallel(workspace, files)
     languages = list(parallel)
     column_of = matched(trained_on, languages)
     shared = [code for code in languages if code in column_of.values()]
     if 1 < len(shared) < len(languages):
         about = t("Also those that the corpus does not have.")
-        if not choices.control(st.toggle, t("All languages"), "all-languages", False, help=about):
+        if not Choice("all-languages", False).draw(st.toggle, t("All languages"), help=about):
             languages = shared
-    names = {code: language_charts.named(code) for code in languages}
+    names = {code: named(code) for code in languages}
     usual = reference_of(languages)
-    reference = choices.control(st.selectbox, t("Reference"), "reference", usual, names, width=170)
+    reference = Choice("reference", usual).draw(st.selectbox, t("Reference"), names, width=170)
     name = joined_names([file.name for file in own]) if own else t("the model-written sample")
     return ParallelChoice(files, name, parallel, tuple(languages), reference, column_of)
 
 
-def _uploaded_text(workspace: Workspace) -> tuple[StoredFile, ...]:
-    """The user's own parallel text. If new files cannot be read, the earlier ones stay in use."""
+def _own_parallel_text(workspace: Workspace) -> tuple[StoredFile, ...]:
+    """Let the user upload a parallel text. If it cannot be read, the earlier one stays in use."""
 
     def take(given: list[UploadedFile]) -> None:
-        files = elements.stored_uploads(given)
-        _read(workspace, files)
-        home.change_preferences(workspace, parallel=files)
+        files = elements.store_uploads(given)
+        _read_parallel(workspace, files)
+        _PARALLEL_FILES.set(files)
 
     label = t("A table with a column a language, or a line-aligned file for each")
     elements.uploader(label, "parallel", take, accept_multiple_files=True)
-    own = home.preferences_of(workspace).parallel
+    own = _PARALLEL_FILES.get()
     if not own:
         elements.caption(t("In use: a small model-written sample."))
         return ()
     elements.caption(t("In use: {file}.", file=joined_names([file.name for file in own])))
     if st.button(t("Stop using it")):
-        home.change_preferences(workspace, parallel=())
+        _PARALLEL_FILES.set(())
         st.rerun()
     return own
 
 
-def _worst_served(row: Row) -> list[Row]:
-    """A tokenizer's languages, most tokens first, without those whose text is mostly lost."""
-    return sorted(
-        (each for each in row["languages"] if not each["mostly_lost"]),
-        key=lambda each: -each["tokens"],
-    )
+@st.cache_resource(max_entries=4, ttl="30m", show_spinner=False)
+def _read_parallel(workspace: Workspace, files: tuple[StoredFile, ...]) -> ParallelText:
+    return runs.parallel_of(workspace, files)
 
 
-def _fairest(pairs: list[tuple[NamedRun, Row]], reference: str) -> list[str]:
-    whole = [
-        (run, row)
-        for run, row in pairs
-        if not (row["mostly_lost"] or run.stored.faults or row["gini"] is None)
-    ]
-    if not whole:
-        return []
-    run, row = min(whole, key=lambda pair: pair[1]["gini"])
-    worst = _worst_served(row)[0]
-    figures = {"name": run.name, "gini": row["gini"]}
-    first = (
-        say("{name} shares most evenly, with a Gini of {gini:.3f}.", **figures)
-        if len(pairs) > 1
-        else say("{name} has a Gini of {gini:.3f}.", **figures)
+def offer_languages(corpus: StoredCorpus | None, reading: Reading | None) -> None:
+    """For a corpus with no languages, offer to label it or to use the sample instead."""
+    files = reading.report.files if reading else []
+    has_fields = any(file.other_fields for file in files)
+    tried = bool(corpus and corpus.options.by_language)
+    needs = t(
+        "To train for several languages, a corpus needs a file or folder for each, or a "
+        "language field in its records."
     )
-    second = say(
-        "Its worst-served language, {language}, takes {premium:.2f} times the tokens of "
-        "{reference}.",
-        language=named(worst["language"]),
-        premium=worst["premium"] or 0,
-        reference=named(reference),
+    lines = [t("Only one language was found in this corpus."), needs] if tried else [needs]
+    elements.callout("info", *lines)
+    can_label = has_fields or (len(files) > 1 and not tried)
+    with st.container(horizontal=True, vertical_alignment="bottom"), elements.showing_errors():
+        if corpus and can_label:
+            field = ""
+            if has_fields:
+                field = Choice("language-field", "", of=corpus.id, saved=False).draw(
+                    st.text_input, t("Language field"), placeholder=t("Automatic"), width=180
+                )
+            if st.button(t("Read this corpus by language"), type="primary"):
+                options = replace(
+                    corpus.options, by_language=True, language_field=field.strip() or None
+                )
+                session.read_again(corpus, options)
+                st.rerun()
+        if st.button(
+            t("Use the sample in ten languages"),
+            type="secondary" if can_label else "primary",
+            help=t(samples()["languages"].note),
+        ):
+            session.add_sample("languages")
+            st.rerun()
+
+
+def training_form(corpus: StoredCorpus, reading: Reading, text: ParallelChoice) -> None:
+    sizes = reading.profile.languages
+    left, right = st.columns([2, 3], gap="large")
+    with left:
+        about = t(
+            "A language's weight follows its share to the power 1/T. At 1 the corpus is as it is."
+        )
+        temperature = Choice("temperature", 5.0).draw(
+            st.slider, t("Temperature"), min_value=1.0, max_value=10.0, step=0.5, help=about
+        )
+        with st.expander(t("Names and weights")):
+            weights = _names_and_weights(corpus, sizes)
+        with st.container(horizontal=True):
+            kinds = {name: session.kind_label(name) for name in KINDS if KINDS[name].learns}
+            kind = Choice("languages-kind", DEFAULT_KIND).draw(st.selectbox, t("Kind"), kinds)
+            size = forms.size_input("languages", corpus, reading)
+        with elements.showing_errors():
+            options = TrainOptions(
+                vocab_size=size, temperature=temperature, language_weights=weights
+            )
+            _training_buttons(corpus, kind, options, list(sizes), text)
+    with right:
+        before = training_shares(sizes, 1, {})
+        after = training_shares(sizes, temperature, dict(weights))
+        elements.chart(language_charts.shares(before, after))
+
+
+def _names_and_weights(
+    corpus: StoredCorpus, sizes: dict[str, int]
+) -> tuple[tuple[str, float], ...]:
+    """Draw the table of languages, and return the weights that are not 1."""
+    names = {name: Choice(f"name-{name}", name, of=corpus.id, saved=False) for name in sizes}
+    weights = {name: _weight(corpus, name) for name in sizes}
+    choices.table(
+        f"languages-{corpus.id}-{storage.fingerprint(list(sizes))}",
+        {"name": [*names.values()], "characters": [*sizes.values()], "weight": [*weights.values()]},
+        column_config={
+            "name": st.column_config.TextColumn(t("Language"), required=True, max_chars=40),
+            "characters": st.column_config.NumberColumn(t("Characters"), disabled=True),
+            "weight": st.column_config.NumberColumn(
+                t("Weight"), min_value=0.01, max_value=1000, required=True
+            ),
+        },
+        alt=t("Names and weights"),
     )
-    return [t("{first} {second}", first=first, second=second)]
+    typed = {old: choice.get().strip() for old, choice in names.items()}
+    renamed = {old: new for old, new in typed.items() if new not in ("", old)}
+    merges = len({renamed.get(name, name) for name in sizes}) < len(sizes)
+    if renamed:
+        elements.caption(", ".join(f"{old} → {new}" for old, new in renamed.items()))
+    if merges:
+        elements.caption(
+            t(
+                "Languages of one name become one. That makes a new corpus; the runs stay with "
+                "this one."
+            )
+        )
+    with elements.showing_errors():
+        if st.button(t("Apply the new names")):
+            _rename_languages(corpus, renamed, merges)
+            for name, choice in names.items():
+                choice.set(name)
+            st.rerun()
+    return tuple((name, weight.get()) for name, weight in weights.items() if weight.get() != 1)
+
+
+def _weight(corpus: StoredCorpus, language: str) -> Choice:
+    return Choice(f"weight-{language}", 1.0, of=corpus.id)
+
+
+def _rename_languages(corpus: StoredCorpus, renamed: dict[str, str], merges: bool) -> None:
+    """New names alone leave the held-out text as it is, so the corpus keeps its runs."""
+    if not renamed:
+        raise InputError("No name was changed. Double-click one in the table to edit it.")
+    earlier = {source: renamed.get(name, name) for source, name in corpus.options.language_names}
+    options = replace(corpus.options, language_names=tuple((renamed | earlier).items()))
+    if merges or not corpora.has_same_files(corpus):
+        session.read_again(corpus, options)
+        return
+    corpora.rename_languages(session.workspace(), corpus, options)
+    weights = {new: _weight(corpus, old).get() for old, new in renamed.items()}
+    for name, weight in weights.items():
+        _weight(corpus, name).set(weight)
+
+
+def _training_buttons(
+    corpus: StoredCorpus,
+    kind: str,
+    options: TrainOptions,
+    languages: list[str],
+    text: ParallelChoice,
+) -> None:
+    temperatures = list(dict.fromkeys((1.0, (1 + options.temperature) / 2, options.temperature)))
+    lacking = [code for code in languages if code not in text.column_of]
+    has_parity = "parity" in KINDS[kind].options
+    with st.container(horizontal=True):
+        values = ", ".join(f"{each:g}" for each in temperatures)
+        about = t("Trains a run at each of T = {values}.", values=values)
+        plain = elements.start_button(t("Train"), help=about)
+        about = t(
+            "Each merge goes to the language that is worst served, whatever the temperature. Every "
+            "other line of the parallel text steers it; the rest measure it."
+        )
+        for_parity = has_parity and st.button(
+            t("Train for parity"), help=about, disabled=bool(lacking)
+        )
+    if has_parity and lacking:
+        elements.caption(
+            t(
+                "Parity training needs a parallel text that also has: {languages}.",
+                languages=listed(lacking),
+            )
+        )
+    if plain:
+        every = [replace(options, temperature=each) for each in temperatures]
+        started = [forms.start_training(corpus, [kind], each, confirm=False) for each in every]
+        if not any(started):
+            elements.callout("info", t(forms.ALREADY_TRAINED))
+    if for_parity and options.language_weights:
+        raise InputError(
+            "Parity training shares out the merges itself, and cannot use weights. Set them back "
+            "to 1, or press Train."
+        )
+    if for_parity:
+        lines = complete_lines({code: text.parallel[text.column_of[code]] for code in languages})
+        half = tuple((code, tuple(some[::2])) for code, some in lines.items())
+        parity = TrainOptions(vocab_size=options.vocab_size, parity=half)
+        if not forms.start_training(corpus, [kind], parity, confirm=False):
+            elements.callout("info", t(forms.ALREADY_TRAINED))
 
 
 def verdict(
@@ -163,7 +296,7 @@ def verdict(
         for run, row in pairs
         if row["mostly_lost"]
     ]
-    warnings += _costly(chosen, on_corpus)
+    warnings += _parity_warnings(chosen, on_corpus)
     if left_out := found["lines_left_out"]:
         warnings.append(
             t(
@@ -183,8 +316,43 @@ def verdict(
     _gini_table(pairs, on_corpus)
 
 
-def _costly(chosen: list[NamedRun], on_corpus: list[float | None]) -> list[str]:
-    """Parity training learns from the parallel text too, so its tokens there flatter it."""
+def _fairest(pairs: list[tuple[NamedRun, Row]], reference: str) -> list[str]:
+    """Name the run with the lowest Gini, among those that keep the text and have no fault."""
+    whole = [
+        (run, row)
+        for run, row in pairs
+        if not (row["mostly_lost"] or run.stored.faults or row["gini"] is None)
+    ]
+    if not whole:
+        return []
+    run, row = min(whole, key=lambda pair: pair[1]["gini"])
+    worst = _worst_served(row)[0]
+    figures = {"name": run.name, "gini": row["gini"]}
+    first = (
+        say("{name} shares most evenly, with a Gini of {gini:.3f}.", **figures)
+        if len(pairs) > 1
+        else say("{name} has a Gini of {gini:.3f}.", **figures)
+    )
+    second = say(
+        "Its worst-served language, {language}, takes {premium:.2f} times the tokens of "
+        "{reference}.",
+        language=named(worst["language"]),
+        premium=worst["premium"] or 0,
+        reference=named(reference),
+    )
+    return [t("{first} {second}", first=first, second=second)]
+
+
+def _worst_served(row: Row) -> list[Row]:
+    """A tokenizer's languages, most tokens first, without those whose text is mostly lost."""
+    return sorted(
+        (each for each in row["languages"] if not each["mostly_lost"]),
+        key=lambda each: -each["tokens"],
+    )
+
+
+def _parity_warnings(chosen: list[NamedRun], on_corpus: list[float | None]) -> list[str]:
+    """A parity run has learned from the parallel text, so it looks cheaper there than it is."""
     known = {run.name: tokens for run, tokens in zip(chosen, on_corpus, strict=True) if tokens}
     cheapest = min(known, key=known.__getitem__, default="")
     return [
@@ -228,22 +396,22 @@ def _gini_table(pairs: list[tuple[NamedRun, Row]], on_corpus: list[float | None]
 
 @elements.fragment
 def heat_map(chosen: list[NamedRun], result: FairnessResult) -> None:
+    ids = [run.id for run in chosen]
     names = [run.name for run in chosen]
     columns = [row["languages"] for row in result.on_parallel["tokenizers"]]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         labels = {field: t(FIGURES[field].label) for field in _FIELDS}
-        field = choices.control(
-            st.selectbox, t("Figure"), "heat-field", _FIELDS[0], labels, width=280
-        )
-        by = st.selectbox(t("Sort by"), [*names, t("Language")], width=280)
+        field = Choice("heat-field", _FIELDS[0]).draw(st.selectbox, t("Figure"), labels, width=280)
+        orders = {run.id: run.name for run in chosen} | {"language": t("Language")}
+        by = Choice("heat-order", ids[0]).draw(st.selectbox, t("Sort by"), orders, width=280)
         if (
             field != "premium"
             and result.held_out[0]
-            and st.toggle(t("On the corpus's held-out text"), key="heat-held-out")
+            and Choice("heat-held-out", False).draw(st.toggle, t("On the corpus's held-out text"))
         ):
             columns = result.held_out
-    rows = sorted(columns[names.index(by) if by in names else 0], key=lambda row: row["language"])
-    if by in names:
+    rows = sorted(columns[ids.index(by) if by in ids else 0], key=lambda row: row["language"])
+    if by in ids:
         sign = 1 if field.endswith("_per_token") else -1
         rows.sort(key=lambda row: (not row["mostly_lost"], sign * (row[field] or 0)))
     chart = language_charts.heat_map(names, columns, field, [row["language"] for row in rows])
@@ -252,6 +420,17 @@ def heat_map(chosen: list[NamedRun], result: FairnessResult) -> None:
     )
     with st.container(height=720 if len(rows) > 28 else "content", border=True):
         elements.chart(chart)
+
+
+def temperature_chart(
+    chosen: list[NamedRun], result: FairnessResult, sizes: dict[str, int]
+) -> None:
+    series = _temperature_series(chosen, result)
+    measured = [name for name in sizes if name in result.lines]
+    if series and measured:
+        largest = max(measured, key=sizes.__getitem__)
+        with st.container(border=True):
+            elements.chart(language_charts.against_temperature(series, largest))
 
 
 def _temperature_series(chosen: list[NamedRun], result: FairnessResult) -> dict[float, Row]:
@@ -270,21 +449,6 @@ def _temperature_series(chosen: list[NamedRun], result: FairnessResult) -> dict[
     return next((dict(sorted(each.items())) for each in series.values() if len(each) > 1), {})
 
 
-def temperature_chart(
-    chosen: list[NamedRun], result: FairnessResult, sizes: dict[str, int]
-) -> None:
-    series = _temperature_series(chosen, result)
-    measured = [name for name in sizes if name in result.lines]
-    if series and measured:
-        largest = max(measured, key=sizes.__getitem__)
-        with st.container(border=True):
-            elements.chart(language_charts.against_temperature(series, largest))
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= _SHOWN_CHARACTERS else f"{text[:_SHOWN_CHARACTERS]}…"
-
-
 @elements.fragment
 def one_sentence(chosen: list[NamedRun], result: FairnessResult) -> None:
     codes = list(result.lines)
@@ -293,9 +457,15 @@ def one_sentence(chosen: list[NamedRun], result: FairnessResult) -> None:
     usual = [name for name in codes if name in examples.values()] or codes[:5]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         run = run_controls.pick_run(chosen, t("Tokenizer"))
-        line = st.number_input(t("Line"), 1, len(result.lines[codes[0]]), width=130)
-        names = st.multiselect(
-            t("Languages to show"), **choice_box(labels), default=usual, wrap=True
+        line = Choice("line", 1, saved=False).draw(
+            st.number_input,
+            t("Line"),
+            min_value=1,
+            max_value=len(result.lines[codes[0]]),
+            width=130,
+        )
+        names = Choice("shown-languages", usual).draw(
+            st.multiselect, t("Languages to show"), labels, wrap=True
         )
     texts = {name: result.lines[name][line - 1] for name in names}
     rows = [
@@ -314,11 +484,10 @@ def one_sentence(chosen: list[NamedRun], result: FairnessResult) -> None:
     with right:
         st.subheader(t("Tokens that two languages share"), anchor=False)
         pair = [examples["zh"], examples["ja"]] if {"zh", "ja"} <= examples.keys() else codes[:2]
-        label = t("Two languages")
-        pair = st.multiselect(
-            label,
-            **choice_box(labels),
-            default=pair,
+        pair = Choice("language-pair", pair).draw(
+            st.multiselect,
+            t("Two languages"),
+            labels,
             max_selections=2,
             label_visibility="collapsed",
         )
@@ -330,166 +499,5 @@ def one_sentence(chosen: list[NamedRun], result: FairnessResult) -> None:
             st.html(inspection.chips(shared[:60]))
 
 
-def offer_languages(corpus: StoredCorpus | None, reading: Reading | None) -> None:
-    """For a corpus with no languages, offer to label it or to use the sample instead."""
-    files = reading.report.files if reading else []
-    has_fields = any(file.other_fields for file in files)
-    tried = bool(corpus and corpus.options.by_language)
-    needs = t(
-        "To train for several languages, a corpus needs a file or folder for each, or a "
-        "language field in its records."
-    )
-    lines = [t("Only one language was found in this corpus."), needs] if tried else [needs]
-    elements.callout("info", *lines)
-    can_label = has_fields or (len(files) > 1 and not tried)
-    with st.container(horizontal=True, vertical_alignment="bottom"), elements.showing_errors():
-        if corpus and can_label:
-            field = ""
-            if has_fields:
-                field = st.text_input(t("Language field"), placeholder=t("Automatic"), width=180)
-            if st.button(t("Read this corpus by language"), type="primary"):
-                options = replace(
-                    corpus.options, by_language=True, language_field=field.strip() or None
-                )
-                forms.read_again(corpus, options)
-        if st.button(
-            t("Use the sample in ten languages"),
-            type="secondary" if can_label else "primary",
-            help=t(samples()["languages"].note),
-        ):
-            forms.add_sample("languages")
-            st.rerun()
-
-
-def training_form(corpus: StoredCorpus, reading: Reading, text: ParallelChoice) -> None:
-    sizes = reading.profile.languages
-    left, right = st.columns([2, 3], gap="large")
-    with left:
-        about = t(
-            "A language's weight follows its share to the power 1/T. At 1 the corpus is as it is."
-        )
-        temperature = choices.control(
-            st.slider,
-            t("Temperature"),
-            "temperature",
-            5.0,
-            min_value=1.0,
-            max_value=10.0,
-            step=0.5,
-            help=about,
-        )
-        with st.expander(t("Names and weights")):
-            weights = _names_and_weights(corpus, sizes)
-        with st.container(horizontal=True):
-            kind, size = _kind_and_size(corpus, reading)
-        with elements.showing_errors():
-            options = TrainOptions(
-                vocab_size=size, temperature=temperature, language_weights=weights
-            )
-            _buttons(corpus, kind, options, list(sizes), text)
-    with right:
-        before = training_shares(sizes, 1, {})
-        after = training_shares(sizes, temperature, dict(weights))
-        elements.chart(language_charts.shares(before, after))
-
-
-def _kind_and_size(corpus: StoredCorpus, reading: Reading) -> tuple[str, int]:
-    labels = {name: session.kind_label(name) for name in KINDS if KINDS[name].learns}
-    kind = choices.control(st.selectbox, t("Kind"), "languages-kind", DEFAULT_KIND, labels)
-    return kind, forms.size_input(f"languages-size-{corpus.id}", reading)
-
-
-def _buttons(
-    corpus: StoredCorpus,
-    kind: str,
-    options: TrainOptions,
-    languages: list[str],
-    text: ParallelChoice,
-) -> None:
-    temperatures = list(dict.fromkeys((1.0, (1 + options.temperature) / 2, options.temperature)))
-    lacking = [code for code in languages if code not in text.column_of]
-    has_parity = "parity" in KINDS[kind].options
-    with st.container(horizontal=True):
-        values = ", ".join(f"{each:g}" for each in temperatures)
-        about = t("Trains a run at each of T = {values}.", values=values)
-        plain = elements.start_button(t("Train"), help=about)
-        about = t(
-            "Each merge goes to the language that is worst served, whatever the temperature. Every "
-            "other line of the parallel text steers it; the rest measure it."
-        )
-        steered = has_parity and st.button(
-            t("Train for parity"), help=about, disabled=bool(lacking)
-        )
-    if has_parity and lacking:
-        elements.caption(
-            t(
-                "Parity training needs a parallel text that also has: {languages}.",
-                languages=listed(lacking),
-            )
-        )
-    if plain:
-        every = [replace(options, temperature=each) for each in temperatures]
-        started = [forms.start_training(corpus, [kind], each, confirm=False) for each in every]
-        if not any(started):
-            elements.callout("info", t(forms.EXISTING))
-    if steered and options.language_weights:
-        raise InputError(
-            "Parity training shares out the merges itself, and cannot use weights. Set them back "
-            "to 1, or press Train."
-        )
-    if steered:
-        lines = complete_lines({code: text.parallel[text.column_of[code]] for code in languages})
-        half = tuple((code, tuple(some[::2])) for code, some in lines.items())
-        parity = TrainOptions(vocab_size=options.vocab_size, parity=half)
-        if not forms.start_training(corpus, [kind], parity, confirm=False):
-            elements.callout("info", t(forms.EXISTING))
-
-
-def _names_and_weights(
-    corpus: StoredCorpus, sizes: dict[str, int]
-) -> tuple[tuple[str, float], ...]:
-    table: dict[str, list[Any]] = {
-        "name": list(sizes),
-        "characters": list(sizes.values()),
-        "weight": [1.0] * len(sizes),
-    }
-    columns = {
-        "name": st.column_config.TextColumn(t("Language"), required=True, max_chars=40),
-        "characters": st.column_config.NumberColumn(t("Characters"), disabled=True),
-        "weight": st.column_config.NumberColumn(
-            t("Weight"), min_value=0.01, max_value=1000, required=True
-        ),
-    }
-    edited = st.data_editor(
-        table,
-        column_config=columns,
-        hide_index=True,
-        key=f"languages-{corpus.id}-{storage.fingerprint(list(sizes))}",
-        alt=t("Names and weights"),
-    )
-    renamed = {
-        old: new.strip()
-        for old, new in zip(sizes, edited["name"], strict=True)
-        if new.strip() not in ("", old)
-    }
-    merges = len({renamed.get(name, name) for name in sizes}) < len(sizes)
-    if renamed:
-        elements.caption(", ".join(f"{old} → {new}" for old, new in renamed.items()))
-    if merges:
-        elements.caption(
-            t(
-                "Languages of one name become one. That makes a new corpus; the runs stay with "
-                "this one."
-            )
-        )
-    with elements.showing_errors():
-        if st.button(t("Apply the new names")):
-            if not renamed:
-                raise InputError("No name was changed. Double-click one in the table to edit it.")
-            given = corpus.options.language_names
-            earlier = {source: renamed.get(name, name) for source, name in given}
-            options = replace(corpus.options, language_names=tuple((renamed | earlier).items()))
-            forms.rename_languages(corpus, options, merges)
-    return tuple(
-        (name, weight) for name, weight in zip(sizes, edited["weight"], strict=True) if weight != 1
-    )
+def _shortened(text: str) -> str:
+    return text if len(text) <= _SHOWN_CHARACTERS else f"{text[:_SHOWN_CHARACTERS]}…"

@@ -1,4 +1,7 @@
-"""Controls for runs: choosing, describing, importing, renaming and deleting them."""
+"""Runs on the pages: describing, choosing, importing and managing them, and their vocabularies."""
+
+from collections.abc import Collection
+from dataclasses import replace
 
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
@@ -6,13 +9,13 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from tokenizer_app.samples import samples
 from tokenizer_app.view.translation import t
 from tokenizer_app.web import choices, elements, job_progress, session
-from tokenizer_app.web.elements import callout, choice_box
+from tokenizer_app.web.choices import Choice
 from tokenizer_app.web.session import NamedRun
-from tokenizer_app.workspace import runs
+from tokenizer_app.workspace import extensions, runs, scheduler
 from tokenizer_app.workspace.corpus_jobs import ImportJob, Upload, UsageJob
 from tokenizer_app.workspace.home import Workspace
 from tokenizer_core.base import storage
-from tokenizer_core.base.errors import InputError, say
+from tokenizer_core.base.errors import InputError, Message, say
 from tokenizer_core.evaluation.vocabulary import Usage, Vocabulary
 from tokenizer_core.formats.hub import SUGGESTIONS
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
@@ -43,7 +46,7 @@ _OPTION_LABELS = {
 
 
 def describe(run: NamedRun) -> str:
-    """Its kind and size, and the options that are not the defaults."""
+    """One line with the run's kind and size, and each option that is not at its default."""
     stored = run.stored
     parts = [session.kind_label(stored.kind)] if stored.name else []
     parts.append(t("{count:,} tokens", count=stored.vocab_size))
@@ -51,8 +54,8 @@ def describe(run: NamedRun) -> str:
     defaults = _DEFAULTS | {"digit_group": kind and kind.digit_group}
     for name, value in run.options.items():
         if name in _OPTION_LABELS and value != defaults[name]:
-            written = " ".join(map(_written, value))[:80] if isinstance(value, list) else str(value)
-            parts.append(t(_OPTION_LABELS[name].template, value=written))
+            text = " ".join(map(_item_text, value))[:80] if isinstance(value, list) else value
+            parts.append(t(_OPTION_LABELS[name].template, value=str(text)))
     if stored.on_all_text and not stored.provenance:
         parts.append(t("pruned on all of the corpus, so Compare needs a test file for it"))
     elif stored.on_all_text:
@@ -60,8 +63,8 @@ def describe(run: NamedRun) -> str:
     return " · ".join(parts)
 
 
-def _written(value: object) -> str:
-    """A language's weight is stored as a pair."""
+def _item_text(value: object) -> str:
+    """Format one item of a list option. A language's weight is stored as a pair."""
     return "{}×{:g}".format(*value) if isinstance(value, list) else str(value)
 
 
@@ -75,25 +78,38 @@ def faults_of(chosen: list[NamedRun]) -> list[str]:
 
 
 def warn_of_faults(chosen: list[NamedRun]) -> None:
-    callout("warning", *faults_of(chosen))
+    elements.callout("warning", *faults_of(chosen))
+
+
+def warn_if_outdated(run: NamedRun) -> None:
+    if extensions.is_pruning_outdated(session.workspace(), run.stored):
+        warning = t("{names}: {reason}", names=run.name, reason=extensions.OUTDATED)
+        elements.callout("warning", warning)
+
+
+def pick_run(
+    all_runs: list[NamedRun],
+    label: str,
+    choice: Choice = choices.TOKENIZER,
+    advised: str | None = None,
+) -> NamedRun:
+    """Let the user choose one run. The default is `advised`, or else a run of the default kind."""
+    names = {run.id: run.name for run in all_runs}
+    usual = next((run.id for run in all_runs if run.stored.kind == DEFAULT_KIND), all_runs[0].id)
+    chosen = replace(choice, default=advised or usual).draw(st.selectbox, label, names, width=380)
+    return next(run for run in all_runs if run.id == chosen)
 
 
 def pick_runs(all_runs: list[NamedRun]) -> list[NamedRun]:
-    """Choose the runs to compare. The ticks on the Train page change the same choice."""
-    hidden = set(choices.get("hidden", []))
+    """Let the user choose the runs to compare."""
     names = {run.id: run.name for run in all_runs}
-    chosen = [id_ for id_ in names if id_ not in hidden]
-    key = f"picked-{storage.fingerprint(names, chosen)}"
-
-    def changed() -> None:
-        choices.choose("hidden", sorted((hidden | names.keys()) - set(st.session_state[key])))
-
-    st.multiselect(
+    chosen = choices.control(
+        st.multiselect,
         t("Tokenizers"),
-        **choice_box(names),
-        default=chosen,
-        key=key,
-        on_change=changed,
+        "compared",
+        [id_ for id_ in names if id_ not in choices.HIDDEN.get()],
+        lambda chosen: _compare_only(chosen, among=names),
+        names,
         label_visibility="collapsed",
         placeholder=t("Choose tokenizers"),
         wrap=True,
@@ -101,28 +117,53 @@ def pick_runs(all_runs: list[NamedRun]) -> list[NamedRun]:
     return [run for run in all_runs if run.id in chosen]
 
 
-def pick_run(
-    all_runs: list[NamedRun], label: str, name: str = choices.TOKENIZER, advised: str | None = None
-) -> NamedRun:
-    """Choose a run. Pages that give the same `name` share the choice. It starts at `advised`."""
-    names = {run.id: run.name for run in all_runs}
-    usual = next((run.id for run in all_runs if run.stored.kind == DEFAULT_KIND), all_runs[0].id)
-    chosen = choices.control(st.selectbox, label, name, advised or usual, names, width=380)
-    return next(run for run in all_runs if run.id == chosen)
+def compare_checkbox(run: NamedRun) -> None:
+    """Draw one run's part of the choice that `pick_runs` shows."""
+    choices.control(
+        st.checkbox,
+        t("Compare"),
+        f"compared-{run.id}",
+        run.id not in choices.HIDDEN.get(),
+        lambda is_ticked: _compare_only([run.id] if is_ticked else [], among=[run.id]),
+    )
 
 
-def export(run_id: str) -> None:
-    """Go to the Export page with that run."""
-    choices.choose(choices.TOKENIZER, run_id)
+def _compare_only(chosen: Collection[str], among: Collection[str]) -> None:
+    choices.HIDDEN.set(sorted({*choices.HIDDEN.get(), *among} - {*chosen}))
+
+
+def go_to_export(run_id: str) -> None:
+    choices.TOKENIZER.set(run_id)
     st.switch_page("pages/export.py")
+
+
+def expect_run(job_id: str, run_id: str, confirmation: Message | None) -> None:
+    """Select the run that a job is making, and show `confirmation` once the run exists.
+
+    `confirmation` is shown as Markdown, so it must hold no text of the user's.
+    """
+    choices.TOKENIZER.set(run_id)
+    _compare_only([run_id], among=[run_id])
+    if confirmation:
+        session.state().expected_runs[job_id] = (run_id, confirmation)
+
+
+def announce_runs() -> None:
+    """Show the confirmation of each expected run whose job has ended well."""
+    workspace = session.workspace()
+    if expected := session.state().expected_runs:
+        for job_id in expected.keys() - scheduler.running_in(workspace):
+            run_id, confirmation = expected.pop(job_id)
+            if run_id in workspace.names("runs"):
+                st.toast(t(confirmation), icon=":material/check:")
 
 
 def import_button() -> None:
     # The keys change after each submission, which closes the popover and empties its form.
-    submissions = st.session_state.setdefault("brought", 0)
+    state = session.state()
     with (
-        st.popover(t("Bring a tokenizer"), icon=":material/add:", key=f"bring-{submissions}"),
-        st.form(f"bring-form-{submissions}", border=False),
+        st.popover(t("Import a tokenizer"), icon=":material/add:", key=f"import-{state.imports}"),
+        st.form(f"import-form-{state.imports}", border=False),
         elements.showing_errors(),
     ):
         name = st.selectbox(
@@ -144,36 +185,36 @@ def import_button() -> None:
             placeholder="cl100k_base, o200k_base, llama3, qwen2…",
         )
         if st.form_submit_button(t("Add it"), type="primary"):
-            _start(name, files, pattern)
-            st.session_state["brought"] += 1
+            _start_import(name, files, pattern)
+            state.imports += 1
             st.rerun()
 
 
-def _start(name: str | None, files: list[UploadedFile], pattern: str) -> None:
+def _start_import(name: str | None, files: list[UploadedFile], pattern: str) -> None:
     if not (name or files):
         raise InputError("There is nothing to add yet. Give a name, or choose files.")
     if name and files:
         raise InputError("There is both a name and a file. Clear the one that you do not mean.")
-    stored = tuple(map(Upload.of, elements.stored_uploads(files)))
+    stored = tuple(map(Upload.of, elements.store_uploads(files)))
     job = ImportJob(name=name, files=stored, pattern=pattern or None)
     job_progress.start(job)
-    choices.expect_run(job.id, job.id, say("The tokenizer was added, and is selected."))
-    choices.choose("base", job.id)
+    expect_run(job.id, job.id, say("The tokenizer was added, and is selected."))
+    choices.BASE.set(job.id)
 
 
 def import_progress() -> bool:
-    """Also shows the notes on the one that is selected, as a new one is."""
+    """Show the import jobs and the selected import's notes. Return whether a job is running."""
     with st.container():
         is_running = job_progress.show_jobs(runs.PRETRAINED, ImportJob)
         for run in session.runs_of(None):
-            if run.id == choices.get(choices.TOKENIZER):
+            if run.id == choices.TOKENIZER.get():
                 notes = (t("{names}: {reason}", names=run.name, reason=n) for n in run.stored.notes)
                 elements.callout("warning", *notes)
     return is_running
 
 
 def run_menu(run: NamedRun) -> None:
-    """Draw into the caller's horizontal container."""
+    """Draw Rename and Delete into the caller's horizontal container."""
     workspace = session.workspace()
     with (
         st.popover(t("Rename"), type="tertiary", key=f"rename-{run.id}-{run.stored.name}"),
@@ -190,28 +231,28 @@ def run_menu(run: NamedRun) -> None:
 
 
 def vocabulary_of(run: NamedRun) -> Vocabulary:
-    return _cached(session.workspace(), run.id, run.tokenizer)
+    return _vocabulary(session.workspace(), run.id, run.tokenizer)
 
 
 @st.cache_resource(max_entries=4, ttl="30m", show_spinner=False)
-def _cached(workspace: Workspace, run_id: str, _tokenizer: Tokenizer) -> Vocabulary:
+def _vocabulary(workspace: Workspace, run_id: str, _tokenizer: Tokenizer) -> Vocabulary:
     return Vocabulary(_tokenizer)
 
 
 def usage_of(run: NamedRun, corpus_id: str | None) -> Usage | None:
-    """In all of the corpus, or with no corpus in the Chinese sample.
+    """Each token's uses in all of the corpus, or in the Chinese sample if there is no corpus.
 
     While the corpus has not been counted, show the job that counts it and return None.
     """
     workspace = session.workspace()
     if corpus_id is None:
-        return _in_sample(workspace, run.id, vocabulary_of(run))
+        return _usage_in_sample(workspace, run.id, vocabulary_of(run))
     if (usage := runs.usage_of(workspace, corpus_id, run.id)) is None:
         job_progress.ensure(UsageJob(corpus=corpus_id, run_id=run.id))
     return usage
 
 
 @st.cache_resource(max_entries=4, ttl="30m", show_spinner=False)
-def _in_sample(workspace: Workspace, run_id: str, _vocabulary: Vocabulary) -> Usage:
+def _usage_in_sample(workspace: Workspace, run_id: str, _tokens: Vocabulary) -> Usage:
     text = b"".join(samples()["chinese"].contents().values()).decode()
-    return _vocabulary.usage_in(text.split("\n"))
+    return _tokens.usage_in(text.split("\n"))

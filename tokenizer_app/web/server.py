@@ -1,10 +1,4 @@
-"""The web server around the pages: its start-up, its mode and the visitor cookie.
-
-A click stops the session's script thread and starts a new one. If the old thread has just called
-`st.rerun()`, as a progress poll does when its job ends, it still begins that run. Its first act is
-to write its own page into the `PagesManager` that the two threads share, so the new thread draws
-the old page. Streamlit has no option for this: `runner.fastReruns = false` loses the click too.
-"""
+"""The web server around the pages: whether it is shared, the visitor cookie, and its start-up."""
 
 import ipaddress
 import os
@@ -31,9 +25,6 @@ from tokenizer_core.base.errors import InputError
 COOKIE = "toklab_visitor"
 _PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-Ip")
 _COOKIE_SECONDS = 365 * 24 * 3600
-
-# Streamlit has no public hook for the start of a script thread.
-_start_thread = AppSession._create_scriptrunner  # noqa: SLF001
 
 
 def is_loopback(host: str | None) -> bool:
@@ -95,13 +86,23 @@ def _warm_up() -> None:
     import_module("tokenizer_core.tokenizer.jieba").word_cutter((), True).cut("好")
 
 
+# Streamlit has no public hook for the start of a script thread.
+_start_thread = AppSession._create_scriptrunner  # noqa: SLF001
+
+
 def _start_with_own_pages(self: AppSession, initial_rerun_data: RerunData) -> None:
     self._pages_manager = copy(self._pages_manager)
     _start_thread(self, initial_rerun_data)
 
 
 def protect_navigation() -> None:
-    """Give each script thread its own `PagesManager`, so that a stopped one changes only that."""
+    """Give each script thread its own `PagesManager`, so that no click on the navigation is lost.
+
+    A click stops the session's script thread and starts a new one. If the old thread has just
+    called `st.rerun()`, as a progress poll does when its job ends, it still begins that run. It
+    then writes its own page into the `PagesManager` that the two threads share, and the new thread
+    draws the old page. Setting `runner.fastReruns = false` loses the click too.
+    """
     AppSession._create_scriptrunner = _start_with_own_pages  # type: ignore[method-assign]  # noqa: SLF001
 
 

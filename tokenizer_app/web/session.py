@@ -1,7 +1,7 @@
-"""This visitor's workspace, corpus and runs."""
+"""What one browser tab works on: the visitor's workspace, the chosen corpus and its runs."""
 
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import streamlit as st
@@ -9,25 +9,45 @@ import streamlit as st
 from tokenizer_app.samples import samples
 from tokenizer_app.view.markup import color
 from tokenizer_app.view.translation import t
-from tokenizer_app.web import server
-from tokenizer_app.workspace import corpora, extensions, home, runs, upkeep
-from tokenizer_app.workspace.corpora import StoredCorpus
-from tokenizer_app.workspace.home import Workspace, is_visitor
+from tokenizer_app.web import choices, server
+from tokenizer_app.workspace import corpora, extensions, runs, upkeep
+from tokenizer_app.workspace.corpora import Reading, StoredCorpus
+from tokenizer_app.workspace.home import StoredFile, Workspace, is_visitor
 from tokenizer_app.workspace.runs import EvaluationSet, Run
-from tokenizer_core.base.errors import InputError
+from tokenizer_core.base.errors import InputError, Message
 from tokenizer_core.corpus.cleaning import Cleaning
+from tokenizer_core.corpus.file_splits import ReadOptions
 from tokenizer_core.evaluation import advice
 from tokenizer_core.evaluation.ranking import distinct
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
 
-def identify_visitor() -> None:
-    """Find the workspace as a page starts. The request's headers go when its browser leaves."""
-    st.session_state["visitor-workspace"] = _workspace_of_request()
+@dataclass
+class State:
+    """What a tab remembers between runs of a page, apart from the user's choices."""
+
+    workspace: Workspace
+    uploads: dict[str, tuple[int, Message | None]] = field(default_factory=dict)
+    """For each uploader, how often it was used and why its last files were refused."""
+    imports: int = 0
+    """How often the import form was submitted."""
+    expected_runs: dict[str, tuple[str, Message]] = field(default_factory=dict)
+    """For each job that this tab started, the run that it makes and the message that says so."""
+
+
+def begin() -> None:
+    """Find the workspace before a page runs. The headers are gone once the browser has left."""
+    found = _workspace_of_request()
+    st.session_state.setdefault("state", State(found)).workspace = found
+    choices.load(found)
+
+
+def state() -> State:
+    return st.session_state["state"]
 
 
 def workspace() -> Workspace:
-    return st.session_state["visitor-workspace"]
+    return state().workspace
 
 
 def _workspace_of_request() -> Workspace:
@@ -50,30 +70,29 @@ def _workspace_of_request() -> Workspace:
 
 
 def corpus_names() -> dict[str, str]:
-    """The ids of the corpora that can be trained on, oldest first, and what to call each."""
-    names = {c.id: _name(c) for c in corpora.list_all(workspace()) if c.role == "train"}
+    """The display name of each training corpus by its id, oldest first."""
+    names = {c.id: _corpus_name(c) for c in corpora.list_all(workspace()) if c.role == "train"}
     return dict(zip(names, distinct(list(names.values())), strict=True))
 
 
-def _name(corpus: StoredCorpus) -> str:
+def _corpus_name(corpus: StoredCorpus) -> str:
     sample = samples().get(corpus.sample or "")
     name = t(sample.title) if sample else corpus.name
     return name if corpus.options.cleaning == Cleaning() else t("{name}, cleaned", name=name)
 
 
 def corpus() -> StoredCorpus | None:
-    """The corpus of this browser tab. A new tab opens on the one that was chosen last."""
+    """The chosen corpus, or the newest if that one is gone."""
     known = corpus_names()
-    own = st.session_state.get("corpus") or _corpus_of_linked_run()
-    wanted = (own, home.preferences_of(workspace()).corpus, *reversed(known))
-    st.session_state["corpus"] = chosen = next((id_ for id_ in wanted if id_ in known), None)
-    return corpora.get(workspace(), chosen) if chosen else None
+    if choices.CORPUS.get() not in known:
+        choices.CORPUS.set(next(reversed(known), None), save=False)
+    return corpora.get(workspace(), choices.CORPUS.get()) if known else None
 
 
-def _corpus_of_linked_run() -> str | None:
-    with suppress(InputError):
-        return runs.get(workspace(), st.query_params.get("tokenizer", "")).corpus
-    return None
+def corpus_if_read() -> tuple[StoredCorpus, Reading] | tuple[None, None]:
+    chosen = corpus()
+    reading = chosen and corpora.reading_of(workspace(), chosen.id)
+    return (chosen, reading) if chosen and reading else (None, None)
 
 
 def evaluation_set(corpus: StoredCorpus) -> EvaluationSet:
@@ -82,9 +101,34 @@ def evaluation_set(corpus: StoredCorpus) -> EvaluationSet:
 
 
 def choose_corpus(id_: str) -> None:
-    st.session_state["corpus"] = id_
-    home.change_preferences(workspace(), corpus=id_)
+    choices.CORPUS.set(id_)
     upkeep.delete_refused(workspace(), but=id_)
+
+
+def add_corpus(
+    files: Sequence[StoredFile], options: ReadOptions | None = None, sample: str | None = None
+) -> None:
+    """Add a corpus to the workspace, and choose it."""
+    choose_corpus(corpora.add(workspace(), files, options, sample=sample).id)
+
+
+def add_sample(name: str) -> None:
+    sample = samples()[name]
+    files = [corpora.store_upload(workspace(), *file) for file in sample.contents().items()]
+    add_corpus(files, ReadOptions(by_language=sample.by_language), name)
+
+
+def read_again(corpus: StoredCorpus, options: ReadOptions) -> None:
+    """Choose the new corpus that these options make. The old one stays if work was done on it."""
+    if options == corpus.options:
+        raise InputError("No option was changed, so the corpus is as it was.")
+    other = corpora.with_options(workspace(), corpus, options)
+    if other.test and (test := corpora.get(workspace(), other.test)):
+        test = corpora.with_options(workspace(), test, options.for_test_text())
+        corpora.save(workspace(), replace(other, test=test.id))
+    choose_corpus(other.id)
+    if other.id != corpus.id:
+        upkeep.delete_if_unused(workspace(), corpus.id)
 
 
 @dataclass(frozen=True)
@@ -101,12 +145,12 @@ class NamedRun:
 
     @property
     def is_pretrained(self) -> bool:
-        """Whether the user brought it pretrained, so that it belongs to no corpus."""
+        """Whether it was imported. An imported tokenizer belongs to no corpus."""
         return self.stored.corpus == runs.PRETRAINED
 
     @property
     def options(self) -> dict[str, Any]:
-        """Those that it was trained with here. Empty for any other tokenizer."""
+        """Its training options. They are empty unless Tokenizer Lab trained it."""
         return self.stored.provenance.options if self.stored.provenance else {}
 
     @property
@@ -142,8 +186,8 @@ def automatic_name(run: Run) -> str:
 
 
 def runs_of(corpus: StoredCorpus | None) -> list[NamedRun]:
-    """The runs of the corpus, followed by the tokenizers that were brought."""
-    found = [*map(_with_notes, runs.list_for(workspace(), corpus.id))] if corpus else []
+    """The runs of the corpus, followed by the imported tokenizers."""
+    found = [*map(_with_outdated_note, runs.list_for(workspace(), corpus.id))] if corpus else []
     found += sorted(runs.list_for(workspace(), runs.PRETRAINED), key=lambda run: run.created)
     # Of two runs with one name, the newer gets the "(2)".
     by_age = sorted(found, key=lambda run: run.created)
@@ -152,16 +196,17 @@ def runs_of(corpus: StoredCorpus | None) -> list[NamedRun]:
     return [NamedRun(run, named[run.id], color(run.color)) for run in found]
 
 
-def _with_notes(run: Run) -> Run:
+def _with_outdated_note(run: Run) -> Run:
     if extensions.is_pruning_outdated(workspace(), run):
         return replace(run, notes=(extensions.OUTDATED, *run.notes))
     return run
 
 
 def comparable_runs(corpus: StoredCorpus | None, on_other_text: bool = False) -> list[NamedRun]:
-    """Without those that were trained or pruned on the held-out text too.
+    """The runs that were neither trained nor pruned on the held-out text.
 
-    The pruned ones join a comparison `on_other_text`, since no other run stands for them.
+    A comparison `on_other_text` includes the pruned runs too. A run that was trained on all of the
+    text is still left out, because its twin that was trained on nine tenths represents it.
     """
     return [
         run

@@ -1,4 +1,4 @@
-"""What every page has: the style, the heading, the corpus and language switches, and errors."""
+"""The frame around every page, and the ways in which a page can end early."""
 
 from contextlib import suppress
 from importlib.resources import files
@@ -8,28 +8,18 @@ import streamlit as st
 
 from tokenizer_app.view import markup, translation
 from tokenizer_app.view.translation import LANGUAGES, t
-from tokenizer_app.web import choices, elements, forms, session
-from tokenizer_app.web.elements import choice_box
+from tokenizer_app.web import choices, elements, forms, run_controls, session
+from tokenizer_app.web.choices import Choice
 from tokenizer_app.workspace import corpora, limits, runs, scheduler, upkeep
 from tokenizer_app.workspace.corpora import Reading, StoredCorpus
 from tokenizer_app.workspace.limits import server_limits
 from tokenizer_core.base.resources import format_bytes
 
-
-class _PageEnd(Exception):
-    pass
-
-
-def stop() -> NoReturn:
-    """End the page here.
-
-    After `st.stop`, Streamlit keeps the previous run's fragments. A progress poll that is still
-    on its way would then draw into a container that has gone.
-    """
-    raise _PageEnd
+_SURE = Choice("sure-to-delete", False, saved=False)
 
 
 def prepare() -> None:
+    """Set the icon, the style and the script that every page has."""
     icon = files(__package__).joinpath("icon.svg").read_text("utf-8")
     st.set_page_config(page_icon=icon, layout="wide")
     st.logo(icon)
@@ -43,28 +33,29 @@ def prepare() -> None:
 
 
 def run(page: st.Page) -> None:
+    """Draw the heading, the switches and the workspace's notices, and then the page."""
     st.set_page_config(page_title=f"{page.title} · Tokenizer Lab")
     with elements.showing_errors():
         with st.container(horizontal=True, vertical_alignment="center"):
             st.title("Tokenizer Lab" if not page.url_path else page.title, anchor=False)
             switches = st.container(horizontal=True, width="content", vertical_alignment="center")
-        session.identify_visitor()
+        session.begin()
         with switches:
-            corpus_slot = st.empty()
-            workspace_button()
-            language_switch()
-        with corpus_slot:
-            _corpus_switch()
+            with st.empty():  # The slot keeps the other switches in place when there is no corpus.
+                _corpus_switch()
+            _workspace_button()
+            _language_switch()
         with st.container():
-            workspace_notices()
-        _run_until_current(page)
-        choices.announce_runs()  # It comes last, because a run that starts again drops its toasts.
+            _workspace_notices()
+        _run_page(page)
+        run_controls.announce_runs()  # This comes last, because a rerun drops earlier toasts.
 
 
-def _run_until_current(page: st.Page) -> None:
-    """A job can end after the page has looked for its results and before it looks for the job.
+def _run_page(page: st.Page) -> None:
+    """Run the page, and run it again if a job ended meanwhile.
 
-    The page then shows neither, and has no poll that would draw it again.
+    A job can end after the page has looked for its results and before it looks for the job. The
+    page then shows neither, and has no poll that would draw it again.
     """
     running = scheduler.running_in(session.workspace())
     with suppress(_PageEnd):
@@ -74,87 +65,37 @@ def _run_until_current(page: st.Page) -> None:
 
 
 def _corpus_switch() -> None:
-    corpus = session.corpus()
-    if corpus is None:
-        return
-    names = session.corpus_names()
-    # A new key makes a new widget, so that a corpus chosen elsewhere shows here too.
-    key = f"corpus-switch-{corpus.id}-{len(names)}-{current_language()}"
-    index = list(names).index(corpus.id)
-    picked = st.selectbox(
-        t("Corpus"),
-        **choice_box(names),
-        index=index,
-        key=key,
-        label_visibility="collapsed",
-        width=220,
-    )
-    # An on_change callback would also fire when nothing was picked, and could swallow a click.
-    if picked != corpus.id:
-        del st.session_state[key]
-        session.choose_corpus(picked)
-        st.rerun()
+    if corpus := session.corpus():
+        choices.control(
+            st.selectbox,
+            t("Corpus"),
+            "corpus",
+            corpus.id,
+            session.choose_corpus,
+            session.corpus_names(),
+            label_visibility="collapsed",
+            width=220,
+        )
 
 
-def next_step(text: str, page: str, label: str) -> NoReturn:
-    """End a page that has nothing to show, with a link to where the user can go on."""
-    elements.callout("info", text)
-    elements.link(page, label)
-    stop()
-
-
-def corpus_if_read() -> tuple[StoredCorpus, Reading] | tuple[None, None]:
-    corpus = session.corpus()
-    reading = corpus and corpora.reading_of(session.workspace(), corpus.id)
-    return (corpus, reading) if corpus and reading else (None, None)
-
-
-def point_to_corpus() -> None:
-    unread = session.corpus() is not None
-    text = t("This corpus has not been read yet.") if unread else t("There is no corpus yet.")
-    elements.callout("info", text)
-    elements.link("corpus", t("Go to the Corpus page"))
-
-
-def require_corpus() -> tuple[StoredCorpus, Reading]:
-    corpus, reading = corpus_if_read()
-    if not corpus or not reading:
-        point_to_corpus()
-        stop()
-    return corpus, reading
-
-
-def _of_browser() -> str:
-    return "zh" if (st.context.locale or "").lower().startswith("zh") else "en"
+def _language_choice() -> Choice:
+    """It is not saved, so a new visit follows the browser. The address keeps it for a reload."""
+    of_browser = "zh" if (st.context.locale or "").lower().startswith("zh") else "en"
+    return Choice("lang", of_browser, saved=False)
 
 
 def current_language() -> str:
-    if "language" not in st.session_state:
-        asked = st.query_params.get("lang")
-        st.session_state["language"] = asked if asked in LANGUAGES else _of_browser()
-    return str(st.session_state["language"])
+    choice = _language_choice()
+    return choice.get() if choice.get() in LANGUAGES else choice.default
 
 
-def language_switch() -> None:
-    """The choice goes into the address, so that it survives a reload and travels with a link."""
-    if current_language() != _of_browser():
-        if st.query_params.get("lang") != current_language():
-            st.query_params["lang"] = current_language()
-    elif "lang" in st.query_params:
-        del st.query_params["lang"]
+translation.follow(current_language)
 
-    def chosen() -> None:
-        st.session_state["language"] = st.session_state["language-switch"] or current_language()
 
-    # The language has a key of its own, because an interrupted run can lose a widget's state.
-    st.session_state["language-switch"] = current_language()
-    st.segmented_control(
-        "Language / 语言",
-        **choice_box(LANGUAGES),
-        key="language-switch",
-        on_change=chosen,
-        required=True,
-        label_visibility="collapsed",
+def _language_switch() -> None:
+    label = "Language / 语言"
+    _language_choice().draw(
+        st.segmented_control, label, LANGUAGES, required=True, label_visibility="collapsed"
     )
 
 
@@ -167,7 +108,7 @@ def workspace_terms() -> str:
     )
 
 
-def workspace_button() -> None:
+def _workspace_button() -> None:
     """On a shared server, show the disk space in use. A click opens the limits."""
     if not (workspace := session.workspace()).shared:
         return
@@ -188,13 +129,17 @@ def workspace_button() -> None:
         )
         elements.caption(job_limits)
         if workspace.root.exists():
-            sure = st.checkbox(t("I no longer need any of my corpora and runs"))
-            st.button(
-                t("Delete them all"), disabled=not sure, on_click=upkeep.delete, args=(workspace,)
-            )
+            sure = _SURE.draw(st.checkbox, t("I no longer need any of my corpora and runs"))
+            st.button(t("Delete them all"), disabled=not sure, on_click=_delete_workspace)
 
 
-def workspace_notices() -> None:
+def _delete_workspace() -> None:
+    upkeep.delete(session.workspace())
+    _SURE.set(False)
+
+
+def _workspace_notices() -> None:
+    """Say so if the workspace has expired, or if a part of it cannot be opened."""
     workspace = session.workspace()
     if workspace.shared and upkeep.has_expired(workspace):
         days = server_limits().keep_days
@@ -212,7 +157,7 @@ def workspace_notices() -> None:
     for each in (each for each in damaged_runs if not each.is_newer):
         text = t(
             "The run {name} is damaged on the disk, so it is left out. The other runs are intact. "
-            "Train or bring it again, or delete it.",
+            "Train or import it again, or delete it.",
             name=(each.run.name or session.automatic_name(each.run)) if each.run else each.id[:8],
         )
         with st.container(horizontal=True, vertical_alignment="center"):
@@ -233,4 +178,37 @@ def workspace_notices() -> None:
                 forms.confirm_deletion(id_, key=f"delete-{id_}")
 
 
-translation.follow(current_language)
+class _PageEnd(Exception):
+    pass
+
+
+def stop() -> NoReturn:
+    """End the page here.
+
+    After `st.stop`, Streamlit keeps the previous run's fragments. A progress poll that is still
+    on its way would then draw into a container that has gone.
+    """
+    raise _PageEnd
+
+
+def next_step(text: str, page: str, label: str) -> NoReturn:
+    """End a page that has nothing to show, with a link to where the user can go on."""
+    elements.callout("info", text)
+    elements.link(page, label)
+    stop()
+
+
+def point_to_corpus() -> None:
+    unread = session.corpus() is not None
+    text = t("This corpus has not been read yet.") if unread else t("There is no corpus yet.")
+    elements.callout("info", text)
+    elements.link("corpus", t("Go to the Corpus page"))
+
+
+def require_corpus() -> tuple[StoredCorpus, Reading]:
+    """Return the chosen corpus. If none has been read, end the page with a link to add one."""
+    corpus, reading = session.corpus_if_read()
+    if not corpus or not reading:
+        point_to_corpus()
+        stop()
+    return corpus, reading

@@ -10,8 +10,8 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from tokenizer_app.view import markup
 from tokenizer_app.view.markup import tag
 from tokenizer_app.view.translation import t
-from tokenizer_app.web import choices, elements, forms, run_controls, session
-from tokenizer_app.web.elements import nonblank_lines, persistent
+from tokenizer_app.web import elements, forms, run_controls, session
+from tokenizer_app.web.choices import Choice
 from tokenizer_app.web.session import NamedRun
 from tokenizer_app.workspace.corpora import Reading, StoredCorpus
 from tokenizer_core.base.errors import InputError, check_range
@@ -24,6 +24,8 @@ from tokenizer_core.training.recipe import FAMILY_KIND, check_options, kinds_nam
 from tokenizer_core.training.special_tokens import CHATML_NAME, OWN_TEMPLATE
 
 _DEFAULTS = TrainOptions()
+_DICTIONARY_FILE = Choice("train-dictionary-file", ("", ()), saved=False)
+"""The name and the lines of an uploaded dictionary."""
 
 
 def training_form(corpus: StoredCorpus, reading: Reading) -> None:
@@ -31,7 +33,7 @@ def training_form(corpus: StoredCorpus, reading: Reading) -> None:
     with left:
         kinds = forms.kinds_picker("train")
     with right:
-        size = forms.size_input(f"train-size-{corpus.id}", reading)
+        size = forms.size_input("train", corpus, reading)
     guided = forms.guided_switch("train")
     with st.expander(t("More options")):
         vocabulary, text, words = st.columns(3, gap="medium")
@@ -44,117 +46,117 @@ def training_form(corpus: StoredCorpus, reading: Reading) -> None:
         chosen |= _model_options()
     if elements.start_button(t("Train")):
         with st.container(), elements.showing_errors():
-            options = TrainOptions(vocab_size=size, word_guided=guided, **_resolved(chosen))
+            options = TrainOptions(vocab_size=size, word_guided=guided, **_for_library(chosen))
             elements.callout("warning", *map(t, check_options(kinds_named(kinds), options)))
             if not forms.start_training(corpus, kinds, options):
-                elements.callout("info", t(forms.EXISTING))
+                elements.callout("info", t(forms.ALREADY_TRAINED))
 
 
-def _number(label: str, field: str, about: str | None = None) -> dict[str, int]:
-    """TrainOptions checks its range. A value that Streamlit marks invalid would never arrive."""
-    default = getattr(_DEFAULTS, field)
-    return {
-        field: st.number_input(label, value=default, help=about, **persistent(f"train-{field}"))
-    }
+def _option(name: str, default: Any = None) -> Choice:
+    """The choices under More options are not saved, because a later visit could overlook them.
+
+    Their numbers have no limits, for the reason given in `forms.size_input`.
+    """
+    return Choice(f"train-{name}", default, saved=False)
 
 
 def _vocabulary_options() -> dict[str, Any]:
-    coverage = st.number_input(
-        t("Character coverage (%)"),
-        value=None,
-        step=0.05,
-        placeholder=t("Automatic"),
-        help=t(
-            "The share of the text that the alphabet must cover. When automatic, a rare "
-            "character gives up its slot to a token that saves more."
-        ),
-        **persistent("train-coverage"),
-    )
-    rarer = t("Tokens that occur less often in the corpus are left out.")
     return {
-        "character_coverage": coverage,
-        **_number(t("Minimum frequency"), "min_frequency", rarer),
-        **_number(t("Longest token (characters)"), "max_token_length"),
-        "digit_group": st.number_input(
+        "character_coverage": _option("coverage").draw(
+            st.number_input,
+            t("Character coverage (%)"),
+            step=0.05,
+            placeholder=t("Automatic"),
+            help=t(
+                "The share of the text that the alphabet must cover. When automatic, a rare "
+                "character gives up its slot to a token that saves more."
+            ),
+        ),
+        "min_frequency": _option("min-frequency", _DEFAULTS.min_frequency).draw(
+            st.number_input,
+            t("Minimum frequency"),
+            help=t("Tokens that occur less often in the corpus are left out."),
+        ),
+        "max_token_length": _option("max-token-length", _DEFAULTS.max_token_length).draw(
+            st.number_input, t("Longest token (characters)")
+        ),
+        "digit_group": _option("digit-group").draw(
+            st.number_input,
             t("Most digits in a token"),
-            value=None,
             step=1,
             placeholder=t("Automatic"),
             help=t(
                 "When automatic, each digit is a token, and Byte BPE takes up to three. Longer "
                 "groups can put phone or card numbers into the vocabulary."
             ),
-            **persistent("train-digit_group"),
         ),
-        "engine": st.selectbox(
-            t("Engine for BPE and Unigram"), ENGINES, **persistent("train-engine")
+        "engine": _option("engine", _DEFAULTS.engine).draw(
+            st.selectbox, t("Engine for BPE and Unigram"), {name: name for name in ENGINES}
         ),
     }
 
 
 def _text_options() -> dict[str, Any]:
-    specials = st.text_area(
+    specials = _option("specials", "\n".join(_DEFAULTS.special_tokens)).draw(
+        st.text_area,
         t("Special tokens"),
-        "\n".join(_DEFAULTS.special_tokens),
         height=122,
         help=t(
             "One a line, in the order of their ids. Usual names get their roles; "
             "`eos=<|im_end|>` assigns one."
         ),
-        **persistent("train-specials"),
     )
-    symbols = st.text_area(
-        t("Symbols that are never split"),
-        height=68,
-        placeholder=t("One a line"),
-        **persistent("train-symbols"),
+    symbols = _option("symbols", "").draw(
+        st.text_area, t("Symbols that are never split"), height=68, placeholder=t("One a line")
     )
     return {
-        "special_tokens": nonblank_lines(specials),
-        "symbols": nonblank_lines(symbols),
-        "fallback": not st.toggle(
+        "special_tokens": _nonblank_lines(specials),
+        "symbols": _nonblank_lines(symbols),
+        "fallback": not _option("no-fallback", False).draw(
+            st.toggle,
             t("No fallback"),
             help=t("What the vocabulary lacks becomes the unknown token, and is lost."),
-            **persistent("train-fallback"),
         ),
-        "nfkc": st.toggle(
-            t("Normalise to NFKC"),
-            help=t("Changes text: ， becomes , and ① becomes 1."),
-            **persistent("train-nfkc"),
+        "nfkc": _option("nfkc", False).draw(
+            st.toggle, t("Normalise to NFKC"), help=t("Changes text: ， becomes , and ① becomes 1.")
         ),
-        "lowercase": st.toggle(t("Lower case"), **persistent("train-lowercase")),
+        "lowercase": _option("lowercase", False).draw(st.toggle, t("Lower case")),
     }
 
 
 def _word_options() -> dict[str, Any]:
-    typed = st.text_area(
+    typed = _option("dictionary", "").draw(
+        st.text_area,
         t("jieba user dictionary"),
         height=122,
         placeholder="绝绝子\n江大桥 20000",
         help=t("A word a line, then perhaps its frequency."),
-        **persistent("train-dictionary"),
     )
     elements.uploader(t("Or a dictionary file"), "dictionary", _load_dictionary)
-    name, loaded = st.session_state.get("dictionary-loaded", ("", ()))
+    name, loaded = _DICTIONARY_FILE.get()
     if loaded:
         elements.caption(t("Using {count:,} words from {file}.", count=len(loaded), file=name))
-        st.button(t("Stop using it"), on_click=lambda: st.session_state.pop("dictionary-loaded"))
-    no_hmm = st.toggle(t("No guessing of new words (HMM)"), **persistent("train-hmm"))
-    return {"dictionary": (*loaded, *nonblank_lines(typed)), "hmm": not no_hmm}
+        st.button(t("Stop using it"), on_click=_DICTIONARY_FILE.set, args=(("", ()),))
+    no_hmm = _option("no-hmm", False).draw(st.toggle, t("No guessing of new words (HMM)"))
+    return {"dictionary": (*loaded, *_nonblank_lines(typed)), "hmm": not no_hmm}
 
 
 def _load_dictionary(files: list[UploadedFile]) -> None:
     (file,) = files
     text = "".join(decode(io.BytesIO(file.getvalue()), FileReport(file.name), None))
-    if not (lines := nonblank_lines(text)):
+    if not (lines := _nonblank_lines(text)):
         raise InputError("{file} holds no text. Choose a file that does.", file=file.name)
-    st.session_state["dictionary-loaded"] = (file.name, lines)
+    _DICTIONARY_FILE.set((file.name, lines))
+
+
+def _nonblank_lines(text: str) -> tuple[str, ...]:
+    return tuple(line.strip() for line in text.split("\n") if line.strip())
 
 
 def _model_options() -> dict[str, Any]:
-    """What makes the vocabulary fit a model's code."""
-    brought = {run.id: run.name for run in session.runs_of(None) if run.stored.kind == FAMILY_KIND}
-    families = {"": t("None")} | {name: name for name in FAMILIES} | brought
+    """Draw the options that make the vocabulary fit a model's code."""
+    imported = {run.id: run.name for run in session.runs_of(None) if run.stored.kind == FAMILY_KIND}
+    families = {"": t("None")} | {name: name for name in FAMILIES} | imported
     templates = {"": t("None"), CHATML_NAME: "ChatML", OWN_TEMPLATE: t("My own")}
     left, middle, right = st.columns(3, gap="medium")
     with left:
@@ -162,27 +164,27 @@ def _model_options() -> dict[str, Any]:
             "Takes the family's split and special tokens, so it fits that code and llama.cpp."
         )
         label = t("Byte BPE: like a model family")
-        like = choices.control(st.selectbox, label, "like", "", families, lasts=False, help=about)
+        like = _option("like", "").draw(st.selectbox, label, families, help=about)
     with middle:
         about = t(
             "Its special tokens are added, and the one that ends a turn becomes the end token."
         )
         label = t("Chat template")
-        template = choices.control(
-            st.selectbox, label, "template", "", templates, lasts=False, help=about
-        )
+        template = _option("template", "").draw(st.selectbox, label, templates, help=about)
     with right:
-        spare = _number(t("Spare special tokens"), "reserve")
-    chosen = {"like": like or None, "chat_template": template or None, **spare}
+        label = t("Spare special tokens")
+        reserve = _option("reserve", _DEFAULTS.reserve).draw(st.number_input, label)
+    chosen = {"like": like or None, "chat_template": template or None, "reserve": reserve}
     if template == OWN_TEMPLATE:
-        chosen["chat_template"] = st.text_area(
-            t("The template, in Jinja"), max_chars=chat.MAX_CHARACTERS, **persistent("train-jinja")
+        chosen["chat_template"] = _option("jinja", "").draw(
+            st.text_area, t("The template, in Jinja"), max_chars=chat.MAX_CHARACTERS
         )
     return chosen
 
 
-def _resolved(chosen: dict[str, Any]) -> dict[str, Any]:
-    """The options as the library takes them. Typed text must never be taken for a path."""
+def _for_library(chosen: dict[str, Any]) -> dict[str, Any]:
+    """Convert the controls' values into arguments of `TrainOptions`."""
+    # The library would take any other text for a path, and a visitor must not name one.
     template = chosen["chat_template"]
     if template not in (None, CHATML_NAME) and not chat.is_template(template):
         raise InputError("That is no chat template. Paste one in Jinja, or choose ChatML.")
@@ -211,15 +213,5 @@ def run_list(all_runs: list[NamedRun]) -> None:
             captions = map(markup.caption, lines)
             st.html(tag("div", "tl-run", markup.named(run.name, run.color), *captions))
             if not run.stored.on_all_text:
-                _tick(run)
+                run_controls.compare_checkbox(run)
             run_controls.run_menu(run)
-
-
-def _tick(run: NamedRun) -> None:
-    hidden = set(choices.get("hidden", []))
-    st.checkbox(
-        t("Compare"),
-        run.id not in hidden,
-        key=f"compared-{run.id}-{run.id in hidden}",
-        on_change=lambda: choices.choose("hidden", sorted({*choices.get("hidden", [])} ^ {run.id})),
-    )
