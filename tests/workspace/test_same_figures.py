@@ -1,13 +1,11 @@
 """The app's jobs give the library's figures. They are run here, without a worker process."""
 
 import json
-import zipfile
-from dataclasses import replace
 
 import pytest
 
 from support import KINDS, ROOT, SAMPLES, folder_bytes, json_of
-from tokenizer_app.workspace import corpora, extensions, job_records, runs
+from tokenizer_app.workspace import corpora, extensions, runs
 from tokenizer_app.workspace.adapting_jobs import ExtendJob, PruneJob
 from tokenizer_app.workspace.corpus_jobs import ImportJob, Upload
 from tokenizer_app.workspace.home import Workspace
@@ -101,7 +99,7 @@ def test_a_sweep(space):
     assert point_rows(drawn, Model(), 10**9) == sweep(Corpus(NEWS), kinds).points
 
 
-def brought(space, tokenizer):
+def imported(space, tokenizer):
     file = corpora.store_upload(space, tokenizer.name, json_of(tokenizer).encode())
     job = ImportJob(files=(Upload(file.name, file.upload),))
     job.run(space, Strict())
@@ -111,7 +109,7 @@ def brought(space, tokenizer):
 @pytest.mark.slow
 def test_an_extension(space, tmp_path):
     corpus = added(space)
-    base = brought(space, train(["the cat sat on the mat"], "bpe"))
+    base = imported(space, train(["the cat sat on the mat"], "bpe"))
     request = extensions.ExtensionRequest(corpus.id, base, 300, (), None)
     ExtendJob(corpus=corpus.id, steps=("continue",), request=request).run(space, Strict())
     expected = extend(runs.tokenizer_of(space, base), Corpus(NEWS), 300, tmp_path / "out")
@@ -124,40 +122,28 @@ def test_an_extension(space, tmp_path):
 @pytest.mark.slow
 def test_a_pruning(space, tmp_path):
     corpus = added(space)
-    base = brought(space, train(Corpus(NEWS), "byte-bpe", TrainOptions(vocab_size=1500)))
+    base = imported(space, train(Corpus(NEWS), "byte-bpe", TrainOptions(vocab_size=1500)))
     request = extensions.PruningRequest(corpus.id, base, 900)
     PruneJob(corpus=corpus.id, steps=("prune",), request=request).run(space, Strict())
     expected = prune(runs.tokenizer_of(space, base), Corpus(NEWS), 900, tmp_path / "out")
-    audit = storage.to_plain(extensions.pruning_of(space, request).audit)
+    pruning = extensions.pruning_of(space, request)
+    audit = storage.to_plain(pruning.result.audit)
     assert audit == {name: expected[name] for name in audit}
-    stored = load(extensions.pruning_zip(space, request)), runs.tokenizer_of(space, request.run_id)
+    stored = load(pruning.zip), runs.tokenizer_of(space, request.run_id)
     assert [each.get_vocab() for each in stored] == [load(tmp_path / "out").get_vocab()] * 2
 
     extension = extensions.ExtensionRequest(corpus.id, request.run_id, 20, (), None)
     ExtendJob(corpus=corpus.id, steps=("continue",), request=extension).run(space, Strict())
     made = runs.list_for(space, corpus.id)
-    assert [(run.on_all_text, extensions.is_pruning_outdated(space, run)) for run in made] == [
-        (True, False)
-    ] * 2
+    assert [(run.on_all_text, run.faults) for run in made] == [(True, ())] * 2
 
 
 def test_fairness(space):
     path = ROOT / "sample_corpora" / "parallel.csv"
-    run = brought(space, train(Corpus(NEWS), "bpe", OPTIONS))
+    run = imported(space, train(Corpus(NEWS), "bpe", OPTIONS))
     files = (corpora.store_upload(space, path.name, path.read_bytes()),)
     names = tuple(runs.parallel_of(space, files))
     request = runs.FairnessRequest((run,), files, names, "en", None)
     FairnessJob(corpus=runs.PRETRAINED, request=request).run(space, Strict())
     expected = languages([runs.tokenizer_of(space, run)], path)
     assert runs.fairness_of(space, request).on_parallel == json.loads(json.dumps(expected))
-
-
-def test_the_first_releases_jobs_keep_their_ids_and_their_cancellation(tmp_path):
-    zipfile.ZipFile(ROOT / "tests" / "released" / "workspace_1.zip").extractall(tmp_path)
-    space = replace(Workspace.local(), root=next(tmp_path.rglob("jobs")).parent)
-    found = list(job_records.list_all(space))
-    assert [record.id for record in found] == space.names("jobs")
-    # Pages look these up by their request. Training is listed instead, and can gain options.
-    assert {r.job.id == r.id for r in found if not hasattr(r.job, "options")} == {True}
-    assert [record.stopped for record in found if record.stopped] == [job_records.Cancellation()]
-    assert {type(record.job) for record in found} == {MeasureJob, TrainJob}

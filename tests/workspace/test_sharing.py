@@ -94,7 +94,7 @@ def test_a_job_is_stopped_at_its_limit_and_the_next_starts(occupied, monkeypatch
     scheduler.start(other, following := training(other))
     monkeypatch.setattr(
         scheduler,
-        "limits",
+        "server_limits",
         lambda: replace(server_limits(), **(change if is_alive(worker) else {})),
     )
     assert said in str(wait(lambda: scheduler.status_of(space, request.id).errors)["char"])

@@ -1,1 +1,1 @@
-"""Corpora, runs and background jobs on disk. docs/architecture.md has the layout."""
+"""The app's corpora, runs and background jobs on disk. docs/architecture.md has the layout."""

@@ -1,4 +1,8 @@
-"""Corpora in a workspace. The text of one never changes: other files or options make another."""
+"""The corpora of a workspace: their uploads, the documents read from them, and their size curves.
+
+A corpus's id is a hash of its files and reading options. Its text never changes once it has been
+read: other files or options make another corpus.
+"""
 
 import json
 import time
@@ -12,14 +16,20 @@ import numpy as np
 import xxhash
 
 from tokenizer_app.workspace import home, limits, runs
-from tokenizer_app.workspace.home import StoredFile, Workspace, load_if_there
+from tokenizer_app.workspace.home import (
+    StoredFile,
+    Workspace,
+    load_if_there,
+    load_record,
+    save_record,
+)
 from tokenizer_core.base import storage
 from tokenizer_core.base.errors import InputError
 from tokenizer_core.base.progress import Progress, Stage, at_stage
 from tokenizer_core.corpus.corpus import Corpus, Documents, upload_corpus
 from tokenizer_core.corpus.documents import Batch, Document, batched, unbatched
 from tokenizer_core.corpus.file_splits import ReadOptions
-from tokenizer_core.corpus.files import File, SplitChoice, joined_names, list_files, printable
+from tokenizer_core.corpus.files import File, joined_names, list_files, printable
 from tokenizer_core.corpus.passes import reporting
 from tokenizer_core.corpus.profile import Profile, Profiler
 from tokenizer_core.corpus.report import ReadingReport
@@ -27,22 +37,6 @@ from tokenizer_core.corpus.sampling import Holdout, SeenLines
 from tokenizer_core.evaluation.comparison import HeldOut
 from tokenizer_core.evaluation.sweep import CurveResult
 from tokenizer_core.training.recipe import Recipe
-
-READER_REVISION = 2
-_REVISED_FORMATS = {
-    "html",
-    "mhtml",
-    "xml",
-    "epub",
-    "docx",
-    "pdf",
-    "xlsx",
-    "xls",
-    "srt",
-    "vtt",
-    "ass",
-}
-"""Those whose text has changed since the first revision."""
 
 MAX_UNPACKED_BYTES = 8 << 30
 MAX_UNPACKED_RATIO = 100
@@ -57,11 +51,22 @@ class StoredCorpus:
     files: tuple[StoredFile, ...]
     options: ReadOptions
     role: str = "train"
-    """ "train" has a tenth held out; "test" and "gold" are test text throughout."""
+    """A "train" corpus has a tenth held out. A "test" or "gold" corpus is all test text."""
     sample: str | None = None
+    """The name of the built-in sample corpus that it was made from, if any."""
     test: str | None = None
     gold: str | None = None
-    """The corpora that the user chose to measure this one's runs on."""
+    """`test` and `gold` are the ids of the corpora that this one's runs are measured on."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What was found when the corpus was read."""
+
+    report: ReadingReport
+    profile: Profile
+    successor: str | None = None
+    """Set if reading its files again would give other text: the id for the corpus of that text."""
 
 
 def store_upload(workspace: Workspace, name: str, data: bytes) -> StoredFile:
@@ -87,7 +92,7 @@ def _stamp(path: Path) -> str:
 
 
 def has_same_files(corpus: StoredCorpus) -> bool:
-    """Whether the files that it names by their path are as they were when it was added."""
+    """Whether the files that the corpus names by path are unchanged since it was added."""
     return all(_stamp(Path(file.path)) == file.stamp for file in corpus.files if file.path)
 
 
@@ -99,13 +104,13 @@ def add(
     role: str = "train",
     sample: str | None = None,
 ) -> StoredCorpus:
-    """The same files and options again give the corpus that is already there, with its runs."""
+    """Store a corpus. The same files and options give the existing one, with its runs."""
     options = options or ReadOptions()
     id_ = storage.fingerprint(
         [*map(storage.non_defaults, files)], storage.non_defaults(options), role
     )
-    if _was_read_otherwise(workspace, id_, options):
-        id_ = storage.fingerprint(id_, READER_REVISION)
+    if (reading := reading_of(workspace, id_)) and reading.successor:
+        id_ = reading.successor
     name = joined_names([file.name for file in files])
     if (corpus := get(workspace, id_)) is None:
         corpus = StoredCorpus(id_, name, time.time(), tuple(files), options, role, sample)
@@ -113,30 +118,13 @@ def add(
     return corpus
 
 
-@dataclass(frozen=True)
-class _Reported:
-    report: ReadingReport
-    revision: int = 1
-
-
-def _was_read_otherwise(workspace: Workspace, id_: str, options: ReadOptions) -> bool:
-    """Version 0.1 read splits and documents differently. Its corpus stays, beside a new one."""
-    reading = load_if_there(workspace.folder("corpora", id_) / "read" / "reading.json", _Reported)
-    if reading is None or reading.revision == READER_REVISION:
-        return False
-    files = [file for file in reading.report.files if file.documents]
-    names = [file.name for file in files]
-    has_other_splits = any(map(SplitChoice(options.split, names).reason_to_skip, names))
-    return has_other_splits or any(file.format in _REVISED_FORMATS for file in files)
-
-
 def save(workspace: Workspace, corpus: StoredCorpus) -> None:
-    storage.save(workspace.folder("corpora", corpus.id) / "corpus.json", corpus)
+    save_record(workspace.folder("corpora", corpus.id) / "corpus.json", corpus)
 
 
 def get(workspace: Workspace, id_: str) -> StoredCorpus | None:
     try:
-        return storage.load(workspace.folder("corpora", id_) / "corpus.json", StoredCorpus)
+        return load_record(workspace.folder("corpora", id_) / "corpus.json", StoredCorpus)
     except (InputError, FileNotFoundError):
         return None
 
@@ -153,11 +141,11 @@ def list_all(workspace: Workspace) -> list[StoredCorpus]:
 
 
 def unreadable(workspace: Workspace) -> dict[str, bool]:
-    """The corpora whose record cannot be read: True if a later release wrote it, else damaged."""
+    """The ids of unreadable corpora: True if a later release wrote it, False if it is damaged."""
     found = {}
     for id_ in workspace.names("corpora"):
         try:
-            storage.load(workspace.folder("corpora", id_) / "corpus.json", StoredCorpus)
+            load_record(workspace.folder("corpora", id_) / "corpus.json", StoredCorpus)
         except InputError as error:
             found[id_] = not isinstance(error, storage.DamagedError)
         except FileNotFoundError:
@@ -166,6 +154,7 @@ def unreadable(workspace: Workspace) -> dict[str, bool]:
 
 
 def with_options(workspace: Workspace, corpus: StoredCorpus, options: ReadOptions) -> StoredCorpus:
+    """The corpus of the same files with other reading options. It keeps the test and gold files."""
     other = add(workspace, corpus.files, options, role=corpus.role, sample=corpus.sample)
     other = replace(other, test=other.test or corpus.test, gold=other.gold or corpus.gold)
     save(workspace, other)
@@ -184,46 +173,77 @@ def files_of(workspace: Workspace, corpus: StoredCorpus) -> list[File]:
     return files
 
 
-def remove(workspace: Workspace, id_: str) -> None:
-    """Remove a corpus, and then the test corpora and uploads that nothing refers to."""
-    gone = [get(workspace, id_)]
-    storage.remove_folder(workspace.folder("corpora", id_))
-    left = list_all(workspace)
-    chosen = {name for corpus in left for name in (corpus.test, corpus.gold)}
-    for corpus in [corpus for corpus in left if corpus.role != "train" and corpus.id not in chosen]:
-        storage.remove_folder(workspace.folder("corpora", corpus.id))
-        gone.append(corpus)
-    release_uploads(workspace, {file.upload for corpus in gone if corpus for file in corpus.files})
+def source_of(workspace: Workspace, corpus: StoredCorpus) -> Corpus:
+    """The corpus's original files with its reading options. Uploads get a limit on unpacking."""
+    files = files_of(workspace, corpus)
+    limit = None
+    if any(file.upload for file in corpus.files):
+        packed = sum(file.size for file in files)
+        limit = min(MAX_UNPACKED_BYTES, max(_ALWAYS_UNPACKED_BYTES, MAX_UNPACKED_RATIO * packed))
+    return upload_corpus(files, corpus.options, limit)
 
 
-def release_uploads(workspace: Workspace, released: Set[str | None]) -> None:
-    """Delete these uploads, but for those that a corpus or the parallel text holds."""
-    if unreadable(workspace):  # An unreadable corpus may hold any of them.
+def read_documents(workspace: Workspace, corpus_id: str, step: str, progress: Progress) -> None:
+    """Read the corpus's files and store its training and test documents, unless that is done."""
+    corpus = require(workspace, corpus_id)
+    if reading_of(workspace, corpus.id):
         return
-    held = [file for corpus in list_all(workspace) for file in corpus.files]
-    for name in released - {
-        file.upload for file in (*held, *home.preferences_of(workspace).parallel)
-    }:
-        if name:
-            with suppress(OSError):  # Windows keeps one that is being read. It goes later.
-                workspace.folder("uploads", name).unlink()
+    forget_documents(workspace, corpus.id)  # Any that are still there have a damaged record.
+    source = source_of(workspace, corpus)
+    profiler = Profiler()
+    holdout = Holdout()
+    seen = SeenLines()
+    batches = profiler.watch(reporting(source, at_stage(Stage.READING, [step], progress)))
+    with storage.new_folder(_read_folder(workspace, corpus.id)) as folder:
+        try:
+            if corpus.role == "train":
+                _write_documents(
+                    folder / "train.jsonl", unbatched(seen.watch(holdout.split(batches)))
+                )
+                with storage.synced(folder / "lines.npy") as file:
+                    np.save(file, seen.hashes())
+                held = enumerate(unbatched(holdout.batches))
+                _write_documents(
+                    folder / "test.jsonl", ((number, *each[1:]) for number, each in held)
+                )
+            else:
+                _write_documents(folder / "test.jsonl", unbatched(batches))
+        except InputError:
+            save_record(folder.parent / "refused.json", source.report)
+            raise
+        reading = Reading(source.report, profiler.profile())
+        save_record(folder / "reading.json", reading)
 
 
-@dataclass(frozen=True)
-class Reading:
-    """What reading a corpus found."""
+def _write_documents(path: Path, documents: Iterable[Document]) -> None:
+    with storage.synced(path) as file:
+        for id_, text, _, language in documents:
+            value = [id_, text, language] if language else [id_, text]
+            file.write(json.dumps(value, ensure_ascii=False).encode() + b"\n")
 
-    report: ReadingReport
-    profile: Profile
-    revision: int = 1
-    """That of the readers."""
+
+def _read_folder(workspace: Workspace, corpus_id: str) -> Path:
+    return workspace.folder("corpora", corpus_id) / "read"
+
+
+def reading_of(workspace: Workspace, corpus_id: str) -> Reading | None:
+    return load_if_there(_read_folder(workspace, corpus_id) / "reading.json", Reading)
+
+
+def refused_report(workspace: Workspace, corpus_id: str) -> ReadingReport | None:
+    """The report of a reading that failed, from which a page can offer the files' fields."""
+    return load_if_there(workspace.folder("corpora", corpus_id) / "refused.json", ReadingReport)
+
+
+def seen_lines(workspace: Workspace, corpus_id: str) -> SeenLines:
+    return SeenLines(np.load(_read_folder(workspace, corpus_id) / "lines.npy", allow_pickle=False))
 
 
 class StoredDocuments(Documents):
-    """One side of the split. A JSON line has a document's id, its text, and any language."""
+    """The "train" or "test" side of a corpus. A JSON line has an id, a text and any language."""
 
     def __init__(self, workspace: Workspace, corpus_id: str, side: str) -> None:
-        self._path = _folder(workspace, corpus_id) / f"{side}.jsonl"
+        self._path = _read_folder(workspace, corpus_id) / f"{side}.jsonl"
         corpus = require(workspace, corpus_id)
         self.name = corpus.name
         self.options = corpus.options
@@ -245,7 +265,7 @@ class StoredDocuments(Documents):
 
 
 class AllDocuments(Documents):
-    """Both sides of the split."""
+    """The training documents of a corpus, followed by the held-out ones."""
 
     def __init__(self, workspace: Workspace, corpus_id: str) -> None:
         self._sides = [StoredDocuments(workspace, corpus_id, side) for side in ("train", "test")]
@@ -256,23 +276,6 @@ class AllDocuments(Documents):
         for batch in chain.from_iterable(side.batches() for side in self._sides):
             self._share_read = self._sides[0].share_read
             yield batch
-
-
-def _folder(workspace: Workspace, corpus_id: str) -> Path:
-    return workspace.folder("corpora", corpus_id) / "read"
-
-
-def reading_of(workspace: Workspace, corpus_id: str) -> Reading | None:
-    return load_if_there(_folder(workspace, corpus_id) / "reading.json", Reading)
-
-
-def refused_report(workspace: Workspace, corpus_id: str) -> ReadingReport | None:
-    """The report of a reading that failed. A page offers the fields that it names."""
-    return load_if_there(workspace.folder("corpora", corpus_id) / "refused.json", ReadingReport)
-
-
-def seen_lines(workspace: Workspace, corpus_id: str) -> SeenLines:
-    return SeenLines(np.load(_folder(workspace, corpus_id) / "lines.npy", allow_pickle=False))
 
 
 def training_text(workspace: Workspace, corpus_id: str) -> StoredDocuments:
@@ -286,56 +289,8 @@ def test_text(workspace: Workspace, corpus_id: str, test_id: str | None = None) 
     return HeldOut(list(StoredDocuments(workspace, corpus_id, "test").batches()))
 
 
-def source_of(workspace: Workspace, corpus: StoredCorpus) -> Corpus:
-    """Its files, to be read with its options."""
-    files = files_of(workspace, corpus)
-    limit = None
-    if any(file.upload for file in corpus.files):
-        packed = sum(file.size for file in files)
-        limit = min(MAX_UNPACKED_BYTES, max(_ALWAYS_UNPACKED_BYTES, MAX_UNPACKED_RATIO * packed))
-    return upload_corpus(files, corpus.options, limit)
-
-
-def forget_documents(workspace: Workspace, corpus_id: str) -> None:
-    storage.remove_folder(_folder(workspace, corpus_id))
-
-
-def read_documents(workspace: Workspace, corpus_id: str, step: str, progress: Progress) -> None:
-    """Read the corpus's files into its two sides, unless that has been done."""
-    corpus = require(workspace, corpus_id)
-    if reading_of(workspace, corpus.id):
-        return
-    forget_documents(workspace, corpus.id)  # If there is a reading, it is damaged.
-    source = source_of(workspace, corpus)
-    profiler = Profiler()
-    holdout = Holdout()
-    seen = SeenLines()
-    batches = profiler.watch(reporting(source, at_stage(Stage.READING, [step], progress)))
-    with storage.new_folder(_folder(workspace, corpus.id)) as folder:
-        try:
-            if corpus.role == "train":
-                _write(folder / "train.jsonl", unbatched(seen.watch(holdout.split(batches))))
-                with storage.synced(folder / "lines.npy") as file:
-                    np.save(file, seen.hashes())
-                held = enumerate(unbatched(holdout.batches))
-                _write(folder / "test.jsonl", ((number, *each[1:]) for number, each in held))
-            else:
-                _write(folder / "test.jsonl", unbatched(batches))
-        except InputError:
-            storage.save(folder.parent / "refused.json", source.report)
-            raise
-        reading = Reading(source.report, profiler.profile(), READER_REVISION)
-        storage.save(folder / "reading.json", reading)
-
-
-def _write(path: Path, documents: Iterable[Document]) -> None:
-    with storage.synced(path) as file:
-        for id_, text, _, language in documents:
-            value = [id_, text, language] if language else [id_, text]
-            file.write(json.dumps(value, ensure_ascii=False).encode() + b"\n")
-
-
 def curve_path(workspace: Workspace, corpus_id: str, recipe: Recipe, test: str | None) -> Path:
+    """`test` is the id of the corpus that the curve is measured on, or None for held-out text."""
     name = storage.fingerprint(recipe.kind, recipe.changes(), test)
     return workspace.folder("corpora", corpus_id) / "curves" / f"{name}.json"
 
@@ -347,9 +302,37 @@ def curve_of(
 
 
 def rename_languages(workspace: Workspace, corpus: StoredCorpus, options: ReadOptions) -> None:
-    """What holds the old names is removed, and is made again when a page needs it."""
+    """Documents and results with the old names are deleted, to be made again when needed."""
     save(workspace, replace(corpus, options=options))
     forget_documents(workspace, corpus.id)
     for owner in (corpus.id, runs.PRETRAINED):
         for run in runs.list_for(workspace, owner):
             runs.forget_fairness(workspace, run.id)
+
+
+def forget_documents(workspace: Workspace, corpus_id: str) -> None:
+    storage.remove_folder(_read_folder(workspace, corpus_id))
+
+
+def remove(workspace: Workspace, id_: str) -> None:
+    """Remove a corpus, and then the test corpora and uploads that nothing refers to."""
+    gone = [get(workspace, id_)]
+    storage.remove_folder(workspace.folder("corpora", id_))
+    left = list_all(workspace)
+    chosen = {name for corpus in left for name in (corpus.test, corpus.gold)}
+    for corpus in [corpus for corpus in left if corpus.role != "train" and corpus.id not in chosen]:
+        storage.remove_folder(workspace.folder("corpora", corpus.id))
+        gone.append(corpus)
+    release_uploads(workspace, {file.upload for corpus in gone if corpus for file in corpus.files})
+
+
+def release_uploads(workspace: Workspace, released: Set[str | None]) -> None:
+    """Delete these uploads, except those that a corpus or the parallel text still uses."""
+    if unreadable(workspace):  # An unreadable corpus may use any of them.
+        return
+    held = [file for corpus in list_all(workspace) for file in corpus.files]
+    held += home.preferences_of(workspace).parallel
+    for name in filter(None, released - {file.upload for file in held}):
+        # Windows cannot delete a file that is being read. `upkeep.tidy` deletes it later.
+        with suppress(OSError):
+            workspace.folder("uploads", name).unlink()

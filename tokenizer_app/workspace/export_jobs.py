@@ -1,4 +1,4 @@
-"""The jobs that make a zip: of a run's verified files, or of a corpus's token files."""
+"""The jobs that make a zip to download: a run's verified export, or a corpus's token files."""
 
 import shutil
 import zipfile
@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Self
 
 from tokenizer_app.workspace import corpora, runs
-from tokenizer_app.workspace.home import Workspace, load_if_there
-from tokenizer_app.workspace.job import Job, JobProgress, StoredJob
+from tokenizer_app.workspace.home import Workspace, load_if_there, save_record
+from tokenizer_app.workspace.job import Job, JobProgress
 from tokenizer_app.workspace.runs import EvaluationSet
 from tokenizer_app.workspace.training_jobs import MeasureJob
 from tokenizer_core.base import storage
+from tokenizer_core.base.errors import Message
 from tokenizer_core.base.progress import Progress, Stage, as_step
 from tokenizer_core.formats.exporter import verified_files, zipped
 from tokenizer_core.formats.token_files import STEP, shard
@@ -23,7 +24,8 @@ _RESULT_FILE = "shards.json"
 
 @dataclass(frozen=True, kw_only=True)
 class ExportJob(Job):
-    task = "export"
+    """Writes a run in one format, verifies the files, and stores them as a zip."""
+
     needs_kernels = False
     needs_quota = False  # A visitor whose workspace is full must be able to take work out.
 
@@ -31,38 +33,43 @@ class ExportJob(Job):
     run_id: str
     format: str
     evaluation_set: EvaluationSet | None
-    """None for a tokenizer that was brought, and is converted with no corpus."""
+    """None for an imported tokenizer that is exported without a corpus."""
 
     @classmethod
-    def of(cls, run_id: str, format: str, chosen: EvaluationSet | None) -> Self:
-        corpus = chosen.corpus if chosen else runs.PRETRAINED
-        return cls(corpus=corpus, run_id=run_id, format=format, evaluation_set=chosen)
+    def of(cls, run_id: str, format: str, measured_on: EvaluationSet | None) -> Self:
+        corpus = measured_on.corpus if measured_on else runs.PRETRAINED
+        return cls(corpus=corpus, run_id=run_id, format=format, evaluation_set=measured_on)
 
     def run(self, workspace: Workspace, progress: JobProgress) -> None:
         test: Iterable[str] = ()
         figures = {}
-        if chosen := self.evaluation_set:
+        if measured_on := self.evaluation_set:
             measuring = MeasureJob(
-                corpus=self.corpus, steps=self.steps, runs=(self.run_id,), evaluation_set=chosen
+                corpus=self.corpus,
+                steps=self.steps,
+                runs=(self.run_id,),
+                evaluation_set=measured_on,
             )
             measuring.run(workspace, progress)
-            figures = _figures(workspace, self.run_id, chosen)
-            test = corpora.test_text(workspace, chosen.corpus, chosen.test)
+            figures = _figures(workspace, self.run_id, measured_on)
+            test = corpora.test_text(workspace, measured_on.corpus, measured_on.test)
         tokenizer = runs.tokenizer_of(workspace, self.run_id)
         shown = as_step(self.steps[0], progress)
         files, check = verified_files(tokenizer, self.format, test, figures, shown)
         runs.save_export(
-            workspace, self.run_id, self.format, chosen, zipped(tokenizer, files), check
+            workspace, self.run_id, self.format, measured_on, zipped(tokenizer, files), check
         )
 
 
-def _figures(workspace: Workspace, run_id: str, chosen: EvaluationSet) -> dict[str, object]:
-    """Those that go on the export's card."""
-    result = runs.result_of(workspace, run_id, chosen)
+def _figures(workspace: Workspace, run_id: str, measured_on: EvaluationSet) -> dict[str, object]:
+    """The figures that go on the export's card."""
+    result = runs.result_of(workspace, run_id, measured_on)
     assert result is not None
     metrics = storage.to_plain(result.measurement.metrics)
     return {
-        "test_text": corpora.require(workspace, chosen.test).name if chosen.test else "held out",
+        "test_text": corpora.require(workspace, measured_on.test).name
+        if measured_on.test
+        else "held out",
         "test_characters": sum(result.measurement.characters),
         **{name: value for name, value in metrics.items() if value is not None},
     }
@@ -76,13 +83,15 @@ class StoredShards:
     tokens: int
     dtype: str
     val_tokens: int
-    lost_rate: float | None = None
-    """None in the files of version 0.1, which did not measure it."""
+    lost_rate: float | None
+    """None if it was not measured."""
+    faults: tuple[Message, ...] = ()
+    """The reasons why the corpus should be encoded again."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class ShardJob(Job):
-    task = "shard"
+    """Encodes a corpus with a run, and stores the token files as a zip."""
 
     steps: tuple[str, ...] = (STEP,)
     run_id: str
@@ -90,29 +99,12 @@ class ShardJob(Job):
     holdout: float
     allow_loss: bool = False
 
-    def stored(self) -> StoredJob:
-        """The default is left out, so that the files of version 0.1 keep their id."""
-        stored = super().stored()
-        if not self.allow_loss:
-            del stored.arguments["allow_loss"]
-        return stored
-
     def folder(self, workspace: Workspace) -> Path:
-        """It is inside the corpus's, so that it goes when the text does."""
+        """Token files are stored in the corpus's folder, so that they are deleted with its text."""
         return workspace.folder("corpora", self.corpus) / "tokens" / self.id
 
     def result(self, workspace: Workspace) -> StoredShards | None:
         return load_if_there(self.folder(workspace) / _RESULT_FILE, StoredShards)
-
-    def has_stray_end_tokens(self, workspace: Workspace) -> bool:
-        """Whether version 0.1 made the files, and from running text, which it cut up."""
-        written = self.result(workspace)
-        if written is None or written.lost_rate is not None:
-            return False
-        reading = corpora.reading_of(workspace, self.corpus)
-        files = reading.report.files if reading else []
-        is_cut = corpora.require(workspace, self.corpus).options.document == "auto"
-        return is_cut and any(file.documents > 1 and not file.fields for file in files)
 
     def run(self, workspace: Workspace, progress: JobProgress) -> None:
         tokenizer = runs.tokenizer_of(workspace, self.run_id)
@@ -132,14 +124,14 @@ class ShardJob(Job):
                 for path in sorted(files.iterdir()):
                     archive.write(path, path.name)
             shutil.rmtree(files)
-            storage.save(folder / _RESULT_FILE, written)
-            # Only the latest files are kept, as they are large. A refusal leaves the earlier ones.
+            save_record(folder / _RESULT_FILE, written)
+            # Token files are large, so the previous ones are deleted once these are complete.
             for earlier in list(folder.parent.glob("[!.]*")):
                 storage.remove_folder(earlier)
 
 
 def _unfinished(progress: Progress) -> Progress:
-    """The step ends only when the zip is there."""
+    """Report DONE as WRITING, because the zip still has to be made when `shard` has finished."""
     return lambda step, stage, fraction=None: progress(
         step, Stage.WRITING if stage is Stage.DONE else stage, fraction
     )

@@ -1,4 +1,4 @@
-"""What a shared server allows each visitor. docs/sharing.md lists the settings."""
+"""The limits that a shared server sets for each visitor. docs/sharing.md lists the settings."""
 
 import os
 from contextlib import suppress
@@ -26,6 +26,7 @@ class Limits:
 
 
 def server_limits() -> Limits:
+    """The limits in the environment. A mistyped one raises an InputError."""
     jobs = int(_number("TOKLAB_JOBS", cores(), 1, 1000))
     share = min(psutil.virtual_memory().total // jobs, room_under_ulimit()) // 2 // GB * GB
     return Limits(
@@ -64,13 +65,13 @@ def disk_usage(workspace: Workspace) -> int:
     total = 0
     for folder, _, names in os.walk(workspace.root):
         for name in names:
-            with suppress(FileNotFoundError):  # A job renames files meanwhile.
+            with suppress(FileNotFoundError):  # A running job may have renamed it.
                 total += Path(folder, name).stat().st_size
     return total
 
 
 def quota_refusal(workspace: Workspace, more: int = 0) -> Message | None:
-    """Why the workspace has no room for that many more bytes, if it has none."""
+    """A message if `more` bytes would not fit in the workspace's quota, and None if they would."""
     if not workspace.shared or disk_usage(workspace) + more <= server_limits().quota:
         return None
     return say(

@@ -1,6 +1,8 @@
-"""Runs: a trained tokenizer each, with its measurements and exports.
+"""Runs: the tokenizers in a workspace, whether trained, imported, extended or pruned.
 
-The counts tell about the text, so they lie in the corpus's folder and are deleted with it.
+A run's folder holds its tokenizer, its recipe, and its measurements, exports and fairness results.
+Token frequencies and banner counts reveal the corpus's text, so they are stored in the corpus's
+folder and are deleted with it.
 """
 
 import time
@@ -11,29 +13,24 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
-from tokenizer_app.workspace.home import StoredFile, Workspace, load_if_there
+from tokenizer_app.workspace.home import StoredFile, Workspace, load_if_there, save_record
 from tokenizer_core.base import storage
 from tokenizer_core.base.errors import InputError, Message
 from tokenizer_core.corpus.files import File
 from tokenizer_core.corpus.parallel_text import ParallelText, read_parallel
 from tokenizer_core.evaluation.metrics import Measurement
 from tokenizer_core.evaluation.vocabulary import Usage
-from tokenizer_core.formats.exporter import REVISION
 from tokenizer_core.formats.folder import read_manifest, save
 from tokenizer_core.formats.loader import load
 from tokenizer_core.formats.verification import Verification
 from tokenizer_core.tokenizer.tokenizer import Provenance, Tokenizer
-from tokenizer_core.training.options import TrainOptions
 from tokenizer_core.training.recipe import KINDS, Recipe, color_slot
 from tokenizer_core.version import __version__
 
 MAX_NAME = 60
-_OPTIONS_FILE = "options.json"
 PRETRAINED = ""
-"""The corpus of a tokenizer that was brought and not trained. It joins those of every corpus."""
-
+"""The corpus id of an imported tokenizer. Pages list these beside the runs of every corpus."""
+RECIPE_FILE = "recipe.json"
 _BANNERS_FILE = "banners.json"
 
 
@@ -47,24 +44,21 @@ class Run:
     seconds: float
     color: int
     provenance: Provenance | None
-    name: str | None = None
-    """None until the user renames it, so that a page can name it in its own language."""
-    on_all_text: bool = False
-    """Whether it was trained or pruned on the held-out text too, which so cannot measure it."""
-    notes: tuple[Message, ...] = ()
-    """On how the files of a brought one were read."""
-    model: str | None = None
-    """The Hub name that it, or the base that it was pruned from, was brought by."""
-
-    @property
-    def faults(self) -> list[Message]:
-        """Why it needs training again, if an earlier version trained it wrongly."""
-        return self.provenance.faults(self.kind) if self.provenance else []
+    name: str | None
+    """None for a trained run that the user has not renamed. Pages name it in their own language."""
+    on_all_text: bool
+    """Whether it was trained or pruned on the held-out text too, so cannot be measured on that."""
+    notes: tuple[Message, ...]
+    """What was left out or changed when the files of an imported tokenizer were read."""
+    faults: tuple[Message, ...]
+    """The reasons why the tokenizer should be made again. Pages show them as warnings."""
+    model: str | None
+    """The Hub name by which it, or the base that it was pruned from, was imported."""
 
 
 @dataclass(frozen=True)
 class EvaluationSet:
-    """What a run is measured on: ids of corpora. With no `test`, the text held out of `corpus`."""
+    """The ids of the corpora that a run is measured on. With no `test`, held-out text is used."""
 
     corpus: str
     test: str | None = None
@@ -77,73 +71,23 @@ class EvaluationSet:
 
 @dataclass(frozen=True)
 class RunResult:
+    """A run's figures on one evaluation set."""
+
     measurement: Measurement
     overlap: float
     """The share of the test lines that the run was trained on."""
     estimated: bool = False
-    """Whether the quality estimate, which comes later, has been attempted."""
+    """Whether the quality estimate, which a later job adds, has been attempted."""
 
 
 def id_for(corpus_id: str, recipe: Recipe) -> str:
-    """Training is repeatable, so the same request is the same run."""
+    """Training is repeatable, so a corpus, a recipe and the program's version identify a run."""
     return storage.fingerprint(corpus_id, recipe.kind, recipe.changes(), __version__)
 
 
-def list_for(workspace: Workspace, corpus_id: str) -> list[Run]:
-    """The runs of a corpus whose files are whole."""
-    every = workspace.records("runs", "run.json", Run)
-    found = [run for run in every if run.corpus == corpus_id and _is_whole(workspace, run.id)]
-    order = {name: place for place, name in enumerate(KINDS)}
-    return sorted(found, key=lambda run: (order.get(run.kind, 99), run.vocab_size, run.created))
-
-
-@dataclass(frozen=True)
-class Damaged:
-    id: str
-    run: Run | None
-    """None if its own record is what cannot be read."""
-    is_newer: bool = False
-    """Not damaged at all, but written by a later release."""
-
-
-def damaged(workspace: Workspace) -> list[Damaged]:
-    found = []
-    for id_ in workspace.names("runs"):
-        folder = workspace.folder("runs", id_)
-        try:
-            run = load_if_there(folder / "run.json", Run)
-        except InputError:
-            found.append(Damaged(id_, None, is_newer=True))
-            continue
-        # A folder with no record and no tokenizer holds only a result for a run just deleted.
-        is_there = run or (folder / "tokenizer").exists()
-        if is_there and not (run and _is_whole(workspace, id_)) and folder.exists():
-            found.append(Damaged(id_, run))
-    return found
-
-
-def _is_whole(workspace: Workspace, id_: str) -> bool:
-    folder = workspace.folder("runs", id_) / "tokenizer"
-    try:
-        stats = [(path.name, path.stat()) for path in sorted(folder.iterdir())]
-        state = tuple((name, s.st_size, s.st_ctime_ns, s.st_mtime_ns) for name, s in stats)
-        return _hashes_agree(folder, state)
-    except (OSError, InputError):
-        return False
-
-
-@lru_cache(maxsize=4096)
-def _hashes_agree(folder: Path, state: object) -> bool:
-    """`state` changes with the files, so that they are read only once."""
-    manifest = read_manifest(folder)
-    return bool(manifest and manifest.is_intact(folder))
-
-
-def get(workspace: Workspace, id_: str) -> Run:
-    run = load_if_there(workspace.folder("runs", id_) / "run.json", Run)
-    if run is None:
-        raise InputError("That run has been deleted. Reload the page.")
-    return run
+def id_on_all_text(run_id: str) -> str:
+    """The id of the run that trains this run's recipe on the held-out text too."""
+    return storage.fingerprint(run_id, "all text")
 
 
 def add(
@@ -157,18 +101,15 @@ def add(
     on_all_text: bool = False,
     model: str | None = None,
 ) -> None:
-    """A run of that id is the same one, so it is replaced only if it is damaged."""
+    """Store a run. An existing run with this id is the same, so it is replaced only if damaged."""
     if any(run.id == id_ for run in list_for(workspace, corpus_id)):
         return
     remove(workspace, id_)
-    workspace.root.mkdir(parents=True, exist_ok=True)
     # Without the lock, two jobs that end together would give out the same colour.
-    with (
-        FileLock(workspace.root / "runs.lock"),
-        storage.new_folder(workspace.folder("runs", id_)) as folder,
-    ):
+    with workspace.lock(), storage.new_folder(workspace.folder("runs", id_)) as folder:
+        provenance = tokenizer.provenance
         is_pretrained = corpus_id == PRETRAINED
-        is_trained = not is_pretrained and tokenizer.provenance is not None
+        is_trained = not is_pretrained and provenance is not None
         every = workspace.records("runs", "run.json", Run)
         used = {
             run.color for run in every if is_pretrained or run.corpus in (corpus_id, PRETRAINED)
@@ -181,46 +122,56 @@ def add(
             created=time.time(),
             seconds=seconds,
             color=color_slot(tokenizer.kind if is_trained else None, used),
-            provenance=tokenizer.provenance,
+            provenance=provenance,
             name=None if is_trained else tokenizer.name[-MAX_NAME:],
             on_all_text=on_all_text,
             notes=tokenizer.definition.source_files.notes,
+            faults=tuple(provenance.faults(tokenizer.kind)) if provenance else (),
             model=model,
         )
         save(tokenizer, folder / "tokenizer")
         if recipe:
-            storage.save(folder / _OPTIONS_FILE, recipe)
+            save_record(folder / RECIPE_FILE, recipe)
         if result:
-            storage.save(folder / "measurements" / f"{EvaluationSet(corpus_id).key}.json", result)
-        storage.save(folder / "run.json", run)
+            save_record(folder / "measurements" / f"{EvaluationSet(corpus_id).key}.json", result)
+        save_record(folder / "run.json", run)
+
+
+def get(workspace: Workspace, id_: str) -> Run:
+    run = load_if_there(workspace.folder("runs", id_) / "run.json", Run)
+    if run is None:
+        raise InputError("That run has been deleted. Reload the page.")
+    return run
+
+
+def list_for(workspace: Workspace, corpus_id: str) -> list[Run]:
+    """The runs of a corpus, without those whose files are damaged."""
+    every = workspace.records("runs", "run.json", Run)
+    found = [run for run in every if run.corpus == corpus_id and _is_intact(workspace, run.id)]
+    order = {name: index for index, name in enumerate(KINDS)}
+    return sorted(found, key=lambda run: (order.get(run.kind, 99), run.vocab_size, run.created))
+
+
+def tokenizer_of(workspace: Workspace, id_: str) -> Tokenizer:
+    get(workspace, id_)  # This raises if the run was deleted.
+    return load(workspace.folder("runs", id_) / "tokenizer")
 
 
 def recipe_of(workspace: Workspace, run: Run) -> Recipe:
-    """The one that would train it again."""
-    provenance = run.provenance
-    stored = load_if_there(workspace.folder("runs", run.id) / _OPTIONS_FILE, TrainOptions)
-    if stored and provenance:
-        # Version 0.1.0 stored a digit group of 3 with the kinds that ignored it, too.
-        return Recipe.of(
-            run.kind, replace(stored, digit_group=provenance.options.get("digit_group"))
-        )
-    # An older run has only its origin, which leaves out what is long.
-    if provenance is None or provenance.steered or provenance.options.get("dictionary"):
+    """The recipe that trains the run again."""
+    recipe = load_if_there(workspace.folder("runs", run.id) / RECIPE_FILE, Recipe)
+    if recipe is None:
         raise InputError(
-            "This run did not keep its dictionary or its parallel text. Delete it, and train it "
-            "again first."
+            "This run did not keep all of its options, such as a dictionary or a parallel text. "
+            "Delete it, and train it again first."
         )
-    return Recipe.of(run.kind, TrainOptions(**{**provenance.options, "dictionary": ()}))
-
-
-def id_on_all_text(run_id: str) -> str:
-    return storage.fingerprint(run_id, "all text")
+    return recipe
 
 
 def rename(workspace: Workspace, id_: str, name: str) -> None:
-    """An empty name brings the automatic one back."""
+    """An empty name restores the automatic one."""
     run = replace(get(workspace, id_), name=" ".join(name.split())[:MAX_NAME] or None)
-    storage.save(workspace.folder("runs", id_) / "run.json", run)
+    save_record(workspace.folder("runs", id_) / "run.json", run)
 
 
 def remove(workspace: Workspace, id_: str) -> None:
@@ -228,28 +179,72 @@ def remove(workspace: Workspace, id_: str) -> None:
     forget_usage(workspace, id_)
 
 
-def tokenizer_of(workspace: Workspace, id_: str) -> Tokenizer:
-    get(workspace, id_)  # This says so if the run was deleted.
-    return load(workspace.folder("runs", id_) / "tokenizer")
+@dataclass(frozen=True)
+class Damaged:
+    """A run that cannot be used."""
+
+    id: str
+    run: Run | None
+    """None if run.json itself cannot be read."""
+    is_newer: bool = False
+    """Whether it is intact, but was written by a later release."""
 
 
-def _result_path(workspace: Workspace, id_: str, chosen: EvaluationSet) -> Path:
-    return workspace.folder("runs", id_) / "measurements" / f"{chosen.key}.json"
+def damaged(workspace: Workspace) -> list[Damaged]:
+    found = []
+    for id_ in workspace.names("runs"):
+        folder = workspace.folder("runs", id_)
+        try:
+            run = load_if_there(folder / "run.json", Run)
+        except InputError:
+            found.append(Damaged(id_, None, is_newer=True))
+            continue
+        # A job that ends after its run was deleted leaves a folder with no record or tokenizer.
+        is_there = run or (folder / "tokenizer").exists()
+        if is_there and not (run and _is_intact(workspace, id_)) and folder.exists():
+            found.append(Damaged(id_, run))
+    return found
 
 
-def result_of(workspace: Workspace, id_: str, chosen: EvaluationSet) -> RunResult | None:
-    return load_if_there(_result_path(workspace, id_, chosen), RunResult)
+def _is_intact(workspace: Workspace, id_: str) -> bool:
+    folder = workspace.folder("runs", id_) / "tokenizer"
+    try:
+        stats = [(path.name, path.stat()) for path in sorted(folder.iterdir())]
+        state = tuple((name, s.st_size, s.st_ctime_ns, s.st_mtime_ns) for name, s in stats)
+        return _hashes_agree(folder, state)
+    except (OSError, InputError):
+        return False
 
 
-def save_result(workspace: Workspace, id_: str, chosen: EvaluationSet, result: RunResult) -> None:
-    storage.save(_result_path(workspace, id_, chosen), result)
+@lru_cache(maxsize=4096)
+def _hashes_agree(folder: Path, state: object) -> bool:
+    """`state` is only part of the cache key, so that the files are hashed again if they change."""
+    manifest = read_manifest(folder)
+    return bool(manifest and manifest.is_intact(folder))
+
+
+def _result_path(workspace: Workspace, id_: str, measured_on: EvaluationSet) -> Path:
+    return workspace.folder("runs", id_) / "measurements" / f"{measured_on.key}.json"
+
+
+def result_of(workspace: Workspace, id_: str, measured_on: EvaluationSet) -> RunResult | None:
+    return load_if_there(_result_path(workspace, id_, measured_on), RunResult)
+
+
+def save_result(
+    workspace: Workspace, id_: str, measured_on: EvaluationSet, result: RunResult
+) -> None:
+    save_record(_result_path(workspace, id_, measured_on), result)
 
 
 def export_path(
-    workspace: Workspace, id_: str, format_name: str, chosen: EvaluationSet | None
+    workspace: Workspace, id_: str, format_name: str, measured_on: EvaluationSet | None
 ) -> Path:
-    """The zip. Its check is the .json beside it, and is written last."""
-    name = storage.fingerprint(format_name, chosen and chosen.key, __version__, REVISION)
+    """The export's zip. Its verification is the .json beside it, which is written last.
+
+    The name includes the program's version, so a new release builds its exports again.
+    """
+    name = storage.fingerprint(format_name, measured_on and measured_on.key, __version__)
     return workspace.folder("runs", id_) / "exports" / f"{name}.zip"
 
 
@@ -257,40 +252,21 @@ def save_export(
     workspace: Workspace,
     id_: str,
     format_name: str,
-    chosen: EvaluationSet | None,
+    measured_on: EvaluationSet | None,
     data: bytes,
     check: Verification,
 ) -> None:
-    path = export_path(workspace, id_, format_name, chosen)
+    path = export_path(workspace, id_, format_name, measured_on)
     storage.write_bytes(path, data)
-    storage.save(path.with_suffix(".json"), check)
+    save_record(path.with_suffix(".json"), check)
 
 
 def export_check(
-    workspace: Workspace, id_: str, format_name: str, chosen: EvaluationSet | None
+    workspace: Workspace, id_: str, format_name: str, measured_on: EvaluationSet | None
 ) -> Verification | None:
-    path = export_path(workspace, id_, format_name, chosen)
+    path = export_path(workspace, id_, format_name, measured_on)
     is_there = zipfile.is_zipfile(path)
     return load_if_there(path.with_suffix(".json"), Verification) if is_there else None
-
-
-@dataclass
-class BannerLines:
-    """The lines that dropping a banner's text would remove."""
-
-    text: str
-    lines: int = 0
-    longer: int = 0
-    """Those that hold other text too."""
-    is_in_prose: bool = False
-    """Whether any of them does not both start and end with it."""
-    examples: list[str] = field(default_factory=list)
-    """The text with its surroundings, from the first longer lines."""
-
-
-@dataclass(frozen=True)
-class BannerCounts:
-    banners: list[BannerLines]
 
 
 def _counts_path(workspace: Workspace, corpus_id: str, file: str) -> Path:
@@ -302,14 +278,34 @@ def usage_of(workspace: Workspace, corpus_id: str, run_id: str) -> Usage | None:
 
 
 def save_usage(workspace: Workspace, corpus_id: str, run_id: str, usage: Usage) -> None:
-    storage.save(_counts_path(workspace, corpus_id, f"{run_id}.json"), usage)
+    save_record(_counts_path(workspace, corpus_id, f"{run_id}.json"), usage)
 
 
 def forget_usage(workspace: Workspace, run_id: str) -> None:
-    """A name on the Hub that is imported again gets the same id, but may have other tokens."""
+    """Delete a run's counts, since a Hub name imported again has its id but may have new tokens."""
     for corpus_id in workspace.names("corpora"):
-        with suppress(OSError):  # Most corpora have none, and Windows keeps one that is being read.
+        # Most corpora have no such file, and Windows cannot delete one that is being read.
+        with suppress(OSError):
             _counts_path(workspace, corpus_id, f"{run_id}.json").unlink()
+
+
+@dataclass
+class BannerLines:
+    """The lines that would be removed if the user dropped those that contain a banner's text."""
+
+    text: str
+    lines: int = 0
+    longer: int = 0
+    """How many of the lines hold other text too."""
+    is_in_prose: bool = False
+    """Whether any line starts or ends with something other than the banner."""
+    examples: list[str] = field(default_factory=list)
+    """The text with its surroundings, from the first longer lines."""
+
+
+@dataclass(frozen=True)
+class BannerCounts:
+    banners: list[BannerLines]
 
 
 def banners_of(workspace: Workspace, corpus_id: str) -> BannerCounts | None:
@@ -317,7 +313,7 @@ def banners_of(workspace: Workspace, corpus_id: str) -> BannerCounts | None:
 
 
 def save_banners(workspace: Workspace, corpus_id: str, counts: BannerCounts) -> None:
-    storage.save(_counts_path(workspace, corpus_id, _BANNERS_FILE), counts)
+    save_record(_counts_path(workspace, corpus_id, _BANNERS_FILE), counts)
 
 
 @dataclass(frozen=True)
@@ -325,7 +321,7 @@ class FairnessRequest:
     runs: tuple[str, ...]
     parallel: tuple[StoredFile, ...]
     languages: tuple[str, ...]
-    """Those of the parallel text that are measured."""
+    """The languages of the parallel text that are measured."""
     reference: str
     corpus: str | None
     """A corpus with languages, whose held-out text is measured too."""
@@ -336,7 +332,7 @@ class FairnessResult:
     on_parallel: dict[str, Any]
     held_out: list[list[dict[str, Any]]]
     lines: ParallelText
-    """The first lines of those that were measured."""
+    """The first of the parallel lines that were measured, as examples."""
 
 
 def parallel_of(workspace: Workspace, files: tuple[StoredFile, ...]) -> ParallelText:
@@ -346,7 +342,7 @@ def parallel_of(workspace: Workspace, files: tuple[StoredFile, ...]) -> Parallel
 
 
 def _fairness_path(workspace: Workspace, request: FairnessRequest) -> Path:
-    """It is kept with the first of its runs, so that it is deleted with that run."""
+    """A result is stored with the first of its runs, so that it is deleted with that run."""
     name = storage.fingerprint(storage.to_plain(request), __version__)
     return workspace.folder("runs", request.runs[0]) / "languages" / f"{name}.json"
 
@@ -356,7 +352,7 @@ def fairness_of(workspace: Workspace, request: FairnessRequest) -> FairnessResul
 
 
 def save_fairness(workspace: Workspace, request: FairnessRequest, result: FairnessResult) -> None:
-    storage.save(_fairness_path(workspace, request), result)
+    save_record(_fairness_path(workspace, request), result)
 
 
 def forget_fairness(workspace: Workspace, run_id: str) -> None:

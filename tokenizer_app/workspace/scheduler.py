@@ -1,10 +1,10 @@
 """Starting, watching and stopping jobs, and a shared server's queue of them.
 
-A job runs in a child process and is watched through files, so it outlives a click, a reload and
-the server itself.
+A job runs in a worker process and is watched through files, so it survives a click, a reload and
+a restart of the server.
 
-Loading the library and jieba takes as long as training on a novel, so a server keeps workers
-that have done it. One comes back after its job, unless it was killed or grew large.
+Loading the library and jieba takes as long as training on a novel, so the server keeps warm
+workers, which have loaded both. A worker is reused unless it was killed or uses much memory.
 """
 
 import json
@@ -24,8 +24,8 @@ from tokenizer_app.workspace import job_records, limits
 from tokenizer_app.workspace.home import Workspace
 from tokenizer_app.workspace.job import Job
 from tokenizer_app.workspace.job_records import (
+    CANCELLED,
     JOBS_LOCK,
-    Cancellation,
     JobRecord,
     Process,
     StepState,
@@ -50,10 +50,10 @@ class JobStatus:
     started: float
     steps: dict[str, StepState]
     running: bool
-    """True while it waits, too."""
+    """Whether it is running or waiting in the queue."""
     cancelled: bool
     place: int | None
-    """Its place in a shared server's queue, while it waits."""
+    """Its position in a shared server's queue, or None if it is not waiting."""
 
     @property
     def errors(self) -> dict[str, Message]:
@@ -61,6 +61,7 @@ class JobStatus:
 
 
 def start(workspace: Workspace, job: Job) -> None:
+    """Launch the job, or queue it on a shared server, unless it is already running."""
     with JOBS_LOCK:
         record = JobRecord(job.id, job, time.time(), Process.of())
         if (status := status_of(workspace, record.id)) and status.running:
@@ -76,7 +77,7 @@ def start(workspace: Workspace, job: Job) -> None:
 
 
 def resume(workspaces: list[Workspace]) -> None:
-    """Take over from a server that has gone: its queue, and the workers that outlived it."""
+    """Take over the queued jobs of a server that has stopped, and its workers that still run."""
     orphans = [
         (workspace, record)
         for workspace in workspaces
@@ -98,7 +99,7 @@ def status_of(workspace: Workspace, id_: str) -> JobStatus | None:
         place = QUEUE.place(workspace, id_)
     if record is None:
         return None
-    # This is asked before the steps are read. A worker that ends in between has written them all.
+    # Check the worker before reading the steps: one that exits in between has written them all.
     is_alive = bool(place or (record.worker and record.worker.is_alive()))
     steps = job_records.steps_of(workspace, record)
     unfinished = [name for name, step in steps.items() if step.ended is None]
@@ -112,15 +113,13 @@ def status_of(workspace: Workspace, id_: str) -> JobStatus | None:
         started=record.started,
         steps=steps,
         running=is_alive and bool(unfinished),
-        cancelled=isinstance(record.stopped, Cancellation),
+        cancelled=record.stopped == CANCELLED,
         place=place,
     )
 
 
 def _cause(workspace: Workspace, record: JobRecord) -> Message:
-    """Why a job ended with no word from its worker."""
-    if isinstance(record.stopped, Cancellation):
-        return say("Cancelled.")
+    """Why a job ended although its worker reported neither success nor an error."""
     if record.stopped:
         return record.stopped
     if not record.server.is_alive():
@@ -157,10 +156,24 @@ def cancel(workspace: Workspace, id_: str) -> None:
     with JOBS_LOCK:
         if (status := status_of(workspace, id_)) and status.running:
             QUEUE.withdraw(workspace, id_)
-            job_records.stop(workspace, id_, Cancellation())
+            _stop(workspace, id_, CANCELLED)
+
+
+def _stop(workspace: Workspace, id_: str, reason: Message) -> None:
+    """End the job and every process that it started. The runs that it finished are kept."""
+    with JOBS_LOCK:
+        if (record := job_records.record_of(workspace, id_)) is None or record.stopped:
+            return
+        if all(step.ended for step in job_records.steps_of(workspace, record).values()):
+            return  # It has finished, and its worker may be running another job by now.
+        if record.worker:
+            record.worker.kill()
+        with suppress(OSError):  # If the disk is full, `_cause` gives that as the reason.
+            job_records.save(workspace, replace(record, worker=None, stopped=reason))
 
 
 def dismiss(workspace: Workspace, id_: str) -> None:
+    """Cancel the job if it is running, and delete its folder."""
     with JOBS_LOCK:
         cancel(workspace, id_)
         storage.remove_folder(workspace.folder("jobs", id_))
@@ -173,7 +186,7 @@ def retry(workspace: Workspace, status: JobStatus) -> None:
 
 
 def _spawn(warm: bool) -> Worker:
-    """A warm worker loads the kernels before it has a job."""
+    """Start a worker process. A warm one loads the kernels before it has a job."""
     options = ["--warm"] if warm else []
     return subprocess.Popen(
         [*python_command("tokenizer_app.workspace.worker"), *options],
@@ -186,6 +199,8 @@ def _spawn(warm: bool) -> Worker:
 
 
 class Launcher:
+    """Gives jobs to workers, and keeps the idle warm workers."""
+
     def __init__(self) -> None:
         self.idle: list[Worker] = []
         self._kept = 0
@@ -199,7 +214,7 @@ class Launcher:
     def launch(
         self, workspace: Workspace, record: JobRecord, when_done: Callable[[], None] = lambda: None
     ) -> JobRecord:
-        """Set a worker to a job."""
+        """Give the job to a worker. Returns its record, which now names that worker."""
         with JOBS_LOCK:
             # A single user has one warm worker, which is saved for the jobs that need kernels.
             wanted = workspace.shared or record.job.needs_kernels
@@ -223,14 +238,15 @@ class Launcher:
             return record
 
     def _collect(self, worker: Worker, kept: bool, when_done: Callable[[], None]) -> None:
+        """Wait for the worker's job to end. A kept worker then becomes idle, or is replaced."""
         assert worker.stdout is not None
         # A worker answers with a line when its job is done and it can take another.
-        fit = bool(worker.stdout.readline())
-        if not (fit and kept):
+        is_reusable = bool(worker.stdout.readline())
+        if not (is_reusable and kept):
             worker.communicate()
         with JOBS_LOCK:
             if kept:
-                self.idle.append(worker if fit else _spawn(warm=True))
+                self.idle.append(worker if is_reusable else _spawn(warm=True))
             when_done()
 
 
@@ -242,9 +258,12 @@ class _Ticket:
     workspace: Workspace
     record: JobRecord
     turn: int
+    """Jobs start in this order."""
 
 
 class Queue:
+    """Runs a shared server's jobs a few at a time, and stops those that pass a limit."""
+
     def __init__(self) -> None:
         self._waiting: list[_Ticket] = []
         self._running: list[_Ticket] = []
@@ -261,9 +280,9 @@ class Queue:
         return _no_room(workspace, job)
 
     def add(self, workspace: Workspace, record: JobRecord) -> None:
-        """A job that has a worker was started by an earlier server, and is only watched."""
+        """Queue a job. One that has a worker was started by a previous server, and is watched."""
         with JOBS_LOCK:
-            # Each of a visitor's jobs takes a later turn, so that many of them hold nobody up.
+            # Each of a visitor's jobs takes a later turn, so that visitors alternate.
             own = [t.turn for t in self._waiting + self._running if t.workspace == workspace]
             ticket = _Ticket(workspace, record, max([self._turn, *own]) + 1)
             insort(self._running if record.worker else self._waiting, ticket, key=lambda t: t.turn)
@@ -273,7 +292,7 @@ class Queue:
                 threading.Thread(target=self._watch, daemon=True).start()
 
     def place(self, workspace: Workspace, id_: str) -> int | None:
-        """1 for the job that starts next; None for one that is not waiting."""
+        """The job's position, where 1 starts next. None if it is not waiting."""
         with JOBS_LOCK:
             names = [(ticket.workspace, ticket.record.id) for ticket in self._waiting]
         return names.index((workspace, id_)) + 1 if (workspace, id_) in names else None
@@ -284,6 +303,7 @@ class Queue:
                 del self._waiting[place - 1]
 
     def _fill(self) -> None:
+        """Launch waiting jobs until every slot is taken."""
         while self._waiting and len(self._running) < server_limits().jobs:
             ticket = self._waiting.pop(0)
             self._turn = ticket.turn
@@ -317,7 +337,10 @@ class Queue:
         elif reason := _limit_passed(ticket.workspace, ticket.record):
             with JOBS_LOCK:
                 if ticket in self._running:
-                    job_records.stop(ticket.workspace, ticket.record.id, reason)
+                    _stop(ticket.workspace, ticket.record.id, reason)
+
+
+QUEUE = Queue()
 
 
 def _no_room(workspace: Workspace, job: Job) -> Message | None:
@@ -325,6 +348,7 @@ def _no_room(workspace: Workspace, job: Job) -> Message | None:
 
 
 def _limit_passed(workspace: Workspace, record: JobRecord) -> Message | None:
+    """A message if the job has passed the limit on memory, time or disk space."""
     allowed = server_limits()
     memory = 0
     for process in record.worker.family() if record.worker else ():
@@ -343,6 +367,3 @@ def _limit_passed(workspace: Workspace, record: JobRecord) -> Message | None:
             minutes=allowed.job_minutes,
         )
     return _no_room(workspace, record.job)
-
-
-QUEUE = Queue()

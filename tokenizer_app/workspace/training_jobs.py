@@ -1,4 +1,4 @@
-"""The jobs that train runs and size curves, and that measure them."""
+"""The jobs that train runs and size curves, and the jobs that measure runs."""
 
 import time
 from collections.abc import Sequence
@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from typing import Self
 
 from tokenizer_app.workspace import corpora, runs
-from tokenizer_app.workspace.home import Workspace
+from tokenizer_app.workspace.home import Workspace, save_record
 from tokenizer_app.workspace.job import Job, JobProgress, resources_for
 from tokenizer_app.workspace.runs import EvaluationSet, FairnessRequest, FairnessResult, RunResult
-from tokenizer_core.base import storage
 from tokenizer_core.base.progress import Stage, as_step, at_stage
 from tokenizer_core.corpus.corpus import batches_of
 from tokenizer_core.corpus.documents import by_language, texts_in
@@ -27,10 +26,7 @@ _SHOWN_LINES = 100
 
 @dataclass(frozen=True, kw_only=True)
 class TrainJob(Job):
-    """Its steps are kinds, and each becomes a run."""
-
-    task = "train"
-    arguments_field = "options"
+    """Trains and measures tokenizers. Each step is a kind, and becomes a run."""
 
     options: TrainOptions
 
@@ -42,7 +38,7 @@ class TrainJob(Job):
     def for_missing(
         cls, workspace: Workspace, corpus: str, kinds: Sequence[str], options: TrainOptions
     ) -> Self | None:
-        """None if every one of these runs exists already."""
+        """The job for the kinds that have no run with these options yet. None if all have one."""
         known = {run.id for run in runs.list_for(workspace, corpus)}
         steps = [k for k in kinds if runs.id_for(corpus, Recipe.of(k, options)) not in known]
         return cls(corpus=corpus, steps=tuple(steps), options=options) if steps else None
@@ -55,15 +51,7 @@ class TrainJob(Job):
             id_ = runs.id_for(self.corpus, recipe)
             result = RunResult(candidate.measurement, candidate.overlap)
             seconds = time.monotonic() - started
-            runs.add(
-                workspace,
-                id_,
-                self.corpus,
-                candidate.tokenizer,
-                result,
-                seconds,
-                recipe,
-            )
+            runs.add(workspace, id_, self.corpus, candidate.tokenizer, result, seconds, recipe)
 
         training = TrainingRequest(
             recipes_of(self.steps, self.options), resources_for(workspace), progress
@@ -77,8 +65,6 @@ class TrainJob(Job):
 class FinalJob(Job):
     """Trains a run again on all of its corpus, as `toklab train` does. Its one step is the kind."""
 
-    task = "final"
-
     run_id: str
 
     def run(self, workspace: Workspace, progress: JobProgress) -> None:
@@ -89,22 +75,20 @@ class FinalJob(Job):
         progress(self.steps[0], Stage.WRITING)
         id_ = runs.id_on_all_text(self.run_id)
         seconds = time.monotonic() - started
-        runs.add(workspace, id_, self.corpus, tokenizer, None, seconds, on_all_text=True)
+        runs.add(workspace, id_, self.corpus, tokenizer, None, seconds, recipe, on_all_text=True)
 
 
 @dataclass(frozen=True, kw_only=True)
 class SweepJob(Job):
-    """Its steps are kinds, and each gets a size curve."""
-
-    task = "sweep"
+    """Trains size curves. Each step is a kind, and gets one curve."""
 
     options: TrainOptions
     test: str | None = None
-    """The corpus that is the test text. With None, that is the text held out."""
+    """The id of the corpus to measure on. With None, the held-out text is used."""
 
     def run(self, workspace: Workspace, progress: JobProgress) -> None:
         def keep(recipe: Recipe, result: CurveResult) -> None:
-            storage.save(corpora.curve_path(workspace, self.corpus, recipe, self.test), result)
+            save_record(corpora.curve_path(workspace, self.corpus, recipe, self.test), result)
 
         if self.test:
             corpora.read_documents(workspace, self.test, self.steps[0], progress)
@@ -120,39 +104,35 @@ class SweepJob(Job):
 class MeasureJob(Job):
     """Measures those of `runs` that have no figures for this evaluation set yet."""
 
-    task = "measure"
-
     steps: tuple[str, ...] = ("measure",)
     runs: tuple[str, ...]
     evaluation_set: EvaluationSet
 
     def run(self, workspace: Workspace, progress: JobProgress) -> None:
         step = self.steps[0]
-        chosen = self.evaluation_set
-        missing = [id_ for id_ in self.runs if runs.result_of(workspace, id_, chosen) is None]
+        measured_on = self.evaluation_set
+        missing = [id_ for id_ in self.runs if runs.result_of(workspace, id_, measured_on) is None]
         if not missing:
             return
-        for corpus_id in filter(None, (chosen.test, chosen.gold)):
+        for corpus_id in filter(None, (measured_on.test, measured_on.gold)):
             corpora.read_documents(workspace, corpus_id, step, progress)
         progress(step, Stage.MEASURING)
-        test = corpora.test_text(workspace, chosen.corpus, chosen.test)
+        test = corpora.test_text(workspace, measured_on.corpus, measured_on.test)
         gold = None
-        if chosen.gold:
-            gold = gold_text(corpora.test_text(workspace, chosen.corpus, chosen.gold))
+        if measured_on.gold:
+            gold = gold_text(corpora.test_text(workspace, measured_on.corpus, measured_on.gold))
         start, _ = start_of(test)
-        overlap = corpora.seen_lines(workspace, chosen.corpus).share_of(list(texts_in(start)))
+        overlap = corpora.seen_lines(workspace, measured_on.corpus).share_of(list(texts_in(start)))
         tokenizers = [runs.tokenizer_of(workspace, id_) for id_ in missing]
         report = at_stage(Stage.MEASURING, [step], progress)
         measurements = measure_all(tokenizers, test, gold, resources_for(workspace), report)
         for id_, measurement in zip(missing, measurements, strict=True):
-            runs.save_result(workspace, id_, chosen, RunResult(measurement, overlap))
+            runs.save_result(workspace, id_, measured_on, RunResult(measurement, overlap))
 
 
 @dataclass(frozen=True, kw_only=True)
 class EstimateJob(Job):
     """Adds the quality estimate to the runs that have been measured."""
-
-    task = "estimate"
 
     steps: tuple[str, ...] = ("estimate",)
     runs: tuple[str, ...]
@@ -160,28 +140,29 @@ class EstimateJob(Job):
 
     def run(self, workspace: Workspace, progress: JobProgress) -> None:
         progress(self.steps[0], Stage.MEASURING)
-        chosen = self.evaluation_set
+        measured_on = self.evaluation_set
         resources = resources_for(workspace)
         results = {
-            id_: found for id_ in self.runs if (found := runs.result_of(workspace, id_, chosen))
+            id_: found
+            for id_ in self.runs
+            if (found := runs.result_of(workspace, id_, measured_on))
         }
         estimated = estimate_quality(
             [runs.tokenizer_of(workspace, id_) for id_ in results],
             [result.measurement for result in results.values()],
-            sample_of(corpora.training_text(workspace, chosen.corpus), resources),
-            corpora.test_text(workspace, chosen.corpus, chosen.test),
+            sample_of(corpora.training_text(workspace, measured_on.corpus), resources),
+            corpora.test_text(workspace, measured_on.corpus, measured_on.test),
             resources,
         )
         for (id_, result), measurement in zip(results.items(), estimated, strict=True):
             runs.save_result(
-                workspace, id_, chosen, RunResult(measurement, result.overlap, estimated=True)
+                workspace, id_, measured_on, RunResult(measurement, result.overlap, estimated=True)
             )
 
 
 @dataclass(frozen=True, kw_only=True)
 class FairnessJob(Job):
-    task = "languages"
-    arguments_field = "request"
+    """Measures runs language by language, on a parallel text and on held-out text."""
 
     steps: tuple[str, ...] = ("measure",)
     request: FairnessRequest

@@ -1,4 +1,4 @@
-"""The child process that does jobs."""
+"""The worker process: it runs the jobs that the server names, and writes their progress."""
 
 import gc
 import json
@@ -14,7 +14,7 @@ from pathlib import Path
 
 import psutil
 
-from tokenizer_app.workspace.home import Workspace
+from tokenizer_app.workspace.home import FORMAT_VERSION, Workspace
 from tokenizer_app.workspace.job_records import STATES_FILE, StateFile, StepState, record_of
 from tokenizer_core import native
 from tokenizer_core.base import storage
@@ -25,10 +25,11 @@ from tokenizer_core.tokenizer.jieba import word_cutter
 
 _WRITE_EVERY_SECONDS = 0.2
 _RETIRE_BYTES = 700 << 20
+"""A worker that holds more memory than this after a job exits, and the server starts a new one."""
 
 
 class _StateWriter:
-    """The JobProgress that writes the states. With `paths`, its errors may name files here."""
+    """The JobProgress that writes states.jsonl. With `paths`, errors may show file paths."""
 
     def __init__(self, path: Path, steps: tuple[str, ...], paths: bool) -> None:
         self._path = path
@@ -39,7 +40,7 @@ class _StateWriter:
         self._last_line = b""
 
     def __call__(self, step: str, stage: Stage, fraction: float | None = None) -> None:
-        fraction = fraction and round(fraction, 2)  # So that a long job writes few lines.
+        fraction = fraction and round(fraction, 2)  # Rounding makes a long job write few lines.
         self._set(step, StepState(stage, fraction, time.time() if stage is Stage.DONE else None))
 
     def fail(self, step: str, error: Exception) -> None:
@@ -58,7 +59,7 @@ class _StateWriter:
 
     def write(self) -> None:
         # The line break comes first, so that it also ends a line that a full disk cut short.
-        line = b"\n" + storage.dumps(StateFile(self._steps))
+        line = b"\n" + storage.dumps(StateFile(self._steps), FORMAT_VERSION)
         if line != self._last_line:
             with self._path.open("ab") as file:
                 file.write(line)
@@ -70,14 +71,15 @@ class _StateWriter:
             moved_on = self._steps[name].stage != step.stage
             self._steps[name] = step
             is_due = moved_on or time.monotonic() - self._written > _WRITE_EVERY_SECONDS
-            # The end of the last step lets the server remove the folder, so `work` writes that.
+            # The server removes the folder once every step has ended, so `work` writes the final
+            # state itself, after it has closed the job's files.
             if is_due and self.unfinished():
                 self.write()
 
 
 @contextmanager
 def _logging_to(path: Path) -> Iterator[None]:
-    """The log is closed after the block, since Windows removes no folder with an open file."""
+    """Send all output to a log, and close it afterwards so that Windows can remove its folder."""
     _send_output(path)
     try:
         yield
@@ -97,7 +99,7 @@ def work(workspace: Workspace, job_id: str) -> None:
     folder = workspace.folder("jobs", job_id)
     if (record := record_of(workspace, job_id)) is None:
         return  # It was dismissed before it began.
-    # A killed job cannot tidy up, so its temporary files go when its folder does.
+    # A killed job cannot tidy up, so its temporary files are kept in its own folder.
     (folder / "scratch").mkdir(exist_ok=True)
     tempfile.tempdir = str(folder / "scratch")
     state = _StateWriter(folder / STATES_FILE, record.job.steps, paths=not workspace.shared)
@@ -122,7 +124,7 @@ def _warm_up() -> None:
 
 
 def serve(warm: bool) -> None:
-    """Do the jobs named on standard input, and answer each with a line when ready for more."""
+    """Run the jobs named on standard input. After each, print a line to ask for the next."""
     ready = os.dup(1)
     if warm:
         threading.Thread(target=_warm_up, daemon=True).start()
@@ -137,4 +139,4 @@ def serve(warm: bool) -> None:
 
 if __name__ == "__main__":
     serve("--warm" in sys.argv)
-    os._exit(0)  # All is on the disk, and a compile that is still going need not finish.
+    os._exit(0)  # Everything is on the disk, so there is no need to wait for the warm-up.

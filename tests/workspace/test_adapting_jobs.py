@@ -1,14 +1,13 @@
-from dataclasses import replace
+import json
 
 import pytest
 
 from support import manual_lines
-from tokenizer_app.workspace import corpus_jobs, runs
-from tokenizer_app.workspace.adapting_jobs import PruneJob, model_of
+from tokenizer_app.workspace import corpus_jobs, migrations, runs
+from tokenizer_app.workspace.adapting_jobs import PruneJob
 from tokenizer_app.workspace.extensions import PruningRequest
 from tokenizer_app.workspace.home import Workspace
 from tokenizer_core import TrainOptions, train
-from tokenizer_core.base import storage
 from tokenizer_core.base.progress import silent
 from workspace_support import added
 
@@ -18,7 +17,7 @@ NAME = "someone/a-model"
 
 @pytest.fixture
 def made(tmp_path, monkeypatch):
-    """A workspace, and the ids of a brought base, its pruning, and the pruning of that."""
+    """A workspace, and the ids of an imported base, its pruning, and the pruning of that."""
     space = Workspace(tmp_path / "local")
     base = train(manual_lines(), "byte-bpe", TrainOptions(vocab_size=600))
     base.name = NAME
@@ -35,7 +34,7 @@ def made(tmp_path, monkeypatch):
 
 
 def models(space, ids):
-    return [model_of(space, runs.get(space, id_)) for id_ in ids]
+    return [runs.get(space, id_).model for id_ in ids]
 
 
 def test_the_model_outlasts_renaming_and_the_deletion_of_the_base(made):
@@ -47,15 +46,22 @@ def test_the_model_outlasts_renaming_and_the_deletion_of_the_base(made):
     assert models(space, ids[1:]) == [NAME] * 2
 
 
-def test_the_model_of_a_run_that_was_stored_without_it(made, tmp_path):
+def test_the_migration_finds_the_model_of_a_run_that_was_stored_without_it(made, tmp_path):
     space, ids = made
-    for id_ in ids:
-        run = replace(runs.get(space, id_), model=None)
-        storage.save(space.folder("runs", id_) / "run.json", run)
+
+    def migrated():
+        for id_ in ids:
+            path = space.folder("runs", id_) / "run.json"
+            record = json.loads(path.read_bytes()) | {"format_version": 1, "origin": None}
+            del record["model"], record["provenance"], record["faults"]
+            path.write_text(json.dumps(record))
+        migrations.upgrade.__wrapped__(space)
+        return models(space, ids)
+
     runs.rename(space, ids[0], "my/label")
-    assert models(space, ids) == [NAME] * 3
+    assert migrated() == [NAME] * 3
     for id_ in ids:
         runs.rename(space, id_, "my/label")
-    assert models(space, ids) == [None] * 3
+    assert migrated() == [None] * 3
     (tmp_path / "hub" / "models--someone--a-model").mkdir(parents=True)
-    assert models(space, ids) == [NAME] * 3
+    assert migrated() == [NAME] * 3

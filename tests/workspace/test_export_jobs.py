@@ -1,21 +1,16 @@
-"""The app's token files: end tokens, lost text, and the files of an earlier version."""
+"""The app's token files: end tokens and lost text."""
 
-import shutil
 import zipfile
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from support import ROOT, SAMPLES, trained
+from support import SAMPLES, trained
 from tokenizer_app.workspace import corpora, runs
 from tokenizer_app.workspace.export_jobs import ZIP_FILE, ShardJob
 from tokenizer_app.workspace.home import Workspace
 from tokenizer_core import InputError
-from tokenizer_core.base import storage
 from tokenizer_core.base.progress import silent
-
-RELEASED = ROOT / "tests" / "released" / "deb94aa" / "workspace_2.zip"
 
 
 def job_for(workspace, tokenizer, text, run_id, **options):
@@ -35,17 +30,6 @@ def test_an_uploaded_book_is_whole_and_ends_once(tmp_path):
     assert trained("bpe").decode(ids) == f"{text}</s>"
 
 
-def test_only_the_running_text_of_version_0_1_has_stray_end_tokens(tmp_path):
-    workspace = Workspace(tmp_path)
-    job = job_for(workspace, trained("bpe"), (SAMPLES / "fiction.txt").read_text("utf-8"), "0" * 16)
-    corpora.read_documents(workspace, job.corpus, "read", silent)
-    job.run(workspace, silent)
-    assert not job.has_stray_end_tokens(workspace)
-    earlier = replace(job.result(workspace), lost_rate=None)
-    storage.save(job.folder(workspace) / "shards.json", earlier)
-    assert job.has_stray_end_tokens(workspace)
-
-
 def test_a_refusal_leaves_the_earlier_files_and_a_success_replaces_them(tmp_path):
     workspace = Workspace(tmp_path)
     first = job_for(workspace, trained("bpe"), "今天龘靐", "0" * 16)
@@ -57,17 +41,3 @@ def test_a_refusal_leaves_the_earlier_files_and_a_success_replaces_them(tmp_path
     allowed = job_for(*lossy, allow_loss=True)
     allowed.run(workspace, silent)
     assert (first.result(workspace), allowed.result(workspace).lost_rate) == (None, 0.5)
-
-
-def test_the_files_of_version_0_1_are_found_and_can_be_made_again(tmp_path):
-    shutil.unpack_archive(RELEASED, tmp_path)
-    workspace = Workspace(tmp_path / "local")
-    (folder,) = tmp_path.glob("local/corpora/*/tokens/*")
-    job = ShardJob(
-        corpus=folder.parents[1].name, run_id="a1f2a20ba9c5873b", format="megatron", holdout=0.1
-    )
-    assert (job.folder(workspace), job.result(workspace).lost_rate) == (folder, None)
-    assert not job.has_stray_end_tokens(workspace)  # Its corpus is records.
-    job.run(workspace, silent)
-    assert job.result(workspace).lost_rate == 0
-    assert list(folder.parent.iterdir()) == [folder]
