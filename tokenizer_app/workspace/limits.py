@@ -4,13 +4,16 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import psutil
 
-from tokenizer_app.workspace.home import Workspace
 from tokenizer_core.base.errors import InputError, Message, check_range, say
 from tokenizer_core.base.processes import cores
 from tokenizer_core.base.resources import GB, MB, format_bytes, parse_bytes, room_under_ulimit
+
+if TYPE_CHECKING:  # `toklab app --help` imports this module, and home.py loads the whole library.
+    from tokenizer_app.workspace.home import Workspace
 
 JOBS_EACH = 8
 """How many jobs one visitor may have waiting or running."""
@@ -61,7 +64,7 @@ def _amount(name: str, default: int, least: int) -> int:
     return amount
 
 
-def disk_usage(workspace: Workspace) -> int:
+def disk_usage(workspace: "Workspace") -> int:
     total = 0
     for folder, _, names in os.walk(workspace.root):
         for name in names:
@@ -70,7 +73,7 @@ def disk_usage(workspace: Workspace) -> int:
     return total
 
 
-def quota_refusal(workspace: Workspace, more: int = 0) -> Message | None:
+def quota_refusal(workspace: "Workspace", more: int = 0) -> Message | None:
     """A message if `more` bytes would not fit in the workspace's quota, and None if they would."""
     if not workspace.shared or disk_usage(workspace) + more <= server_limits().quota:
         return None
