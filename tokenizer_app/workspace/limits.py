@@ -1,16 +1,19 @@
-"""What a shared server allows each visitor. docs/sharing.md lists the settings."""
+"""The limits that a shared server sets for each visitor. docs/sharing.md lists the settings."""
 
 import os
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import psutil
 
-from tokenizer_app.workspace.home import Workspace
 from tokenizer_core.base.errors import InputError, Message, check_range, say
 from tokenizer_core.base.processes import cores
 from tokenizer_core.base.resources import GB, MB, format_bytes, parse_bytes, room_under_ulimit
+
+if TYPE_CHECKING:  # `toklab app --help` imports this module, and home.py loads the whole library.
+    from tokenizer_app.workspace.home import Workspace
 
 JOBS_EACH = 8
 """How many jobs one visitor may have waiting or running."""
@@ -26,6 +29,7 @@ class Limits:
 
 
 def server_limits() -> Limits:
+    """The limits in the environment. A mistyped one raises an InputError."""
     jobs = int(_number("TOKLAB_JOBS", cores(), 1, 1000))
     share = min(psutil.virtual_memory().total // jobs, room_under_ulimit()) // 2 // GB * GB
     return Limits(
@@ -60,17 +64,17 @@ def _amount(name: str, default: int, least: int) -> int:
     return amount
 
 
-def disk_usage(workspace: Workspace) -> int:
+def disk_usage(workspace: "Workspace") -> int:
     total = 0
     for folder, _, names in os.walk(workspace.root):
         for name in names:
-            with suppress(FileNotFoundError):  # A job renames files meanwhile.
+            with suppress(FileNotFoundError):  # A running job may have renamed it.
                 total += Path(folder, name).stat().st_size
     return total
 
 
-def quota_refusal(workspace: Workspace, more: int = 0) -> Message | None:
-    """Why the workspace has no room for that many more bytes, if it has none."""
+def quota_refusal(workspace: "Workspace", more: int = 0) -> Message | None:
+    """A message if `more` bytes would not fit in the workspace's quota, and None if they would."""
     if not workspace.shared or disk_usage(workspace) + more <= server_limits().quota:
         return None
     return say(
