@@ -28,7 +28,6 @@ with left:
         if not (corpus and job_progress.show_jobs(corpus.id, FinalJob)):
             export_page.offer_all_text(run, all_runs)
 with right:
-    run_controls.warn_if_outdated(run)
     export_page.download_section(run, target, corpus)
 export_page.conversation_section(run.tokenizer)
 if corpus:

@@ -31,8 +31,8 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     )
     slot = st.container(width="content")
 run_controls.import_progress()
-run_controls.warn_if_outdated(base)
+run_controls.warn_of_faults([base])
 if isinstance(request, PruningRequest):
-    extend_page.pruning_section(slot, request, base, all_runs)
+    extend_page.pruning_section(slot, request, base)
 else:
     extend_page.extension_section(slot, request, base)

@@ -7,7 +7,7 @@ from transformers import AutoTokenizer
 
 from driver import bring_files, button, choose, download, go_to, selected, settle, upload
 from support import SAMPLES, json_of, manual_lines
-from tokenizer_app.workspace import corpora, extensions, runs
+from tokenizer_app.workspace import corpora, extensions, migrations, runs
 from tokenizer_app.workspace.adapting_jobs import ExtendJob, PruneJob
 from tokenizer_app.workspace.corpus_jobs import ImportJob
 from tokenizer_app.workspace.home import Workspace
@@ -86,6 +86,13 @@ def test_pruning_and_then_adding_tokens(page, server, write, tmp_path):
     expect(page.get_by_role("row", name="Vocabulary size")).to_contain_text("1,000")
 
 
+def migrate_from_format_1(space, run_id, outcome, stored):
+    record = space.folder("runs", run_id) / "run.json"
+    for path, data in ((record, json.loads(record.read_bytes())), (outcome, stored)):
+        path.write_text(json.dumps(data | {"format_version": 1}))
+    migrations.upgrade(space)
+
+
 def test_a_pruning_of_version_0_1_opens_and_stays_when_it_is_made_again(page, server):
     space = Workspace(server.home / "local")
     corpus, base_id = added(space), "0123456789abcdef"
@@ -93,16 +100,16 @@ def test_a_pruning_of_version_0_1_opens_and_stays_when_it_is_made_again(page, se
     runs.add(space, base_id, runs.PRETRAINED, base, None, 0)
     text, test = corpora.training_text(space, corpus.id), corpora.test_text(space, corpus.id)
     earlier = build_pruning(base, text, list(test), 500, silent)
-    request = extensions.EarlierRequest(corpus.id, base_id, 500)
-    assert request.run_id == storage.fingerprint(corpus.id, base_id, 500, "prune")
-    runs.add(space, request.run_id, corpus.id, earlier.tokenizer, None, 0)
+    request = extensions.PruningRequest(corpus.id, base_id, 500)
+    old_id = storage.fingerprint(corpus.id, base_id, 500, "prune")
+    runs.add(space, old_id, corpus.id, earlier.tokenizer, None, 0)
     extensions.save_pruning(space, request, earlier)
-    outcome = extensions.pruning_zip(space, request).with_name("outcome.json")
+    outcome = request.folder(space).rename(request.folder(space).with_name(old_id)) / "outcome.json"
     stored = json.loads(outcome.read_bytes())
     del stored["audit"]["repruned"]
-    outcome.write_text(json.dumps(stored))
+    migrate_from_format_1(space, old_id, outcome, stored)
 
-    for path in ("train", f"export?tokenizer={request.run_id}", f"extend?base={request.run_id}"):
+    for path in ("train", f"export?tokenizer={old_id}", f"extend?base={old_id}"):
         page.goto(f"{server.url}/{path}")
         expect(page.get_by_text("An earlier version pruned this")).to_be_visible()
     page.goto(f"{server.url}/extend?base={base_id}")
@@ -117,7 +124,7 @@ def test_a_pruning_of_version_0_1_opens_and_stays_when_it_is_made_again(page, se
     expect(page.locator(".tl-info")).to_contain_text("then pruned on all")
     expect(page.get_by_text("An earlier version pruned this")).to_have_count(0)
     assert len(runs.list_for(space, corpus.id)) == 2
-    assert runs.tokenizer_of(space, request.run_id).get_vocab() == earlier.tokenizer.get_vocab()
+    assert runs.tokenizer_of(space, old_id).get_vocab() == earlier.tokenizer.get_vocab()
 
 
 def test_a_stored_extension_of_a_renamed_base(page, server):
@@ -128,11 +135,13 @@ def test_a_stored_extension_of_a_renamed_base(page, server):
     runs.rename(space, base_id, "my/label")
     request = extensions.ExtensionRequest(corpus.id, base_id, 8000, ("Han",), None)
     ExtendJob(corpus=corpus.id, steps=("continue",), request=request).run(space, silent)
-    outcome = extensions.folder_of(space, request, "continue") / "outcome.json"
+    folder = request.folder(space, "continue")
+    old_name = storage.fingerprint(base_id, 8000, ("Han",), None, "continue")
+    outcome = folder.rename(folder.with_name(old_name)) / "outcome.json"
     stored = json.loads(outcome.read_bytes())
     stored["audit"]["changed"]["english"] = {"lines": 0, "rate": None, "examples": []}
     stored["audit"]["english_source"] = "python-docs"
-    outcome.write_text(json.dumps(stored))
+    migrate_from_format_1(space, base_id, outcome, stored)
 
     page.goto(f"{server.url}/extend")
     expect(page.get_by_test_id("stCode")).to_contain_text(f"toklab resize {name} --tokenizer")

@@ -220,12 +220,7 @@ def _show_token_files(job: ShardJob, written: StoredShards, name: str) -> None:
         t("Tokens for validation"): f"{written.val_tokens:,}",
         t("Type of an id"): written.dtype,
     }
-    if job.has_stray_end_tokens(session.workspace()):
-        warning = t(
-            "An earlier version made these files. It put end tokens in the middle of running "
-            "text, so encode the corpus again before you train on them."
-        )
-        elements.callout("warning", warning)
+    elements.callout("warning", *map(t, written.faults))
     if written.lost_rate is not None:
         figures[t("Text lost")] = percent(written.lost_rate)
     st.html(markup.statistics(figures))

@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import streamlit as st
@@ -17,13 +16,13 @@ from tokenizer_app.web import choices, elements, job_progress, run_controls, ses
 from tokenizer_app.web.choices import Choice
 from tokenizer_app.web.session import NamedRun
 from tokenizer_app.workspace import extensions, runs
-from tokenizer_app.workspace.adapting_jobs import ExtendJob, PruneJob, model_of
+from tokenizer_app.workspace.adapting_jobs import ExtendJob, PruneJob
 from tokenizer_app.workspace.corpora import Reading, StoredCorpus
-from tokenizer_app.workspace.extensions import EarlierRequest, ExtensionRequest, PruningRequest
-from tokenizer_core.adapting.audit import EmbeddingTable, changed_lines, other_lines
+from tokenizer_app.workspace.extensions import ExtensionRequest, PruningRequest, StoredPruning
+from tokenizer_core.adapting.audit import EmbeddingTable
 from tokenizer_core.adapting.extension import METHODS, ExtensionResult
 from tokenizer_core.adapting.new_tokens import can_continue
-from tokenizer_core.adapting.pruning import HOW_MEASURED, STEP, PruningResult
+from tokenizer_core.adapting.pruning import HOW_MEASURED, STEP
 from tokenizer_core.adapting.scripts import SCRIPTS, scripts_in
 from tokenizer_core.evaluation.cost import LIMITS
 from tokenizer_core.formats.loader import load
@@ -74,14 +73,11 @@ def extension_section(slot: DeltaGenerator, request: ExtensionRequest, base: Nam
     workspace = session.workspace()
     methods = METHODS if can_continue(base.tokenizer) else METHODS[1:]
     found = {method: extensions.result_of(workspace, request, method) for method in methods}
-    missing = tuple(
-        method
-        for method, result in found.items()
-        if result is None or extensions.is_outdated(workspace, request, method)
-    )
+    results = {method: result for method, result in found.items() if result}
+    faults = {method: extensions.faults_of(workspace, request, method) for method in results}
+    missing = tuple(method for method in methods if method not in results or faults[method])
     job = ExtendJob(corpus=request.corpus, steps=missing, request=request)
     running = job_progress.offer(slot, t("Extend"), job)
-    results = {m: _with_all_lines(request, base, m, r) for m, r in found.items() if r}
     if not results or running:
         st.caption(
             t(
@@ -92,13 +88,8 @@ def extension_section(slot: DeltaGenerator, request: ExtensionRequest, base: Nam
             else t("This base has no BPE merges to go on from, so pieces can only be appended.")
         )
         return
-    if any(method in results for method in missing):
-        st.caption(
-            t(
-                "An earlier version made this result, so its tokens may hold numbers and whole "
-                "clauses of your corpus. Press Extend to make it again."
-            )
-        )
+    for text in dict.fromkeys(t(fault) for each in faults.values() for fault in each):
+        st.caption(text)
     _extension_verdict(results)
     st.header(t("Before and after"), anchor=False)
     _before_and_after(request, base, results)
@@ -106,19 +97,6 @@ def extension_section(slot: DeltaGenerator, request: ExtensionRequest, base: Nam
     _extension_audit(base, results)
     st.header(t("Export"), anchor=False)
     _extension_download(request, base, results)
-
-
-def _with_all_lines(
-    request: ExtensionRequest, base: NamedRun, method: str, result: ExtensionResult
-) -> ExtensionResult:
-    """Count the changed lines again if an earlier release's audit skipped some of the lines."""
-    counted = {name: each.lines for name, each in result.audit.changed.items()}
-    if counted == {name: len(lines) for name, lines in other_lines().items()}:
-        return result
-    extended = _extended(extensions.folder_of(session.workspace(), request, method))
-    changed = changed_lines(base.tokenizer, extended)
-    recounted = replace(result.audit, changed=changed, english_source="model-written")
-    return replace(result, audit=recounted)
 
 
 @st.cache_resource(max_entries=4, ttl="30m", show_spinner=False)
@@ -229,29 +207,20 @@ def pruning_form(corpus: StoredCorpus, base: NamedRun) -> PruningRequest:
     return PruningRequest(corpus.id, base.id, keep)
 
 
-def pruning_section(
-    slot: DeltaGenerator, request: PruningRequest, base: NamedRun, all_runs: list[NamedRun]
-) -> None:
-    """Show the result of the request. While it has none, put the Prune button in `slot`."""
-
-    def result_of(asked: PruningRequest) -> PruningResult | None:
-        is_listed = any(run.id == asked.run_id for run in all_runs)
-        return extensions.pruning_of(session.workspace(), asked) if is_listed else None
-
-    result = result_of(request)
-    job = PruneJob(corpus=request.corpus, steps=() if result else (STEP,), request=request)
-    is_running = job_progress.offer(slot, t("Prune"), job)
-    earlier = EarlierRequest(request.corpus, request.base, request.keep)
-    if not is_running and result:
-        _pruning_result(request, base, result)
-    elif not is_running and (result := result_of(earlier)):
-        elements.callout("warning", t(extensions.OUTDATED))
-        _pruning_result(earlier, base, result)
+def pruning_section(slot: DeltaGenerator, request: PruningRequest, base: NamedRun) -> None:
+    """Show the result of the request. While it has no sound one, put the Prune button in `slot`."""
+    pruning = extensions.pruning_of(session.workspace(), request)
+    steps = () if pruning and not pruning.run.faults else (STEP,)
+    job = PruneJob(corpus=request.corpus, steps=steps, request=request)
+    if not job_progress.offer(slot, t("Prune"), job) and pruning:
+        elements.callout("warning", *map(t, pruning.run.faults))
+        _pruning_result(base, pruning)
     else:
         st.caption(t("Pruning removes the tokens that this corpus needs least, to shrink a model."))
 
 
-def _pruning_result(request: PruningRequest, base: NamedRun, result: PruningResult) -> None:
+def _pruning_result(base: NamedRun, pruning: StoredPruning) -> None:
+    result = pruning.result
     found = result.audit
     if found.more_tokens is not None:
         verdict = t(
@@ -267,18 +236,18 @@ def _pruning_result(request: PruningRequest, base: NamedRun, result: PruningResu
     lines = figures.pruning_lines(found, _embedding_matrix(base, found.embeddings))
     st.columns([3, 2])[0].html(markup.table(["", t("Base"), t("Pruned")], lines, "tl-numbers"))
     st.header(t("Export"), anchor=False)
-    _pruning_download(request, base, result)
+    _pruning_download(base, pruning)
 
 
-def _pruning_download(request: PruningRequest, base: NamedRun, result: PruningResult) -> None:
-    _show_verified(result.checks)
-    stem = f"{_file_stem(base)}-pruned-{result.audit.vocab_size}-{request.run_id[:4]}"
+def _pruning_download(base: NamedRun, pruning: StoredPruning) -> None:
+    _show_verified(pruning.result.checks)
+    stem = f"{_file_stem(base)}-pruned-{pruning.run.vocab_size}-{pruning.run.id[:4]}"
     with st.container(horizontal=True):
-        elements.zip_button(extensions.pruning_zip(session.workspace(), request), stem)
+        elements.zip_button(pruning.zip, stem)
         if st.button(t("Other formats"), icon=":material/arrow_forward:"):
-            run_controls.go_to_export(request.run_id)
+            run_controls.go_to_export(pruning.run.id)
         if st.button(t("Add tokens to it"), icon=":material/add:"):
-            choices.BASE.set(request.run_id)
+            choices.BASE.set(pruning.run.id)
             CHANGE.set("extend")
             st.rerun()
     st.caption(
@@ -323,7 +292,7 @@ def _file_stem(base: NamedRun) -> str:
 
 def _model_commands(base: NamedRun, folder: str, adapts: bool) -> None:
     """Show the commands that fit the base's model to the tokenizer unzipped in `folder`."""
-    model = model_of(session.workspace(), base.stored) or "YOUR_MODEL"
+    model = base.stored.model or "YOUR_MODEL"
     resized = f"{folder}-model"
     lines: list[Sequence[str]] = [
         ["toklab", "resize", model, "--tokenizer", folder, "--out", resized]

@@ -11,7 +11,7 @@ from tokenizer_app.view.translation import t
 from tokenizer_app.web import choices, elements, job_progress, session
 from tokenizer_app.web.choices import Choice
 from tokenizer_app.web.session import NamedRun
-from tokenizer_app.workspace import extensions, runs, scheduler
+from tokenizer_app.workspace import runs, scheduler
 from tokenizer_app.workspace.corpus_jobs import ImportJob, Upload, UsageJob
 from tokenizer_app.workspace.home import Workspace
 from tokenizer_core.base import storage
@@ -79,12 +79,6 @@ def faults_of(chosen: list[NamedRun]) -> list[str]:
 
 def warn_of_faults(chosen: list[NamedRun]) -> None:
     elements.callout("warning", *faults_of(chosen))
-
-
-def warn_if_outdated(run: NamedRun) -> None:
-    if extensions.is_pruning_outdated(session.workspace(), run.stored):
-        warning = t("{names}: {reason}", names=run.name, reason=extensions.OUTDATED)
-        elements.callout("warning", warning)
 
 
 def pick_run(

@@ -10,7 +10,7 @@ from tokenizer_app.samples import samples
 from tokenizer_app.view.markup import color
 from tokenizer_app.view.translation import t
 from tokenizer_app.web import choices, server
-from tokenizer_app.workspace import corpora, extensions, runs, upkeep
+from tokenizer_app.workspace import corpora, migrations, runs, upkeep
 from tokenizer_app.workspace.corpora import Reading, StoredCorpus
 from tokenizer_app.workspace.home import StoredFile, Workspace, is_visitor
 from tokenizer_app.workspace.runs import EvaluationSet, Run
@@ -38,6 +38,7 @@ class State:
 def begin() -> None:
     """Find the workspace before a page runs. The headers are gone once the browser has left."""
     found = _workspace_of_request()
+    migrations.upgrade(found)
     st.session_state.setdefault("state", State(found)).workspace = found
     choices.load(found)
 
@@ -187,19 +188,13 @@ def automatic_name(run: Run) -> str:
 
 def runs_of(corpus: StoredCorpus | None) -> list[NamedRun]:
     """The runs of the corpus, followed by the imported tokenizers."""
-    found = [*map(_with_outdated_note, runs.list_for(workspace(), corpus.id))] if corpus else []
+    found = runs.list_for(workspace(), corpus.id) if corpus else []
     found += sorted(runs.list_for(workspace(), runs.PRETRAINED), key=lambda run: run.created)
     # Of two runs with one name, the newer gets the "(2)".
     by_age = sorted(found, key=lambda run: run.created)
     names = distinct([run.name or automatic_name(run) for run in by_age])
     named = dict(zip((run.id for run in by_age), names, strict=True))
     return [NamedRun(run, named[run.id], color(run.color)) for run in found]
-
-
-def _with_outdated_note(run: Run) -> Run:
-    if extensions.is_pruning_outdated(workspace(), run):
-        return replace(run, notes=(extensions.OUTDATED, *run.notes))
-    return run
 
 
 def comparable_runs(corpus: StoredCorpus | None, on_other_text: bool = False) -> list[NamedRun]:
