@@ -3,7 +3,6 @@
 import io
 import json
 import tarfile
-from dataclasses import replace
 
 import fsspec
 import pytest
@@ -14,7 +13,6 @@ from tokenizer_app.workspace import corpora, runs
 from tokenizer_app.workspace.export_jobs import ShardJob
 from tokenizer_app.workspace.home import Workspace
 from tokenizer_core import Corpus, InputError
-from tokenizer_core.base import storage
 from tokenizer_core.base.progress import silent
 from tokenizer_core.corpus import limits
 from tokenizer_core.corpus.file_splits import ReadOptions
@@ -117,7 +115,7 @@ def test_commands_say_what_they_left_out(toklab, write, tmp_path):
     assert toklab(*command, "--split", "test")["characters"] == len("This is test.")
 
 
-def test_uploads_give_their_train_split_even_if_an_earlier_version_read_them_all(tmp_path):
+def test_uploads_give_their_train_split(tmp_path):
     workspace = Workspace(tmp_path)
     members = files("{}.jsonl").items()
     uploads = [corpora.store_upload(workspace, name, text.encode()) for name, text in members]
@@ -136,10 +134,3 @@ def test_uploads_give_their_train_split_even_if_an_earlier_version_read_them_all
 
     every = corpora.add(workspace, uploads, ReadOptions(split="all"))
     assert len(texts(every)) == 3
-    reading = corpora.reading_of(workspace, every.id)
-    for file in reading.report.files:
-        file.split = None  # The earlier version knew no splits.
-    earlier = replace(reading, revision=1)
-    storage.save(workspace.folder("corpora", first.id) / "read" / "reading.json", earlier)
-    again = corpora.add(workspace, uploads)
-    assert (again.id != first.id, texts(again)) == (True, ["This is train."])

@@ -70,12 +70,12 @@ def test_a_length_with_no_room_is_explained():
 @pytest.mark.slow
 def test_stages():
     found = stages(pretrained(BERT), "Héllo 高,tokenizer")
-    assert (found.normalized.split(), found.pre_split) == (
+    assert (found.normalized.split(), found.pretokens) == (
         ["hello", "高", ",tokenizer"],
         ["hello", "高", ",", "tokenizer"],
     )
     assert found.tokens[-2:] == ["token", "##izer"]
-    assert stages(trained("word"), "我爱北京").pre_split == ["我", "爱", "北京"]
+    assert stages(trained("word"), "我爱北京").pretokens == ["我", "爱", "北京"]
 
 
 def test_the_classic_example():

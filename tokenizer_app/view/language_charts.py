@@ -125,7 +125,7 @@ def against_temperature(series: Mapping[float, Row], largest: str) -> Chart:
     return Chart("temperature", t("Fairness against temperature"), about, figure)
 
 
-def cut_inline(text: str, tokenizer: Tokenizer, tint: str) -> Html:
+def inline_tokens(text: str, tokenizer: Tokenizer, tint: str) -> Html:
     """Running text with its tokens in alternating tints, which keeps joining and direction intact.
 
     Tokens that separate a letter from its combining marks are drawn as one, with a dotted line.

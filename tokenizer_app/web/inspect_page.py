@@ -73,7 +73,7 @@ def model_input_section(run: NamedRun) -> None:
         found = stages(tokenizer, batch[0][0] if batch else "", not settings.split_special_tokens)
         lines: dict[str, Sequence[object]] = {
             t("Normalised"): [found.normalized],
-            t("Pre-tokenized"): found.pre_split,
+            t("Pre-tokenized"): found.pretokens,
             t("tokens"): found.tokens,
             "ids": found.ids,
         }

@@ -472,7 +472,7 @@ def one_sentence(chosen: list[NamedRun], result: FairnessResult) -> None:
         (
             labels[name],
             token_count(len(run.tokenizer.encode(text).ids)),
-            language_charts.cut_inline(_shortened(text), run.tokenizer, run.color),
+            language_charts.inline_tokens(_shortened(text), run.tokenizer, run.color),
         )
         for name, text in texts.items()
     ]

@@ -15,7 +15,6 @@ import re
 import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache, lru_cache
 from importlib.resources import files
 from itertools import product
@@ -33,7 +32,7 @@ from tokenizer_app.workspace.extensions import (
     PruningRequest,
     StandIn,
 )
-from tokenizer_app.workspace.home import Preferences, Workspace, load_if_there, preferences_of
+from tokenizer_app.workspace.home import Preferences, Workspace, preferences_of
 from tokenizer_app.workspace.job_records import JOBS, STATES_FILE, JobFile, Process, StateFile
 from tokenizer_app.workspace.runs import RECIPE_FILE, BannerCounts, FairnessResult, Run, RunResult
 from tokenizer_core.adapting.audit import changed_lines, other_lines
@@ -306,7 +305,9 @@ def _as_run(data: Data) -> Run:
 def _write_recipe(folder: Path, kind: str, provenance: Data) -> None:
     """Make the recipe from options.json, or from the provenance if that has every option."""
     summary = provenance["options"]
-    stored = load_if_there(folder / "options.json", TrainOptions)
+    stored = None
+    with suppress(*_DAMAGE):
+        stored = _read(folder / "options.json")
     # A provenance is published, so it only counts or names what is the user's own.
     is_complete = not (
         provenance.get("steered")
@@ -316,7 +317,8 @@ def _write_recipe(folder: Path, kind: str, provenance: Data) -> None:
     )
     if stored:
         # Version 0.1 stored a digit group of 3 even for the kinds that ignored it.
-        options = replace(stored, digit_group=summary.get("digit_group"))
+        digit_group = None if stored.get("like") else summary.get("digit_group")
+        options = storage.from_plain(TrainOptions, stored | {"digit_group": digit_group})
         _write(folder / RECIPE_FILE, Recipe.of(kind, options))
         (folder / "options.json").unlink()
     elif is_complete and not (folder / RECIPE_FILE).exists():

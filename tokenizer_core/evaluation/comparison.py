@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from tokenizer_core.base import processes
-from tokenizer_core.base.errors import Message, check_choice, say
+from tokenizer_core.base.errors import Message, say
 from tokenizer_core.base.progress import Progress, Stage, at_stage, silent
 from tokenizer_core.base.resources import Resources, release_memory, using
 from tokenizer_core.corpus.corpus import Batches, Documents, batches_of
@@ -48,7 +48,6 @@ from tokenizer_core.training.memory import kinds_at_once, sample_within
 from tokenizer_core.training.options import TrainOptions
 from tokenizer_core.training.recipe import (
     DEFAULT_KINDS,
-    KINDS,
     Recipe,
     check_options,
     kinds_named,
@@ -222,8 +221,6 @@ def checked_recipes(
 ) -> tuple[list[Recipe], list[Message]]:
     """A recipe for each kind, and a warning for each option that only some of them apply."""
     options = options or TrainOptions()
-    for kind in [kinds] if isinstance(kinds, str) else kinds:
-        check_choice("kinds", kind, KINDS)
     warnings = check_options(kinds_named(kinds), options)
     return recipes_of(kinds, options), warnings
 

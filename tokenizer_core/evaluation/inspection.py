@@ -23,7 +23,7 @@ CLASSIC_WORDS = {"low": 5, "lower": 2, "newest": 6, "widest": 3}
 @dataclass(frozen=True)
 class Stages:
     normalized: str
-    pre_split: list[str]
+    pretokens: list[str]
     tokens: list[str]
     ids: list[int]
 

@@ -11,7 +11,7 @@ from tokenizer_core.formats.loader import load
 from tokenizer_core.tokenizer import chat
 from tokenizer_core.tokenizer.components import TextRules
 from tokenizer_core.tokenizer.jieba import UserWord, parse_dictionary
-from tokenizer_core.tokenizer.pre_tokenizer import BYTE_DIGIT_GROUP, MAX_PRETOKEN
+from tokenizer_core.tokenizer.pre_tokenizer import MAX_PRETOKEN
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 from tokenizer_core.training.families import FAMILIES, Family
 from tokenizer_core.training.special_tokens import CHATML_NAME, Reserved, read_template
@@ -22,10 +22,6 @@ MAX_DIGIT_GROUP = 16
 MAX_RESERVE = 10_000
 MAX_VOCAB_SIZE = 4_000_000
 DEFAULT_SPECIAL_TOKENS = ("<unk>", "<s>", "</s>", "<pad>")
-RULES_OF_FAMILY = say(
-    "With {arg[like]}, the family decides how text is normalised and split. Leave out {arg[nfkc]}, "
-    "{arg[lowercase]} and {arg[digit_group]}."
-)
 
 _DEFAULT_SIZES = ((10_000_000, 32_000), (2_000_000, 16_000), (100_000, 8_000), (5_000, 4_000))
 """Characters of corpus, and a size whose last merges still recur in that much text."""
@@ -107,9 +103,11 @@ class TrainOptions:
         }
         for name, value in stored.items():
             object.__setattr__(self, name, value)
-        own_digits = self.digit_group not in (None, BYTE_DIGIT_GROUP)
-        if self.like and (self.nfkc or self.lowercase or own_digits):
-            raise InputError(RULES_OF_FAMILY)
+        if self.like and (self.nfkc or self.lowercase or self.digit_group):
+            raise InputError(
+                "With {arg[like]}, the family decides how text is normalised and split. Leave out "
+                "{arg[nfkc]}, {arg[lowercase]} and {arg[digit_group]}."
+            )
         if not self._names_a_tokenizer:
             self._named_tokens()
         self.user_words()

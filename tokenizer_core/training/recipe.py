@@ -16,7 +16,6 @@ from tokenizer_core.tokenizer.pre_tokenizer import NEVER_TOKENS, PreTokenizer
 from tokenizer_core.training import bpe, byte_bpe, character, classic_bpe, unigram, word, wordpiece
 from tokenizer_core.training.options import (
     NATIVE_ENGINE,
-    RULES_OF_FAMILY,
     TrainOptions,
     default_vocab_size,
 )
@@ -129,8 +128,6 @@ def recipes_of(kinds: Sequence[str], options: TrainOptions) -> list[Recipe]:
 
 def check_options(kinds: Sequence[Kind], options: TrainOptions) -> list[Message]:
     """Refuse an option that none of the kinds can apply, and warn of one that only some can."""
-    if options.like and options.digit_group:
-        raise InputError(RULES_OF_FAMILY)
     if options.parity and options.engine != NATIVE_ENGINE:
         raise InputError("Parity training has its own engine. Leave out {arg[engine]}.")
     warnings = []
@@ -169,7 +166,9 @@ def kinds_named(names: Sequence[str]) -> list[Kind]:
             "kind, train each and then evaluate both.",
             kind=repr(twice[0]),
         )
-    return [kind_named(name) for name in names]
+    for name in names:
+        check_choice("kinds", name, KINDS)
+    return [KINDS[name] for name in names]
 
 
 def color_slot(kind: str | None, used: Collection[int]) -> int:

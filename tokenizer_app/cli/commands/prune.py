@@ -44,4 +44,4 @@ def run(arguments: Namespace) -> None:
         print_paragraph(str(HOW_MEASURED))
     libraries = " and ".join(check["library"] for check in summary["checks"])
     print_line(f"Wrote {arguments.out}. Verified in {libraries}.")
-    print_line("Its ids have moved: `toklab resize` moves the model's rows to match.")
+    print_line("Its ids have moved: `toklab resize` moves the model's embeddings to match.")
