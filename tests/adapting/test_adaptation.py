@@ -1,20 +1,17 @@
 import signal
 from itertools import count
-from threading import Event
 
-import numpy as np
 import pytest
 import transformers
-from tiny_models import SIZES, llama, of_family, reloaded, tables
+from tiny_models import SIZES, llama, matrices, of_family, reloaded
 
 from support import SAMPLES, folder_bytes, manual_lines
 from tokenizer_core import Corpus, InputError, adapt, load, resize
-from tokenizer_core.adapting.scoring import Examples, MeasuredText, parted
+from tokenizer_core.adapting.adaptation import split_corpus
 from tokenizer_core.base.progress import Stage
 
 pytestmark = pytest.mark.slow
 NEWS = SAMPLES / "news.txt"
-FAMILIES = ["tied", "untied", "gemma2", "gemma3", "qwen3_5", "cohere", "granite", "phi"]
 
 
 def resized(torch, folders, tmp_path, rows=1000, dtype="float32", **settings):
@@ -33,35 +30,12 @@ def ctrl_c_after(steps, last=Stage.WRITING):
     return progress
 
 
-def test_targets_are_what_follows_the_same_context():
-    ids = np.array([5, 1, 2, 7, 1, 3, 7, 1, 4, 9], np.int32)
-    batch = Examples(ids, 1, 100).batch()
-    assert batch.ids.tolist() == [ids[:-1].tolist()]
-    assert batch.targets[:, 0].tolist() == ids[1:].tolist()
-    after_one, after_two = np.split(batch.targets[4, 1:], 2)
-    assert ({*after_one}, {*after_two}) == ({2, 3, 4}, {3, 4})
-    assert batch.weights.sum() == pytest.approx(1)
-
-
-@pytest.mark.parametrize("family", FAMILIES)
-def test_the_gradient_is_autograds(torch, family):
-    from tokenizer_core.adapting.embedding_training import NewRows
-
-    model = of_family(torch, family, 50)
-    ids = torch.randint(48, (2, 12))
-    logits = model.eval()(ids[:, :-1]).logits.flatten(0, 1)
-    torch.nn.functional.cross_entropy(logits, ids[:, 1:].flatten()).backward()
-    expected = [table.grad[30:48] for table in dict.fromkeys(tables(model))]
-    batch = MeasuredText(
-        ids[:, :-1].numpy(), ids[:, 1:].reshape(-1, 1).numpy(), np.ones(1, np.float32)
-    )
-    torch.testing.assert_close(NewRows(model, 30, 48).gradients(batch), expected)
-
-
 @pytest.mark.parametrize(
     ("rows", "dtype", "tied"), [(1000, "float32", False), (1024, "bfloat16", True)]
 )
-def test_only_new_rows_change_and_ctrl_c_keeps_them(torch, folders, tmp_path, rows, dtype, tied):
+def test_only_new_embeddings_change_and_ctrl_c_keeps_them(
+    torch, folders, tmp_path, rows, dtype, tied
+):
     resized(torch, folders, tmp_path, rows, dtype, tie_word_embeddings=tied)
     files = folder_bytes(tmp_path / "big")
     done = adapt(tmp_path / "big", Corpus(SAMPLES), tmp_path / "out", progress=ctrl_c_after(30))
@@ -70,23 +44,14 @@ def test_only_new_rows_change_and_ctrl_c_keeps_them(torch, folders, tmp_path, ro
     assert folder_bytes(tmp_path / "big") == files
     old, new = reloaded(tmp_path / "big"), reloaded(tmp_path / "out")
     assert new.dtype == old.dtype
-    assert (tables(new)[0] is tables(new)[1]) == tied
+    assert (matrices(new)[0] is matrices(new)[1]) == tied
     for name, was in old.state_dict().items():
         changed = (was != new.state_dict()[name]).reshape(len(was), -1).any(1)
-        is_table = name in ("model.embed_tokens.weight", "lm_head.weight")
-        assert changed.nonzero().flatten().tolist() == [*range(1000, 1300 if is_table else 0)], name
+        is_matrix = name in ("model.embed_tokens.weight", "lm_head.weight")
+        assert changed.nonzero().flatten().tolist() == [*range(1000, 1300 if is_matrix else 0)], (
+            name
+        )
     assert load(tmp_path / "out").get_vocab() == load(tmp_path / "big").get_vocab()
-
-
-def test_the_best_state_is_kept_and_not_the_last(torch, tmp_path):
-    from tokenizer_core.adapting.embedding_training import NewRows, train_rows
-
-    rows = NewRows(llama(torch, tmp_path, 50), 30, 50)
-    start, losses, stop = rows.read(), iter([1.0, 2.0]), Event()
-    examples = Examples(np.arange(50, dtype=np.int32), 2, 16)
-    trained = train_rows(rows, [[1]] * 20, examples, losses.__next__, 9, lambda _: stop.set(), stop)
-    torch.testing.assert_close(trained.best, start, rtol=0, atol=0)
-    assert not torch.equal(rows.read()[0], start[0])
 
 
 def test_the_commands_figures_are_those_of_the_models(torch, toklab, folders, tmp_path):
@@ -117,20 +82,6 @@ def test_mistakes_are_explained(torch, toklab, folders, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize("family", FAMILIES)
-def test_guarded_text_adds_the_gradient_of_what_new_tokens_take_from_it(torch, family):
-    from tokenizer_core.adapting.embedding_training import NewRows
-
-    model, english = of_family(torch, family, 50), torch.arange(20)
-    logits = model(english[None]).logits[0]
-    (logits.logsumexp(-1) - logits[:, :30].logsumexp(-1)).mean().backward()
-    expected = model.lm_head.weight.grad[30:]
-    rows, batch = NewRows(model, 30, 50), Examples(np.arange(50, dtype=np.int32), 1, 49).batch()
-    alone = rows.gradients(batch)[-1]
-    rows.guard([english])
-    torch.testing.assert_close(rows.gradients(batch)[-1] - alone, expected)
-
-
 def test_ctrl_c_in_the_scoring_of_a_model_with_a_short_context(torch, folders, tmp_path):
     sizes = {"n_positions": 64, "n_embd": 16, "n_layer": 1, "n_head": 2}
     config = transformers.GPT2Config(vocab_size=1000, bos_token_id=1, eos_token_id=2, **sizes)
@@ -139,7 +90,7 @@ def test_ctrl_c_in_the_scoring_of_a_model_with_a_short_context(torch, folders, t
     pressing = ctrl_c_after(10, Stage.SCORING)
     done = adapt(tmp_path / "big", Corpus(SAMPLES), tmp_path / "out", progress=pressing)
     assert (done["test"], "is whole" in done["notes"][-1]) == (None, True)
-    assert not torch.equal(*(tables(reloaded(tmp_path / name))[0] for name in ("big", "out")))
+    assert not torch.equal(*(matrices(reloaded(tmp_path / name))[0] for name in ("big", "out")))
 
 
 @pytest.mark.parametrize("family", ["gemma3", "qwen3_5"])
@@ -150,7 +101,7 @@ def test_a_model_that_also_reads_pictures_is_scored_and_adapted(torch, folders, 
     ids = torch.tensor([[2, *load(folders / "base").encode(text).ids]])
     loss = torch.nn.functional.cross_entropy(model(ids).logits[0, :-1], ids[0, 1:])
     assert done["before"]["perplexity"] == pytest.approx(loss.exp().item(), rel=1e-3)
-    assert "toklab adapt" in done["notes"][0]
+    assert "start with adapt()" in done["notes"][0]
 
     done = adapt(tmp_path / "big", Corpus(SAMPLES), tmp_path / "out", progress=ctrl_c_after(10))
     assert done["test"]["after"] < done["test"]["before"]
@@ -184,11 +135,11 @@ def test_other_models_are_resized_but_not_adapted(torch, folders, tmp_path, kind
     cls(config).save_pretrained(tmp_path / "model")
     done = resize(tmp_path / "model", folders / "extended", tmp_path / "big", test=["Hello"])
     assert (done["before"], reason in " ".join(done["notes"])) == (None, True)
-    assert len(tables(cls.from_pretrained(tmp_path / "big"))[1]) == 1300
+    assert len(matrices(cls.from_pretrained(tmp_path / "big"))[1]) == 1300
     with pytest.raises(InputError, match=reason):
         adapt(tmp_path / "big", Corpus(SAMPLES), tmp_path / "out")
 
 
 def test_held_out_text_is_scored_from_all_over_the_corpus():
-    text = parted([f"{n}{letter * 990}" for letter in "a好" for n in range(400)], None)
+    text = split_corpus([f"{n}{letter * 990}" for letter in "a好" for n in range(400)], None)
     assert 0.3 < text.test.count("好") / len(text.test) < 0.7

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 import transformers
-from tiny_models import SIZES, gemma3, llama, logits_of, qwen3_5, reloaded, tables
+from tiny_models import SIZES, gemma3, llama, logits_of, matrices, qwen3_5, reloaded
 
 from support import SAMPLES, folder_bytes
 from tokenizer_core import Corpus, InputError, Tokenizer, adapt, load, prune, resize
@@ -94,7 +94,7 @@ def test_weights_in_any_form(torch, folders, tmp_path, form):
     model = llama(torch, source, tie_word_embeddings=form == "tied pickle")
     (source / "model.safetensors").unlink()
     if form == "twins":  # It was untied a moment ago.
-        model.lm_head.weight.data.copy_(tables(model)[0])
+        model.lm_head.weight.data.copy_(matrices(model)[0])
     if "pickle" in form:
         torch.save(model.state_dict(), source / "pytorch_model.bin")
     else:
@@ -105,12 +105,12 @@ def test_weights_in_any_form(torch, folders, tmp_path, form):
     new = transformers.AutoModelForCausalLM.from_pretrained(tmp_path / "out", dtype="float32")
     for name, was in model.state_dict().items():
         assert torch.equal(new.state_dict()[name][: len(was)], was), name
-    assert done["tied"] == torch.equal(*tables(new)) == (form == "tied pickle")
+    assert done["tied"] == torch.equal(*matrices(new)) == (form == "tied pickle")
     assert (tmp_path / "out" / "model.safetensors.index.json").exists() == (form == "shards")
     assert not (tmp_path / "out" / "pytorch_model.bin").exists()
 
 
-def test_other_files_are_carried_unless_they_are_stale(torch, folders, tmp_path, write):
+def test_other_files_are_copied_unless_they_are_stale(torch, folders, tmp_path, write):
     llama(torch, tmp_path / "model")
     save(load(folders / "base"), tmp_path / "model")
     carried = ["preprocessor_config.json", "LICENSE", "README.md", "modeling_x.py"]
@@ -133,7 +133,7 @@ def test_other_files_are_carried_unless_they_are_stale(torch, folders, tmp_path,
 def test_files_come_from_the_hub_too(torch, folders, tmp_path, monkeypatch):
     import huggingface_hub
 
-    from tokenizer_core.adapting.model_files import carried_files
+    from tokenizer_core.adapting.model_files import copied_files
 
     listed = ["preprocessor_config.json", "pytorch_model.bin", "onnx/model.onnx", "merges.txt"]
     monkeypatch.setattr(huggingface_hub, "list_repo_files", lambda name, revision: listed)
@@ -141,14 +141,14 @@ def test_files_come_from_the_hub_too(torch, folders, tmp_path, monkeypatch):
         huggingface_hub, "hf_hub_download", lambda name, file, revision: (tmp_path / file).touch()
     )
     expected = {"preprocessor_config.json": tmp_path / "preprocessor_config.json"}
-    assert carried_files("some/model", tmp_path) == (expected, [])
+    assert copied_files("some/model", tmp_path) == (expected, [])
     assert list(folder_bytes(tmp_path)) == ["preprocessor_config.json"]
 
     def away(name, revision):
         raise ConnectionError
 
     monkeypatch.setattr(huggingface_hub, "list_repo_files", away)
-    files, (note,) = carried_files("some/model", tmp_path)
+    files, (note,) = copied_files("some/model", tmp_path)
     assert (files, "only those in the cache" in str(note)) == (expected, True)
 
 
@@ -223,19 +223,19 @@ def test_defaults_that_a_config_leaves_out_are_written_once_they_change():
     assert changes.notes() == []
 
 
-def test_a_text_only_gemma_has_no_row_for_its_last_token(torch, folders, tmp_path):
+def test_a_text_only_gemma_has_no_embedding_for_its_last_token(torch, folders, tmp_path):
     config = transformers.Gemma3TextConfig(vocab_size=1002, **SIZES)
     old = transformers.Gemma3ForCausalLM(config)
     save(base := with_pictures(folders), tmp_path / "model")
     old.save_pretrained(tmp_path / "model")
     new = Tokenizer(base.definition.with_tokens(["the the"], [], as_symbols=True))
     assert resize(tmp_path / "model", new, tmp_path / "out")["rows"] == 1004
-    was, now = tables(old)[0], tables(reloaded(tmp_path / "out"))[0]
+    was, now = matrices(old)[0], matrices(reloaded(tmp_path / "out"))[0]
     assert torch.equal(now[:1002], was)
     torch.testing.assert_close(now[1002], was.mean(0))
 
 
-def test_a_table_for_each_layer_grows_too(torch, folders, tmp_path):
+def test_an_embedding_matrix_for_each_layer_grows_too(torch, folders, tmp_path):
     own = {"vocab_size_per_layer_input": 1000, "hidden_size_per_layer_input": 4}
     config = transformers.Gemma4TextConfig(vocab_size=1000, **SIZES, **own)
     old = transformers.Gemma4ForCausalLM(config)

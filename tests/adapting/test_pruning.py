@@ -36,7 +36,7 @@ def test_leaves_go_first_and_their_uses_pass_to_their_parts():
     assert removal_order(definition, [0] * 7) == ["cc", "abc", "bc", "ab"]
 
 
-def test_no_sum_of_chances_outweighs_a_use():
+def test_no_sum_of_priors_outweighs_a_use():
     definition = by_hand("a", "b", "c", "ab", "abc", "abb", "cc")
     order = removal_order(definition, [0, 0, 0, 0, 0, 0, 1], [0, 0, 0, 0.4, 0.3, 0.5, 0])
     assert order == ["abc", "abb", "ab", "cc"]
@@ -57,13 +57,13 @@ def met_while_merging(base, texts):
 
 @settings(max_examples=60)
 @given(st.lists(st.text("abc", min_size=1, max_size=12), min_size=1, max_size=8), st.data())
-def test_what_the_text_needs_goes_last_whatever_the_chances(words, data):
+def test_what_the_text_needs_goes_last_whatever_the_priors(words, data):
     learned = vocabulary(train(["abc", *words * 2], "bpe", TrainOptions(vocab_size=300)))
     base = Tokenizer(by_hand(*(token for token in learned if not token.strip("abc"))))
     size = base.vocab_size
     uses = Counter(base.flat_ids(words[::2]).tolist())
-    chances = data.draw(st.lists(st.floats(0, 100), min_size=size, max_size=size))
-    order = removal_order(base.definition, [uses[id_] for id_ in range(size)], chances)
+    priors = data.draw(st.lists(st.floats(0, 100), min_size=size, max_size=size))
+    order = removal_order(base.definition, [uses[id_] for id_ in range(size)], priors)
     needed = met_while_merging(base, words[::2])
     assert set(order[len(order) - len(needed) :]) == needed
 
@@ -103,7 +103,7 @@ def test_gpt2_keeps_every_token_of_a_corpus_that_fits(tmp_path):
 
 @settings(max_examples=60)
 @given(st.lists(st.text("abc", min_size=1, max_size=12), min_size=1, max_size=8), st.data())
-def test_kept_tokens_are_reached_and_text_of_them_is_cut_as_before(words, data):
+def test_kept_tokens_are_reached_and_text_of_them_is_tokenized_as_before(words, data):
     learned = vocabulary(train(["abc", *words * 2], "bpe", TrainOptions(vocab_size=300)))
     base = Tokenizer(by_hand(*(token for token in learned if not token.strip("abc"))))
     uses = Counter(base.flat_ids(words[::2]).tolist())
@@ -170,7 +170,9 @@ def test_what_cannot_be_done_is_explained(kind, keep, message, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_command_costs_rows_as_the_config_says_and_asks_without_one(toklab, write, tmp_path):
+def test_the_command_costs_embeddings_as_the_config_says_and_asks_without_one(
+    toklab, write, tmp_path
+):
     save(trained("byte-bpe"), tmp_path / "base")
     command = ["prune", tmp_path / "base", SAMPLES, "--keep", "4k", "--out", tmp_path / "out"]
     assert toklab(*command, "--json")["params_saved"] is None

@@ -2,7 +2,7 @@ import math
 
 import pytest
 import transformers
-from tiny_models import llama, reloaded, tables
+from tiny_models import llama, matrices, reloaded
 
 from support import SAMPLES, documents, manual_lines, pretrained, vocabulary
 from tokenizer_core import InputError, Tokenizer, TrainOptions, extend, load, prune, resize, train
@@ -31,14 +31,14 @@ def test_distilgpt2(torch, toklab, tmp_path, write):
     assert "further training" in toklab.notes
     assert "before: scoring 0%" in toklab.notes
     old, new = reloaded(name), reloaded(out)
-    assert torch.equal(tables(new)[0][:50_257], tables(old)[0])
+    assert torch.equal(matrices(new)[0][:50_257], matrices(old)[0])
     assert_english_is_unchanged(torch, old, new, out, 50_257)
 
     assert 0 < done["before"]["bits_per_byte"] < done["after"]["bits_per_byte"]
     tokenizer = load(out)
     (id_,) = tokenizer.encode("我们").ids
-    expected = tables(old)[0][pretrained(name).encode("我们").ids].mean(0)
-    torch.testing.assert_close(tables(new)[0][id_], expected)
+    expected = matrices(old)[0][pretrained(name).encode("我们").ids].mean(0)
+    torch.testing.assert_close(matrices(new)[0][id_], expected)
 
 
 @pytest.mark.slow
@@ -54,7 +54,7 @@ def test_an_untied_llama_padded_or_not(torch, toklab, folders, tmp_path, rows, d
     )
     old, new = reloaded(tmp_path / "model"), reloaded(tmp_path / "out")
     pieces = load(folders / "base").encode(load(folders / "extended").decode([1299])).ids
-    for was, now in zip(tables(old), tables(new), strict=True):
+    for was, now in zip(matrices(old), matrices(new), strict=True):
         assert (len(now), now.dtype) == (grown, getattr(torch, dtype))
         assert torch.equal(now[:1000], was[:1000])
         assert torch.equal(now[1299], was[pieces].float().mean(0).to(now.dtype))
@@ -78,7 +78,7 @@ def test_bits_per_byte_equal_the_models_own_loss(torch, folders, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("init", ["mean", "gaussian", "reinit"])
 def test_the_other_ways_to_start(torch, toklab, folders, tmp_path, init):
-    was = tables(llama(torch, tmp_path / "model"))[1]
+    was = matrices(llama(torch, tmp_path / "model"))[1]
     toklab(
         "resize",
         tmp_path / "model",
@@ -89,7 +89,7 @@ def test_the_other_ways_to_start(torch, toklab, folders, tmp_path, init):
         "--init",
         init,
     )
-    now = tables(reloaded(tmp_path / "out"))[1]
+    now = matrices(reloaded(tmp_path / "out"))[1]
     assert torch.equal(now[:1000], was) == (init != "reinit")
     if init == "mean":
         torch.testing.assert_close(now[1000:], was.mean(0).expand(300, -1))
@@ -125,7 +125,7 @@ def test_options_that_would_do_nothing_are_refused(torch, toklab, folders, tmp_p
     assert not out.exists()
     assert toklab(*command, "--json")["rows"] == 600
     resize(model, pruned, tmp_path / "noise", init="reinit")
-    assert not torch.equal(tables(reloaded(tmp_path / "noise"))[0], tables(reloaded(out))[0])
+    assert not torch.equal(matrices(reloaded(tmp_path / "noise"))[0], matrices(reloaded(out))[0])
 
 
 @pytest.mark.slow
@@ -166,7 +166,7 @@ def test_a_pruned_model_keeps_its_logits_and_its_ids(torch, folders, tmp_path, r
 @pytest.mark.slow
 def test_pruning_and_then_extending_keeps_the_size(torch, toklab, folders, tmp_path):
     base, model = load(folders / "base"), tmp_path / "model"
-    was = tables(llama(torch, model))
+    was = matrices(llama(torch, model))
     prune(base, manual_lines(), 700, tmp_path / "pruned")
     extend(load(tmp_path / "pruned"), documents(), 300, tmp_path / "both")
     command = ["resize", model, "--tokenizer", tmp_path / "both", "--out", tmp_path / "out"]
@@ -181,7 +181,7 @@ def test_pruning_and_then_extending_keeps_the_size(torch, toklab, folders, tmp_p
     both = load(tmp_path / "out")
     kept = [base.token_to_id(token) for token in vocabulary(both)[:700]]
     pieces = base.encode(both.decode([999])).ids
-    for old, new in zip(was, tables(reloaded(tmp_path / "out")), strict=True):
+    for old, new in zip(was, matrices(reloaded(tmp_path / "out")), strict=True):
         assert torch.equal(new[:700], old[kept])
         assert torch.equal(new[999], old[pieces].mean(0))
 

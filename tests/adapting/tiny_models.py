@@ -24,7 +24,7 @@ def reloaded(folder):
     return transformers.AutoModelForCausalLM.from_pretrained(folder, dtype="auto").eval()
 
 
-def tables(model):
+def matrices(model):
     return model.get_input_embeddings().weight, model.get_output_embeddings().weight
 
 

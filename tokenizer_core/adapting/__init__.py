@@ -1,1 +1,1 @@
-"""Growing and pruning a pretrained vocabulary, and fitting its model to the result."""
+"""Extending and pruning a pretrained vocabulary, and fitting its model to the result."""

@@ -1,4 +1,4 @@
-"""What a change of vocabulary gained, what it costs, and what it does to other text."""
+"""Auditing a changed vocabulary: what it gains, what its embeddings cost, what else changes."""
 
 import inspect
 from collections.abc import Iterable, Sequence
@@ -18,10 +18,10 @@ from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
 _CURVE_SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2)
 _EXAMPLES = 3
-
-_LINES = 2000
-_OWN_CHARACTERS = 1_000_000
-# Model-written.
+_DTYPE_BYTES = {"float64": 8, "float32": 4, "bfloat16": 2, "float16": 2}
+_MAX_LINES = 2000
+_SAMPLED_CHARACTERS = 1_000_000
+# These lines are model-written.
 _OTHER_LANGUAGES = """\
 Le café ferme à six heures, même en été.
 Die Fähre fuhr wegen des Nebels später ab.
@@ -45,12 +45,10 @@ Yarın sabah köprünün yanında buluşalım.
 “Wait…” she said — and smiled 😀 (it cost €3 → ½ off), ok.
 """
 
-_BYTES = {"float64": 8, "float32": 4, "bfloat16": 2, "float16": 2}
-
 
 @dataclass(frozen=True)
 class Changed:
-    """How many lines of one sort are cut differently. All count, whatever their scripts."""
+    """Of `lines` lines of one sort of text, the share that is now tokenized differently."""
 
     lines: int
     rate: float | None
@@ -59,20 +57,26 @@ class Changed:
 
 @dataclass(frozen=True)
 class EmbeddingTable:
+    """The embedding matrix of the model that a pretrained tokenizer belongs to."""
+
     width: int
     tied: bool
-    """Whether the output layer shares it, so that a token has one row and not two."""
+    """Whether the output layer shares it, so that a token has one embedding and not two."""
     dtype: str | None = None
 
     def params(self, tokens: int) -> int:
         return tokens * self.width * (1 if self.tied else 2)
 
     def bytes(self, tokens: int) -> int | None:
-        return self.params(tokens) * _BYTES[self.dtype] if self.dtype in _BYTES else None
+        return (
+            self.params(tokens) * _DTYPE_BYTES[self.dtype] if self.dtype in _DTYPE_BYTES else None
+        )
 
 
 @dataclass(frozen=True)
 class Audit:
+    """What an extension changed. docs/extending.md describes the fields."""
+
     method: str
     scripts: tuple[str, ...]
     added: int
@@ -82,17 +86,17 @@ class Audit:
     lost_rate_before: float | None
     lost_rate: float | None
     curve: list[tuple[int, float]]
-    """Tokens added, and characters per token."""
+    """Pairs of the number of added tokens and the characters per token."""
     changed: dict[str, Changed]
     unreachable: int
     unused: int | None
-    """New tokens that the test text does not use."""
+    """The number of new tokens that the test text does not use."""
     by_script_before: dict[str, int]
     by_script: dict[str, int]
     embeddings: EmbeddingTable | None = None
     english_source: str = "python-docs"
-    """What `changed["english"]` was counted in: "model-written" or "yours". The default is what
-    audits that were stored without this field used."""
+    """The text behind `changed["english"]`: "model-written" or "yours". Audits that were stored
+    without this field used the default."""
 
 
 def audit(
@@ -142,32 +146,34 @@ def audit(
 def changed_lines(
     old: Tokenizer, new: Tokenizer, english: list[str] | None = None
 ) -> dict[str, Changed]:
-    texts = other_lines() | ({} if english is None else {"english": english})
-    return {name: _changed(old, new, lines) for name, lines in texts.items()}
-
-
-def _changed(old: Tokenizer, new: Tokenizer, lines: list[str]) -> Changed:
-    rows = zip(lines, old.tokenize(lines).rows(), new.tokenize(lines).rows(), strict=True)
-    changed = [line for line, before, after in rows if before != after]
-    return Changed(len(lines), len(changed) / len(lines) if lines else None, changed[:_EXAMPLES])
+    """Compare two tokenizers on `other_lines`, with `english` in place of the built-in English."""
+    found = {}
+    for name, lines in (other_lines() | ({} if english is None else {"english": english})).items():
+        ids = zip(lines, old.tokenize(lines).rows(), new.tokenize(lines).rows(), strict=True)
+        changed = [line for line, before, after in ids if before != after]
+        rate = len(changed) / len(lines) if lines else None
+        found[name] = Changed(len(lines), rate, changed[:_EXAMPLES])
+    return found
 
 
 @cache
 def other_lines() -> dict[str, list[str]]:
-    """The English is model-written prose of many sorts, and the code is the running Python's."""
+    """Return lines of "english", "code" and "other" languages, which a corpus may not cover.
+
+    The prose is model-written, and the code comes from the running Python.
+    """
     texts = {
         "english": files(__package__).joinpath("english_prose.txt").read_text("utf-8"),
         "code": inspect.getsource(import_module("argparse")),
         "other": _OTHER_LANGUAGES,
     }
-    return {name: _lines_of(text)[:_LINES] for name, text in texts.items()}
+    return {name: _lines_of(text)[:_MAX_LINES] for name, text in texts.items()}
 
 
-def own_lines(documents: Iterable[str]) -> list[str]:
-    """Lines from all over a user's text."""
-    return _lines_of(
-        "\n".join(Sample(_OWN_CHARACTERS).filled_from(batches_of(documents)).documents())
-    )
+def sampled_lines(documents: Iterable[str]) -> list[str]:
+    """Return distinct lines from all over a user's text."""
+    sample = Sample(_SAMPLED_CHARACTERS).filled_from(batches_of(documents))
+    return _lines_of("\n".join(sample.documents()))
 
 
 def _lines_of(text: str) -> list[str]:
@@ -175,7 +181,7 @@ def _lines_of(text: str) -> list[str]:
 
 
 def table_of(tokenizer: Tokenizer) -> EmbeddingTable | None:
-    """None if it came without its model's config.json."""
+    """Describe the model's embedding matrix, or return None if no config.json came with it."""
     config = tokenizer.definition.config.settings.get(BASE_MODEL)
     if not isinstance(config, dict):
         return None
@@ -187,11 +193,11 @@ def table_of(tokenizer: Tokenizer) -> EmbeddingTable | None:
         tied = _is_tied_by_default(str(config.get("model_type")))
     # An older config names no dtype, and its weights are float32.
     dtype = config.get("dtype") or config.get("torch_dtype") or "float32"
-    return EmbeddingTable(min(widths), tied, str(dtype) if str(dtype) in _BYTES else None)
+    return EmbeddingTable(min(widths), tied, str(dtype) if str(dtype) in _DTYPE_BYTES else None)
 
 
 def _is_tied_by_default(model_type: str) -> bool:
-    """GPT-2's config leaves it out because it ties, and Llama's because it does not."""
+    """A config omits `tie_word_embeddings` at its default: true for GPT-2, false for Llama."""
     from transformers import CONFIG_MAPPING
 
     if model_type not in CONFIG_MAPPING:

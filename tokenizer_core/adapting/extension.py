@@ -1,4 +1,4 @@
-"""From a base and a corpus to an audited, verified folder."""
+"""`extend`: adding tokens from a corpus to a pretrained tokenizer, and auditing the result."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -6,16 +6,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from tokenizer_core.adapting import new_tokens
-from tokenizer_core.adapting.audit import Audit, audit, own_lines
+from tokenizer_core.adapting.audit import Audit, audit, sampled_lines
 from tokenizer_core.adapting.new_tokens import (
     Addition,
     ExtensionBase,
+    appended_tokens,
     can_continue,
     can_join_marks,
-    sentence_table,
+    continued_tokens,
+    count_sentences,
 )
-from tokenizer_core.adapting.scripts import TargetScripts, characters_by_script, scripts_in
+from tokenizer_core.adapting.scripts import TargetScripts, scripts_in_counts
 from tokenizer_core.base import storage
 from tokenizer_core.base.errors import InputError, Message, check_choice, check_range, say
 from tokenizer_core.base.progress import Progress, Stage, as_step, at_stage, silent
@@ -49,19 +50,18 @@ _PRUNING_SAW_IT = say(
 
 @dataclass(frozen=True)
 class ExtendOptions:
+    """The arguments of `extend` that say what to add. Its docstring describes them."""
+
     add: int
     method: str = "continue"
     scripts: Sequence[str] = ()
-    """With none, those of the corpus."""
     donor: Tokenizer | None = None
     english: Iterable[str] | None = None
-    """The user's own text in which to count changed lines, in place of our English."""
     digit_group: int = DIGIT_GROUP
-    """The most digits in a new token."""
 
     @property
     def recipe(self) -> Recipe:
-        """The corpus is counted as for this recipe."""
+        """The recipe whose pre-tokenizer splits and counts the corpus."""
         return Recipe(kind="bpe", digit_group=self.digit_group)
 
     @property
@@ -97,7 +97,31 @@ def extend(
     digit_group: int = DIGIT_GROUP,
     progress: Progress = silent,
 ) -> dict[str, Any]:
-    """Add tokens learned from `corpus` to `base`, write the folder `out`, and return the audit."""
+    """Add tokens learned from a corpus to a tokenizer, and write it as a Hugging Face folder.
+
+    Args:
+        base: The tokenizer to extend. Its tokens keep their ids.
+        corpus: A `Corpus`, or any iterable of documents.
+        add: How many tokens to add. A note says if the corpus has fewer to give.
+        out: The folder to write.
+        method: "continue" goes on with BPE from the base's tokens, and leaves other scripts as they
+            were. "append" adds the pieces of another tokenizer, and also takes a Unigram or
+            WordPiece base.
+        scripts: The Unicode scripts to learn, such as ["Han"]. By default, those of the corpus.
+        donor: With "append", the tokenizer whose pieces are added. By default, a BPE of the corpus.
+        test: The text that the audit measures. By default, a tenth of the corpus is held out.
+        english: English text in which the audit counts changed lines, in place of the built-in one.
+        digit_group: The most digits in a new token.
+        progress: Called with a step, a stage and sometimes a fraction.
+
+    Returns:
+        The audit that `toklab extend --json` prints, with `added`, `chars_per_token` and `notes`.
+
+    >>> base = train(["hello world"], "byte-bpe")
+    >>> audit = extend(base, corpus, 100, "extended")
+    >>> audit["added"], audit["scripts"], audit["changed"]["english"]["rate"]
+    (100, ['Han'], 0.0)
+    """
     folder = Path(out).expanduser()
     check_folder(folder, [*huggingface.FILES, CARD_FILE])
     options = ExtendOptions(add, method, scripts, donor, english, digit_group)
@@ -105,12 +129,11 @@ def extend(
     write_folder(extension.tokenizer, extension.files, folder)
     progress(method, Stage.DONE)
     result = extension.result
-    checks = [check.as_json() for check in result.checks]
     notes = [*result.notes, *([_SCRIPTS_WITH_APPEND] if scripts and options.appends else [])]
-    table = result.audit.embeddings
+    embeddings = result.audit.embeddings
     return storage.to_plain(result.audit) | {
-        "params_added": table and table.params(result.audit.added),
-        "checks": checks,
+        "params_added": embeddings and embeddings.params(result.audit.added),
+        "checks": [check.as_json() for check in result.checks],
         "notes": [*map(str, notes)],
     }
 
@@ -123,18 +146,18 @@ def build_extension(
     resources: Resources,
     progress: Progress,
 ) -> Extension:
-    """All of `extend` but the writing, which the app does into its workspace."""
+    """Do all that `extend` does except write the folder. The app stores the files itself."""
     base = ExtensionBase(tokenizer)
     _check(base, options)
     step = options.method
-    english = None if options.english is None else own_lines(options.english)
-    # A base that spells Han in bytes makes the table three times as large, so it gets a third.
+    english = None if options.english is None else sampled_lines(options.english)
+    # A byte-level base triples the length of Chinese pre-tokens, so they get a third of the memory.
     resources = replace(resources, memory=resources.memory - 2 * resources.spare // 3)
     training = TrainingRequest([options.recipe], resources, as_step(step, progress))
     prepared = prepare(training, corpus, test)
 
-    table, used, targets = table_to_learn_from(base, prepared, options)
-    additions = learn(base, table, replace(options, scripts=targets.names), progress)
+    pretokens, used, targets = table_to_learn_from(base, prepared, options)
+    additions = learn(base, pretokens, replace(options, scripts=targets.names), progress)
     extended = base.extended(additions, first=options.appends)
 
     progress(step, Stage.MEASURING)
@@ -148,7 +171,7 @@ def build_extension(
     files, checks = files_and_checks(extended, huggingface.FORMAT, prepared.test)
     notes += checks[0].warnings
     made = {"digit_group": options.digit_group, "cleaning": cleaning_of(corpus)}
-    figures = _figures(tokenizer, audited)
+    figures = _card_figures(tokenizer, audited)
     files[CARD_FILE] = card(extended, huggingface.FORMAT, checks[0], figures, made)
     return Extension(extended, files, ExtensionResult(audited, checks, notes))
 
@@ -161,39 +184,43 @@ def _check(base: ExtensionBase, options: ExtendOptions) -> None:
             "This {kind} tokenizer has no BPE merges to go on from. Use {arg[method=append]}.",
             kind=base.tokenizer.kind,
         )
-    if options.donor and not options.appends:
+    if options.donor is not None and not options.appends:
         raise InputError("Pieces come from another tokenizer only with {arg[method=append]}.")
-
-
-def _targets(table: PretokenCounts, options: ExtendOptions) -> TargetScripts:
-    return TargetScripts(options.scripts or scripts_in(characters_by_script(table.characters)))
 
 
 def table_to_learn_from(
     base: ExtensionBase, prepared: Prepared, options: ExtendOptions
 ) -> tuple[PretokenCounts, int, TargetScripts]:
-    """Chunks, or sentences if the base allows them; their characters; and the scripts to learn."""
-    table = prepared.counts.tables[options.recipe.pre_tokenizer]
-    targets = _targets(table, options)
+    """Return the pre-tokens to learn from, how many characters they cover, and the scripts."""
+    pre_tokenizer = options.recipe.pre_tokenizer
+    pretokens = prepared.counts.tables[pre_tokenizer]
+    targets = _targets(pretokens, options)
     if options.appends or not can_join_marks(base, targets):
-        return table, prepared.counts.used[options.recipe.pre_tokenizer], targets
+        return pretokens, prepared.counts.used[pre_tokenizer], targets
     documents = prepared.sample.documents()
-    table = sentence_table(base, documents, options.digit_group)
-    return table, sum(map(len, documents)), targets
+    pretokens = count_sentences(base, documents, options.digit_group)
+    return pretokens, sum(map(len, documents)), targets
+
+
+def _targets(pretokens: PretokenCounts, options: ExtendOptions) -> TargetScripts:
+    return TargetScripts(options.scripts or scripts_in_counts(pretokens.characters))
 
 
 def learn(
-    base: ExtensionBase, table: PretokenCounts, options: ExtendOptions, progress: Progress = silent
+    base: ExtensionBase,
+    pretokens: PretokenCounts,
+    options: ExtendOptions,
+    progress: Progress = silent,
 ) -> list[Addition]:
-    targets = _targets(table, options)
+    targets = _targets(pretokens, options)
     report = at_stage(Stage.TRAINING, [options.method], progress)
     report(None)
     if options.appends:
-        additions = new_tokens.appended_tokens(
-            base, table, options.donor, options.add, options.digit_group
+        additions = appended_tokens(
+            base, pretokens, options.donor, options.add, options.digit_group
         )
     else:
-        additions = new_tokens.continued_tokens(base, table, targets, options.add, report)
+        additions = continued_tokens(base, pretokens, targets, options.add, report)
     if not additions:
         raise InputError(
             "There is nothing in {scripts} for this base to learn. Check the scripts and the "
@@ -216,14 +243,14 @@ def _notes(audited: Audit, options: ExtendOptions, prepared: Prepared, used: int
     if used < prepared.counts.characters:
         notes.append(sample_note(used, prepared.counts.characters))
     if "Latin" in audited.scripts:
-        notes.append(say("Latin is a target script, so English can be cut differently."))
+        notes.append(say("Latin is a target script, so English can be tokenized differently."))
     if prepared.long_test:
         notes.append(ONLY_THE_START)
     return notes
 
 
-def _figures(base: Tokenizer, audited: Audit) -> dict[str, object]:
-    """Those of the audit that fit on a line of the card."""
+def _card_figures(base: Tokenizer, audited: Audit) -> dict[str, object]:
+    """Return the fields of the audit that fit on one line of the card."""
     too_long = ("curve", "changed", "by_script_before", "by_script")
     plain = storage.to_plain(audited)
     return {"base": base.name} | {name: plain[name] for name in plain if name not in too_long}

@@ -1,11 +1,10 @@
-"""A transformers model's files: opening them, and copying them with another vocabulary.
+"""Loading a transformers model, and writing a copy of its files with another vocabulary.
 
-`save_pretrained` would give every tensor one dtype, and drop those that transformers does not run,
-such as Qwen3.5's layers for multi-token prediction. A copy keeps the names, the dtypes and the
-tying that the source's config describes, whichever version wrote it.
-
-transformers would write them anew in the installed version's form. Version 4.57 reads the
-`rope_theta` that version 5 writes as 10,000, and says nothing.
+The copy changes only the tensors and the config fields that depend on the vocabulary, so it loads
+wherever the source does. `save_pretrained` would not do. It gives every tensor one dtype, and drops
+those that transformers does not run, such as Qwen3.5's layers for multi-token prediction. It also
+writes the config in the installed version's form: 4.57 silently reads the `rope_theta` that version
+5 writes as 10,000.
 """
 
 import json
@@ -36,23 +35,22 @@ from tokenizer_core.formats.tokenizer_config import (
 )
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
+PER_LAYER_EMBEDDINGS = "embed_tokens_per_layer"
 _PROCESSOR_TEMPLATE_FILE = "chat_template.json"
-
-PER_LAYER_TABLE = "embed_tokens_per_layer"
 _SINGLE_FILE = "model.safetensors"
 _INDEX_FILE = "model.safetensors.index.json"
 _ENTRY_FILES = (_SINGLE_FILE, _INDEX_FILE, "pytorch_model.bin", "pytorch_model.bin.index.json")
-"""In the order in which transformers looks for them."""
+"""transformers looks for the weights in this order."""
 
 _ID_ENDINGS = ("_token_id", "_token_ids", "_token_index", "suppress_tokens", "_to_id")
-_SEQUENCES = ("bad_words_ids", "force_words_ids", "sequence_bias")
+_ID_SEQUENCES = ("bad_words_ids", "force_words_ids", "sequence_bias")
 _POSITIONS_AND_IDS = "forced_decoder_ids"
-_OTHER_CONFIGS = ("generation_config.json", "processor_config.json")
-"""How the names end of the other files that hold token ids."""
+_CONFIG_ENDINGS = ("generation_config.json", "processor_config.json")
+"""Besides config.json, the files whose names end like this hold token ids."""
 
 Settings = dict[str, Any]
 
-_OLD_TOKENIZER = {*huggingface.FILES, ROLES_FILE, ADDED_FILE, MANIFEST_FILE}.union(
+_TOKENIZER_FILES = {*huggingface.FILES, ROLES_FILE, ADDED_FILE, MANIFEST_FILE}.union(
     USUAL_FILES, *USUAL_FILES.values()
 )
 _STALE = re.compile(
@@ -71,12 +69,12 @@ _STALE = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
-_READ_WITH_THE_MODEL = re.compile(r"(additional_chat_templates|[1-9]\d*_[A-Z]\w+)/[^./][^/]*")
-"""The subfolders of chat templates, and of sentence-transformers' later modules, as `1_Pooling`."""
+_COPIED_SUBFOLDERS = re.compile(r"(additional_chat_templates|[1-9]\d*_[A-Z]\w+)/[^./][^/]*")
+"""These hold chat templates, and sentence-transformers' later modules, such as `1_Pooling`."""
 
 
 def check_ready(out: Path) -> None:
-    """Refuse before any long work is done."""
+    """Refuse, before any long work, if torch is missing or `out` cannot take a model."""
     if find_spec("torch") is None:
         raise InputError("Changing a model needs PyTorch. Install it with: pip install torch")
     check_folder(out)
@@ -91,7 +89,7 @@ def _check_empty(out: Path) -> None:
 
 
 def source_of(model: str | os.PathLike[str]) -> str:
-    """What transformers takes for a folder, a name, or the address of a model's page."""
+    """Turn a folder, a Hub name or the address of a model's page into what transformers takes."""
     given = os.path.expanduser(model)  # noqa: PTH111 (a Path would change an address)
     if hub.is_name(given) or not hub.is_name_or_address(given):
         return given
@@ -112,13 +110,13 @@ def load_model(source: str) -> Any:
     transformers.logging.disable_progress_bar()
     try:
         config = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
-        # It is opened with the class that saved it. Another would leave its output layer behind.
+        # Any class but the one that saved the model could drop its output layer.
         cls = getattr(transformers, (config.architectures or ["AutoModel"])[0])
         model = cls.from_pretrained(source, dtype="auto")
-        table = token_tables(model)[0]
-        dtype = stored_dtype(shards_in(_folder_of(source), config), table.shape)
-        if dtype not in (None, table.dtype):  # The config names another, which may round the rows.
-            del model, table
+        matrix = embedding_matrices(model)[0]
+        dtype = _stored_dtype(_shards_in(_folder_of(source), config), matrix.shape)
+        if dtype not in (None, matrix.dtype):  # The config's dtype may have rounded the embeddings.
+            del model, matrix
             model = cls.from_pretrained(source, dtype=dtype)
     except Exception as error:
         raise InputError(
@@ -134,30 +132,37 @@ def load_model(source: str) -> Any:
     return model.eval()
 
 
+def embedding_matrices(model: Any) -> list[Any]:
+    """Return the input embedding matrix, and the output one unless the two are tied."""
+    matrix = model.get_input_embeddings().weight
+    head = model.get_output_embeddings()
+    return [matrix] if head is None or head.weight is matrix else [matrix, head.weight]
+
+
 def _folder_of(source: str) -> Path:
-    """The source itself, or the snapshot in the cache of one on the Hub that has been loaded."""
+    """Return a local source itself, or the cached snapshot of a Hub model that has been loaded."""
     from transformers.utils import cached_file
 
     return Path(cached_file(source, MODEL_CONFIG_FILE, local_files_only=True)).parent
 
 
 class ModelCopy:
-    """A loaded model that is written as its source's own files, with only our changes."""
+    """A loaded model to change, and then to write as a copy of its source's files."""
 
     def __init__(self, source: str) -> None:
         self.model = load_model(source)
         self.config = ConfigChanges(self.model.config)
         folder = _folder_of(source)
-        self._checkpoint = Checkpoint(shards_in(folder, self.model.config), self.model)
-        self._files, self._notes = carried_files(source, folder)
+        self._checkpoint = _Checkpoint(_shards_in(folder, self.model.config), self.model)
+        self._files, self._notes = copied_files(source, folder)
 
     def processor_template(self) -> str | None:
-        """The chat template that a processor has apart from its tokenizer's."""
+        """Return the processor's own chat template, if it has one beside the tokenizer's."""
         path = self._files.get(_PROCESSOR_TEMPLATE_FILE)
-        return _parsed(path).get("chat_template") if path else None
+        return _read_json(path).get("chat_template") if path else None
 
     def write(self, tokenizer: Tokenizer, out: Path) -> list[Message]:
-        """Returns what the user should know about the files."""
+        """Write the model and `tokenizer` atomically, and return notes about the files."""
         notes: list[Message] = []
 
         def fill(staging: Path) -> list[str]:
@@ -165,7 +170,8 @@ class ModelCopy:
             self._write_other_files(tokenizer, staging)
             _check_shapes(self.model, staging)
             self._checkpoint.write(self.model, staging)
-            for shard in staging.glob("*.safetensors"):  # The library lets only the owner read one.
+            # safetensors writes files that only their owner can read.
+            for shard in staging.glob("*.safetensors"):
                 shutil.copymode(staging / MODEL_CONFIG_FILE, shard)
             notes[:] = _write_tokenizer(tokenizer, staging)
             return []
@@ -178,9 +184,9 @@ class ModelCopy:
         for name, path in self._files.items():
             target = folder / name
             target.parent.mkdir(exist_ok=True)
-            if is_config(name):
-                changed = self.config.applied_to(name, _parsed(path))
-                if changed != _parsed(path):
+            if name == MODEL_CONFIG_FILE or name.endswith(_CONFIG_ENDINGS):
+                settings = _read_json(path)
+                if (changed := self.config.applied_to(name, settings)) != settings:
                     storage.write_bytes(target, f"{json.dumps(changed, indent=2)}\n".encode())
                     continue
             if name == TEMPLATE_FILE and isinstance(template, str):
@@ -190,7 +196,7 @@ class ModelCopy:
                 shutil.copyfile(path, target)
 
 
-def _parsed(path: Path) -> dict[str, Any]:
+def _read_json(path: Path) -> dict[str, Any]:
     with suppress(ValueError):
         if isinstance(settings := json.loads(path.read_bytes()), dict):
             return settings
@@ -198,14 +204,14 @@ def _parsed(path: Path) -> dict[str, Any]:
 
 
 def _check_shapes(model: Any, folder: Path) -> None:
-    """Some classes work out a table's size in their own way, and could not load what we write."""
+    """Refuse a class that derives an embedding matrix's size in its own way: it would not load."""
     import torch
 
     with torch.device("meta"):
         described = type(model)(type(model.config).from_pretrained(folder)).state_dict()
-    rows = len(token_tables(model)[0])
+    vocab_size = len(embedding_matrices(model)[0])
     for name, tensor in model.state_dict().items():
-        if rows in tensor.shape and name in described and described[name].shape != tensor.shape:
+        if vocab_size in tensor.shape and described.get(name, tensor).shape != tensor.shape:
             raise InputError(
                 "A {kind} cannot be resized: the size of its {name} does not follow the "
                 "vocab_size in its config. Use it with its own tokenizer.",
@@ -215,7 +221,7 @@ def _check_shapes(model: Any, folder: Path) -> None:
 
 
 def _write_tokenizer(tokenizer: Tokenizer, folder: Path) -> list[Message]:
-    """Beside a model's config, transformers may pick that model's class, so the ids are checked."""
+    """Write it and check its ids: a model's config can make transformers use another class."""
     import transformers
 
     for name, data in huggingface.FORMAT.files(tokenizer.definition).items():
@@ -232,63 +238,29 @@ def _write_tokenizer(tokenizer: Tokenizer, folder: Path) -> list[Message]:
     ]
 
 
-def token_tables(model: Any) -> list[Any]:
-    """The embeddings, and the output layer's weight unless it is the same tensor."""
-    table, head = model.get_input_embeddings().weight, model.get_output_embeddings()
-    return [table] if head is None or head.weight is table else [table, head.weight]
+class _Checkpoint:
+    """A model's weight files, which are copied with only the per-token tensors replaced.
 
-
-def shards_in(folder: Path, config: Any) -> list[Path]:
-    """The files that transformers loads the model from."""
-    names = filter(None, [getattr(config, "transformers_weights", None), *_ENTRY_FILES])
-    entry = next((folder / n for n in names if (folder / n).is_file()), None)
-    if entry is None:
-        raise FileNotFoundError(f"it has no {_SINGLE_FILE}")
-    if entry.suffix != ".json":
-        return [entry]
-    shards = set(json.loads(entry.read_bytes())["weight_map"].values())
-    return [folder / name for name in sorted(shards)]
-
-
-def _read(shard: Path) -> dict[str, Any]:
-    import torch
-    from safetensors.torch import load_file
-
-    if shard.suffix == ".safetensors":
-        return load_file(shard)
-    # Tensors of a pickle can share their memory, which safetensors refuses.
-    stored = torch.load(shard, map_location="cpu", weights_only=True)
-    return {key: stored.pop(key).contiguous().clone() for key in list(stored)}
-
-
-def stored_dtype(shards: list[Path], shape: tuple[int, ...]) -> Any:
-    """That of the first tensor of this shape that is not quantized, or None."""
-    tensors = (tensor for shard in shards for tensor in _read(shard).values())
-    return next((t.dtype for t in tensors if t.shape == shape and t.element_size() > 1), None)
-
-
-class Checkpoint:
-    """Make it before the model is changed.
-
-    transformers renames tensors as it loads them, so they are found again by their values.
+    transformers renames tensors as it loads them, so the stored ones are matched to the loaded ones
+    by their values. Create this before the model is changed.
     """
 
     def __init__(self, shards: list[Path], model: Any) -> None:
         self._shards = shards
         self._names: dict[str, str] = {}
-        """For a stored tensor with a row for each token, its name in the loaded model."""
+        """Maps the key of each stored per-token tensor to its name in the loaded model."""
         self.notes: list[Message] = []
-        tables = token_tables(model)
+        matrices = embedding_matrices(model)
         loaded = {
             name: tensor
             for name, tensor in model.state_dict().items()
-            if any(len(table) in tensor.shape for table in tables) or PER_LAYER_TABLE in name
+            if any(len(each) in tensor.shape for each in matrices) or PER_LAYER_EMBEDDINGS in name
         }
         for shard in shards:
-            for key, stored in _read(shard).items():
-                if name := _name_of(key, stored, loaded):
+            for key, stored in _read_shard(shard).items():
+                if name := _loaded_name(key, stored, loaded):
                     self._names[key] = name
-                elif stored.shape == tables[0].shape:
+                elif stored.shape == matrices[0].shape:
                     self.notes.append(
                         say(
                             "transformers does not use the tensor {name}, so it was left as it is.",
@@ -296,7 +268,7 @@ class Checkpoint:
                         )
                     )
         found = {loaded[name].data_ptr() for name in self._names.values()}
-        if any(table.data_ptr() not in found for table in tables):
+        if any(matrix.data_ptr() not in found for matrix in matrices):
             raise InputError(
                 "The model's files do not hold its embeddings and output layer as plain tensors. "
                 "Give a whole model that is not quantized."
@@ -307,11 +279,11 @@ class Checkpoint:
         files: dict[str, str] = {}
         size = 0
         for number, shard in enumerate(self._shards, 1):
-            tensors = _read(shard)
+            tensors = _read_shard(shard)
             for key in tensors.keys() & self._names.keys():
                 tensors[key] = state[self._names[key]].to(tensors[key].dtype, copy=True)
             numbered = f"model-{number:05}-of-{len(self._shards):05}.safetensors"
-            _save(tensors, folder / (numbered if len(self._shards) > 1 else _SINGLE_FILE))
+            _save_shard(tensors, folder / (numbered if len(self._shards) > 1 else _SINGLE_FILE))
             files |= dict.fromkeys(tensors, numbered)
             size += sum(tensor.nbytes for tensor in tensors.values())
         if len(self._shards) > 1:
@@ -319,8 +291,26 @@ class Checkpoint:
             storage.write_bytes(folder / _INDEX_FILE, json.dumps(index, indent=2).encode())
 
 
-def _name_of(key: str, stored: Any, loaded: Mapping[str, Any]) -> str | None:
-    """Of several loaded tensors with its values, the one whose name is most like its key."""
+def _shards_in(folder: Path, config: Any) -> list[Path]:
+    """Return the files that transformers loads the weights from."""
+    names = filter(None, [getattr(config, "transformers_weights", None), *_ENTRY_FILES])
+    entry = next((folder / n for n in names if (folder / n).is_file()), None)
+    if entry is None:
+        raise FileNotFoundError(f"it has no {_SINGLE_FILE}")
+    if entry.suffix != ".json":
+        return [entry]
+    shards = set(json.loads(entry.read_bytes())["weight_map"].values())
+    return [folder / name for name in sorted(shards)]
+
+
+def _stored_dtype(shards: list[Path], shape: tuple[int, ...]) -> Any:
+    """Return the dtype of the first tensor of this shape that is not quantized, or None."""
+    tensors = (tensor for shard in shards for tensor in _read_shard(shard).values())
+    return next((t.dtype for t in tensors if t.shape == shape and t.element_size() > 1), None)
+
+
+def _loaded_name(key: str, stored: Any, loaded: Mapping[str, Any]) -> str | None:
+    """Find the loaded tensor that equals `stored`. Of several, take the name most like `key`."""
     same = [
         name
         for name, tensor in loaded.items()
@@ -330,13 +320,24 @@ def _name_of(key: str, stored: Any, loaded: Mapping[str, Any]) -> str | None:
 
 
 def _bits(tensor: Any) -> Any:
-    """As numbers, a NaN in an unused row would not equal itself."""
+    """Tensors are compared as bytes, because an unused embedding may hold NaN."""
     import torch
 
     return tensor.flatten().view(torch.uint8)
 
 
-def _save(tensors: dict[str, Any], path: Path) -> None:
+def _read_shard(shard: Path) -> dict[str, Any]:
+    import torch
+    from safetensors.torch import load_file
+
+    if shard.suffix == ".safetensors":
+        return load_file(shard)
+    # Tensors of a pickle can share their memory, which safetensors refuses.
+    stored = torch.load(shard, map_location="cpu", weights_only=True)
+    return {key: stored.pop(key).contiguous().clone() for key in list(stored)}
+
+
+def _save_shard(tensors: dict[str, Any], path: Path) -> None:
     from safetensors import SafetensorError
     from safetensors.torch import save_file
 
@@ -350,27 +351,18 @@ def _save(tensors: dict[str, Any], path: Path) -> None:
         ) from error
 
 
-def is_config(file: str) -> bool:
-    return file == MODEL_CONFIG_FILE or file.endswith(_OTHER_CONFIGS)
-
-
-def sections(config: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
-    """A loaded config and those inside it, each with the keys that lead to it."""
-    yield path, config
-    for name, value in vars(config).items():
-        if hasattr(value, "sub_configs"):
-            yield from sections(value, (*path, name))
-
-
 class ConfigChanges:
-    """Make it before the model is resized, since it compares the config then and later."""
+    """Writes a resized model's vocabulary size and token ids into its source's config files.
+
+    Create this before the model is resized, since it compares the loaded config before and after.
+    """
 
     def __init__(self, config: Any) -> None:
         self._config = config
         self._before = deepcopy(config)
-        self._shortened: set[str] = set()
+        self._with_dropped_ids: set[str] = set()
         self.new_ids: Mapping[int, int] | None = None
-        """After pruning, the new id of each token that was kept."""
+        """After pruning, this maps the old id of each kept token to its new id."""
 
     def applied_to(self, file: str, source: Settings) -> Settings:
         settings = deepcopy(source)
@@ -382,15 +374,15 @@ class ConfigChanges:
         return settings
 
     def notes(self) -> list[Message]:
-        """On the files that were changed so far."""
+        """Return the notes about the files that `applied_to` has been given so far."""
         return [
             say("The model's {setting} named a pruned token, so that entry was dropped.", setting=s)
-            for s in sorted(self._shortened)
+            for s in sorted(self._with_dropped_ids)
         ]
 
     def _set_sizes(self, settings: Settings) -> None:
-        before = dict(sections(self._before))
-        for path, config in sections(self._config):
+        before = dict(config_sections(self._before))
+        for path, config in config_sections(self._config):
             section = _section_at(settings, path)
             for name, size in vars(config).items():
                 old = vars(before[path]).get(name)
@@ -400,18 +392,18 @@ class ConfigChanges:
                         settings[name] = size
 
     def _add_default_ids(self, settings: Settings) -> None:
-        """A file may leave out an id that is its class's default, until that id moves."""
-        for path, config in sections(self._before):
+        """A file may omit an id that is its class's default, so add those that pruning moved."""
+        for path, config in config_sections(self._before):
             section = _section_at(settings, path)
             if self.new_ids is None or self._has_own_vocabulary(vars(config)):
                 continue
             for name, value in vars(config).items():
                 is_default = _holds_ids(name) and not _keys_for(name, config, section)
-                if is_default and self._moved(name, value) != value:
+                if is_default and self._renumbered(name, value) != value:
                     section[name] = value
 
     def _has_own_vocabulary(self, section: Settings) -> bool:
-        """As an audio codec has, whose ids are not the tokenizer's."""
+        """Return whether this sub-config's ids are not the tokenizer's, as in an audio codec."""
         texts = [config.get_text_config() for config in (self._before, self._config)]
         sizes = [getattr(text, "vocab_size", None) for text in texts]
         return section.get("vocab_size") not in (None, *sizes)
@@ -419,36 +411,46 @@ class ConfigChanges:
     def _renumber(self, section: Settings) -> None:
         for name, value in section.items():
             if _holds_ids(name):
-                section[name] = self._moved(name, value)
+                section[name] = self._renumbered(name, value)
             elif isinstance(value, dict) and not self._has_own_vocabulary(value):
                 self._renumber(value)
 
-    def _moved(self, name: str, value: Any) -> Any:
+    def _renumbered(self, name: str, value: Any) -> Any:
         if self.new_ids is None or value in ([], {}):
             return value
         if isinstance(value, dict):
-            return {key: self._moved(name, id_) for key, id_ in value.items()}
+            return {key: self._renumbered(name, id_) for key, id_ in value.items()}
         if name == _POSITIONS_AND_IDS and isinstance(value, list):
-            return [[position, self._moved(name, id_)] for position, id_ in value]
+            return [[position, self._renumbered(name, id_)] for position, id_ in value]
         if isinstance(value, list):
-            items = [self._moved(name, item) for item in value]
-            is_one_entry = name in _SEQUENCES and not all(isinstance(i, list) for i in value)
+            items = [self._renumbered(name, item) for item in value]
+            is_one_entry = name in _ID_SEQUENCES and not all(isinstance(i, list) for i in value)
             if is_one_entry and None in items:
                 return None
             return [item for item in items if item is not None] or None
         if type(value) is not int or value < 0:
             return value
         if value not in self.new_ids:
-            self._shortened.add(name)
+            self._with_dropped_ids.add(name)
         return self.new_ids.get(value)
 
 
+def config_sections(
+    config: Any, path: tuple[str, ...] = ()
+) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """Yield a loaded config and its sub-configs, each with the keys that lead to it."""
+    yield path, config
+    for name, value in vars(config).items():
+        if hasattr(value, "sub_configs"):
+            yield from config_sections(value, (*path, name))
+
+
 def _holds_ids(name: str) -> bool:
-    return name.endswith(_ID_ENDINGS) or name in (*_SEQUENCES, _POSITIONS_AND_IDS)
+    return name.endswith(_ID_ENDINGS) or name in (*_ID_SEQUENCES, _POSITIONS_AND_IDS)
 
 
 def _section_at(settings: Settings, path: tuple[str, ...]) -> Settings:
-    """An older file, such as Qwen2-VL's, has at its top what is loaded as `text_config`."""
+    """Follow `path` where it exists. An older file, such as Qwen2-VL's, has no `text_config`."""
     for name in path:
         if isinstance(settings.get(name), dict):
             settings = settings[name]
@@ -456,32 +458,35 @@ def _section_at(settings: Settings, path: tuple[str, ...]) -> Settings:
 
 
 def _keys_for(name: str, config: Any, section: Settings) -> list[str]:
-    """The keys that give this attribute. Gemma 3 takes `image_token_id` for `image_token_index`."""
+    """Return the keys that set an attribute. Gemma 3's `image_token_index` has an alias."""
     return [key for key in section if config.attribute_map.get(key, key) == name]
 
 
-def _is_carried(name: str, exported: Collection[str] = ()) -> bool:
-    if "/" in name:
-        return bool(_READ_WITH_THE_MODEL.fullmatch(name))
-    is_old = name in _OLD_TOKENIZER or name in exported or _STALE.fullmatch(name)
-    return not (is_old or name.startswith("."))
+def copied_files(source: str, folder: Path) -> tuple[dict[str, Path], list[Message]]:
+    """Return, by name, the files that stay valid when the vocabulary changes, and any notes.
 
-
-def carried_files(source: str, folder: Path) -> tuple[dict[str, Path], list[Message]]:
-    """By their names, with any notes. For a Hub `source`, `folder` is its snapshot in the cache."""
+    For a `source` on the Hub, `folder` is its cached snapshot, and missing files are downloaded.
+    """
     notes = [] if Path(source).is_dir() else _download(source, revision=folder.name)
     manifest = read_manifest(folder)
     paths = filter(Path.is_file, [*folder.glob("*"), *folder.glob("*/*")])
     files = {path.relative_to(folder).as_posix(): path for path in sorted(paths)}
     exported = manifest.files if manifest else ()
-    return {name: path for name, path in files.items() if _is_carried(name, exported)}, notes
+    return {name: path for name, path in files.items() if _is_copied(name, exported)}, notes
+
+
+def _is_copied(name: str, exported: Collection[str] = ()) -> bool:
+    if "/" in name:
+        return bool(_COPIED_SUBFOLDERS.fullmatch(name))
+    is_old = name in _TOKENIZER_FILES or name in exported or _STALE.fullmatch(name)
+    return not (is_old or name.startswith("."))
 
 
 def _download(name: str, revision: str) -> list[Message]:
     import huggingface_hub
 
     try:
-        for file in filter(_is_carried, huggingface_hub.list_repo_files(name, revision=revision)):
+        for file in filter(_is_copied, huggingface_hub.list_repo_files(name, revision=revision)):
             huggingface_hub.hf_hub_download(name, file, revision=revision)
     except Exception as error:  # Its HTTP library, and so these errors, vary by version.
         return [

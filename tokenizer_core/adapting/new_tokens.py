@@ -1,4 +1,4 @@
-"""The two ways to find new tokens for a base: continuing its BPE, and appending another's pieces."""
+"""Finding new tokens for a base: by continuing its BPE, or by appending another's pieces."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -39,23 +39,25 @@ from tokenizer_core.training.privacy import (
 )
 from tokenizer_core.training.recipe import Recipe
 
-_MAX_LENGTH = 16
+_MAX_TOKEN_LENGTH = 16
 
 
 @dataclass(frozen=True)
 class Addition:
     token: str
-    """It is written as the base writes its tokens."""
+    """The token is in the notation of the base's vocabulary, with ▁ or Ġ for a space."""
     merge: Merge | None = None
 
 
 def can_continue(tokenizer: Tokenizer) -> bool:
-    """Whether it is a BPE whose pieces are plain text or bytes, with no ## or </w>."""
+    """Return whether it is a BPE whose tokens are plain text or bytes, with no ## or </w>."""
     model = tokenizer.definition.model
     return model.is_bpe and not (model.prefix or model.suffix)
 
 
 class ExtensionBase:
+    """A pretrained tokenizer that tokens can be added to."""
+
     def __init__(self, tokenizer: Tokenizer) -> None:
         self.definition = tokenizer.definition
         if self.definition.model.is_whole_words:
@@ -73,8 +75,9 @@ class ExtensionBase:
         self.space = "▁" if "▁" in self.vocab and not self.definition.is_byte_level else " "
 
     def extended(self, additions: Sequence[Addition], first: bool) -> Tokenizer:
-        """New merges rank below every old one, or with `first` above, as in the classic script."""
-        tokens = self._new_tokens(additions)
+        """Add the tokens. New merges rank below all old ones, or with `first` above them."""
+        distinct = dict.fromkeys(addition.token for addition in additions)
+        tokens = [token for token in distinct if token not in self.vocab]
         if self.definition.is_byte_level:
             # Appended pieces are text and have no merges over bytes, so they become symbols.
             merges = [addition.merge for addition in additions if addition.merge]
@@ -95,44 +98,73 @@ class ExtensionBase:
         return bool(self.definition.source_files.sentencepiece or was_converted)
 
     def prefix_with_new_tokens(self, ranked: list[Addition], count: int) -> list[Addition]:
-        """The fewest of the first additions that hold `count` tokens which the base lacks."""
-        new = [place for place, addition in enumerate(ranked) if addition.token not in self.vocab]
+        """Return the shortest prefix of `ranked` that holds `count` tokens which the base lacks."""
+        new = [index for index, addition in enumerate(ranked) if addition.token not in self.vocab]
         return ranked[: new[:count][-1] + 1] if new and count else []
 
-    def _new_tokens(self, additions: Sequence[Addition]) -> list[str]:
-        tokens = dict.fromkeys(addition.token for addition in additions)
-        return [token for token in tokens if token not in self.vocab]
+
+def can_join_marks(base: ExtensionBase, targets: TargetScripts) -> bool:
+    """Return whether to learn tokens that join Chinese to its punctuation, such as ，但 and 的。.
+
+    Only a base that does not split text before it merges, such as Llama's, can produce them.
+    """
+    is_unspaced = "Han" in targets.names and "Latin" not in targets.names
+    return is_unspaced and len(base.tokenizer.backend.pre_tokenize("好，好")) <= 1
+
+
+def count_sentences(
+    base: ExtensionBase, documents: Iterable[str], digit_group: int
+) -> PretokenCounts:
+    """Count pre-tokens that hold letters with their punctuation, and at most one group of digits.
+
+    A base that splits numbers into digits then still does, though 9年 can become a token. A base
+    that has numbers as tokens groups digits in its own way, so its pre-tokens hold no digit.
+    """
+    other = rf"[^\s\p{{Latin}}{DIGIT}{NEVER_TOKENS}]"
+    group = "" if "10" in base.vocab else rf"{DIGIT}{{1,{digit_group}}}"
+    rest = rf"{other}{{0,{MAX_PRETOKEN // 2}}}"
+    text = rf" ?{other}{{1,{MAX_PRETOKEN}}}"
+    pattern = regex.compile(rf"{text}(?:{group}{rest})?|{group}{rest}" if group else text, regex.V1)
+    counts: Counter[str] = Counter()
+    for document in documents:
+        counts.update(pattern.findall(without_addresses(document)))
+    return each_clause_once(PretokenCounts.from_counts(counts))
 
 
 def continued_tokens(
     base: ExtensionBase,
-    table: PretokenCounts,
+    pretokens: PretokenCounts,
     targets: TargetScripts,
     wanted: int,
     progress: Callable[[float], None],
 ) -> list[Addition]:
-    """Those that save the most tokens come first, so any start of the list is an extension too."""
-    once = table.most_for_once
-    table = _as_the_base_splits(base, table, targets)
-    missing = _missing_characters(base, table, targets)
+    """Continue BPE from the base's own tokens, with merges that imply a target script.
+
+    Those that save the most tokens come first, so any prefix of the list is an extension too.
+    """
+    once = pretokens.most_for_once
+    pretokens = _split_like_base(base, pretokens, targets)
+    missing = _missing_characters(base, pretokens, targets)
     pieces = [*base.definition.tokens, *missing]
-    symbols, starts = _encoded(base, table, numbered(pieces))
+    symbols, starts = _encoded(base, pretokens, numbered(pieces))
     bytes_of = from_byte_level if base.definition.is_byte_level else str.encode
     occurring = np.flatnonzero(np.bincount(symbols + 1)[1:]).tolist()
     data = {id_: bytes_of(pieces[id_]) for id_ in occurring}
-    proven = {id_ for id_ in occurring if targets.proven_by(data[id_])}
+    in_target = {id_ for id_ in occurring if targets.implied_by(data[id_])}
     lengths = np.ones(len(pieces), np.int32)
     lengths[occurring] = [sum(value & 0xC0 != 0x80 for value in each) for each in data.values()]
     widths = np.zeros(len(pieces), np.int32)
     widths[occurring] = [BYTE_WIDTHS[list(each)].sum() for each in data.values()]
 
     def admits(left: int, right: int) -> bool:
-        return left in proven or right in proven or targets.proven_by(data[left] + data[right])
+        return (
+            left in in_target or right in in_target or targets.implied_by(data[left] + data[right])
+        )
 
-    # A few more are learned, since a merge may spell a token that the base has but cannot reach.
-    sequences = Sequences(symbols, starts, table.counts, len(pieces), widths, once)
+    # A few more are learned, since a merge may give a token that the base has but cannot reach.
+    sequences = Sequences(symbols, starts, pretokens.counts, len(pieces), widths, once)
     merges = learn_merges(
-        sequences, wanted + wanted // 20 + 20, _MAX_LENGTH, 1, progress, lengths, admits
+        sequences, wanted + wanted // 20 + 20, _MAX_TOKEN_LENGTH, 1, progress, lengths, admits
     )
     gains = [(gain, Addition(character)) for character, gain in missing.items()]
     for left, right, count in merges.tolist():
@@ -143,38 +175,18 @@ def continued_tokens(
     return base.prefix_with_new_tokens([addition for _, addition in gains], wanted)
 
 
-def _missing_characters(
-    base: ExtensionBase, table: PretokenCounts, targets: TargetScripts
-) -> dict[str, int]:
-    """The target characters that are no tokens yet, and the tokens that each would save."""
-    if base.definition.is_byte_level:
-        return {}
-    gains = savings(table.characters)
-    return {c: gain for c, gain in gains.items() if c not in base.vocab and targets.occur_in(c)}
-
-
-def _any_in_chunk(table: PretokenCounts, characters: list[str]) -> NDArray[np.bool_]:
-    chosen = np.zeros(0x110000, bool)
-    chosen[code_points("".join(characters))] = True
-    return (
-        np.logical_or.reduceat(chosen[table.points], table.starts[:-1])
-        if len(table.counts)
-        else chosen[:0]
-    )
-
-
-def _as_the_base_splits(
-    base: ExtensionBase, table: PretokenCounts, targets: TargetScripts
+def _split_like_base(
+    base: ExtensionBase, pretokens: PretokenCounts, targets: TargetScripts
 ) -> PretokenCounts:
-    """The chunks that hold a target character, split and normalised as the base would.
+    """Return the pre-tokens with a target character, normalized and split as the base would.
 
-    A token across one of its splits could never be produced. The base is asked only about chunks
-    with a character that it treats unlike a plain letter of the script: GPT-2 cuts at Thai marks.
+    A token across one of the base's splits could never be produced. For speed, the base sees only
+    pre-tokens with a character that it treats unlike a plain letter, as GPT-2 does Thai marks.
     """
     backend = base.tokenizer.backend
-    members = [character for character in table.characters if targets.occur_in(character)]
-    wanted = _any_in_chunk(table, members)
-    plain = max(members, key=lambda c: (c.isalpha(), table.characters[c]), default="")
+    members = [character for character in pretokens.characters if targets.occur_in(character)]
+    wanted = _holds_any(pretokens, members)
+    plain = max(members, key=lambda c: (c.isalpha(), pretokens.characters[c]), default="")
 
     def parts(text: str) -> list[str]:
         pieces = backend.pre_tokenize(text)
@@ -183,19 +195,19 @@ def _as_the_base_splits(
         else:
             found = [piece.replace("▁", " ") for piece in pieces or [backend.normalize(text)]]
         if found and not text.startswith(" "):
-            found[0] = found[0].removeprefix(" ")  # A dummy prefix.
+            found[0] = found[0].removeprefix(" ")  # The base added this space itself.
         return found
 
     def is_plain(character: str) -> bool:
         text = f" {plain}" if character == " " else plain + character + plain
         return [part.strip() for part in parts(text)] == [text.strip()]
 
-    odd = _any_in_chunk(table, [c for c in table.characters if not is_plain(c)]) & wanted
+    odd = _holds_any(pretokens, [c for c in pretokens.characters if not is_plain(c)]) & wanted
     resplit: Counter[str] = Counter()
-    for chunk, count in _subset(table, odd).items():
-        for part in filter(targets.occur_in, parts(chunk)):
+    for pretoken, count in _subset(pretokens, odd).items():
+        for part in filter(targets.occur_in, parts(pretoken)):
             resplit[part] += count
-    kept = _subset(table, wanted & ~odd)
+    kept = _subset(pretokens, wanted & ~odd)
     extra = PretokenCounts.from_counts(resplit)
     starts = np.concatenate([kept.starts, extra.starts[1:] + kept.starts[-1]])
     return PretokenCounts(
@@ -205,27 +217,49 @@ def _as_the_base_splits(
     )
 
 
-def _subset(table: PretokenCounts, chosen: NDArray[np.bool_]) -> PretokenCounts:
-    lengths = np.diff(table.starts)
+def _holds_any(pretokens: PretokenCounts, characters: list[str]) -> NDArray[np.bool_]:
+    """Return, for each pre-token, whether it holds any of the characters."""
+    if not len(pretokens.counts):
+        return np.zeros(0, bool)
+    chosen = np.zeros(0x110000, bool)
+    chosen[code_points("".join(characters))] = True
+    return np.logical_or.reduceat(chosen[pretokens.points], pretokens.starts[:-1])
+
+
+def _subset(pretokens: PretokenCounts, chosen: NDArray[np.bool_]) -> PretokenCounts:
+    lengths = np.diff(pretokens.starts)
+    points = pretokens.points[np.repeat(chosen, lengths)]
     starts = np.append(0, np.cumsum(lengths[chosen]))
-    return PretokenCounts(table.points[np.repeat(chosen, lengths)], starts, table.counts[chosen])
+    return PretokenCounts(points, starts, pretokens.counts[chosen])
+
+
+def _missing_characters(
+    base: ExtensionBase, pretokens: PretokenCounts, targets: TargetScripts
+) -> dict[str, int]:
+    """Map each target character that is not yet a token to how many tokens it would save."""
+    if base.definition.is_byte_level:
+        return {}
+    gains = savings(pretokens.characters)
+    return {c: gain for c, gain in gains.items() if c not in base.vocab and targets.occur_in(c)}
 
 
 def _encoded(
-    base: ExtensionBase, table: PretokenCounts, ids: dict[str, int]
+    base: ExtensionBase, pretokens: PretokenCounts, ids: dict[str, int]
 ) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
-    """The base's ids for each chunk, with -1 for a character that it lacks and will not get."""
+    """Tokenize each pre-token with the base's merges, and return the ids and where each starts.
+
+    A character that the base lacks, and will not get, has the id -1.
+    """
     if base.definition.is_byte_level:
-        data, starts = table.as_bytes()
+        data, starts = pretokens.as_bytes()
         symbols = np.array([ids.get(c, -1) for c in BYTE_ALPHABET], np.int32)[data]
     else:
-        present = text_of(np.flatnonzero(np.bincount(table.points)))
+        present = text_of(np.flatnonzero(np.bincount(pretokens.points)))
         id_of = np.full(0x110000, -1, np.int32)
         id_of[code_points(present)] = [ids.get(c, -1) for c in present.replace(" ", base.space)]
-        symbols = id_of[table.points]
-        starts = table.starts
+        symbols = id_of[pretokens.points]
+        starts = pretokens.starts
     merges = merge_table(base.definition.model.merges, ids)
-    # A character that the vocabulary lacks stays the symbol -1.
     spelling = Spelling(
         np.arange(len(ids) + len(base.definition.tokens), dtype=np.int32),
         np.zeros(0, np.int32),
@@ -233,73 +267,51 @@ def _encoded(
         False,
     )
 
-    def encode(cut: tuple[int, int]) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
-        text = symbols[starts[cut[0]] : starts[cut[1]]]
-        bounds = starts[cut[0] : cut[1] + 1] - starts[cut[0]]
+    def encode(share: tuple[int, int]) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
+        first, end = share
+        text = symbols[starts[first] : starts[end]]
+        bounds = starts[first : end + 1] - starts[first]
         output = output_for(text, spelling)
         size = native.merges.encode(merges, NO_TRIE, spelling, text, bounds, output)
         return output.ids[:size], np.diff(np.searchsorted(output.ends[:size], bounds, "right"))
 
-    cuts = np.linspace(0, len(table.counts), cores() + 1).astype(int).tolist()
-    tokens, lengths = map(
-        np.concatenate, zip(*map_on_all_cores(encode, pairwise(cuts)), strict=True)
-    )
+    shares = pairwise(np.linspace(0, len(pretokens.counts), cores() + 1).astype(int).tolist())
+    tokens, lengths = map(np.concatenate, zip(*map_on_all_cores(encode, shares), strict=True))
     return tokens, np.append(0, np.cumsum(lengths))
-
-
-def can_join_marks(base: ExtensionBase, targets: TargetScripts) -> bool:
-    """Whether tokens such as ，但 and 的。 can be made, and the script has no spaces to go by."""
-    is_unspaced = "Han" in targets.names and "Latin" not in targets.names
-    return is_unspaced and len(base.tokenizer.backend.pre_tokenize("好，好")) <= 1
-
-
-def sentence_table(
-    base: ExtensionBase, documents: Iterable[str], digit_group: int
-) -> PretokenCounts:
-    """Letters with their punctuation. A chunk holds one group of digits at the most.
-
-    So a base that splits numbers digit by digit still does, though 9年 can become a token. A base
-    with numbers as tokens would cut them otherwise than a chunk does, so its chunks hold no digit.
-    """
-    other = rf"[^\s\p{{Latin}}{DIGIT}{NEVER_TOKENS}]"
-    group = "" if "10" in base.vocab else rf"{DIGIT}{{1,{digit_group}}}"
-    rest = rf"{other}{{0,{MAX_PRETOKEN // 2}}}"
-    text = rf" ?{other}{{1,{MAX_PRETOKEN}}}"
-    pattern = regex.compile(rf"{text}(?:{group}{rest})?|{group}{rest}" if group else text, regex.V1)
-    chunks: Counter[str] = Counter()
-    for document in documents:
-        chunks.update(pattern.findall(without_addresses(document)))
-    return each_clause_once(PretokenCounts.from_counts(chunks))
 
 
 def appended_tokens(
     base: ExtensionBase,
-    table: PretokenCounts,
+    pretokens: PretokenCounts,
     donor: Tokenizer | None,
     wanted: int,
     digit_group: int,
 ) -> list[Addition]:
-    """The pieces of `donor` in the order of its ids, or else of a BPE of the corpus, best first."""
-    texts = _texts_of(donor) if donor else _trained_texts(table, wanted + len(base.vocab))
+    """Return pieces that the base lacks: the donor's by id, or else a new BPE's, best first."""
+    texts = (
+        _trained_texts(pretokens, wanted + len(base.vocab))
+        if donor is None
+        else _donor_texts(donor)
+    )
     tokens = dict.fromkeys(
         _as_token(base, text) for text in texts if digits_in(text) <= digit_group
     )
     return [Addition(token) for token in tokens if token and token not in base.vocab][:wanted]
 
 
-def _texts_of(donor: Tokenizer) -> list[str]:
-    """The whole characters and longer pieces that it learned. Its 256 bytes were not learned."""
+def _donor_texts(donor: Tokenizer) -> list[str]:
+    """Return the text of each token that the donor learned, which leaves out its 256 bytes."""
     vocabulary = Vocabulary(donor)
     byte_tokens = set(BYTE_ALPHABET if donor.definition.is_byte_level else BYTE_TOKENS)
     is_text = (~vocabulary.special & ~vocabulary.partial).tolist()
-    rows = zip(vocabulary.tokens, vocabulary.texts, is_text, strict=True)
-    return [text for token, text, keep in rows if keep and token not in byte_tokens]
+    entries = zip(vocabulary.tokens, vocabulary.texts, is_text, strict=True)
+    return [text for token, text, keep in entries if keep and token not in byte_tokens]
 
 
-def _trained_texts(table: PretokenCounts, most: int) -> list[str]:
+def _trained_texts(pretokens: PretokenCounts, most: int) -> list[str]:
     plan = Recipe(kind="bpe", vocab_size=min(most + 300, MAX_VOCAB_SIZE)).plan()
-    learned = next(bpe.learn_pieces(table, [plan]))
-    gains = {**savings(table.characters), **learned.merge_counts}
+    learned = next(bpe.learn_pieces(pretokens, [plan]))
+    gains = {**savings(pretokens.characters), **learned.merge_counts}
     return sorted(gains, key=lambda text: -gains[text])
 
 

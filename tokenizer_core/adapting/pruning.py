@@ -1,4 +1,4 @@
-"""Cutting a pretrained vocabulary down to what a corpus needs."""
+"""`prune`: removing the tokens of a pretrained vocabulary that a corpus needs least."""
 
 import heapq
 import os
@@ -48,18 +48,18 @@ class PruningAudit:
     vocab_size_before: int
     vocab_size: int
     used: int
-    """How many different tokens the text that it was pruned on uses."""
+    """The number of different tokens in the corpus."""
     tokens_before: int
     tokens: int
-    """Of the test text."""
+    """The length of the test text in tokens."""
     more_tokens: float | None
     """The share by which the test text grew."""
     more_tokens_elsewhere: dict[str, float]
-    """The same for English, code and other languages."""
+    """The share by which English, code and other languages grew."""
     embeddings: EmbeddingTable | None
     repruned: bool = False
-    """Whether the test text was held out of the corpus, and counted once it had been measured.
-    `tokens` and `more_tokens` are then those of the vocabulary that was pruned without it."""
+    """Whether the test text was held out of the corpus. If so, `tokens` and `more_tokens` are those
+    of a vocabulary pruned without it, and the tokenizer was then pruned on all of the corpus."""
 
     @property
     def removed(self) -> int:
@@ -89,31 +89,37 @@ def prune(
     test: Iterable[str] | None = None,
     progress: Progress = silent,
 ) -> dict[str, Any]:
-    """Keep the tokens of `base` that `corpus` needs most, write `out`, and return the audit.
+    """Keep the tokens that a corpus needs most, and write the result as a Hugging Face folder.
 
-    All of `corpus` decides what is kept, and `test` only measures the result. With no `test`, the
-    audit measures a tenth of `corpus`, with a vocabulary that was pruned on the other nine.
+    Args:
+        base: A BPE, Unigram or WordPiece tokenizer. Its special tokens and its alphabet stay.
+        corpus: A `Corpus`, or any iterable of documents. All of it decides what is kept.
+        keep: The size of the new vocabulary.
+        out: The folder to write.
+        test: The text that the audit measures. By default it measures a tenth of the corpus, with
+            a vocabulary that was pruned on the other nine.
+        progress: Called with a step, a stage and sometimes a fraction.
+
+    Returns:
+        The audit that `toklab prune --json` prints. `more_tokens` is the share by which the test
+        text grew.
+
+    >>> base = train(["北京"] * 3 + ["上海"] * 2, "bpe")
+    >>> audit = prune(base, ["上海"], base.vocab_size - 1, "pruned", test=["北京"])
+    >>> audit["tokens_before"], audit["tokens"], audit["more_tokens"]
+    (1, 2, 1.0)
     """
     folder = Path(out).expanduser()
     check_folder(folder, [*huggingface.FILES, CARD_FILE])
     pruning = build_pruning(base, corpus, test, keep, progress)
     write_folder(pruning.tokenizer, pruning.files, folder)
     progress(STEP, Stage.DONE)
-    audit, table = pruning.result.audit, pruning.result.audit.embeddings
+    audit = pruning.result.audit
     return storage.to_plain(audit) | {
-        "params_saved": table and table.params(audit.removed),
+        "params_saved": audit.embeddings and audit.embeddings.params(audit.removed),
         "checks": [check.as_json() for check in pruning.result.checks],
         "notes": [*map(str, pruning.result.notes)],
     }
-
-
-def refusal(definition: Definition) -> Message | None:
-    model = definition.model
-    if model.is_whole_words:
-        return say("it has only whole words, so a removed one could not be spelled")
-    if model.is_bpe and (model.prefix or model.suffix):
-        return say("its BPE marks where words start or end")
-    return huggingface.FORMAT.refusal(definition)
 
 
 def build_pruning(
@@ -123,8 +129,8 @@ def build_pruning(
     keep: int,
     progress: Progress,
 ) -> Pruning:
-    """All of `prune` but the writing, which the app does into its workspace."""
-    if reason := refusal(base.definition):
+    """Do all that `prune` does except write the folder. The app stores the files itself."""
+    if reason := _refusal(base.definition):
         raise InputError("This tokenizer cannot be pruned: {reason}.", reason=reason)
     check_range("keep", keep, 1, 2**31)
     source = base.definition
@@ -132,7 +138,7 @@ def build_pruning(
         base = Tokenizer(replace(source), name=base.name)
     start, long_test = start_of(() if test is None else test)
     holdout = Holdout() if test is None else None
-    uses = _uses(base, corpus, holdout, progress)
+    uses = _count_uses(base, corpus, holdout, progress)
     documents = holdout.test if holdout else list(texts_in(start))
     held_out = documents if holdout or isinstance(test, HeldOut) else []
     all_uses = uses + np.bincount(base.flat_ids(held_out), minlength=len(uses))
@@ -145,7 +151,9 @@ def build_pruning(
     in_chats[list(template_ids(base, source.config.chat_template))] = _ALWAYS_USED
 
     def pruned_by(counts: NDArray[np.int64]) -> Tokenizer:
-        return Tokenizer(_pruned(source, counts + in_chats, _chances(scripts, counts), keep))
+        return Tokenizer(
+            _pruned_definition(source, counts + in_chats, _priors(scripts, counts), keep)
+        )
 
     pruned = pruned_by(all_uses)
     pruned.name = f"{base.name} -{base.vocab_size - pruned.vocab_size:,}"
@@ -164,7 +172,16 @@ def build_pruning(
     return Pruning(pruned, files, PruningResult(audit, checks, [*notes, *checks[0].warnings]))
 
 
-def _uses(
+def _refusal(definition: Definition) -> Message | None:
+    model = definition.model
+    if model.is_whole_words:
+        return say("it has only whole words, so a removed one could not be tokenized")
+    if model.is_bpe and (model.prefix or model.suffix):
+        return say("its BPE marks where words start or end")
+    return huggingface.FORMAT.refusal(definition)
+
+
+def _count_uses(
     base: Tokenizer, corpus: Iterable[str], holdout: Holdout | None, progress: Progress
 ) -> NDArray[np.int64]:
     batches = batches_of(corpus)
@@ -176,8 +193,20 @@ def _uses(
     return uses
 
 
-def _chances(scripts: NDArray[np.object_], uses: NDArray[np.int64]) -> NDArray[np.float64]:
-    """How likely each token is, to tell apart the many that the corpus happens to lack.
+def template_ids(base: Tokenizer, template: str | list[dict[str, str]] | None) -> set[int]:
+    """Return the ids that a chat template writes. They are kept, as the model was tuned on them."""
+    if not template:
+        return set()
+    sources = [template] if isinstance(template, str) else [t["template"] for t in template]
+    text = "\n".join(sources).replace("\\n", "\n")
+    # The template's literal text lies between its quotes and its Jinja tags.
+    literals = [*re.split(r"['\"]|\{[{%]-?|-?[}%]\}", text), *_CHAT_ROLES.split()]
+    encodings = base.encode_batch([text, *literals], allow_special=True)
+    return {id_ for encoding in encodings for id_ in encoding.ids}
+
+
+def _priors(scripts: NDArray[np.object_], uses: NDArray[np.int64]) -> NDArray[np.float64]:
+    """Estimate how likely each token is, to rank the many that the corpus happens to lack.
 
     A token is likelier the more the corpus uses its script, and the lower its id within that
     script. By ids alone, a Chinese corpus would keep Qwen's rare English and lose its Chinese.
@@ -189,22 +218,10 @@ def _chances(scripts: NDArray[np.object_], uses: NDArray[np.int64]) -> NDArray[n
     return expected
 
 
-def template_ids(base: Tokenizer, template: str | list[dict[str, str]] | None) -> set[int]:
-    """The tokens that a chat template writes. The model was tuned on just those ids."""
-    if not template:
-        return set()
-    sources = [template] if isinstance(template, str) else [t["template"] for t in template]
-    text = "\n".join(sources).replace("\\n", "\n")
-    # What it writes is between its quotes and tags, and is cut again at each special token.
-    stretches = [*re.split(r"['\"]|\{[{%]-?|-?[}%]\}", text), *_CHAT_ROLES.split()]
-    encodings = base.encode_batch([text, *stretches], allow_special=True)
-    return {id_ for encoding in encodings for id_ in encoding.ids}
-
-
-def _pruned(
-    source: Definition, uses: NDArray[np.int64], chances: NDArray[np.float64], keep: int
+def _pruned_definition(
+    source: Definition, uses: NDArray[np.int64], priors: NDArray[np.float64], keep: int
 ) -> Definition:
-    order = removal_order(source, uses.tolist(), chances.tolist())
+    order = removal_order(source, uses.tolist(), priors.tolist())
     excess = max(0, len(source.tokens) - keep)
     if excess > len(order):
         raise InputError(
@@ -215,14 +232,14 @@ def _pruned(
     removed = set(order[:excess])
     settings = dict(source.config.settings)
 
-    def left_of(size: int) -> int:
+    def kept_of_first(size: int) -> int:
         return sum(token not in removed for token in source.tokens[:size])
 
-    # Tokens that `extend` added may have no rows yet, so they do not count as the model's.
+    # Tokens that `extend` added may have no embeddings yet, so they do not count as the model's.
     in_model = settings.get(PRUNED_SIZE, settings.get(BASE_SIZE, len(source.tokens)))
-    settings[PRUNED_SIZE] = left_of(in_model)
+    settings[PRUNED_SIZE] = kept_of_first(in_model)
     if BASE_SIZE in settings:
-        settings[BASE_SIZE] = left_of(settings[BASE_SIZE])
+        settings[BASE_SIZE] = kept_of_first(settings[BASE_SIZE])
     pruned = source.without_tokens(removed).with_config(settings=settings)
     if model := source.source_files.sentencepiece:
         return pruned.with_source_files(
@@ -231,72 +248,19 @@ def _pruned(
     return pruned
 
 
-def _audit(
-    base: Tokenizer, pruned: Tokenizer, measured: Tokenizer, used: int, test: list[str]
-) -> PruningAudit:
-    """`measured` was pruned without `test`. It is `pruned` itself, unless `test` was held out."""
-    before, after = len(base.flat_ids(test)), len(measured.flat_ids(test))
-    return PruningAudit(
-        vocab_size_before=base.vocab_size,
-        vocab_size=pruned.vocab_size,
-        used=used,
-        tokens_before=before,
-        tokens=after,
-        more_tokens=after / before - 1 if before else None,
-        more_tokens_elsewhere={
-            name: len(pruned.flat_ids(lines)) / len(base.flat_ids(lines)) - 1
-            for name, lines in other_lines().items()
-        },
-        embeddings=table_of(base),
-        repruned=measured is not pruned,
-    )
-
-
-def parts_of(definition: Definition) -> dict[str, Sequence[str]]:
-    """For each token that text can be spelled without, the tokens that it needs or falls back to.
-
-    Unigram and WordPiece have no tree: none of their tokens needs another.
-    """
-    model = definition.model
-    needed = {*(t.content for t in definition.added_tokens), *BYTE_TOKENS, model.unknown, "▁"}
-    needed |= {*definition.config.roles.values()}
-    has_bytes = model.byte_fallback and all(token in model.vocab for token in BYTE_TOKENS)
-    ranks = {merge: rank for rank, merge in enumerate(model.merges)}
-    ways = Counter(left + right for left, right in ranks)
-    only_merge = {left + right: (left, right) for left, right in ranks if ways[left + right] == 1}
-    parts: dict[str, Sequence[str]] = {}
-    for token in model.vocab.keys() - needed:
-        if len(token.removeprefix(model.prefix or "")) != 1:
-            is_built = model.is_bpe and token in ways
-            parts[token] = (only_merge.get(token) or _last_merge(token, ranks)) if is_built else ()
-        elif has_bytes and not token.isascii() and not definition.is_byte_level:
-            parts[token] = [BYTE_TOKENS[value] for value in token.encode()]
-    return parts
-
-
-def _last_merge(token: str, ranks: Mapping[Merge, int]) -> list[str]:
-    """Llama's files list every split of a token, but BPE only ever takes this one."""
-    pieces = list(token)
-    while len(pieces) > 2:
-        found = [(ranks[pair], at) for at, pair in enumerate(pairwise(pieces)) if pair in ranks]
-        if not found:
-            break
-        _, at = min(found)
-        pieces[at : at + 2] = [pieces[at] + pieces[at + 1]]
-    return pieces
-
-
 def removal_order(
-    definition: Definition, uses: Sequence[int], chances: Sequence[float] | None = None
+    definition: Definition, uses: Sequence[int], priors: Sequence[float] | None = None
 ) -> list[str]:
-    """Every token that can go, the cheapest leaf first. `uses` has a count for each id.
+    """Return every removable token, in the order of removal. `uses` and `priors` go by id.
 
-    The uses of a token that goes pass to its parts, and so do its `chances`. Those only decide
-    between tokens of equal cost, so no sum of them outweighs a single use. Of equals the highest
-    id goes first, since that was the rarest in the text that the tokenizer was trained on.
+    The next to go is the cheapest leaf of the merge tree: a token that no other is built from. Its
+    uses and its prior pass to its parts. Priors only break ties, so no sum of them outweighs one
+    use. In a full tie the highest id goes first, since it was the rarest in the tokenizer's corpus.
     """
-    ids, parts, counts = definition.vocab, parts_of(definition), list(uses)
-    odds = [0.0] * len(counts) if chances is None else list(chances)
+    ids = definition.vocab
+    parts = _parts_of(definition)
+    counts = list(uses)
+    odds = [0.0] * len(counts) if priors is None else list(priors)
     needed_by = Counter(part for some in parts.values() for part in some)
 
     def leaf(token: str) -> tuple[int, float, int, str]:
@@ -317,3 +281,59 @@ def removal_order(
             if not needed_by[part]:
                 heapq.heappush(leaves, leaf(part))
     return order
+
+
+def _parts_of(definition: Definition) -> dict[str, Sequence[str]]:
+    """Map each removable token to the tokens that it is merged from, or to its bytes.
+
+    Unigram and WordPiece have no merges, so their longer tokens have no parts.
+    """
+    model = definition.model
+    needed = {*(t.content for t in definition.added_tokens), *BYTE_TOKENS, model.unknown, "▁"}
+    needed |= {*definition.config.roles.values()}
+    has_bytes = model.byte_fallback and all(token in model.vocab for token in BYTE_TOKENS)
+    ranks = {merge: rank for rank, merge in enumerate(model.merges)}
+    ways = Counter(left + right for left, right in ranks)
+    only_merge = {left + right: (left, right) for left, right in ranks if ways[left + right] == 1}
+    parts: dict[str, Sequence[str]] = {}
+    for token in model.vocab.keys() - needed:
+        if len(token.removeprefix(model.prefix or "")) != 1:
+            is_built = model.is_bpe and token in ways
+            parts[token] = (only_merge.get(token) or _last_merge(token, ranks)) if is_built else ()
+        elif has_bytes and not token.isascii() and not definition.is_byte_level:
+            parts[token] = [BYTE_TOKENS[value] for value in token.encode()]
+    return parts
+
+
+def _last_merge(token: str, ranks: Mapping[Merge, int]) -> list[str]:
+    """Return the split that BPE really merges into `token`. Llama's files list every split."""
+    pieces = list(token)
+    while len(pieces) > 2:
+        found = [(ranks[pair], at) for at, pair in enumerate(pairwise(pieces)) if pair in ranks]
+        if not found:
+            break
+        _, at = min(found)
+        pieces[at : at + 2] = [pieces[at] + pieces[at + 1]]
+    return pieces
+
+
+def _audit(
+    base: Tokenizer, pruned: Tokenizer, measured: Tokenizer, used: int, test: list[str]
+) -> PruningAudit:
+    """`measured` was pruned without `test`. It is `pruned` itself, unless `test` was held out."""
+    before = len(base.flat_ids(test))
+    after = len(measured.flat_ids(test))
+    return PruningAudit(
+        vocab_size_before=base.vocab_size,
+        vocab_size=pruned.vocab_size,
+        used=used,
+        tokens_before=before,
+        tokens=after,
+        more_tokens=after / before - 1 if before else None,
+        more_tokens_elsewhere={
+            name: len(pruned.flat_ids(lines)) / len(base.flat_ids(lines)) - 1
+            for name, lines in other_lines().items()
+        },
+        embeddings=table_of(base),
+        repruned=measured is not pruned,
+    )

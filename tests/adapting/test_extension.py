@@ -80,10 +80,10 @@ def test_old_ids_stay_and_text_without_the_script_keeps_its_ids(kind):
     check()
 
 
-def test_only_bytes_that_prove_the_script_are_admitted():
-    assert all(map(HAN.proven_by, ["a好".encode(), b"\xe5", b"\xe4\xb8", b"\x80\xe9\xbe"]))
+def test_only_bytes_that_imply_the_script_are_admitted():
+    assert all(map(HAN.implied_by, ["a好".encode(), b"\xe5", b"\xe4\xb8", b"\x80\xe9\xbe"]))
     assert not any(
-        map(HAN.proven_by, ["“".encode(), b"\xe4", b"\xa5\xbd", b"\xe2\x80", "가".encode()[:2]])
+        map(HAN.implied_by, ["“".encode(), b"\xe4", b"\xa5\xbd", b"\xe2\x80", "가".encode()[:2]])
     )
 
 
@@ -249,7 +249,7 @@ def test_the_audit_of_a_pruned_base_says_when_the_pruning_may_have_seen_its_text
     ("name", "width", "dtype"),
     [("HuggingFaceTB/SmolLM2-135M", 576, "bfloat16"), (GPT2, 768, "float32")],
 )
-def test_new_rows_cost_what_the_bases_config_says(name, width, dtype, tmp_path):
+def test_new_embeddings_cost_what_the_bases_config_says(name, width, dtype, tmp_path):
     save(pretrained(name), tmp_path / "stored")
     audit = extend(load(tmp_path / "stored"), documents(), 100, tmp_path / "out")
     assert audit["embeddings"] == {"width": width, "tied": True, "dtype": dtype}
@@ -267,22 +267,30 @@ def test_mistral_joins_marks_to_letters(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["google-t5/t5-small", "distilbert/distilbert-base-uncased", GPT2])
-def test_appending_a_runs_pieces_to_any_base(name, tmp_path):
+@pytest.mark.parametrize(
+    ("name", "gain"),
+    [
+        ("google-t5/t5-small", "loses less"),
+        ("distilbert/distilbert-base-uncased", "loses less"),
+        (GPT2, "compresses"),
+    ],
+)
+def test_appending_a_runs_pieces_to_any_base(name, gain, tmp_path):
     base = pretrained(name)
     audit = extend(base, documents(), 3000, tmp_path, method="append", donor=trained("bpe"))
     assert vocabulary(load(tmp_path))[: base.vocab_size] == vocabulary(base)
-    assert (
-        audit["lost_rate"] < audit["lost_rate_before"]
-        or audit["chars_per_token"] > 1.5 * audit["chars_per_token_before"]
-    )
+    if gain == "loses less":
+        assert audit["lost_rate"] < audit["lost_rate_before"]
+    else:
+        assert audit["lost_rate"] == audit["lost_rate_before"] == 0
+        assert audit["chars_per_token"] > 1.5 * audit["chars_per_token_before"]
     assert (audit["unreachable"] > 100) == ("bert" in name)  # BERT splits every Han character off.
 
 
 @pytest.mark.parametrize(
     ("kind", "options", "message"),
     [
-        ("unigram", {}, "--method append"),
+        ("unigram", {}, 'method="append"'),
         ("word", {}, "whole words"),
         ("bpe", {"scripts": ["Klingon"]}, "not a Unicode script"),
         ("bpe", {"scripts": ["Thai"]}, "nothing in Thai"),
