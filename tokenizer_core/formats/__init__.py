@@ -1,1 +1,1 @@
-"""Files to a `Definition` and back, and the check of an export."""
+"""Reading tokenizers from files (`loader`), and writing and verifying exports (`exporter`)."""

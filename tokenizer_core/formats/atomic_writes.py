@@ -1,13 +1,13 @@
-"""Replacing some files of a folder all at once, while its other files stay where they are.
+"""Atomic writes: replacing some files of a folder at once, while its other files stay.
 
-A new folder is filled under another name and renamed. One that exists cannot be swapped: it may be
-the current directory, or hold a model. So each of its files that will change first becomes a link,
-`NAME -> .toklab-swap/current/NAME`, while `current` leads to copies of the old files. One rename
-turns `current` to the new files, and the links then become files again. Whenever the process is
-killed, every name gives the old content or every name gives the new.
+A new folder is filled under another name and renamed. An existing one cannot be swapped, since it
+may be the current directory or hold a model. So each file that will change first becomes a link,
+`NAME -> .toklab-swap/current/NAME`, while `current` points to copies of the old files. One rename
+points `current` to the new files, and the links then become files again. Whenever the process is
+killed, either every name gives the old content or every name gives the new.
 
-Where there are no links, as on Windows, the old files leave before any new one comes. A kill can
-then leave files missing until the next `locked`, but never a mix of two tokenizers.
+Where there are no links, as on Windows, all old files are moved out before any new one is moved in.
+A kill can then leave files missing until the next `locked`, but never a mix of two tokenizers.
 """
 
 import os
@@ -23,17 +23,20 @@ from tokenizer_core.base.errors import InputError
 from tokenizer_core.formats.tokenizer_config import CONFIG_FILE
 
 Fill = Callable[[Path], Iterable[str]]
-"""Writes the new files into the empty folder that it is given, and names the files to remove."""
+"""A function that writes the new files into an empty folder, and returns the names to remove."""
 
 OWN_PREFIX = ".toklab-"
-"""How the names start that this module keeps in a folder while it works."""
+"""The prefix of the temporary names that this module makes in a folder."""
 _SWAP = f"{OWN_PREFIX}swap"
 _SCRATCH = f"{OWN_PREFIX}tmp-"
 _CURRENT = "current"
 
 
 def replace_files(folder: Path, fill: Fill) -> None:
-    """`fill` may raise to refuse. It runs again if another process has just made the folder."""
+    """Put the files that `fill` writes into `folder`, all at once.
+
+    `fill` may raise to refuse. It runs a second time if another process creates the folder first.
+    """
     folder = folder.resolve()
     storage.remove_leftovers_of(folder)
     if not folder.exists() and _create(folder, fill):
@@ -53,10 +56,11 @@ def replace_files(folder: Path, fill: Fill) -> None:
             else:
                 _switch_by_moving(swap, paths)
         finally:
-            _settle(folder)
+            _finish_or_undo(folder)
 
 
 def not_ours(path: Path) -> InputError:
+    """Return the error for a file that is in the way, and that we did not write."""
     return InputError(
         "{path} exists, and is not as Tokenizer Lab wrote it. Move it away, or choose "
         "another output folder.",
@@ -66,7 +70,7 @@ def not_ours(path: Path) -> InputError:
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """No other writer is at work within the block, and what a killed one began is settled."""
+    """Keep other writers out of the folder, and first finish or undo a killed writer's work."""
     with ExitStack() as stack:
         if sys.platform == "win32":
             from filelock import FileLock
@@ -80,13 +84,14 @@ def locked(folder: Path) -> Iterator[None]:
             stack.callback(os.close, descriptor)
             with suppress(OSError):  # Some network disks have no locks.
                 fcntl.flock(descriptor, fcntl.LOCK_EX)
-        _settle(folder)
+        _finish_or_undo(folder)
         yield
 
 
 def _create(folder: Path, fill: Fill) -> bool:
-    """False if another process made the folder first."""
-    if storage.is_scratch(folder.parent):  # It is hidden already, and Windows' paths are short.
+    """Create the folder with its files. Return False if another process created it first."""
+    # Within a scratch folder nobody sees it yet, and another level could exceed Windows' limit.
+    if storage.is_scratch(folder.parent):
         folder.mkdir()
         fill(folder)
         return True
@@ -106,7 +111,7 @@ def _create(folder: Path, fill: Fill) -> bool:
 
 @contextmanager
 def scratch_beside(path: Path) -> Iterator[Path]:
-    """A folder on the disk of `path`. Missing parents are not made, so a failure leaves none."""
+    """Make a temporary folder on the disk of `path`, without creating its missing parents."""
     beside = storage.nearest_existing(path.parent) / path.name
     storage.remove_leftovers_of(beside)
     with _removed_afterwards(storage.scratch_name(beside)) as scratch:
@@ -116,7 +121,7 @@ def scratch_beside(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def _removed_afterwards(scratch: Path) -> Iterator[Path]:
-    """The folder goes when the block ends, even if that is because the process is killed."""
+    """Remove the folder when the block ends, or have the janitor do so if the process is killed."""
     with janitor.watching(str(scratch.absolute())):
         try:
             yield scratch
@@ -125,17 +130,18 @@ def _removed_afterwards(scratch: Path) -> Iterator[Path]:
 
 
 def _scratch_in(folder: Path) -> AbstractContextManager[Path]:
-    """Each has a new name, so that a killed writer's janitor never takes the next writer's."""
+    """Each name is new, so that a killed writer's janitor never removes another writer's."""
     return _removed_afterwards(folder / f"{_SCRATCH}{uuid.uuid4().hex[:8]}")
 
 
 def _config_first(paths: Iterable[Path]) -> list[Path]:
-    """A vocabulary with no config would load wrongly, and a config alone does not load."""
+    """Sort the config first. A vocabulary alone would load wrongly, but a config just fails."""
     return sorted(paths, key=lambda path: (path.name != CONFIG_FILE, path.name))
 
 
 def _has_links(swap: Path) -> bool:
-    if sys.platform == "win32":  # Few may make a link there, and none can replace one to a folder.
+    """Create the link `current`, and return whether the file system allowed that."""
+    if sys.platform == "win32":  # Links need a privilege there, and cannot be swapped.
         return False
     try:
         (swap / _CURRENT).symlink_to("old")
@@ -145,19 +151,19 @@ def _has_links(swap: Path) -> bool:
 
 
 def _switch_by_links(swap: Path, paths: list[Path]) -> None:
-    following = swap / "next"
+    pending = swap / "next"
     for path in paths:
         if path.exists():
-            _duplicate(path, following)
-            storage.move(following, swap / "old" / path.name)
-        following.symlink_to(Path(_SWAP, _CURRENT, path.name))
-        storage.move(following, path)
-    following.symlink_to("new")
-    storage.move(following, swap / _CURRENT)
+            _duplicate(path, pending)
+            storage.move(pending, swap / "old" / path.name)
+        pending.symlink_to(Path(_SWAP, _CURRENT, path.name))
+        storage.move(pending, path)
+    pending.symlink_to("new")
+    storage.move(pending, swap / _CURRENT)
 
 
 def _duplicate(path: Path, copy: Path) -> None:
-    """A second name costs nothing, where a file of tokens may be larger than the free space."""
+    """Copy by a hard link if possible, since a token file may be larger than the free space."""
     try:
         copy.hardlink_to(path.resolve())
     except OSError:
@@ -167,15 +173,15 @@ def _duplicate(path: Path, copy: Path) -> None:
 
 
 def _switch_by_moving(swap: Path, paths: list[Path]) -> None:
-    """A file that another program holds open refuses to leave, and the others then come back."""
+    """Move the old files out. If one is held open this raises, and the others are moved back."""
     for path in reversed(paths):
         if path.exists():
             storage.move(path, swap / "old" / path.name)
     (swap / _CURRENT).touch()
 
 
-def _settle(folder: Path) -> None:
-    """Put the new files in place if the switch was made, and else the old ones."""
+def _finish_or_undo(folder: Path) -> None:
+    """Put the new files in place if the switch was made, and otherwise the old ones."""
     swap = folder / _SWAP
     if swap.is_dir():
         current = swap / _CURRENT

@@ -1,15 +1,12 @@
 """What an export format consists of, and the edge cases on which every export is checked."""
 
-import random
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from tokenizer_core.base.errors import Message
-from tokenizer_core.tokenizer.definition import Definition, ReferenceOutputs, overlaps
-from tokenizer_core.tokenizer.tokenizer import Tokenizer
+from tokenizer_core.tokenizer.definition import Definition, ReferenceOutputs
 
 Files = dict[str, bytes]
 
@@ -33,65 +30,53 @@ EDGE_CASES = (
     "I don 't know , do you ?",
     "哈" * 101 + "a" * 101 + " " * 101,
 )
-_MOST_OVERLAPS = 2000
 
 
 @dataclass(frozen=True)
 class Reloaded:
-    """What the target library made of some texts."""
+    """What an export's own library made of some texts."""
 
     library: str
     ids: list[list[int]]
     decoded: list[str] | None
-    """None from a library that only encodes."""
-    marked: list[list[int]] | None = None
-    """The ids of the texts that spell special tokens, from a library that reads those."""
+    """The texts decoded again, or None if the library only encodes."""
+    ids_with_specials: list[list[int]] | None = None
+    """The ids of the texts that contain special tokens, if the library reads those."""
     reference_outputs: ReferenceOutputs | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Format:
+    """An export format. Each format's module has one, and `registry.FORMATS` lists them."""
+
     name: str
     destination: str
     """The program that it is for."""
     summary: Message
     refusal: Callable[[Definition], Message | None]
-    """Why this format cannot give the tokenizer's ids, if it cannot."""
+    """Returns why the format cannot give the tokenizer's ids, or None if it can."""
     files: Callable[[Definition], Files]
     snippet: Callable[[Definition], str]
-    """Python that loads the export from the folder `path` and encodes `text`."""
+    """Returns Python code that loads the export from the folder `path` and encodes `text`."""
     reload: Callable[[Path, list[str], list[str]], Reloaded]
-    """Runs the export's own library, in a child process, on plain texts and on marked ones."""
+    """Runs the format's own library on the exported folder, in a child process.
+
+    It is given plain texts, and texts in which special tokens are to be read as such.
+    """
     exception: Callable[[Definition], str] = lambda definition: ""
-    """A character that the format is known to encode differently."""
+    """Returns a character that the format is known to encode differently, if there is one."""
     skips: Callable[[Definition], Callable[[str], bool]] = lambda definition: lambda text: False
-    """Texts that the check leaves out for another known reason."""
-    reads_marks_alike: Callable[[Definition], bool] = lambda definition: True
-    """False if it is known to differ after a special token, so that such texts are left out."""
+    """Returns a test for the texts that verification leaves out for another known reason."""
+    reads_specials_alike: Callable[[Definition], bool] = lambda definition: True
+    """Returns False if ids are known to differ after a special token, so that is not verified."""
     warnings: Callable[[Definition], list[Message]] = lambda definition: []
-    """What can still go wrong where the export is used."""
-    starts_for_each_text: bool = False
-    """Whether its library is a program, so that the check joins the texts into a few."""
+    """Returns what can still go wrong where the export is used."""
+    runs_once_per_text: bool = False
+    """Whether its library is a program that starts for each text. Verification then joins texts."""
 
 
 def run_snippet(snippet: str, folder: Path) -> Any:
-    """The `tokenizer` that a format's own snippet loads, so that the check covers the snippet."""
+    """Run a format's snippet and return its `tokenizer`, so that the snippet is verified too."""
     names: dict[str, Any] = {"path": str(folder), "text": ""}
     exec(snippet, names)
     return names["tokenizer"]
-
-
-def from_vocabulary(tokenizer: Tokenizer) -> list[str]:
-    """Tokens in a seeded order, to reach those that the test text does not."""
-    ids = list(range(tokenizer.vocab_size))
-    random.Random(0).shuffle(ids)
-    ids = ids[:50_000]
-    return tokenizer.decode_batch([ids[start : start + 40] for start in range(0, len(ids), 40)])
-
-
-def from_added_tokens(definition: Definition) -> list[str]:
-    """Each added token in runs, among words and spaces, and where it overlaps another."""
-    tokens = [token.content for token in definition.added_tokens]
-    runs = [f"{t}{t}{t[:-1]} a{t} {t[0]}{t}{t[-1]}\n{t}b {t * 3}" for t in tokens]
-    crossed = [each.text for each in islice(overlaps(tokens), _MOST_OVERLAPS)]
-    return [*runs, *crossed, *(text * 2 for text in crossed)]

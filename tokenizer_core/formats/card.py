@@ -12,6 +12,7 @@ CARD_FILE = "README.md"
 
 
 def snippet(tokenizer: Tokenizer, target: Format, folder: str = ".") -> str:
+    """Return a script that loads the export from `folder` and prints the ids of a sentence."""
     header, body = target.snippet(tokenizer.definition).split("\n\n", 1)
     path = _quoted(folder)
     return f'{header}\n\npath, text = {path}, "我爱北京天安门"\n{body}print(ids)\n'
@@ -24,10 +25,10 @@ def card(
     figures: Mapping[str, object],
     extension: Mapping[str, object] | None = None,
 ) -> bytes:
-    """`extension` tells how tokens were added to a base."""
+    """Return the README.md. `extension` describes how tokens were added to a base tokenizer."""
     roles = tokenizer.special_tokens
     specials = {role: [token, tokenizer.token_to_id(token)] for role, token in roles.items()}
-    further = {
+    without_role = {
         t: id_ for t, id_ in tokenizer.definition.specials.items() if t not in roles.values()
     }
     parts = [
@@ -54,10 +55,10 @@ def card(
             "alone can give other ids.",
         ]
     parts += ["## Special tokens and their ids", _table(specials)]
-    if further:
+    if without_role:
         parts += [
             "These have no role:",
-            "\n".join(f"    {id_:<8}{_quoted(t)}" for t, id_ in further.items()),
+            "\n".join(f"    {id_:<8}{_quoted(t)}" for t, id_ in without_role.items()),
         ]
     if provenance := tokenizer.provenance:
         made = {
@@ -79,7 +80,7 @@ def card(
 
 
 def _table(values: Mapping[str, object]) -> str:
-    """An indented block of JSON values, in which a user's text cannot become Markdown."""
+    """Write JSON values as an indented block, in which a user's text cannot become Markdown."""
     shown = {name: round(v, 5) if isinstance(v, float) else v for name, v in values.items()}
     return "\n".join(f"    {n:<24}{_quoted(v)}" for n, v in shown.items())
 

@@ -1,9 +1,10 @@
-"""A corpus to ids, with an end token only where a record or a file ends.
+"""Encoding a corpus to ids, with an end token only where a record or a file really ends.
 
-Running text arrives in passages of whole lines, which are what is held out. Encoding each by itself
-would change the tokens at its edges: GPT-2 cuts "\\n\\n" otherwise at the end of a text, and Llama
-puts a space before one. So the passages of a text are joined and parted again at the end of a word,
-and each later piece is encoded after a letter, whose tokens are then taken off.
+Running text arrives in passages of whole lines, which are the unit that is held out. Encoding each
+by itself would change the tokens at its edges: GPT-2 tokenizes a blank line differently at the end
+of a text, and Llama puts a space before a text. So we move each boundary to the end of a word, and
+call the result pieces. A piece that continues a text is encoded after a context of one letter,
+whose tokens are then removed. The training side and the held-out side are joined separately.
 """
 
 import re
@@ -23,26 +24,26 @@ from tokenizer_core.tokenizer.encoding import Ids
 from tokenizer_core.tokenizer.tokenizer import LossFinder, Tokenizer
 
 _BLOCK_CHARACTERS = 190_000
-_GOES_ON, _STOPS, _ENDS = range(3)
-"""What follows a piece: more of its text; nothing on this side of the hold-out; the end token."""
+_CONTINUES, _STOPS, _ENDS = range(3)
+"""What follows a piece: more of its text, nothing more on its side, or the end token."""
 _Piece = tuple[str, str, int, bool, int]
-"""Its context, its text, its place, whether it is held out, and what follows it.
+"""A piece's context, text and document id, whether it is held out, and what follows it.
 
-There is one for each record, and a dataclass would take as long to make as the record to encode.
+It is a tuple because each record needs one, and making a dataclass takes as long as encoding it.
 """
 
 
 @dataclass(frozen=True)
 class Block:
-    """Some encoded pieces. Each array but `ids.ids` has an entry for each."""
+    """Some encoded pieces. Every array but `ids.ids` has one entry for each piece."""
 
     ids: Ids
-    places: NDArray[np.int64]
+    document_ids: NDArray[np.int64]
     held: NDArray[np.bool_]
     closes: NDArray[np.bool_]
-    """Whether the piece is the last that its side has of its document."""
+    """Whether the piece is the last of its document on its side."""
     documents: int
-    """How many end tokens it has."""
+    """The number of end tokens in the block."""
     characters: int
     lost: int
 
@@ -51,16 +52,16 @@ class Block:
 class _OpenText:
     """The running text that is being read."""
 
-    place: int | None = None
+    document_id: int | None = None
     tails: dict[bool, tuple[str, str]] = field(default_factory=dict)
-    """For each side, a context and the text that waits for the start of its next passage."""
+    """For each side, a context and the text that is waiting to be joined to the next passage."""
     is_held: bool = False
     """The side of the latest passage, which gets the end token."""
 
 
 @dataclass
 class _Part:
-    """What a worker made of a part of the corpus. Only the whole can join it to its neighbours."""
+    """What a worker made of a part of the corpus, whose edges are joined when it is merged."""
 
     first: _OpenText | None = None
     heads: dict[bool, str] = field(default_factory=dict)
@@ -71,7 +72,11 @@ class _Part:
 
 
 class CorpusEncoding:
-    """The fold that encodes. The whole writes each block; a part keeps its own for the whole."""
+    """The accumulator that encodes a corpus.
+
+    The one in the main process passes each block to `write`. A worker's has no `write`, and keeps
+    its blocks until it is merged.
+    """
 
     def __init__(
         self, tokenizer: Tokenizer, end: int, holdout: float, write: Callable[[Block], None] | None
@@ -87,13 +92,14 @@ class CorpusEncoding:
 
     @property
     def passages(self) -> int:
-        """How many records and passages there were to hold some out of."""
+        """The number of records and passages that have been read."""
         return self._part.passages
 
     def read(self, read: Iterable[Batch]) -> None:
         self._encode_all(chain.from_iterable(map(self._pieces, read)))
 
     def finish(self) -> None:
+        """Encode what is left of the last text."""
         self._encode_all(self._close(_ENDS))
 
     def fresh(self) -> Self:
@@ -105,15 +111,15 @@ class CorpusEncoding:
     def merge(self, summary: _Part) -> None:
         if (first := summary.first) is None:
             return
-        pieces = self._go_to(first.place)
+        pieces = self._start_text(first.document_id)
         pieces += [self._joined(head, held) for held, head in summary.heads.items()]
         tails = self._part.last.tails
-        if first is not summary.last:  # It ended in the part, which wrote its end token.
+        if first is not summary.last:  # The part has ended that text, and has its end token.
             pieces += self._close(_STOPS)
             tails = {}
         self._encode_all(pieces)
         for block in summary.blocks:
-            self._take(block)
+            self._emit(block)
         self._part.last = summary.last
         self._part.last.tails = tails | summary.last.tails
         self._part.passages += summary.passages
@@ -122,60 +128,67 @@ class CorpusEncoding:
         part = self._part
         threshold = self._holdout * RANKS
         start = batch.file_id
-        if start != part.last.place or part.first is None:
-            yield from self._go_to(start)
+        if start != part.last.document_id or part.first is None:
+            yield from self._start_text(start)
             part.first = part.first or part.last
         part.passages += len(batch.texts)
-        for place, text in zip(batch.ids, batch.texts, strict=True):
+        for document_id, text in zip(batch.ids, batch.texts, strict=True):
             held = threshold > 0 and xxh3_64_intdigest(text.encode()) < threshold
             if start is None:
-                yield "", text, place, held, _ENDS
+                yield "", text, document_id, held, _ENDS
                 continue
-            context, seam = self._seam_in(text)
+            context, boundary = self._boundary_in(text)
             if self._write is None and part.last is part.first and held not in part.heads:
-                part.heads[held] = text[:seam]
+                part.heads[held] = text[:boundary]
             else:
-                yield self._joined(text[:seam], held)
-            part.last.tails[held] = (context, text[seam:])
+                yield self._joined(text[:boundary], held)
+            part.last.tails[held] = (context, text[boundary:])
             part.last.is_held = held
 
-    def _seam_in(self, passage: str) -> tuple[str, int]:
-        """Where to part it, and the context for what follows."""
+    def _boundary_in(self, passage: str) -> tuple[str, int]:
+        """Return the context for the text after the passage's first word end, and that index."""
         for found in self._word_end.finditer(passage):
             if found.lastgroup:
                 return self._letter, found.end()
         return "\n", len(passage)
 
     def _joined(self, head: str, held: bool) -> _Piece:
+        """Return the piece that consists of a side's waiting tail and this head."""
         text = self._part.last
         context, tail = text.tails.pop(held, ("", ""))
-        return context, tail + head, text.place or 0, held, _GOES_ON
+        return context, tail + head, text.document_id or 0, held, _CONTINUES
 
-    def _go_to(self, place: int | None) -> list[_Piece]:
-        """Open the text that starts at `place`, and end the one before it."""
-        if place == self._part.last.place:
+    def _start_text(self, document_id: int | None) -> list[_Piece]:
+        """Start the text with this id, and return the last pieces of the one before it."""
+        if document_id == self._part.last.document_id:
             return []
         pieces = self._close(_ENDS)
-        self._part.last = _OpenText(place)
+        self._part.last = _OpenText(document_id)
         return pieces
 
     def _close(self, follows: int) -> list[_Piece]:
         text = self._part.last
         return [
-            (context, tail, text.place or 0, held, follows if held == text.is_held else _STOPS)
+            (
+                context,
+                tail,
+                text.document_id or 0,
+                held,
+                follows if held == text.is_held else _STOPS,
+            )
             for held, (context, tail) in text.tails.items()
         ]
 
     def _encode_all(self, pieces: Iterable[_Piece]) -> None:
         blocks = batches(pieces, lambda piece: len(piece[1]) + LEAST_LENGTH, _BLOCK_CHARACTERS)
         for block in map_on_all_cores(self._encoded, blocks):
-            self._take(block)
+            self._emit(block)
 
-    def _take(self, block: Block) -> None:
+    def _emit(self, block: Block) -> None:
         (self._write or self._part.blocks.append)(block)
 
     def _encoded(self, pieces: list[_Piece]) -> Block:
-        contexts, texts, places, held, follows = zip(*pieces, strict=True)
+        contexts, texts, document_ids, held, follows = zip(*pieces, strict=True)
         if any(contexts):
             (ids, lengths), lost = self._in_context(contexts, texts)
         else:
@@ -185,16 +198,16 @@ class CorpusEncoding:
         ends = following == _ENDS
         return Block(
             ids=Ids(np.insert(ids, np.cumsum(lengths)[ends], self._end), lengths + ends),
-            places=np.array(places, np.int64),
+            document_ids=np.array(document_ids, np.int64),
             held=np.array(held, np.bool_),
-            closes=following != _GOES_ON,
+            closes=following != _CONTINUES,
             documents=int(ends.sum()),
             characters=sum(map(len, texts)),
             lost=lost,
         )
 
     def _in_context(self, contexts: Iterable[str], texts: Iterable[str]) -> tuple[Ids, int]:
-        """The ids that each text has after its context, and how many characters are lost."""
+        """Return each text's ids after its context, and the number of lost characters."""
         contexts, texts = list(contexts), list(texts)
         alone = sorted(set(contexts))
         given = [*alone, *map(str.__add__, contexts, texts)]
@@ -216,7 +229,7 @@ class CorpusEncoding:
 
 
 def _word_end_pattern(definition: Definition) -> re.Pattern[str]:
-    """Its one group matches a word's last character. A symbol matches first, and so stays whole."""
+    """Return a pattern whose group matches a word's last character, but never within a symbol."""
     if definition.marks_word_ends or definition.model.suffix:
         # Punctuation does not end its words, and PhoBERT takes a line end into the word too.
         word_end = r"(?P<last>\S)(?= )"
@@ -227,7 +240,7 @@ def _word_end_pattern(definition: Definition) -> re.Pattern[str]:
 
 
 def _known_letter(definition: Definition) -> str:
-    """An unknown letter could share its unknown token with the text after it."""
+    """Choose a context that the tokenizer knows, since unknown characters can fuse."""
     if "a" in definition.vocab or definition.model.byte_fallback:
         return "a"
     return next((token for token in definition.tokens if len(token) == 1 and token.isalpha()), "a")

@@ -1,4 +1,4 @@
-"""Which file of a folder holds its tokenizer, and which reader a file needs."""
+"""Detection of the file that holds a folder's vocabulary, and of the reader that a file needs."""
 
 import re
 from codecs import BOM_UTF8
@@ -18,7 +18,7 @@ from tokenizer_core.formats import (
 from tokenizer_core.tokenizer.definition import Definition
 
 Reader = Callable[[Path, str | None], Definition]
-"""Takes a file, and the pattern that the user gave for it."""
+"""A function that reads a file, given its path and the user's pattern. Most ignore the pattern."""
 
 USUAL_FILES = {
     "tokenizer.json": (),
@@ -35,36 +35,38 @@ USUAL_FILES = {
     "bpe.codes": ("vocab.txt",),
     "vocab.txt": (),
 }
-"""The names that a vocabulary is published under, best first, and the files that go with each."""
-_OTHER_FILES = (
+"""The names that vocabularies are published under, best first, each with its companion files."""
+_OTHER_PATTERNS = (
     *("*.model", "*.model.v*", "*.spm", "*.tiktoken", "tekken*.json"),
     *("*.codes", "*.bpe", "codes", "codes.txt"),
 )
-_LAST = ("vocab.txt", "*.gguf")
+_LAST_RESORT = ("vocab.txt", "*.gguf")
+"""These come after all others, since a vocab.txt is often only a part of another tokenizer."""
 _HEAD_BYTES = 1 << 16
 
 
-def file_in(folder: Path, called: str | None = None) -> Path:
-    usual = [name for name in USUAL_FILES if name not in _LAST]
-    for name in (usual[0], huggingface.WORD_FILE, *usual[1:], *_OTHER_FILES, *_LAST):
+def file_in(folder: Path, shown_as: str | None = None) -> Path:
+    """Return the best vocabulary file in a folder. Messages call the folder `shown_as`."""
+    usual = [name for name in USUAL_FILES if name not in _LAST_RESORT]
+    for name in (usual[0], huggingface.WORD_FILE, *usual[1:], *_OTHER_PATTERNS, *_LAST_RESORT):
         for path in sorted(filter(Path.is_file, folder.glob(name))):
             return path
     if class_name := tokenizer_config.class_in(folder):
         raise InputError(
             "{path} is for the class {name}, and has no vocabulary file that Tokenizer Lab reads. "
             "Add its tokenizer.json, if it has one.",
-            path=printable(called or str(folder)),
+            path=printable(shown_as or str(folder)),
             name=class_name,
         )
     raise InputError(
         "There is no tokenizer at {path}. Give a tokenizer.json, a SentencePiece .model, a "
         "vocab.txt, a .tiktoken, Tekken or GGUF file, or a vocabulary with its merges.",
-        path=printable(called or str(folder)),
+        path=printable(shown_as or str(folder)),
     )
 
 
 def main_file_for(path: Path) -> Path:
-    """A vocabulary by itself does not say how text is cut, so the file that does is read."""
+    """Return the merges or the model beside a bare vocabulary, or else the path itself."""
     if path.name == "vocab.txt":
         names = ["merges.txt", "bpe.codes"]
     elif path.name in ("vocab.json", "encoder.json"):
@@ -76,6 +78,7 @@ def main_file_for(path: Path) -> Path:
 
 
 def reader_for(path: Path) -> Reader:
+    """Choose a reader by the file's name and first bytes. The default is SentencePiece's."""
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES).removeprefix(BOM_UTF8)
     if head.startswith(b"GGUF"):

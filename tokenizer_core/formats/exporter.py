@@ -21,7 +21,7 @@ from tokenizer_core.formats.verification import Verification, verify
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
 REVISION = 3
-"""Raise it when exports change, so that workspaces build those that they hold again."""
+"""Raise this when exports change, so that workspaces rebuild the exports that they store."""
 
 
 def export(
@@ -32,9 +32,25 @@ def export(
     test: Iterable[str] = (),
     progress: Progress = silent,
 ) -> Verification:
-    """Write `tokenizer` to the folder `out`, once the format's own library has given its ids.
+    """Write a tokenizer to a folder, once the format's own library has given the same ids.
 
-    The check runs on awkward strings, on the vocabulary itself, and on the documents of `test`.
+    Args:
+        tokenizer: The tokenizer.
+        out: The folder. The files of an earlier export in it are replaced, and no others.
+        format: "huggingface", "sentencepiece", "tiktoken", "merges" or "gguf". One that cannot
+            give the tokenizer's ids is refused.
+        test: Documents to verify on, besides edge cases and texts made from the vocabulary.
+        progress: Called with the format's name and a stage.
+
+    Returns:
+        The verification: its `library`, the numbers of `texts` and `tokens`, what else was
+        `checked`, and `warnings` to show the user.
+
+    >>> check = export(bpe, "my-bpe", "sentencepiece", test=corpus)
+    >>> check.library, check.warnings
+    ('sentencepiece ...', [])
+    >>> sorted(path.name for path in Path("my-bpe").iterdir())
+    ['README.md', 'tokenizer.model', 'tokenizer.vocab', 'tokenizer_lab.json']
     """
     folder = Path(out).expanduser()
     check_destination(tokenizer, folder, format)
@@ -45,7 +61,7 @@ def export(
 
 
 def check_destination(tokenizer: Tokenizer, folder: Path, format_name: str) -> None:
-    """What is in the way is found before the check, which takes seconds."""
+    """Refuse an unsuitable folder early, since verification takes seconds."""
     if folder.exists():
         names = usable_format(tokenizer, format_name).files(tokenizer.definition)
         check_folder(folder, [*names, CARD_FILE], tokenizer)
@@ -58,7 +74,7 @@ def verified_files(
     figures: Mapping[str, object],
     progress: Progress,
 ) -> tuple[Files, Verification]:
-    """All of `export` but the writing, since the app makes a zip. `figures` go on the card."""
+    """Do all of `export` but the writing, since the app makes a zip. `figures` go on the card."""
     target = usable_format(tokenizer, format_name)
     progress(format_name, Stage.VERIFYING)
     files, (check, *_) = files_and_checks(tokenizer, target, first_of(documents_of(test)))
@@ -68,7 +84,11 @@ def verified_files(
 def files_and_checks(
     tokenizer: Tokenizer, target: Format, test: Sequence[str]
 ) -> tuple[Files, list[Verification]]:
-    """The first check is the format's own. A tokenizer.model that comes along gets a second."""
+    """Return the format's files and its verification.
+
+    A tokenizer.model among another format's files gets a second verification, and is left out if it
+    fails that.
+    """
     files = target.files(tokenizer.definition)
     check = verify(tokenizer, target, files, test)
     warnings = list(check.warnings)
@@ -86,6 +106,7 @@ def files_and_checks(
 
 
 def zipped(tokenizer: Tokenizer, files: Files) -> bytes:
+    """Return a zip of the files and their manifest."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, data in with_manifest(tokenizer, files).items():

@@ -1,7 +1,8 @@
 """A whole model as GGUF: llama.cpp's converter writes the weights, and we write the vocabulary.
 
-The converter knows a split only by a hash of published ids, and reads a SentencePiece BPE's
-settings for only a few architectures. So a new vocabulary would be refused, or give other ids.
+The converter recognizes a split only by a hash of published ids, and reads a SentencePiece BPE's
+settings for only a few architectures. By itself it would refuse a new vocabulary, or give other
+ids. It runs in `gguf_model_child`.
 """
 
 import os
@@ -29,7 +30,7 @@ OUTTYPES = ("f32", "f16", "bf16", "q8_0")
 _STEP = "convert"
 _SCRIPT = "convert_hf_to_gguf.py"
 _BUILT_PROGRAMS = ("build/bin", "build/bin/Release")
-"""Where a clone that has been built keeps llama-tokenize."""
+"""The folders in which a built clone has llama-tokenize."""
 PathLike = str | os.PathLike[str]
 
 
@@ -41,10 +42,26 @@ def convert(
     outtype: str | None = None,
     progress: Progress = silent,
 ) -> Verification:
-    """Write the folder `model` as the GGUF file `out`, and return the check of its ids.
+    """Write a model and its tokenizer as one GGUF file for llama.cpp. This needs torch.
 
-    `llama_cpp` is a clone of llama.cpp, whose converter is run. `outtype` is the type of the
-    weights; by default the converter chooses. Neither folder is changed.
+    Args:
+        model: A folder with config.json, the weights and the tokenizer. It is not changed.
+        llama_cpp: A clone of llama.cpp, whose converter is run. It is not changed either.
+        out: The file to write, which must not exist. It appears only once it is verified.
+        outtype: The type of the weights: "f32", "f16", "bf16" or "q8_0". By default the converter
+            chooses.
+        progress: Called with the step "convert" and a stage.
+
+    Returns:
+        The verification of the file's ids, as `export` returns it.
+
+    This call is refused until llama.cpp has been cloned into the current folder:
+
+    >>> try:
+    ...     check = convert("my-model", "llama.cpp", "my-model.gguf", outtype="q8_0")
+    ... except InputError as error:
+    ...     print(error)
+    /...llama.cpp has no convert_hf_to_gguf.py. For llama_cpp, name the folder that ...
     """
     folder, clone, target = (Path(path).expanduser().absolute() for path in (model, llama_cpp, out))
     if outtype is not None:
@@ -62,7 +79,7 @@ def convert(
         progress(_STEP, Stage.CONVERTING)
         _run_converter(clone, folder, scratch / gguf.GGUF_FILE, outtype, tokenizer)
         progress(_STEP, Stage.VERIFYING)
-        check = _checked(tokenizer, scratch, clone)
+        check = _verified(tokenizer, scratch, clone)
         _check_new(target)
         target.parent.mkdir(parents=True, exist_ok=True)
         storage.move(scratch / gguf.GGUF_FILE, target)
@@ -100,7 +117,7 @@ def _check_new(target: Path) -> None:
 
 
 def _vocabulary_fields(tokenizer: Tokenizer) -> dict[str, Any]:
-    """By key, the value and the types that our own export has."""
+    """Return the tokenizer fields of our own GGUF export: by key, a value and its types."""
     from gguf import GGUFReader
 
     with temporary_folder() as scratch:
@@ -148,8 +165,8 @@ def _run_converter(
             )
 
 
-def _checked(tokenizer: Tokenizer, folder: Path, clone: Path) -> Verification:
-    """The clone's own llama-tokenize comes first, since it knows all that its converter does."""
+def _verified(tokenizer: Tokenizer, folder: Path, clone: Path) -> Verification:
+    """Verify the file. The clone's llama-tokenize is preferred, as it matches the converter."""
     folders = [*(str(clone / name) for name in _BUILT_PROGRAMS), *os.get_exec_path()]
     search_path = os.pathsep.join(folders)
     program = shutil.which(gguf.PROGRAM, path=search_path)

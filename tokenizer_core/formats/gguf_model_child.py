@@ -1,6 +1,7 @@
-"""The process in which llama.cpp's converter runs, with our vocabulary in place of its own.
+"""The child process in which llama.cpp's converter runs, with our vocabulary in place of its own.
 
-The answer is None, or what is at fault ("clone", "model", "rows" or "disk") and a detail.
+It answers None on success. Otherwise it answers what is at fault ("clone", "model", "rows" or
+"disk") and a detail, which `gguf_model` turns into a message.
 """
 
 import importlib
@@ -13,21 +14,23 @@ from typing import Any
 
 from tokenizer_core.base.processes import answer_parent
 
-_PREFIX = "tokenizer.ggml."
+_KEY_PREFIX = "tokenizer.ggml."
 _UNUSED = 5
-"""The type of a token that only fills a row of the embeddings."""
+"""The type of a token that only pads the vocabulary to the size of the embedding matrix."""
 _UNUSED_SCORE = -10_000.0
 
 
 class FaultError(BaseException):
-    """It is no Exception, so that the converter's own handlers let it pass."""
+    """This does not derive from Exception, so that the converter's own handlers let it pass."""
 
 
 class Conversion:
+    """Patches the converter so that it writes the given tokenizer fields."""
+
     def __init__(self, fields: dict[str, Any]) -> None:
         self._fields = fields
         self.size: int | None = None
-        """The bytes of the weights, once the vocabulary is set and only writing is left."""
+        """The size of the weights in bytes. It is set when only writing is left to do."""
 
     def attach(self, converter: Any) -> None:
         """Each architecture has its own `set_vocab`, so it is replaced on the model itself."""
@@ -55,8 +58,8 @@ class Conversion:
             raise FaultError("disk", self.size)
 
     def _pad_to(self, rows: int) -> None:
-        """llama.cpp needs a token for each row, and many models have spare rows."""
-        size = len(self._fields[f"{_PREFIX}tokens"][0])
+        """Add unused tokens, since llama.cpp needs one for each embedding, even a spare one."""
+        size = len(self._fields[f"{_KEY_PREFIX}tokens"][0])
         if size > rows:
             raise FaultError("rows", rows)
         padding: dict[str, list[Any]] = {
@@ -65,7 +68,7 @@ class Conversion:
             "scores": [_UNUSED_SCORE] * (rows - size),
         }
         for name, values in padding.items():
-            if field := self._fields.get(_PREFIX + name):
+            if field := self._fields.get(_KEY_PREFIX + name):
                 field[0] += values
 
 

@@ -1,4 +1,7 @@
-"""The split pattern of a byte-level BPE whose files hold none: from pattern.json, or from the user."""
+"""The split pattern of a byte-level BPE, which a .tiktoken file or a merges.txt does not hold.
+
+The user gives it by name or as a regular expression, or it comes from an export's pattern.json.
+"""
 
 import json
 import re
@@ -19,9 +22,6 @@ from tokenizer_core.tokenizer.components import (
 from tokenizer_core.tokenizer.definition import Definition
 from tokenizer_core.tokenizer.models import BPE
 
-PATTERN_FILE = "pattern.json"
-CANNOT_HOLD = say("the format cannot hold its normalising, its symbols or its way of splitting")
-
 _CL100K = (
     r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}++|\p{N}{1,3}| ?[^\s\p{L}\p{N}]++[\r\n]*+"
     r"|\s++\z|\s*[\r\n]|\s+(?!\S)|\s"
@@ -29,16 +29,17 @@ _CL100K = (
 _UPPER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]"
 _LOWER = r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
 _BEFORE_WORD = r"[^\r\n\p{L}\p{N}]?"
-_ENDING = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)?"
+_CONTRACTION = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)?"
 _O200K = (
-    rf"{_BEFORE_WORD}{_UPPER}*{_LOWER}+{_ENDING}|{_BEFORE_WORD}{_UPPER}+{_LOWER}*{_ENDING}"
+    rf"{_BEFORE_WORD}{_UPPER}*{_LOWER}+{_CONTRACTION}"
+    rf"|{_BEFORE_WORD}{_UPPER}+{_LOWER}*{_CONTRACTION}"
     r"|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 )
 _UPPER_NOT_HAN = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}&&[^\p{Han}]]"
 _LOWER_NOT_HAN = r"[\p{Ll}\p{Lm}\p{Lo}\p{M}&&[^\p{Han}]]"
 _KIMI = (
-    rf"[\p{{Han}}]+|{_BEFORE_WORD}{_UPPER_NOT_HAN}*{_LOWER_NOT_HAN}+{_ENDING}"
-    rf"|{_BEFORE_WORD}{_UPPER_NOT_HAN}+{_LOWER_NOT_HAN}*{_ENDING}"
+    rf"[\p{{Han}}]+|{_BEFORE_WORD}{_UPPER_NOT_HAN}*{_LOWER_NOT_HAN}+{_CONTRACTION}"
+    rf"|{_BEFORE_WORD}{_UPPER_NOT_HAN}+{_LOWER_NOT_HAN}*{_CONTRACTION}"
     r"|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 )
 NAMED = {
@@ -52,56 +53,14 @@ NAMED = {
     "qwen2": QWEN2_PATTERN,
     "kimi_k2": _KIMI,
 }
-_EVERY_SORT = (
+"""The patterns that users can give by name."""
+_VARIED_TEXT = (
     "It's A  river,\tno. 12345 (x_y)!\r\n\n 河边，パン１２。 किताब ｶﾞ é́ ½ 😀 \u3000\x00\u200b end "
 )
 
 
-def byte_level_definition(
-    model: BPE,
-    pattern: str,
-    specials: Collection[str],
-    roles: Mapping[str, str],
-    rules: TextRules | None = None,
-    drop_rest: bool = False,
-) -> Definition:
-    """With `drop_rest`, text that the pattern misses is dropped, as tiktoken drops it."""
-    splitter = components.pre_tokenizers(
-        components.split_by(pattern, drop_rest), components.BYTE_LEVEL
-    )
-    return Definition.of(
-        model, specials, roles, rules, pre_tokenizer=splitter, decoder=components.BYTE_LEVEL
-    )
-
-
-def pattern_of(definition: Definition) -> str | None:
-    """The one pattern that splits its text, if that is all that is done before the merges."""
-    patterns = components.split_patterns(definition.pre_tokenizer) or ()
-    is_one = len(patterns) == 1 and not definition.has_pre_tokenizer("Digits")
-    return patterns[0] if is_one else None
-
-
-def refusal(definition: Definition) -> Message | None:
-    """Why a vocabulary and a pattern cannot hold this tokenizer, if they cannot."""
-    if not definition.is_byte_level:
-        return say("the format holds only byte-level BPE")
-    if definition.normalizer or definition.symbols or pattern_of(definition) is None:
-        return CANNOT_HOLD
-    return None
-
-
-def write(definition: Definition, **more: Any) -> bytes:
-    settings = {"pattern": pattern_of(definition), "special_tokens": definition.specials}
-    return json.dumps(settings | more, ensure_ascii=False, indent=2).encode()
-
-
-def read_beside(path: Path) -> dict[str, Any]:
-    file = path.with_name(PATTERN_FILE)
-    return json.loads(file.read_text("utf-8-sig")) if file.is_file() else {}
-
-
 def pattern_named(given: str) -> str:
-    """The regular expression, as the tokenizers library must be given it."""
+    """Turn a name or a tiktoken pattern into a regular expression for the tokenizers library."""
     name = re.sub(r"[-_ ]|base$", "", given.strip().lower())
     for known, pattern in NAMED.items():
         if name == re.sub(r"_|base$", "", known):
@@ -118,20 +77,71 @@ def pattern_named(given: str) -> str:
 
 
 def check_keeps_text(pattern: str) -> None:
-    """tiktoken drops whatever its pattern does not match."""
+    """Refuse a pattern that misses some text, because tiktoken would drop that text."""
     try:
         missed = tokenizers.pre_tokenizers.Split(tokenizers.Regex(pattern), "removed")
     except Exception as error:  # The library has no class for its errors.
         raise InputError(
-            "The pattern is not a usable regular expression ({reason}). Mend it, or give one of: "
+            "The pattern is not a usable regular expression ({reason}). Fix it, or give one of: "
             "{names}.",
             reason=str(error)[:200],
             names=", ".join(NAMED),
         ) from error
-    if dropped := "".join(piece for piece, _ in missed.pre_tokenize_str(_EVERY_SORT)):
+    if dropped := "".join(piece for piece, _ in missed.pre_tokenize_str(_VARIED_TEXT)):
         raise InputError(
             "The pattern does not match {text}, so such text would be dropped. Give the pattern "
             "that came with the file, or one of: {names}.",
             text=repr(dropped[:20]),
             names=", ".join(NAMED),
         )
+
+
+def byte_level_definition(
+    model: BPE,
+    pattern: str,
+    specials: Collection[str],
+    roles: Mapping[str, str],
+    rules: TextRules | None = None,
+    drop_rest: bool = False,
+) -> Definition:
+    """Build a byte-level BPE. `drop_rest` drops text that the pattern misses, as tiktoken does."""
+    pre_tokenizer = components.pre_tokenizers(
+        components.split_by(pattern, drop_rest), components.BYTE_LEVEL
+    )
+    return Definition.of(
+        model, specials, roles, rules, pre_tokenizer=pre_tokenizer, decoder=components.BYTE_LEVEL
+    )
+
+
+# pattern.json
+
+PATTERN_FILE = "pattern.json"
+CANNOT_HOLD = say("the format cannot hold its normalising, its symbols or its way of splitting")
+
+
+def read_beside(path: Path) -> dict[str, Any]:
+    """Return the values of the pattern.json beside a file, or an empty dict."""
+    file = path.with_name(PATTERN_FILE)
+    return json.loads(file.read_text("utf-8-sig")) if file.is_file() else {}
+
+
+def write(definition: Definition, **more: Any) -> bytes:
+    """Return the pattern.json of an export. `more` adds or replaces keys."""
+    settings = {"pattern": pattern_of(definition), "special_tokens": definition.specials}
+    return json.dumps(settings | more, ensure_ascii=False, indent=2).encode()
+
+
+def pattern_of(definition: Definition) -> str | None:
+    """Return the definition's pattern, if its pre-tokenizer applies exactly one."""
+    patterns = components.split_patterns(definition.pre_tokenizer) or ()
+    is_one = len(patterns) == 1 and not definition.has_pre_tokenizer("Digits")
+    return patterns[0] if is_one else None
+
+
+def refusal(definition: Definition) -> Message | None:
+    """Return why a vocabulary and a pattern cannot hold this tokenizer, if that is so."""
+    if not definition.is_byte_level:
+        return say("the format holds only byte-level BPE")
+    if definition.normalizer or definition.symbols or pattern_of(definition) is None:
+        return CANNOT_HOLD
+    return None

@@ -18,10 +18,12 @@ FORMATS = {
 
 
 def formats_for(tokenizer: Tokenizer) -> list[str]:
+    """Return the names of the formats that can give this tokenizer's ids."""
     return [name for name, entry in FORMATS.items() if not entry.refusal(tokenizer.definition)]
 
 
 def usable_format(tokenizer: Tokenizer, name: str) -> Format:
+    """Return the format of that name, or raise InputError if it cannot hold the tokenizer."""
     check_choice(say("the format"), name, FORMATS)
     if reason := FORMATS[name].refusal(tokenizer.definition):
         raise InputError(
@@ -35,5 +37,5 @@ def usable_format(tokenizer: Tokenizer, name: str) -> Format:
 
 
 def own_files(tokenizer: Tokenizer) -> Files:
-    """The files that hold all of it. A SentencePiece model is among them, as it came."""
+    """Return the files that hold the whole tokenizer, including any SentencePiece model."""
     return huggingface.FORMAT.files(tokenizer.definition)

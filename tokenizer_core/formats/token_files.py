@@ -1,4 +1,7 @@
-"""Token files, as nanoGPT and Megatron read them, and the meta.json that lists them."""
+"""Token files, as nanoGPT and Megatron read them, and the meta.json that lists them.
+
+`shard` has `corpus_encoding` encode the corpus, and writes each block of ids as it arrives.
+"""
 
 import hashlib
 import json
@@ -30,33 +33,25 @@ from tokenizer_core.tokenizer.encoding import Ids
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
 STEP = "shard"
-MAX_LOST_RATE = 0.01
-
 TOKEN_FORMATS = ("bin", "megatron")
 SIDES = ("train", "val")
-_NAMES = [f"{side}.{suffix}" for side in SIDES for suffix in ("bin", "idx")]
-_MEGATRON_TYPES = {"uint16": 8, "int32": 4}
-_DOCUMENTS_AT_ONCE = 1 << 18
-_LONGEST_SEQUENCE = 2**31 - 1
-"""Megatron's index holds a length in 32 bits, so a longer document becomes several sequences."""
-
-
-Stamps = dict[str, tuple[int, int, int]]
-"""By name, a file's inode, size and time of change."""
+MAX_LOST_RATE = 0.01
 
 
 @dataclass(frozen=True)
 class Shards:
+    """What `shard` wrote. The totals include the text that was held out."""
+
     documents: int
-    """The records and files, or with `document="line"` the lines. Each has one end token."""
+    """The number of records and files, or of lines with `document="line"`."""
     tokens: int
-    """Both count what is held out too. The end tokens are among the tokens."""
+    """The number of tokens, including the end token of each document."""
     dtype: str
     val_documents: int
-    """Those that are held out, whole or in part."""
+    """The number of documents that were held out, whole or in part."""
     val_tokens: int
     lost_rate: float
-    """The share of the characters that are under an unknown token, or under none."""
+    """The share of the characters that became an unknown token or were dropped."""
 
 
 def shard(
@@ -70,13 +65,27 @@ def shard(
     scheduler: str | None = None,
     progress: Progress = silent,
 ) -> Shards:
-    """Write the ids of `corpus` to `out`/train.bin, with an end token after each record or file.
+    """Encode a corpus into files of ids for training, with an end token after each document.
 
-    About the share `holdout` of the text goes to val.bin instead. A tokenizer that loses over 1%
-    of the text is refused, unless `allow_loss` is true.
+    Args:
+        tokenizer: A tokenizer that has an eos token.
+        corpus: A `Corpus`, or any iterable of documents.
+        out: The folder for train.bin and meta.json. Only token files that we wrote are replaced.
+        format: "bin" for nanoGPT's bare ids, or "megatron", which adds train.idx.
+        holdout: About what share of the text goes to val.bin instead, such as 0.01.
+        allow_loss: Whether to accept a tokenizer that loses over 1% of the text.
+        scheduler: The address of a Dask scheduler that is to encode the corpus, or "local".
+        progress: Called with the step "shard", a stage and sometimes a fraction.
 
-    >>> shard(tokenizer, Corpus("novel.txt"), "tokens", holdout=0.01).documents
-    1
+    Returns:
+        The numbers of `documents` and `tokens`, the `val_documents` and `val_tokens` among them,
+        the `dtype` of an id, and the `lost_rate`.
+
+    >>> written = shard(words, ["我爱北京", "天安门"], "tokens")
+    >>> written.documents, written.tokens, written.dtype
+    (2, 6, 'uint16')
+    >>> words.decode(np.fromfile("tokens/train.bin", written.dtype))
+    '我爱北京</s>天安门</s>'
     """
     check_choice(say("the format"), format, TOKEN_FORMATS)
     if not 0 <= holdout < 1:
@@ -86,17 +95,19 @@ def shard(
         )
     check_texts(corpus)
     end = end_token_of(tokenizer)
-    dtype = dtype_for(format, tokenizer.vocab_size)
+    dtype = _dtype_for(format, tokenizer.vocab_size)
     folder = Path(out).expanduser()
     storage.check_writable(folder)
     results = []
 
     def fill(new: Path) -> list[str]:
-        earlier = earlier_files(folder)
+        earlier = _earlier_files(folder)
         _check_inputs(corpus, [folder / name for name in earlier])
         with ExitStack() as stack:
             sides = SIDES if holdout else SIDES[:1]
-            files = [stack.enter_context(token_file(new / side, format, dtype)) for side in sides]
+            files = [
+                stack.enter_context(_open_token_file(new / side, format, dtype)) for side in sides
+            ]
             writer = _Writer(files, corpus)
             encoding = CorpusEncoding(tokenizer, end, holdout, writer.write)
             with using(None, scheduler) as resources:
@@ -120,12 +131,12 @@ def shard(
             documents=written.documents,
             lost_rate=written.lost_rate,
             sources=writer.sources(),
-            files={name: mark for file in files for name, mark in file.marks.items()},
+            files={name: hash_ for file in files for name, hash_ in file.hashes.items()},
         )
-        write_meta(new, meta)
+        _write_meta(new, meta)
         results.append(written)
         # Encoding can take hours, in which another program may have put a file there.
-        earlier = earlier_files(folder, earlier)
+        earlier = _earlier_files(folder, earlier)
         # An earlier val.bin would overlap this train.bin, and an earlier index would not fit it.
         return [name for name in earlier if not (new / name).exists()]
 
@@ -135,14 +146,22 @@ def shard(
 
 
 def end_token_of(tokenizer: Tokenizer) -> int:
+    """Return the id of the tokenizer's eos token, or raise InputError if it has none."""
     name = tokenizer.special_tokens.get("eos")
     if name is None or (id_ := tokenizer.token_to_id(name)) is None:
         raise InputError(
-            "This tokenizer has no end token (eos), so nothing would part the documents. Name one "
-            "as eos_token in its tokenizer_config.json, or train it with one "
+            "This tokenizer has no end token (eos), so nothing would separate the documents. Name "
+            "one as eos_token in its tokenizer_config.json, or train it with one "
             "({arg[special_tokens]})."
         )
     return id_
+
+
+def _dtype_for(format: str, vocab_size: int) -> str:
+    """Return the smallest type that holds every id. Megatron has no unsigned 32-bit type."""
+    if vocab_size <= 1 << 16:
+        return "uint16"
+    return "int32" if format == "megatron" else "uint32"
 
 
 def _check_inputs(corpus: Iterable[str], replaced: Sequence[Path]) -> None:
@@ -155,27 +174,138 @@ def _check_inputs(corpus: Iterable[str], replaced: Sequence[Path]) -> None:
             )
 
 
+def _check_loss(lost_rate: float) -> None:
+    if lost_rate > MAX_LOST_RATE:
+        raise InputError(
+            "This tokenizer loses {share:.2%} of the text, so nothing was written. Use one with "
+            "byte fallback, or accept the loss ({arg[allow_loss=True]}).",
+            share=lost_rate,
+        )
+
+
+def _check_sides(passages: int, files: Sequence["TokenFile"], holdout: float) -> None:
+    if not passages:
+        raise InputError("There is no text to encode. Give at least one document with text.")
+    if not all(file.tokens for file in files):
+        raise InputError(
+            "Holding out {share:g} of {count:,} documents leaves one of the two files empty. "
+            "Choose another share, or split the corpus into more documents ({arg[document=line]}).",
+            share=holdout,
+            count=passages,
+        )
+
+
+# meta.json, and the files of an earlier run
+
+_NAMES = [f"{side}.{suffix}" for side in SIDES for suffix in ("bin", "idx")]
+Stamps = dict[str, tuple[int, int, int]]
+"""The inode, size and modification time of each file, by name."""
+
+
 @dataclass(frozen=True)
-class FileMark:
-    """What tells a file that we wrote from another of its name."""
+class FileHash:
+    """The size and hash by which we recognize a file that we wrote."""
 
     bytes: int
     xxh3_128: str
 
 
+@dataclass(frozen=True)
+class SourceTokens:
+    name: str
+    tokens: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Meta:
+    """meta.json. docs/token-files.md describes the fields."""
+
+    generator: str = GENERATOR
+    dtype: str
+    vocab_size: int
+    end_id: int
+    tokens: int
+    val_tokens: int
+    documents: int
+    lost_rate: float
+    sources: list[SourceTokens]
+    files: dict[str, FileHash]
+
+
+def _write_meta(folder: Path, meta: Meta) -> None:
+    content = {"format_version": storage.FORMAT_VERSION, **storage.to_plain(meta)}
+    storage.write_bytes(folder / META_FILE, _with_checksum(content))
+
+
+def _with_checksum(content: Mapping[str, object]) -> bytes:
+    """Write the fields with their hash, so that a meta.json that was edited is never replaced."""
+    fields = {name: value for name, value in content.items() if name != "checksum"}
+    complete = {**fields, "checksum": storage.fingerprint(fields)}
+    return json.dumps(complete, ensure_ascii=False, indent=2).encode() + b"\n"
+
+
+def _earlier_files(folder: Path, checked: Stamps | None = None) -> Stamps:
+    """Return the token files in `folder`, and refuse any that is not as `shard` wrote it.
+
+    A file that is unchanged since it was `checked` is not hashed again.
+    """
+    listed = _listed_in(folder / META_FILE)
+    stamps = {}
+    for name in (*_NAMES, META_FILE):
+        if not os.path.lexists(path := folder / name):
+            continue
+        if listed is None or not path.is_file():
+            raise not_ours(path)
+        status = path.stat()
+        stamps[name] = (status.st_ino, status.st_size, status.st_mtime_ns)
+        if name == META_FILE or (checked and checked.get(name) == stamps[name]):
+            continue
+        hash_ = listed.get(name)
+        if hash_ is None or hash_.bytes != status.st_size or hash_ != _hash_of(path):
+            raise not_ours(path)
+    return stamps
+
+
+def _listed_in(path: Path) -> dict[str, FileHash] | None:
+    """Return the files that our meta.json lists, or None if it is missing, edited or not ours."""
+    with suppress(OSError, ValueError, AttributeError, RecursionError, InputError):
+        content = path.read_bytes() if path.is_file() else b""
+        if json.loads(content) == json.loads(_with_checksum(json.loads(content))):
+            return storage.loads(content, Meta, path.name).files
+    return None
+
+
+def _hash_of(path: Path) -> FileHash:
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, xxhash.xxh3_128)  # type: ignore[arg-type]
+    return FileHash(path.stat().st_size, digest.hexdigest())
+
+
+# Writing the ids
+
+_MEGATRON_TYPES = {"uint16": 8, "int32": 4}
+_DOCUMENTS_AT_ONCE = 1 << 18
+_LONGEST_SEQUENCE = 2**31 - 1
+"""Megatron's index holds a length in 32 bits, so a longer document becomes several sequences."""
+
+
 class TokenFile:
+    """An open train.bin or val.bin. For Megatron, it also records the sequences' lengths."""
+
     def __init__(self, data: IO[bytes], lengths: IO[bytes] | None, dtype: str) -> None:
         self._data = data
         self._lengths = lengths
         self._dtype = np.dtype(dtype).newbyteorder("<")
         self._hash = xxhash.xxh3_128()
         self._closed_tokens = 0
-        self.documents = self.sequences = self.tokens = 0
-        self.marks: dict[str, FileMark] = {}
-        """By name, the files that it wrote. It is filled when they are complete."""
+        self.documents = 0
+        self.sequences = 0
+        self.tokens = 0
+        self.hashes: dict[str, FileHash] = {}
+        """The hash of each file that it wrote, by name. It is filled when they are complete."""
 
     def write(self, pieces: Ids, closes: NDArray[np.bool_]) -> None:
-        """A document is the pieces up to one that `closes` it, which may come in a later call."""
+        """Append ids. A document ends with a piece that `closes` it, perhaps in a later call."""
         data = pieces.ids.astype(self._dtype).data
         self._data.write(data)
         self._hash.update(data)
@@ -192,118 +322,31 @@ class TokenFile:
             self._lengths.write(sequences.data)
             self.sequences += len(sequences)
 
-    def data_mark(self) -> FileMark:
-        return FileMark(self.tokens * self._dtype.itemsize, self._hash.hexdigest())
-
-
-def _check_sides(passages: int, files: Sequence[TokenFile], holdout: float) -> None:
-    if not passages:
-        raise InputError("There is no text to encode. Give at least one document with text.")
-    if not all(file.tokens for file in files):
-        raise InputError(
-            "Holding out {share:g} of {count:,} documents leaves one of the two files empty. "
-            "Choose another share, or cut the corpus into more documents ({arg[document=line]}).",
-            share=holdout,
-            count=passages,
-        )
-
-
-def _check_loss(lost_rate: float) -> None:
-    if lost_rate > MAX_LOST_RATE:
-        raise InputError(
-            "This tokenizer loses {share:.2%} of the text, so nothing was written. Use one with "
-            "byte fallback, or accept the loss ({arg[allow_loss=True]}).",
-            share=lost_rate,
-        )
-
-
-@dataclass(frozen=True)
-class SourceTokens:
-    name: str
-    tokens: int
-
-
-class _Writer:
-    """Deals each block out to the files, and adds up what it held."""
-
-    def __init__(self, files: Sequence[TokenFile], corpus: Iterable[str]) -> None:
-        self._files = files
-        names = [name_of(corpus) or "texts"]
-        if isinstance(corpus, Corpus):
-            names = [
-                section.file.source for section in file_splits_of(corpus.files, corpus.options)
-            ]
-        self._names = names
-        self._tokens = np.zeros(len(names), np.int64)
-        """By section."""
-        self._characters = self._lost = self.documents = 0
-
-    def write(self, block: Block) -> None:
-        ids, lengths = block.ids
-        if block.held.any():
-            for file, chosen in zip(self._files, (~block.held, block.held), strict=True):
-                some = Ids(ids[np.repeat(chosen, lengths)], lengths[chosen])
-                file.write(some, block.closes[chosen])
-        else:
-            self._files[0].write(block.ids, block.closes)
-        sections = np.minimum(block.places // first_id(1), len(self._names) - 1)
-        np.add.at(self._tokens, sections, lengths)
-        self.documents += block.documents
-        self._characters += block.characters
-        self._lost += block.lost
-
-    @property
-    def lost_rate(self) -> float:
-        return self._lost / (self._characters or 1)
-
-    def sources(self) -> list[SourceTokens]:
-        totals: dict[str, int] = {}
-        for name, tokens in zip(self._names, self._tokens.tolist(), strict=True):
-            totals[name] = totals.get(name, 0) + tokens
-        return [SourceTokens(name, tokens) for name, tokens in totals.items() if tokens]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Meta:
-    """meta.json. docs/token-files.md describes the fields."""
-
-    generator: str = GENERATOR
-    dtype: str
-    vocab_size: int
-    end_id: int
-    tokens: int
-    val_tokens: int
-    documents: int
-    lost_rate: float
-    sources: list[SourceTokens]
-    files: dict[str, FileMark]
-
-
-def dtype_for(format: str, vocab_size: int) -> str:
-    """Megatron has no type for unsigned 32 bits."""
-    if vocab_size <= 1 << 16:
-        return "uint16"
-    return "int32" if format == "megatron" else "uint32"
+    def data_hash(self) -> FileHash:
+        return FileHash(self.tokens * self._dtype.itemsize, self._hash.hexdigest())
 
 
 @contextmanager
-def token_file(stem: Path, format: str, dtype: str) -> Iterator[TokenFile]:
-    """STEM.bin, and for Megatron STEM.idx. Until that is written, the lengths wait on the disk."""
+def _open_token_file(stem: Path, format: str, dtype: str) -> Iterator[TokenFile]:
+    """Open STEM.bin, and for Megatron write STEM.idx at the end.
+
+    Until then the sequences' lengths are kept in a temporary file, so that memory does not grow.
+    """
     with ExitStack() as stack:
         data = stack.enter_context(storage.synced(stem.with_suffix(".bin")))
         lengths = None
         if format == "megatron":
             lengths = stack.enter_context(tempfile.TemporaryFile(dir=stem.parent))
         yield (file := TokenFile(data, lengths, dtype))
-        file.marks[f"{stem.name}.bin"] = file.data_mark()
+        file.hashes[f"{stem.name}.bin"] = file.data_hash()
         if lengths:
             with storage.synced(path := stem.with_suffix(".idx")) as index:
                 _write_index(index, lengths, file.sequences, dtype)
-            file.marks[path.name] = _mark_of(path)
+            file.hashes[path.name] = _hash_of(path)
 
 
 def _write_index(index: IO[bytes], lengths: IO[bytes], documents: int, dtype: str) -> None:
-    """Each document is one sequence: their lengths, their byte offsets, and their numbers."""
+    """Write Megatron's index: each sequence's length and byte offset, and then the documents."""
 
     def blocks() -> Iterator[NDArray[np.int32]]:
         lengths.seek(0)
@@ -324,50 +367,44 @@ def _write_index(index: IO[bytes], lengths: IO[bytes], documents: int, dtype: st
         index.write(np.arange(first, last, dtype="<i8").data)
 
 
-def write_meta(folder: Path, meta: Meta) -> None:
-    content = {"format_version": storage.FORMAT_VERSION, **storage.to_plain(meta)}
-    storage.write_bytes(folder / META_FILE, _sealed(content))
+class _Writer:
+    """Divides each block between train.bin and val.bin, and keeps the totals."""
 
+    def __init__(self, files: Sequence[TokenFile], corpus: Iterable[str]) -> None:
+        self._files = files
+        names = [name_of(corpus) or "texts"]
+        if isinstance(corpus, Corpus):
+            names = [
+                file_split.file.source
+                for file_split in file_splits_of(corpus.files, corpus.options)
+            ]
+        self._names = names
+        self._tokens = np.zeros(len(names), np.int64)
+        """The number of tokens from each file split."""
+        self._characters = 0
+        self._lost = 0
+        self.documents = 0
 
-def _sealed(content: Mapping[str, object]) -> bytes:
-    """With a hash of its own fields, so that a meta.json that someone added to is not replaced."""
-    fields = {name: value for name, value in content.items() if name != "checksum"}
-    sealed = {**fields, "checksum": storage.fingerprint(fields)}
-    return json.dumps(sealed, ensure_ascii=False, indent=2).encode() + b"\n"
+    def write(self, block: Block) -> None:
+        ids, lengths = block.ids
+        if block.held.any():
+            for file, chosen in zip(self._files, (~block.held, block.held), strict=True):
+                some = Ids(ids[np.repeat(chosen, lengths)], lengths[chosen])
+                file.write(some, block.closes[chosen])
+        else:
+            self._files[0].write(block.ids, block.closes)
+        splits = np.minimum(block.document_ids // first_id(1), len(self._names) - 1)
+        np.add.at(self._tokens, splits, lengths)
+        self.documents += block.documents
+        self._characters += block.characters
+        self._lost += block.lost
 
+    @property
+    def lost_rate(self) -> float:
+        return self._lost / (self._characters or 1)
 
-def earlier_files(folder: Path, checked: Stamps | None = None) -> Stamps:
-    """The token files in `folder`. One that is not exactly as `shard` wrote it is refused.
-
-    A file that is unchanged since it was `checked` is not read again.
-    """
-    listed = _listed_in(folder / META_FILE)
-    stamps = {}
-    for name in (*_NAMES, META_FILE):
-        if not os.path.lexists(path := folder / name):
-            continue
-        if listed is None or not path.is_file():
-            raise not_ours(path)
-        status = path.stat()
-        stamps[name] = (status.st_ino, status.st_size, status.st_mtime_ns)
-        if name == META_FILE or (checked and checked.get(name) == stamps[name]):
-            continue
-        mark = listed.get(name)
-        if mark is None or mark.bytes != status.st_size or mark != _mark_of(path):
-            raise not_ours(path)
-    return stamps
-
-
-def _listed_in(path: Path) -> dict[str, FileMark] | None:
-    """None if there is no meta.json, or it is another program's."""
-    with suppress(OSError, ValueError, AttributeError, RecursionError, InputError):
-        content = path.read_bytes() if path.is_file() else b""
-        if json.loads(content) == json.loads(_sealed(json.loads(content))):
-            return storage.loads(content, Meta, path.name).files
-    return None
-
-
-def _mark_of(path: Path) -> FileMark:
-    with path.open("rb") as file:
-        digest = hashlib.file_digest(file, xxhash.xxh3_128)  # type: ignore[arg-type]
-    return FileMark(path.stat().st_size, digest.hexdigest())
+    def sources(self) -> list[SourceTokens]:
+        totals: dict[str, int] = {}
+        for name, tokens in zip(self._names, self._tokens.tolist(), strict=True):
+            totals[name] = totals.get(name, 0) + tokens
+        return [SourceTokens(name, tokens) for name, tokens in totals.items() if tokens]

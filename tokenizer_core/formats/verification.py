@@ -1,14 +1,21 @@
-"""Reloading an export in the library that will use it, and comparing id for id."""
+"""Verification of an export: its own library reloads it, and must give the same ids.
+
+`verify` gathers the texts, has a child process run the library on them, and compares. For
+transformers it also compares the calls that add special tokens. A difference is an error, unless it
+is one of the few that are unavoidable when a SentencePiece model is converted.
+"""
 
 import math
+import random
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import sentencepiece
+from sentencepiece import SentencePieceProcessor
 from sentencepiece import sentencepiece_model_pb2 as proto
 
 from tokenizer_core.base import storage
@@ -16,24 +23,18 @@ from tokenizer_core.base.errors import InputError, Message, say
 from tokenizer_core.base.janitor import temporary_folder
 from tokenizer_core.base.processes import answer_parent, ask_child
 from tokenizer_core.corpus.documents import blocks_of, first_of
-from tokenizer_core.formats import huggingface
-from tokenizer_core.formats.base import (
-    EDGE_CASES,
-    Files,
-    Format,
-    Reloaded,
-    from_added_tokens,
-    from_vocabulary,
-)
+from tokenizer_core.formats import huggingface, sentencepiece
+from tokenizer_core.formats.base import EDGE_CASES, Files, Format, Reloaded
+from tokenizer_core.formats.huggingface import REFERENCE_TEXT, SECOND_REFERENCE_TEXT
 from tokenizer_core.formats.registry import FORMATS
-from tokenizer_core.formats.sentencepiece import FORMAT, Piece, has_dummy_suffix, tied_texts
-from tokenizer_core.tokenizer.definition import SECOND_TEXT, TEXT, Definition, ReferenceOutputs
+from tokenizer_core.formats.sentencepiece import Piece
+from tokenizer_core.tokenizer.definition import Definition, ReferenceOutputs, overlaps
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
 _JOINED_CHARACTERS = 500_000
-_KEPT_APART = 4
-"""How many of the first texts are not joined, because their start and end are the point."""
-
+_NOT_JOINED = 4
+"""The first edge cases test the start and end of a text, so they are never joined to others."""
+_MOST_OVERLAPS = 2000
 CHECKS = {
     "special_tokens": say("special tokens written in a text"),
     "roles": say("the roles of the special tokens"),
@@ -42,30 +43,21 @@ CHECKS = {
     "chat": say("a conversation through the chat template"),
     "source": say("all of these, and the maximum length, against the source"),
 }
-_SPECIAL_IDS = say("the ids of the special tokens")
-_MAX_LENGTH = say("the maximum length")
-
-TIES = say(
-    "the model has pieces with equal scores, and a tokenizer.json cannot choose among them as "
-    "sentencepiece does"
-)
-EQUAL_CUTS = say("two ways to cut that text score the same, and the libraries choose differently")
-_NORMALISES = say("the two libraries normalise that text differently")
-_SYMBOLS = say("the two libraries treat the model's user-defined symbols differently")
+"""What is compared besides the ids of plain texts, with the words that the card uses for each."""
 
 
 @dataclass(frozen=True)
 class Verification:
-    """Every one of these texts gave the same ids, and the same text back."""
+    """The result of a verification that passed: all of its texts gave the same ids."""
 
     library: str
     texts: int
     tokens: int
     excepted: int
-    """Texts left out: for holding the format's `exception`, or for another known difference."""
+    """The number of texts that were left out, for holding `exception` or for a known difference."""
     exception: str
     checked: list[str] = field(default_factory=list)
-    """What else was compared: keys of verify_calls.CHECKS."""
+    """What else was compared, as keys of CHECKS."""
     warnings: list[Message] = field(default_factory=list)
 
     def as_json(self) -> dict[str, Any]:
@@ -79,13 +71,14 @@ def verify(
     test: Iterable[str],
     **environment: str,
 ) -> Verification:
-    """Raises InputError, with the failing text, on the first difference.
+    """Compare the exported `files` with the tokenizer, and raise InputError on a difference.
 
-    Files that are too large for memory are given as their folder.
+    Files that are too large for memory are given as their folder. `environment` has variables for
+    the child process.
     """
     definition = tokenizer.definition
-    marked = from_added_tokens(definition)
-    every = [*EDGE_CASES, *marked, *from_vocabulary(tokenizer), *first_of(test)]
+    with_specials = _texts_from_added_tokens(definition)
+    every = [*EDGE_CASES, *with_specials, *_texts_from_vocabulary(tokenizer), *first_of(test)]
     exception = target.exception(definition)
     skips = target.skips(definition)
 
@@ -93,17 +86,19 @@ def verify(
         return not (exception and exception in text) and not skips(text)
 
     plain = [text for text in every if is_comparable(text)]
-    marked = [*filter(is_comparable, marked)] if target.reads_marks_alike(definition) else []
+    with_specials = (
+        [*filter(is_comparable, with_specials)] if target.reads_specials_alike(definition) else []
+    )
     if definition.model.is_unigram and tokenizer.provenance is None:
-        # Where a foreign Unigram lacks < or >, tokenizers has no way to write <s> as text.
+        # If a pretrained Unigram lacks < or >, tokenizers cannot encode <s> as plain text.
         names = [*definition.specials]
         plain = [text for text in plain if not any(name in text for name in names)]
     count = len(plain)
-    if target.starts_for_each_text:
-        plain = [*plain[:_KEPT_APART], *_joined(plain[_KEPT_APART:])]
-        marked = _joined(marked)
+    if target.runs_once_per_text:
+        plain = [*plain[:_NOT_JOINED], *_joined(plain[_NOT_JOINED:])]
+        with_specials = _joined(with_specials)
 
-    theirs = _reloaded(target, files, plain, marked, environment)
+    theirs = _reloaded(target, files, plain, with_specials, environment)
     ours = tokenizer.tokenize(plain).rows()
     if not any(ours):
         raise InputError(
@@ -112,25 +107,43 @@ def verify(
         )
     comparison = _Comparison(tokenizer, target, theirs.library)
     differing = comparison.check_ids(plain, ours, theirs.ids, allow_special=False)
-    # sentencepiece does not take the ▁ that it put after a text off again.
-    keeps_suffix = target is FORMAT and has_dummy_suffix(definition)
+    # When sentencepiece decodes, it does not remove the ▁ that it put after a text.
+    keeps_suffix = target is sentencepiece.FORMAT and sentencepiece.has_dummy_suffix(definition)
     if theirs.decoded is not None and not keeps_suffix:
         decoded = comparison.as_exported.decode_batch(theirs.ids)
         _check_decoded(theirs.library, plain, decoded, theirs.decoded)
     checked = []
-    if theirs.marked:
-        read = [encoding.ids for encoding in tokenizer.encode_batch(marked, allow_special=True)]
-        comparison.check_ids(marked, read, theirs.marked, allow_special=True)
+    if theirs.ids_with_specials:
+        read = [
+            encoding.ids for encoding in tokenizer.encode_batch(with_specials, allow_special=True)
+        ]
+        comparison.check_ids(with_specials, read, theirs.ids_with_specials, allow_special=True)
         checked.append("special_tokens")
     warnings = [*target.warnings(definition), *comparison.warnings()]
     if theirs.reference_outputs:
-        calls, differences = check_calls(comparison.as_exported, theirs.reference_outputs)
+        calls, differences = _check_calls(comparison.as_exported, theirs.reference_outputs)
         checked += calls
         warnings += differences
     count -= len(differing)
     tokens = sum(map(len, ours)) - sum(map(len, differing))
     excepted = len(every) - count
     return Verification(theirs.library, count, tokens, excepted, exception, checked, warnings)
+
+
+def _texts_from_vocabulary(tokenizer: Tokenizer) -> list[str]:
+    """Decode the tokens in a seeded order, to reach those that the test text does not."""
+    ids = list(range(tokenizer.vocab_size))
+    random.Random(0).shuffle(ids)
+    ids = ids[:50_000]
+    return tokenizer.decode_batch([ids[start : start + 40] for start in range(0, len(ids), 40)])
+
+
+def _texts_from_added_tokens(definition: Definition) -> list[str]:
+    """Put each added token in runs, among words and spaces, and in overlaps with others."""
+    tokens = [token.content for token in definition.added_tokens]
+    runs = [f"{t}{t}{t[:-1]} a{t} {t[0]}{t}{t[-1]}\n{t}b {t * 3}" for t in tokens]
+    crossed = [each.text for each in islice(overlaps(tokens), _MOST_OVERLAPS)]
+    return [*runs, *crossed, *(text * 2 for text in crossed)]
 
 
 def _joined(texts: list[str]) -> list[str]:
@@ -141,7 +154,7 @@ def _reloaded(
     target: Format,
     files: Files | Path,
     plain: list[str],
-    marked: list[str],
+    with_specials: list[str],
     environment: dict[str, str],
 ) -> Reloaded:
     with temporary_folder() as scratch:
@@ -150,7 +163,7 @@ def _reloaded(
             folder.mkdir()
             for name, data in files.items():
                 (folder / name).write_bytes(data)
-        request = [target.name, str(folder), plain, marked]
+        request = [target.name, str(folder), plain, with_specials]
         # transformers copies a folder's class into a cache, where an older copy could be found.
         cache = str(Path(scratch, "modules"))
         environment = {**environment, "HF_MODULES_CACHE": cache, "HF_HUB_OFFLINE": "1"}
@@ -158,25 +171,30 @@ def _reloaded(
     return storage.from_plain(Reloaded, answer)
 
 
-def _reload_here(request: Any) -> Any:
-    name, folder, plain, marked = request
-    return storage.to_plain(FORMATS[name].reload(Path(folder), plain, marked))
+def _reload_in_child(request: Any) -> Any:
+    name, folder, plain, with_specials = request
+    return storage.to_plain(FORMATS[name].reload(Path(folder), plain, with_specials))
+
+
+# Comparing ids and decoded texts
 
 
 class _Comparison:
-    """Compares ids, and tells a fault of ours from a difference that no export could avoid."""
+    """Compares ids, and tells our own fault from a difference that no export could avoid."""
 
     def __init__(self, tokenizer: Tokenizer, target: Format, library: str) -> None:
         definition = tokenizer.definition
         self._tokenizer = tokenizer
         self._target = target
         self._library = library
-        has_foreign_model = definition.source_files.sentencepiece and tokenizer.provenance is None
-        self._conversion = Conversion(definition) if has_foreign_model else None
+        has_pretrained_model = (
+            definition.source_files.sentencepiece and tokenizer.provenance is None
+        )
+        self._known = KnownDifferences(definition) if has_pretrained_model else None
         self._is_json = target.name == huggingface.FORMAT.name
         self._is_converted = self._is_json and definition.runs_in_sentencepiece
         self.as_exported = tokenizer
-        """What the export should run as. For a converted model, that is its tokenizer.json."""
+        """What the export should match. For a converted model, that is its tokenizer.json."""
         if self._is_converted:
             reference_outputs = definition.source_files.reference_outputs
             self.as_exported = Tokenizer(
@@ -192,38 +210,38 @@ class _Comparison:
         their_rows: Sequence[list[int]],
         allow_special: bool,
     ) -> list[list[int]]:
-        """Returns our rows that differ for a known reason. Any other is an InputError."""
+        """Return our rows that differ for a known reason. Any other difference raises."""
         differing = []
         for text, ours, theirs in zip(texts, our_rows, their_rows, strict=True):
             if ours == theirs:
                 continue
-            reason = self._conversion.reason(ours, theirs) if self._conversion else None
+            reason = self._known.reason(ours, theirs) if self._known else None
             is_as_exported = (
                 self._is_converted
                 and self.as_exported.encode(text, allow_special=allow_special).ids == theirs
             )
-            first = first_difference(ours, theirs)
+            first = _first_difference(ours, theirs)
             if not (is_as_exported and str(reason) in self._warnings):
                 offsets = self._tokenizer.encode(text, allow_special=allow_special).offsets
-                place = offsets[first][0] if first < len(offsets) else len(text)
-                sample = text[max(0, place - 30) : place + 30]
+                index = offsets[first][0] if first < len(offsets) else len(text)
+                sample = text[max(0, index - 30) : index + 30]
                 if not (is_as_exported and reason):
                     reason = self._reason_to_refuse(reason, is_as_exported)
                     raise self._failure(sample, ours[first:], theirs[first:], reason)
-                self._warnings[str(reason)] = warning(sample, reason)
+                self._warnings[str(reason)] = _difference_warning(sample, reason)
             differing.append(ours)
         return differing
 
     def _reason_to_refuse(self, known: Message | None, is_as_exported: bool) -> Message | None:
-        """None if the fault is ours."""
+        """Return why the format cannot match this tokenizer, or None if the fault is ours."""
         if is_as_exported:
             return say("a tokenizer.json cannot do all that its SentencePiece model does")
-        if not self._conversion or self._is_json:
+        if not self._known or self._is_json:
             return None
-        if self._target is FORMAT:
+        if self._target is sentencepiece.FORMAT:
             return known or say("its tokenizer.json and its SentencePiece model do not agree")
         runs_json = not self._tokenizer.definition.runs_in_sentencepiece
-        return known if runs_json or known == EQUAL_CUTS else None
+        return known if runs_json or known == UNIGRAM_TIES else None
 
     def _failure(
         self, text: str, ours: list[int], theirs: list[int], reason: Message | None
@@ -251,9 +269,14 @@ class _Comparison:
         )
 
     def warnings(self) -> list[Message]:
-        tied = self._is_json and self._conversion and self._conversion.tied_text(self.as_exported)
-        of_ties = {str(TIES): warning(tied, TIES)} if tied else {}
+        tied = self._is_json and self._known and self._known.tied_text(self.as_exported)
+        of_ties = {str(BPE_TIES): _difference_warning(tied, BPE_TIES)} if tied else {}
         return [*(self._warnings | of_ties).values()]
+
+
+def _first_difference(one: list[int], other: list[int]) -> int:
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((index for index, (a, b) in pairs if a != b), min(len(one), len(other)))
 
 
 def _check_decoded(
@@ -270,12 +293,22 @@ def _check_decoded(
             )
 
 
-def check_calls(tokenizer: Tokenizer, export: ReferenceOutputs) -> tuple[list[str], list[Message]]:
-    """What was checked, and warnings. A difference from the tokenizer itself is an InputError."""
+# Comparing the calls that add special tokens
+
+_SPECIAL_IDS = say("the ids of the special tokens")
+_MAX_LENGTH = say("the maximum length")
+
+
+def _check_calls(tokenizer: Tokenizer, export: ReferenceOutputs) -> tuple[list[str], list[Message]]:
+    """Compare the roles and the calls that add special tokens. Return what passed, and warnings.
+
+    The export must agree with the tokenizer. Where it differs only from what transformers gave for
+    the source folder, other ids are a warning, because transformers alters some sources.
+    """
     expected: dict[str, object] = {
         "roles": tokenizer.special_tokens,
-        "text": _framed(tokenizer, [TEXT]),
-        "pair": _framed(tokenizer, [TEXT, SECOND_TEXT]),
+        "text": _with_template(tokenizer, [REFERENCE_TEXT]),
+        "pair": _with_template(tokenizer, [REFERENCE_TEXT, SECOND_REFERENCE_TEXT]),
     }
     warnings = []
     if export.chat_text is not None:
@@ -287,7 +320,7 @@ def check_calls(tokenizer: Tokenizer, export: ReferenceOutputs) -> tuple[list[st
 
     vocab = tokenizer.definition.vocab
     config = tokenizer.definition.config
-    # Beside further tokens that have names, transformers 5 does not list the others.
+    # If there are named extra tokens, transformers 5 does not list the unnamed ones.
     with_names = config.settings.get("extra_special_tokens")
     named = [*config.roles.values(), *with_names.values()] if with_names else config.special_tokens
     _require_specials(export, {token: vocab[token] for token in named if token in vocab})
@@ -316,15 +349,16 @@ def check_calls(tokenizer: Tokenizer, export: ReferenceOutputs) -> tuple[list[st
     return [*expected, *(["source"] if all(same.values()) else [])], warnings
 
 
-def _require_specials(export: ReferenceOutputs, expected: dict[str, int]) -> None:
-    for token, id_ in expected.items():
-        _require(export, _SPECIAL_IDS, {token: export.specials.get(token)}, {token: id_})
-
-
-def _framed(tokenizer: Tokenizer, texts: list[str]) -> list[int]:
+def _with_template(tokenizer: Tokenizer, texts: list[str]) -> list[int]:
+    """Return the ids that transformers should give for one text or a pair."""
     parts = [encoding.ids for encoding in tokenizer.encode_batch(texts, allow_special=True)]
     slots = tokenizer.backend.template(len(texts), add_special_tokens=True)
     return [id_ for slot in slots for id_ in ([slot.id] if slot.text is None else parts[slot.text])]
+
+
+def _require_specials(export: ReferenceOutputs, expected: dict[str, int]) -> None:
+    for token, id_ in expected.items():
+        _require(export, _SPECIAL_IDS, {token: export.specials.get(token)}, {token: id_})
 
 
 def _require(export: ReferenceOutputs, call: Message, found: object, expected: object) -> None:
@@ -339,8 +373,19 @@ def _require(export: ReferenceOutputs, call: Message, found: object, expected: o
         )
 
 
-class Conversion:
-    """For a definition that came with a SentencePiece model."""
+# The known differences between a SentencePiece model and its tokenizer.json
+
+BPE_TIES = say(
+    "the model has pieces with equal scores, and a tokenizer.json cannot choose among them as "
+    "sentencepiece does"
+)
+UNIGRAM_TIES = say("two ways to cut that text score the same, and the libraries choose differently")
+_NORMALIZES = say("the two libraries normalise that text differently")
+_SYMBOLS = say("the two libraries treat the model's user-defined symbols differently")
+
+
+class KnownDifferences:
+    """Explains why a SentencePiece model and its tokenizer.json give different ids."""
 
     def __init__(self, definition: Definition) -> None:
         self._definition = definition
@@ -355,18 +400,18 @@ class Conversion:
         return {piece.piece: piece for piece in self._model.pieces}
 
     def reason(self, one: list[int], other: list[int]) -> Message | None:
-        """Why a text has these two rows of ids, if that is one of the known differences."""
+        """Return why one text has these two rows of ids, or None if the cause is not known."""
         tokens = self._definition.tokens
         sides = [[tokens[id_] for id_ in row] for row in _around_difference(one, other)]
-        spelled = {"".join(side) for side in sides}
-        if len(spelled) == 1 and self._is_tie(*sides):
-            return EQUAL_CUTS if self._definition.model.is_unigram else TIES
+        joined = {"".join(side) for side in sides}
+        if len(joined) == 1 and self._is_tie(*sides):
+            return UNIGRAM_TIES if self._definition.model.is_unigram else BPE_TIES
         found = (self._pieces.get(token) for side in sides for token in side)
         if any(piece and piece.type == Piece.USER_DEFINED for piece in found):
             return _SYMBOLS
         spec = self._model.normalizer_spec
-        normalises = spec.precompiled_charsmap or spec.remove_extra_whitespaces
-        return _NORMALISES if len(spelled) > 1 and normalises else None
+        normalizes = spec.precompiled_charsmap or spec.remove_extra_whitespaces
+        return _NORMALIZES if len(joined) > 1 and normalizes else None
 
     def _is_tie(self, one: list[str], other: list[str]) -> bool:
         if self._definition.model.is_unigram:
@@ -383,29 +428,24 @@ class Conversion:
         return any(count > 1 for count in scores.values())
 
     def tied_text(self, as_json: Tokenizer) -> str | None:
-        """A text that a tie makes the two cut differently, though no test text may show it."""
-        if not (texts := tied_texts(self._data)):
+        """Find a text on which tied scores make the two differ, even if no test text shows it."""
+        if not (texts := sentencepiece.tied_texts(self._data)):
             return None
-        in_model = sentencepiece.SentencePieceProcessor(model_proto=self._data).encode(texts)
+        in_model = SentencePieceProcessor(model_proto=self._data).encode(texts)
         for text, one, other in zip(texts, in_model, as_json.tokenize(texts).rows(), strict=True):
-            if one != other and self.reason(one, other) == TIES:
+            if one != other and self.reason(one, other) == BPE_TIES:
                 return text
         return None
 
 
-def first_difference(one: list[int], other: list[int]) -> int:
-    pairs = enumerate(zip(one, other, strict=False))
-    return next((place for place, (a, b) in pairs if a != b), min(len(one), len(other)))
-
-
 def _around_difference(one: list[int], other: list[int]) -> list[Sequence[int]]:
-    """The ids from the first difference to the last, and one more on each side."""
-    start = first_difference(one, other)
-    same_end = first_difference(one[start:][::-1], other[start:][::-1])
+    """Return each row from the first difference to the last, with one more id on each side."""
+    start = _first_difference(one, other)
+    same_end = _first_difference(one[start:][::-1], other[start:][::-1])
     return [row[max(0, start - 1) : len(row) - same_end + 1] for row in (one, other)]
 
 
-def warning(text: str, reason: Message) -> Message:
+def _difference_warning(text: str, reason: Message) -> Message:
     return say(
         "In transformers, text such as {text} gets other ids than from the SentencePiece model: "
         "{reason}. If a model was trained on sentencepiece's ids, keep using that library.",
@@ -415,4 +455,4 @@ def warning(text: str, reason: Message) -> Message:
 
 
 if __name__ == "__main__":
-    answer_parent(_reload_here)
+    answer_parent(_reload_in_child)

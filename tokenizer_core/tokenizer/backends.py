@@ -1,6 +1,6 @@
 """The libraries that run a definition: tokenizers, sentencepiece, or our jieba kernels.
 
-Tokens that were added beside the model are found first, and the model cuts the text between them.
+Each is wrapped in a `Backend`, so that ids, offsets and special tokens follow one convention.
 """
 
 import re
@@ -24,68 +24,66 @@ from tokenizer_core.tokenizer.encoding import BatchEncoding, Ids, Offsets, Statu
 from tokenizer_core.tokenizer.jieba import word_cutter
 from tokenizer_core.tokenizer.models import BYTE_TOKENS, WholeWords
 
-_Piece = proto.ModelProto.SentencePiece
-_WORD_CHARACTER = re.compile(r"\w")
-
-# A token travels as one number, which holds its width in characters, its status and its id.
-_STATUS_SHIFT = 24
-_WIDTH_SHIFT = 26
-_ID_MASK = (1 << _STATUS_SHIFT) - 1
-
 
 @dataclass(frozen=True)
 class Slot:
-    """One place in the template that is filled for a text or a pair of texts."""
+    """One position in a post-processor's template: an input text or a special token."""
 
     text: int | None
-    """Which text goes here, or None for the special token `id`."""
+    """The index of the text that goes here, or None for the special token `id`."""
     id: int
     type_id: int
 
 
 class Backend(ABC):
+    """The interface that `Tokenizer` needs from a library."""
+
     def __init__(self, definition: Definition) -> None:
         self._definition = definition
         model = definition.model
         self._unknown = None if model.unknown is None else definition.vocab.get(model.unknown)
         self._byte_values = np.full(len(definition.tokens), -1, np.int16)
-        """By id, the byte that a fallback token spells, or -1."""
+        """By id, the byte that a byte fallback token stands for, or -1 for other tokens."""
         for value, token in enumerate(BYTE_TOKENS):
             if model.byte_fallback and token in definition.vocab:
                 self._byte_values[definition.vocab[token]] = value
 
     @abstractmethod
-    def tokenize(self, texts: Sequence[str]) -> BatchEncoding: ...
+    def tokenize(self, texts: Sequence[str]) -> BatchEncoding:
+        """Tokenize the texts. A special token that is written in one counts as plain text."""
 
     @abstractmethod
     def decode(self, rows: Sequence[Sequence[int]]) -> list[str]:
-        """The ids must be those of the vocabulary."""
+        """Return the text of each row. The caller has checked that all ids are in range."""
 
     @abstractmethod
     def normalize(self, text: str) -> str: ...
 
     @abstractmethod
     def pre_tokenize(self, text: str) -> list[str]:
-        """The pieces that the model is given, normalised and written as its tokens are."""
+        """Return the pre-tokens that the model is given, normalized and in its own alphabet."""
 
     @abstractmethod
     def tokenize_piece(self, piece: str) -> list[int]:
-        """The ids that the model alone gives for one such piece."""
+        """Return the ids that the model alone gives for one pre-token."""
 
     def template(self, texts: int, add_special_tokens: bool) -> list[Slot]:
-        """What the post-processor makes of that many texts."""
+        """Return the post-processor's template for a single text (1) or a pair (2)."""
         return [Slot(text, 0, text) for text in range(texts)]
 
     def ids(self, texts: Sequence[str]) -> Ids:
-        """A library may have a faster way than that with offsets."""
-        cuts = self.tokenize(texts)
-        return Ids(cuts.ids.astype(np.int32), cuts.lengths)
+        """Return the ids without offsets. A subclass overrides this if it has a faster way."""
+        batch = self.tokenize(texts)
+        return Ids(batch.ids.astype(np.int32), batch.lengths)
 
     def tokenize_with_specials(self, texts: Sequence[str]) -> BatchEncoding:
-        """As in transformers, the text between two special tokens is encoded by itself."""
+        """Tokenize the texts, and read each special token that is written in one as that token.
+
+        As in transformers, the text between two special tokens is encoded by itself.
+        """
         splits = [self._special_pattern.split(text) for text in texts]
         plain = self.tokenize([part for parts in splits for part in parts[::2]])
-        # For each plain part, the special token after it. A text's last part has none.
+        # This lists the special token after each plain part, and "" after a text's last part.
         following = [name for parts in splits for name in (*parts[1::2], "")]
         widths = np.array([*map(len, following)], np.int64)
         moved = np.cumsum(widths)
@@ -109,7 +107,12 @@ class Backend(ABC):
         return re.compile(f"({'|'.join(map(re.escape, longest_first)) or '(?!)'})")
 
 
+# tokenizers
+
+
 class HuggingFaceBackend(Backend):
+    """Runs the definition's tokenizer.json in the tokenizers library."""
+
     def __init__(self, definition: Definition) -> None:
         super().__init__(definition)
         self._library = self._open()
@@ -123,13 +126,16 @@ class HuggingFaceBackend(Backend):
         return library
 
     @cached_property
-    def _reading_specials(self) -> Any:
-        """A second copy, because switching the first would disturb the other threads."""
+    def _library_with_specials(self) -> Any:
+        """A second copy of the tokenizer, since switching the first would affect other threads."""
         return self._open()
 
     @cached_property
     def _widths(self) -> NDArray[np.int64] | None:
-        """By id, how many characters start in a token, if the tokens join up to the text."""
+        """The number of characters that start in each token, by id.
+
+        It is None unless the tokens of any text concatenate to exactly that text.
+        """
         definition = self._definition
         changes_text = definition.normalizer or definition.pre_tokenizer
         strips = any(token.lstrip or token.rstrip for token in definition.added_tokens)
@@ -141,44 +147,44 @@ class HuggingFaceBackend(Backend):
         return np.where(is_byte, starts_character, [len(token) for token in definition.tokens])
 
     def tokenize(self, texts: Sequence[str]) -> BatchEncoding:
-        cuts = self._cut_by_widths(texts) or self._cut_by_offsets(self._library, texts)
+        batch = self._tokenize_by_widths(texts) or self._tokenize_by_offsets(self._library, texts)
         if self._definition.is_only_bytes:
-            cuts.status[:] = Status.KNOWN
-        return cuts
+            batch.status[:] = Status.KNOWN
+        return batch
 
-    def _cut_by_widths(self, texts: Sequence[str]) -> BatchEncoding | None:
-        """The fast way, where it works: the library's offsets cost as much again as its ids."""
+    def _tokenize_by_widths(self, texts: Sequence[str]) -> BatchEncoding | None:
+        """Compute the offsets from token widths, if possible, which halves the time."""
         if self._widths is None:
             return None
         rows = self._rows(texts)
         ids = np.fromiter(chain.from_iterable(rows), np.int64)
         status = np.where(self._byte_values[ids] >= 0, Status.SPELLED, Status.KNOWN)
-        cuts = BatchEncoding.tiling(
+        batch = BatchEncoding.tiling(
             ids, self._widths[ids], status.astype(np.int8), [*map(len, rows)]
         )
-        # A foreign Unigram can take the text <0x41> for one byte, and so not cover the text.
-        covered = cuts.ends[-1] if len(ids) else 0
-        return cuts if covered == sum(map(len, texts)) else None
+        # A pretrained Unigram can read the text <0x41> as one byte, which spoils the widths.
+        covered = batch.ends[-1] if len(ids) else 0
+        return batch if covered == sum(map(len, texts)) else None
 
-    def _cut_by_offsets(self, library: Any, texts: Sequence[str]) -> BatchEncoding:
+    def _tokenize_by_offsets(self, library: Any, texts: Sequence[str]) -> BatchEncoding:
         encodings = library.encode_batch(list(texts), add_special_tokens=False)
-        ids = [self._known(encoding.ids) for encoding in encodings]
+        ids = [self._hidden_to_unknown(encoding.ids) for encoding in encodings]
         offsets = [encoding.offsets for encoding in encodings]
-        cuts = BatchEncoding.of(texts, ids, offsets, self._byte_values, self._unknown)
+        batch = BatchEncoding.of(texts, ids, offsets, self._byte_values, self._unknown)
         if (marker := self._definition.vocab.get("▁")) is not None:
-            # A ▁ that is put before a word stands for no text, but gets the first character.
+            # A prepended ▁ stands for no text, but the library gives it the next character.
             text = "".join(texts)
-            for at in np.flatnonzero(cuts.ids == marker).tolist():
-                if text[cuts.starts[at] : cuts.ends[at]].strip().strip("▁"):
-                    cuts.ends[at] = cuts.starts[at]
-        return cuts
+            for at in np.flatnonzero(batch.ids == marker).tolist():
+                if text[batch.starts[at] : batch.ends[at]].strip().strip("▁"):
+                    batch.ends[at] = batch.starts[at]
+        return batch
 
     def _rows(self, texts: Sequence[str]) -> list[list[int]]:
         encodings = self._library.encode_batch_fast(list(texts), add_special_tokens=False)
-        return [self._known(encoding.ids) for encoding in encodings]
+        return [self._hidden_to_unknown(encoding.ids) for encoding in encodings]
 
-    def _known(self, ids: list[int]) -> list[int]:
-        """The library numbers the hidden pieces too."""
+    def _hidden_to_unknown(self, ids: list[int]) -> list[int]:
+        """Replace the ids that the library gave to hidden pieces with the unknown token's."""
         if not self._definition.model.hidden:
             return ids
         size = len(self._definition.tokens)
@@ -188,7 +194,7 @@ class HuggingFaceBackend(Backend):
         return Ids.of(self._rows(texts))
 
     def tokenize_with_specials(self, texts: Sequence[str]) -> BatchEncoding:
-        return self._cut_by_offsets(self._reading_specials, texts)
+        return self._tokenize_by_offsets(self._library_with_specials, texts)
 
     def decode(self, rows: Sequence[Sequence[int]]) -> list[str]:
         return self._library.decode_batch(rows, skip_special_tokens=False)
@@ -204,7 +210,7 @@ class HuggingFaceBackend(Backend):
         return [piece for piece, _ in self._library.pre_tokenizer.pre_tokenize_str(text)]
 
     def tokenize_piece(self, piece: str) -> list[int]:
-        return self._known([token.id for token in self._library.model.tokenize(piece)])
+        return self._hidden_to_unknown([token.id for token in self._library.model.tokenize(piece)])
 
     def template(self, texts: int, add_special_tokens: bool) -> list[Slot]:
         if self._definition.post_processor is None:
@@ -219,19 +225,138 @@ class HuggingFaceBackend(Backend):
 
 
 def template_of(post_processor: Component | None, texts: int) -> list[Slot]:
-    """What a post-processor makes of that many texts, found without loading a vocabulary."""
+    """Return a post-processor's template for one or two texts, without loading a vocabulary."""
     model = WholeWords(vocab={"?": 0}, unknown="?")
     backend = HuggingFaceBackend(Definition(model=model, post_processor=post_processor))
     return backend.template(texts, add_special_tokens=True)
 
 
 def around_text(slots: Sequence[Slot]) -> tuple[list[int], list[int]]:
-    """The ids before the text of a template for one text, and those after it."""
+    """Return the ids before the text in a single text's template, and those after it."""
     before = [slot.id for slot in takewhile(lambda slot: slot.text is None, slots)]
     return before, [slot.id for slot in slots[len(before) + 1 :]]
 
 
-class _AddedTokens:
+def ids_around_text(post_processor: Component | None) -> tuple[list[int], list[int]]:
+    """Return the ids that a post-processor puts before a single text, and those after it."""
+    return around_text(template_of(post_processor, 1))
+
+
+# sentencepiece
+
+_Piece = proto.ModelProto.SentencePiece
+_WORD_CHARACTER = re.compile(r"\w")
+
+
+class SentencePieceBackend(Backend):
+    """Runs a SentencePiece model on the text between the added tokens that the model lacks."""
+
+    def __init__(self, definition: Definition) -> None:
+        super().__init__(definition)
+        self._model = proto.ModelProto.FromString(definition.source_files.sentencepiece)
+        pieces = self._model.pieces
+        self._outside_model = []
+        """The added tokens that the model does not find by itself."""
+        for token in definition.added_tokens:
+            is_found = token.id < len(pieces) and pieces[token.id].type == _Piece.USER_DEFINED
+            if is_found and token.special:  # The model must not find special tokens in text.
+                pieces[token.id].type = _Piece.CONTROL
+            if token.special or not is_found:
+                self._outside_model.append(token)
+        self._library = _processor(self._model)
+        self._decoded_by_name = {token.id for token in self._outside_model} - {self._unknown}
+        self._decoded_by_name |= {*range(len(pieces), len(definition.tokens))}
+        self._symbols = _AddedTokenFinder(
+            token for token in self._outside_model if not token.special
+        )
+
+    @cached_property
+    def _library_after_token(self) -> Any:
+        """The model for text that follows an added token, which may get no dummy prefix."""
+        if self._definition.pre_tokenizer != components.PREFIX_ONCE:
+            return self._library
+        model = proto.ModelProto()
+        model.CopyFrom(self._model)
+        model.normalizer_spec.add_dummy_prefix = False
+        return _processor(model)
+
+    @cached_property
+    def _symbols_and_specials(self) -> "_AddedTokenFinder":
+        return _AddedTokenFinder(self._outside_model)
+
+    @cached_property
+    def _as_json(self) -> Backend:
+        """The equivalent tokenizer.json, since sentencepiece does not expose its stages."""
+        return HuggingFaceBackend(self._definition)
+
+    def tokenize(self, texts: Sequence[str]) -> BatchEncoding:
+        return self._tokenize_with(texts, self._symbols)
+
+    def tokenize_with_specials(self, texts: Sequence[str]) -> BatchEncoding:
+        return self._tokenize_with(texts, self._symbols_and_specials)
+
+    def _tokenize_with(self, texts: Sequence[str], added: "_AddedTokenFinder") -> BatchEncoding:
+        whole = ["" if added.occur_in(text) else text for text in texts]
+        encodings = self._library.encode(whole, return_type="offset_mapping")
+        ids = [encoding["ids"] for encoding in encodings]
+        offsets = [encoding["offsets"] for encoding in encodings]
+        for index, text in enumerate(texts):
+            if text and not whole[index]:
+                ids[index], offsets[index] = self._encode_around_tokens(text, added)
+        return BatchEncoding.of(texts, ids, offsets, self._byte_values, self._unknown)
+
+    def _encode_around_tokens(
+        self, text: str, added: "_AddedTokenFinder"
+    ) -> tuple[list[int], Offsets]:
+        ids: list[int] = []
+        offsets: Offsets = []
+        for start, end, id_ in added.split(text):
+            if id_ is None:
+                library = self._library_after_token if start else self._library
+                encoding = library.encode(text[start:end], return_type="offset_mapping")
+                ids += encoding["ids"]
+                offsets += ((start + first, start + last) for first, last in encoding["offsets"])
+            else:
+                ids.append(id_)
+                offsets.append((start, end))
+        return ids, offsets
+
+    def ids(self, texts: Sequence[str]) -> Ids:
+        if any(map(self._symbols.occur_in, texts)):
+            return super().ids(texts)
+        return Ids.of(self._library.encode(list(texts)))
+
+    def decode(self, rows: Sequence[Sequence[int]]) -> list[str]:
+        return [self._decode(row) for row in rows]
+
+    def _decode(self, ids: Sequence[int]) -> str:
+        parts: list[str] = []
+        for is_named, run in groupby(ids, self._decoded_by_name.__contains__):
+            if is_named:  # sentencepiece decodes special tokens as nothing, and lacks added ones.
+                parts += (self._definition.tokens[id_] for id_ in run)
+            else:
+                library = self._library_after_token if parts else self._library
+                parts.append(library.decode(list(run)))
+        return "".join(parts)
+
+    def normalize(self, text: str) -> str:
+        return self._as_json.normalize(text)
+
+    def pre_tokenize(self, text: str) -> list[str]:
+        return self._as_json.pre_tokenize(text)
+
+    def tokenize_piece(self, piece: str) -> list[int]:
+        return self._as_json.tokenize_piece(piece)
+
+    def template(self, texts: int, add_special_tokens: bool) -> list[Slot]:
+        return self._as_json.template(texts, add_special_tokens)
+
+
+def _processor(model: Any) -> Any:
+    return sentencepiece.SentencePieceProcessor(model_proto=model.SerializeToString())
+
+
+class _AddedTokenFinder:
     """Finds added tokens as the tokenizers library does: the leftmost, and there the longest."""
 
     def __init__(self, tokens: Iterable[AddedToken]) -> None:
@@ -263,109 +388,17 @@ class _AddedTokens:
             yield done, len(text), None
 
 
-class SentencePieceBackend(Backend):
-    def __init__(self, definition: Definition) -> None:
-        super().__init__(definition)
-        self._model = proto.ModelProto.FromString(definition.source_files.sentencepiece)
-        pieces = self._model.pieces
-        self._beside = []
-        """The added tokens that the model does not find by itself."""
-        for token in definition.added_tokens:
-            is_found = token.id < len(pieces) and pieces[token.id].type == _Piece.USER_DEFINED
-            if is_found and token.special:  # Text that spells a special token is plain text.
-                pieces[token.id].type = _Piece.CONTROL
-            if token.special or not is_found:
-                self._beside.append(token)
-        self._library = _processor(self._model)
-        self._named = {token.id for token in self._beside} - {self._unknown}
-        self._named |= {*range(len(pieces), len(definition.tokens))}
-        self._symbols = _AddedTokens(token for token in self._beside if not token.special)
+# jieba
 
-    @cached_property
-    def _after_a_token(self) -> Any:
-        """The library for text that follows an added token."""
-        if self._definition.pre_tokenizer != components.PREFIX_ONCE:
-            return self._library
-        model = proto.ModelProto()
-        model.CopyFrom(self._model)
-        model.normalizer_spec.add_dummy_prefix = False
-        return _processor(model)
-
-    @cached_property
-    def _symbols_and_specials(self) -> _AddedTokens:
-        return _AddedTokens(self._beside)
-
-    @cached_property
-    def _stages(self) -> Backend:
-        """sentencepiece does not show its stages, so they are those of the tokenizer.json."""
-        return HuggingFaceBackend(self._definition)
-
-    def tokenize(self, texts: Sequence[str]) -> BatchEncoding:
-        return self._cut(texts, self._symbols)
-
-    def tokenize_with_specials(self, texts: Sequence[str]) -> BatchEncoding:
-        return self._cut(texts, self._symbols_and_specials)
-
-    def _cut(self, texts: Sequence[str], added: _AddedTokens) -> BatchEncoding:
-        whole = ["" if added.occur_in(text) else text for text in texts]
-        encodings = self._library.encode(whole, return_type="offset_mapping")
-        ids = [encoding["ids"] for encoding in encodings]
-        offsets = [encoding["offsets"] for encoding in encodings]
-        for place, text in enumerate(texts):
-            if text and not whole[place]:
-                ids[place], offsets[place] = self._around_tokens(text, added)
-        return BatchEncoding.of(texts, ids, offsets, self._byte_values, self._unknown)
-
-    def _around_tokens(self, text: str, added: _AddedTokens) -> tuple[list[int], Offsets]:
-        ids: list[int] = []
-        offsets: Offsets = []
-        for start, end, id_ in added.split(text):
-            if id_ is None:
-                library = self._after_a_token if start else self._library
-                encoding = library.encode(text[start:end], return_type="offset_mapping")
-                ids += encoding["ids"]
-                offsets += ((start + first, start + last) for first, last in encoding["offsets"])
-            else:
-                ids.append(id_)
-                offsets.append((start, end))
-        return ids, offsets
-
-    def ids(self, texts: Sequence[str]) -> Ids:
-        if any(map(self._symbols.occur_in, texts)):
-            return super().ids(texts)
-        return Ids.of(self._library.encode(list(texts)))
-
-    def decode(self, rows: Sequence[Sequence[int]]) -> list[str]:
-        return [self._decode(row) for row in rows]
-
-    def _decode(self, ids: Sequence[int]) -> str:
-        parts: list[str] = []
-        for is_named, run in groupby(ids, self._named.__contains__):
-            if is_named:  # The library writes nothing for a special token, and lacks the others.
-                parts += (self._definition.tokens[id_] for id_ in run)
-            else:
-                library = self._after_a_token if parts else self._library
-                parts.append(library.decode(list(run)))
-        return "".join(parts)
-
-    def normalize(self, text: str) -> str:
-        return self._stages.normalize(text)
-
-    def pre_tokenize(self, text: str) -> list[str]:
-        return self._stages.pre_tokenize(text)
-
-    def tokenize_piece(self, piece: str) -> list[int]:
-        return self._stages.tokenize_piece(piece)
-
-    def template(self, texts: int, add_special_tokens: bool) -> list[Slot]:
-        return self._stages.template(texts, add_special_tokens)
-
-
-def _processor(model: Any) -> Any:
-    return sentencepiece.SentencePieceProcessor(model_proto=model.SerializeToString())
+# For speed, a token is packed into one integer: its width in characters, its status and its id.
+_STATUS_SHIFT = 24
+_WIDTH_SHIFT = 26
+_ID_MASK = (1 << _STATUS_SHIFT) - 1
 
 
 class JiebaBackend(Backend):
+    """Splits text into jieba's words and looks each up, with a fallback to characters and bytes."""
+
     def __init__(self, definition: Definition, split: JiebaSplit) -> None:
         super().__init__(definition)
         self._split = split
@@ -373,7 +406,7 @@ class JiebaBackend(Backend):
         self._byte_ids = [definition.vocab[token] for token in byte_tokens]
         not_text = {*definition.specials, *byte_tokens}
         self._word_ids = {t: id_ for t, id_ in definition.vocab.items() if t not in not_text}
-        # This gives a token for each normalised character, with its offsets in the original text.
+        # This gives a token for each normalized character, with its offsets in the original text.
         self._aligner = tokenizers.Tokenizer(tokenizers.models.BPE({"?": 0}, [], unk_token="?"))
         self._aligner.normalizer = split.rules.normalizer
 
@@ -384,30 +417,30 @@ class JiebaBackend(Backend):
         rows = [list(chain.from_iterable(map(tokens_of, each))) for each in words]
         packed = np.fromiter(chain.from_iterable(rows), np.int64)
         status = (packed >> _STATUS_SHIFT & 3).astype(np.int8)
-        cuts = BatchEncoding.tiling(
+        batch = BatchEncoding.tiling(
             packed & _ID_MASK, packed >> _WIDTH_SHIFT, status, [*map(len, rows)]
         )
         if normalized != list(texts):
-            cuts = self._in_original(cuts, texts, [*map(len, normalized)])
+            batch = self._in_original(batch, texts, [*map(len, normalized)])
         missing = [word for each in words for word in each if word not in self._word_ids]
-        return replace(cuts, units=missing)
+        return replace(batch, units=missing)
 
     def _in_original(
-        self, cuts: BatchEncoding, texts: Sequence[str], lengths: list[int]
+        self, batch: BatchEncoding, texts: Sequence[str], lengths: list[int]
     ) -> BatchEncoding:
-        """Turn offsets in the normalised texts, which have these lengths, into those in `texts`."""
-        # Normalising leaves NUL alone, so it keeps the texts apart. It is then taken out again.
+        """Map offsets from the normalized texts, which have these lengths, back to `texts`."""
+        # Normalization leaves NUL alone, so NUL can separate the texts. Its offsets are dropped.
         offsets = np.array(self._aligner.encode("\0".join(texts)).offsets, np.int64)
         joints = np.cumsum([length + 1 for length in lengths[:-1]], dtype=np.int64) - 1
         shift = np.repeat(np.arange(len(texts)), lengths)
         offsets = np.delete(offsets, joints, axis=0) - shift[:, None]
-        return replace(cuts, starts=offsets[cuts.starts, 0], ends=offsets[cuts.ends - 1, 1])
+        return replace(batch, starts=offsets[batch.starts, 0], ends=offsets[batch.ends - 1, 1])
 
     def _words(self, normalized: str) -> list[str]:
         cutter = word_cutter(self._split.dictionary, self._split.hmm)
         words = []
-        for place, part in enumerate(self._split.rules.split(normalized)):
-            words += [part] if place % 2 else cutter.cut(part)
+        for index, part in enumerate(self._split.rules.split(normalized)):
+            words += [part] if index % 2 else cutter.cut(part)
         return words
 
     def _tokens_of(self, word: str) -> list[int]:
@@ -417,12 +450,12 @@ class JiebaBackend(Backend):
             assert self._unknown is not None
             return [_packed(len(word), Status.LOST, self._unknown)]
         return [
-            _packed(0 if place else 1, Status.SPELLED, id_)
+            _packed(0 if index else 1, Status.SPELLED, id_)
             for character in word
-            for place, id_ in enumerate(self._spell(character))
+            for index, id_ in enumerate(self._fallback_ids(character))
         ]
 
-    def _spell(self, character: str) -> list[int]:
+    def _fallback_ids(self, character: str) -> list[int]:
         if character in self._word_ids:
             return [self._word_ids[character]]
         return [self._byte_ids[value] for value in character.encode()]

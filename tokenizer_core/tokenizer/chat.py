@@ -18,7 +18,7 @@ from tokenizer_core.base.errors import InputError
 from tokenizer_core.base.processes import ChildFailedError, answer_parent, ask_child
 
 Conversation = Sequence[Mapping[str, str]]
-"""Messages, each with its "role" and its "content"."""
+"""A list of messages, each with a "role" and a "content"."""
 
 CHATML = (
     "{% for message in messages %}"
@@ -31,9 +31,9 @@ EXAMPLE: Conversation = (
     {"role": "assistant", "content": "Beside the river."},
     {"role": "user", "content": "Thank you."},
 )
-"""It has no system message, which some templates refuse."""
+"""The conversation that templates are checked on. It has no system message, as some refuse one."""
 MAX_CHARACTERS = 100_000
-"""Of a template, and of the text that it gives."""
+"""The limit on the length of a template, and on that of the text that it renders."""
 _MAX_SECONDS = 20
 _MAX_BYTES = 2 << 30
 
@@ -43,37 +43,41 @@ def is_template(text: str) -> bool:
 
 
 def default_of(templates: str | Sequence[Mapping[str, str]] | None) -> str | None:
-    """A config holds one template, or a list of named ones."""
+    """Return the default template. A config holds either one template or a list of named ones."""
     if templates is None or isinstance(templates, str):
         return templates
     return next((each["template"] for each in templates if each["name"] == "default"), None)
 
 
 def render(template: str, conversation: Conversation, roles: Mapping[str, str]) -> str:
-    """What `apply_chat_template` gives, with the generation prompt after a user's message."""
+    """Return the text that `apply_chat_template` gives.
+
+    The generation prompt is added unless the last message is the assistant's.
+    """
     tokens = {f"{role}_token": token for role, token in roles.items()}
     return _render(json.dumps([template, [*map(dict, conversation)], tokens]))
 
 
 @lru_cache(maxsize=64)
 def _render(request: str) -> str:
+    """The request is JSON text so that the cache can hash it."""
     try:
         return str(ask_child(__name__, json.loads(request)))
     except ChildFailedError as error:
         raise InputError(
-            "The chat template failed on this conversation ({reason}). Mend the template, or "
+            "The chat template failed on this conversation ({reason}). Fix the template, or "
             "give it the roles and messages that it expects.",
             reason=error.reason.removeprefix("jinja2.exceptions."),
         ) from error
 
 
 def limit_this_process() -> None:
-    """For a child that is about to run a template, which could loop or fill the memory."""
+    """Limit the time and memory of a child process that is about to run a template."""
     if hasattr(psutil, "RLIMIT_AS"):
         process = psutil.Process()
-        most = process.memory_info().vms + _MAX_BYTES
+        limit = process.memory_info().vms + _MAX_BYTES
         with suppress(psutil.AccessDenied, ValueError):  # The limit is lower already.
-            process.rlimit(psutil.RLIMIT_AS, (most, most))
+            process.rlimit(psutil.RLIMIT_AS, (limit, limit))
     timer = threading.Timer(_MAX_SECONDS, _give_up)
     timer.daemon = True
     timer.start()
@@ -84,14 +88,14 @@ def _give_up() -> None:
     os._exit(1)
 
 
-def _render_here(request: Any) -> str:
+def _render_in_child(request: Any) -> str:
     from transformers.utils.chat_template_utils import render_jinja_template
 
     limit_this_process()
     template, conversation, tokens = request
-    asks = conversation[-1]["role"] != "assistant"
+    awaits_reply = conversation[-1]["role"] != "assistant"
     (text,), _ = render_jinja_template(
-        [conversation], chat_template=template, add_generation_prompt=asks, **tokens
+        [conversation], chat_template=template, add_generation_prompt=awaits_reply, **tokens
     )
     if len(text) > MAX_CHARACTERS:
         sys.exit(f"it gives over {MAX_CHARACTERS:,} characters")
@@ -99,4 +103,4 @@ def _render_here(request: Any) -> str:
 
 
 if __name__ == "__main__":
-    answer_parent(_render_here)
+    answer_parent(_render_in_child)

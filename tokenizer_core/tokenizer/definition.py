@@ -1,39 +1,23 @@
-"""What a tokenizer is: a frozen value that trainers make, and that formats read and write."""
+"""What a tokenizer is: a frozen value that trainers make, and that formats read and write.
+
+A `Definition` has the parts of a tokenizer.json (a model, added tokens and components), and the
+configuration that transformers keeps beside that file. `Tokenizer` runs it.
+"""
 
 import json
 import re
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from tokenizer_core.base.errors import InputError, Message
-from tokenizer_core.tokenizer import chat, components
-from tokenizer_core.tokenizer.components import MARKING, Component, TextRules, as_written
+from tokenizer_core.tokenizer import components
+from tokenizer_core.tokenizer.components import MARK_WORD_ENDS, Component, TextRules, as_written
 from tokenizer_core.tokenizer.jieba import UserWord
 from tokenizer_core.tokenizer.models import Merge, TokenModel, Vocab, tokens_by_id
-
-_USUAL_NAMES = {
-    "unk": r"unk(nown)?",
-    "bos": r"s|bos|(begin|start).?of.?(text|sentence)",
-    "eos": r"/s|eos|end.?of.?(text|sentence)",
-    "pad": r"pad(ding)?",
-    "mask": r"mask",
-    "cls": r"cls",
-    "sep": r"sep",
-}
-ROLES = tuple(_USUAL_NAMES)
-
-
-TEXT = "The library opens at 9. 图书馆九点开门。"
-SECOND_TEXT = "Is it far?"
-_NO_LIMIT = 10**12
-"""transformers writes "no maximum length" as a huge number."""
-
-_LONGEST_SHARED = 64
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +35,7 @@ class AddedToken:
 
 @dataclass(frozen=True)
 class Template:
-    """Which special tokens go around a text: bos (or cls) before it, and eos (or sep) after."""
+    """Whether bos (or cls) goes before a text, and whether eos (or sep) goes after it."""
 
     starts: bool = True
     ends: bool = True
@@ -67,16 +51,16 @@ class Config:
     """How a model uses the tokenizer. None of it changes the ids of a plain text."""
 
     roles: Mapping[str, str] = field(default_factory=dict)
-    """From a role, such as "bos", to its token."""
+    """The special token of each role, such as {"bos": "<s>"}."""
     template: Template | None = None
-    """None leaves the frame to the post-processor."""
+    """If this is None, the post-processor decides which special tokens go around a text."""
     chat_template: str | list[dict[str, str]] | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     """The rest of tokenizer_config.json."""
 
     @property
     def special_tokens(self) -> list[str]:
-        """Those with a role, and then the further ones that the settings name."""
+        """The tokens that have a role, followed by the additional ones that the settings name."""
         further = self.settings.get("additional_special_tokens", ())
         named = self.settings.get("extra_special_tokens", {}).values()
         return [*dict.fromkeys(filter(None, [*self.roles.values(), *further, *named]))]
@@ -84,7 +68,7 @@ class Config:
 
 @dataclass(frozen=True)
 class JiebaSplit:
-    """Splitting text into jieba's words, which no step of a tokenizer.json can do."""
+    """The settings for splitting text into jieba's words, which no tokenizer.json can do."""
 
     rules: TextRules
     dictionary: tuple[UserWord, ...]
@@ -93,19 +77,25 @@ class JiebaSplit:
 
 @dataclass(frozen=True, kw_only=True)
 class ReferenceOutputs:
+    """What transformers returns for a few fixed inputs.
+
+    They are recorded when a folder is imported, so that an export can be compared with its source.
+    `huggingface.reference_outputs_of` has the inputs.
+    """
+
     library: str
     roles: dict[str, str]
     specials: dict[str, int] = field(default_factory=dict)
-    """The id of each special token, with a role or without."""
+    """The id of each special token, whether or not it has a role."""
     max_length: int | None
     text: list[int]
-    """The ids of TEXT, with its special tokens."""
+    """The ids of one text, with special tokens added."""
     pair: list[int]
-    """Those of TEXT and SECOND_TEXT."""
+    """The ids of a pair of texts."""
     pair_types: list[int] | None
-    """None if it returns no token types."""
+    """The token type ids of the pair, or None if the tokenizer returns none."""
     chat_text: str | None
-    """What its template makes of chat.EXAMPLE. None if it has none, or if that refuses it."""
+    """chat.EXAMPLE as the chat template renders it, or None if there is none or it fails."""
     chat: list[int] | None
 
 
@@ -115,17 +105,22 @@ class SourceFiles:
 
     tokenizer_json: str | None = None
     sentencepiece: bytes | None = None
-    """Beside a tokenizer.json it only travels along, and can lack the last added tokens."""
+    """A SentencePiece model.
+
+    Beside a tokenizer.json it is exported but not run, and it may lack the last added tokens.
+    """
     model_name: str | None = None
-    """What the file itself calls its model."""
+    """The name that the file gives its algorithm."""
     reference_outputs: ReferenceOutputs | None = None
-    """What transformers made of the folder. An export is compared with it."""
+    """What transformers returned for the source folder. An export is compared with it."""
     notes: tuple[Message, ...] = ()
     """What the user should know about how the files were read."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Definition:
+    """A complete description of a tokenizer. Its `with_` methods return changed copies."""
+
     model: TokenModel
     added_tokens: tuple[AddedToken, ...] = ()
     normalizer: Component | None = None
@@ -148,10 +143,13 @@ class Definition:
         rules: TextRules | None = None,
         **parts: Any,
     ) -> Self:
-        """For a model whose vocabulary holds the special tokens, and the symbols of `rules`."""
+        """Build one from a model whose vocabulary already holds `specials` and the symbols.
+
+        `parts` are further fields, such as the decoder.
+        """
         rules = rules or TextRules()
-        added = [_added(token, model.vocab[token], special=True) for token in specials]
-        added += [_added(token, model.vocab[token], special=False) for token in rules.symbols]
+        added = [_added_token(token, model.vocab[token], special=True) for token in specials]
+        added += [_added_token(token, model.vocab[token], special=False) for token in rules.symbols]
         added.sort(key=lambda token: token.id)
         parts.setdefault("normalizer", components.normalizer_of(rules))
         return cls(model=model, added_tokens=tuple(added), config=Config(roles), **parts)
@@ -164,18 +162,23 @@ class Definition:
 
     @cached_property
     def tokens(self) -> list[str]:
-        """By id. An id that no token has gets the empty string."""
+        """The tokens in the order of their ids. An unused id has the empty string."""
         return tokens_by_id(self.vocab)
 
     @cached_property
     def written_tokens(self) -> list[str]:
-        """`tokens` as a user knows them, which differs only in how a word's end is written."""
+        """`tokens` as users see them, which differs only for the </w> of a classic BPE."""
         return [*map(as_written, self.tokens)] if self.marks_word_ends else self.tokens
+
+    @property
+    def preprocessing(self) -> list[Component]:
+        """The components that a text passes before the model: normalizers, then pre-tokenizers."""
+        return [*components.flattened(self.normalizer), *components.flattened(self.pre_tokenizer)]
 
     @property
     def marks_word_ends(self) -> bool:
         """Whether it is a classic BPE, which puts a symbol </w> after each word."""
-        return MARKING in components.flattened(self.normalizer)
+        return MARK_WORD_ENDS in components.flattened(self.normalizer)
 
     @property
     def specials(self) -> dict[str, int]:
@@ -183,7 +186,7 @@ class Definition:
 
     @property
     def symbols(self) -> dict[str, int]:
-        """The added tokens that are ordinary text, and are only kept whole."""
+        """The added tokens that are not special: ordinary text that is always kept whole."""
         return {token.content: token.id for token in self.added_tokens if not token.special}
 
     @property
@@ -193,17 +196,17 @@ class Definition:
 
     @property
     def runs_in_sentencepiece(self) -> bool:
+        """Whether its only source file is a SentencePiece model, so that sentencepiece runs it."""
         return bool(self.source_files.sentencepiece and not self.source_files.tokenizer_json)
 
     @property
     def has_dummy_prefix(self) -> bool:
         """Whether it puts ▁ before a text, as SentencePiece does by default."""
-        every = [*components.flattened(self.normalizer), *components.flattened(self.pre_tokenizer)]
-        return any(map(components.prepends_space, every))
+        return any(map(components.prepends_space, self.preprocessing))
 
     @property
     def is_only_bytes(self) -> bool:
-        """Whether byte tokens are its whole vocabulary, and so are no fallback."""
+        """Whether byte tokens are its whole vocabulary, so that they do not count as fallback."""
         has_nothing_else = len(self.model.vocab) == 256 + len(self.added_tokens)
         return self.model.is_bpe and self.model.byte_fallback and has_nothing_else
 
@@ -214,12 +217,13 @@ class Definition:
 
     def has_pre_tokenizer(self, type_name: str) -> bool:
         return any(
-            step.get("type") == type_name for step in components.flattened(self.pre_tokenizer)
+            component.get("type") == type_name
+            for component in components.flattened(self.pre_tokenizer)
         )
 
     @property
     def model_name(self) -> str:
-        """The kind of a tokenizer whose training recipe is not known."""
+        """The name of its algorithm, which serves as the kind of a pretrained tokenizer."""
         if self.source_files.model_name:
             return self.source_files.model_name
         if self.jieba:
@@ -231,11 +235,11 @@ class Definition:
         return "char" if self.model.is_bpe and not self.model.merges else self.model.name
 
     def __getstate__(self) -> dict[str, Any]:
-        """A copy that is sent to a cluster works out its cached properties again."""
+        """Leave the cached properties out of a copy that is sent to a cluster."""
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
     def to_json(self) -> str:
-        """The text of its tokenizer.json."""
+        """Return the text of its tokenizer.json."""
         if self.source_files.tokenizer_json:
             return self.source_files.tokenizer_json
         content = {
@@ -257,29 +261,37 @@ class Definition:
         object.__setattr__(copy, "source_files", replace(self.source_files, **changes))
         return copy
 
+    def with_files_of(self, other: "Definition", **changes: Any) -> Self:
+        """Return a copy that has the source files of `other`, with `changes` to their fields."""
+        return self.with_source_files(**vars(other.source_files) | changes)
+
     def with_notes(self, *notes: Message) -> Self:
         return self.with_source_files(notes=(*self.source_files.notes, *notes))
 
     def with_config(self, **changes: Any) -> Self:
-        """It keeps its files, but no longer has to behave as its source did."""
+        """Return a copy with changes to its config.
+
+        The copy keeps its source files, but not the reference outputs, which no longer apply.
+        """
         changed = replace(self, config=replace(self.config, **changes))
-        return changed.with_source_files(**vars(self.source_files) | {"reference_outputs": None})
+        return changed.with_files_of(self, reference_outputs=None)
 
     def with_template(self, before: Sequence[str], after: Sequence[str]) -> Self:
-        """These tokens go around a text. A .model has no frame, so it stays as it is."""
-        framed = replace(
+        """Return a copy whose post-processor puts these special tokens around a text.
+
+        A SentencePiece model holds no template, so it stays valid as a source file.
+        """
+        changed = replace(
             self,
             post_processor=components.template_processing(before, after, self.vocab),
             config=replace(self.config, template=None),
         )
-        if not self.runs_in_sentencepiece:
-            return framed
-        return framed.with_source_files(**vars(self.source_files))
+        return changed.with_files_of(self) if self.runs_in_sentencepiece else changed
 
     def with_our_template(self) -> Self:
-        """Ours put bos and eos around a text when asked, unless a post-processor decides."""
-        is_open = self.config.template is None and self.post_processor is None
-        return self.with_config(template=Template()) if is_open else self
+        """Return a copy that puts bos and eos around a text, unless it has a template already."""
+        has_none = self.config.template is None and self.post_processor is None
+        return self.with_config(template=Template()) if has_none else self
 
     def with_tokens(
         self,
@@ -289,21 +301,21 @@ class Definition:
         first: bool = False,
         as_symbols: bool = False,
     ) -> Self:
-        """The tokens that it lacks get the next ids. No old id, merge or step changes.
+        """Return a copy in which the new ones of `tokens` have the next ids. No old id changes.
 
         A BPE gets `merges`, or else every split of each new token. They rank below the old merges,
-        or with `first` above them. With `as_symbols` the tokens are also added tokens.
+        or above them if `first` is true. With `as_symbols` the tokens are also added tokens.
         """
         missing = [token for token in dict.fromkeys(tokens) if token not in self.vocab]
         new = {token: id_ for id_, token in enumerate(missing, len(self.tokens))}
         added = self.added_tokens
         if as_symbols:
-            added += tuple(_added(token, id_, special=False) for token, id_ in new.items())
+            added += tuple(_added_token(token, id_, special=False) for token, id_ in new.items())
         model = self.model.with_tokens(new, self.specials | self.symbols, merges, first)
         return replace(self, model=model, added_tokens=added)
 
     def without_tokens(self, tokens: Iterable[str]) -> Self:
-        """Their merges and roles go too, and the later ids move down to close the gaps."""
+        """Return a copy without these tokens, their merges and roles. Later ids close the gaps."""
         removed = self.vocab.keys() & set(tokens)
         gaps = sorted(self.vocab[token] for token in removed)
         ids = {t: id_ - bisect(gaps, id_) for t, id_ in self.vocab.items() if t not in removed}
@@ -336,80 +348,64 @@ class Definition:
         )
 
 
-def _added(content: str, id_: int, special: bool) -> AddedToken:
+def _added_token(content: str, id_: int, special: bool) -> AddedToken:
     return AddedToken(id=id_, content=content, normalized=not special, special=special)
 
 
+# The roles of special tokens
+
+_ROLE_PATTERNS = {
+    "unk": r"unk(nown)?",
+    "bos": r"s|bos|(begin|start).?of.?(text|sentence)",
+    "eos": r"/s|eos|end.?of.?(text|sentence)",
+    "pad": r"pad(ding)?",
+    "mask": r"mask",
+    "cls": r"cls",
+    "sep": r"sep",
+}
+"""For each role, the names that its token usually has once its brackets are stripped."""
+ROLES = tuple(_ROLE_PATTERNS)
+
+
 def guess_roles(names: Iterable[str]) -> dict[str, str]:
-    """["[PAD]", "<tool>"] gives {"pad": "[PAD]"}."""
+    """Tell roles from the tokens' names: ["[PAD]", "<tool>"] gives {"pad": "[PAD]"}."""
     roles: dict[str, str] = {}
     for name in names:
-        for role, pattern in _USUAL_NAMES.items():
+        for role, pattern in _ROLE_PATTERNS.items():
             if re.fullmatch(pattern, name.strip("<>[]|｜_").lower()):
                 roles.setdefault(role, name)
     return roles
 
 
 def looks_special(token: str) -> bool:
-    """For vocabulary files, which do not mark their special tokens."""
+    """Guess whether a token is special, for vocabulary files that do not say."""
     bracketed = re.fullmatch(r"<.+>|\[.+\]", token)
     return bool(re.fullmatch(r"<\|.+\|>", token) or (bracketed and guess_roles([token])))
 
 
-def observe(loaded: Any) -> ReferenceOutputs:
-    """`loaded` is a tokenizer of transformers. Call this in a child process, as its last work."""
-    import transformers
+# Tokens that overlap, between which libraries choose differently
 
-    named = {role: getattr(loaded, f"{role}_token") for role in ROLES}
-    text = loaded(TEXT)
-    pair = loaded(TEXT, SECOND_TEXT)
-    chat_text, chat_ids = _conversation(loaded)
-    return ReferenceOutputs(
-        library=f"transformers {transformers.__version__}",
-        roles={role: str(token) for role, token in named.items() if token},
-        specials=dict(
-            zip(map(str, loaded.all_special_tokens), loaded.all_special_ids, strict=True)
-        ),
-        max_length=int(loaded.model_max_length) if loaded.model_max_length < _NO_LIMIT else None,
-        text=text["input_ids"],
-        pair=pair["input_ids"],
-        pair_types=pair.get("token_type_ids"),
-        chat_text=chat_text,
-        chat=chat_ids,
-    )
-
-
-def _conversation(loaded: Any) -> tuple[str | None, list[int] | None]:
-    if loaded.chat_template:
-        chat.limit_this_process()
-        # Some templates write today's date, and an export can be checked on a later day.
-        settings = {"add_generation_prompt": True, "strftime_now": lambda _: "1 Jan 2025"}
-        with suppress(Exception):  # A template is a program, and can raise anything.
-            text = loaded.apply_chat_template([*chat.EXAMPLE], tokenize=False, **settings)
-            if len(text) <= chat.MAX_CHARACTERS:
-                ids = loaded.apply_chat_template([*chat.EXAMPLE], return_dict=False, **settings)
-                return text, ids
-    return None, None
+_LONGEST_OVERLAP = 64
 
 
 class Overlap(NamedTuple):
     first: str
     second: str
     text: str
-    """It starts with `first`, and ends with `second`, which begins inside `first`."""
+    """A text that starts with `first` and ends with `second`, which begins inside `first`."""
 
 
 def overlaps(tokens: Collection[str]) -> Iterator[Overlap]:
-    """A token can overlap itself. One that lies wholly within another is no overlap.
+    """Yield each way in which the end of a token is the start of a token, itself included.
 
     >>> [overlap.text for overlap in overlaps(["ab", "bc", "=="])]
     ['abc', '===']
     """
     starting_with = defaultdict(list)
     for token in tokens:
-        for shared in range(1, min(len(token), _LONGEST_SHARED)):
+        for shared in range(1, min(len(token), _LONGEST_OVERLAP)):
             starting_with[token[:shared]].append(token)
     for first in tokens:
-        for shared in range(1, min(len(first), _LONGEST_SHARED)):
+        for shared in range(1, min(len(first), _LONGEST_OVERLAP)):
             for second in starting_with.get(first[-shared:], ()):
                 yield Overlap(first, second, first + second[shared:])

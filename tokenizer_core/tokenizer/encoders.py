@@ -1,4 +1,8 @@
-"""Our own encoders. Each runs one sort of definition, and gives the ids that its backend gives."""
+"""Fast encoders that run on our own kernels, and give exactly the ids of the backend.
+
+Each handles one family of definitions. `encoder_for` tries them in turn, and a definition that none
+of them fits is left to its backend.
+"""
 
 import re
 import unicodedata
@@ -16,33 +20,29 @@ from tokenizer_core.native.spelling import NO_TOKEN, Output, Spelling, output_fo
 from tokenizer_core.native.splits import GPT2, LLAMA3, OURS, Split, piece_bounds
 from tokenizer_core.native.tries import NO_TRIE, Trie, trie_of
 from tokenizer_core.tokenizer import components
-from tokenizer_core.tokenizer.components import BYTE_ALPHABET
+from tokenizer_core.tokenizer.components import BYTE_ALPHABET, DUMMY_PREFIX, ESCAPE_SPACES
 from tokenizer_core.tokenizer.definition import Definition, JiebaSplit
 from tokenizer_core.tokenizer.encoding import BatchEncoding, Ids, Status
 from tokenizer_core.tokenizer.jieba import word_cutter
 from tokenizer_core.tokenizer.models import BPE, BYTE_TOKENS, NEVER_CHOSEN, Merge, Vocab
 from tokenizer_core.tokenizer.pre_tokenizer import PATTERN_CLASSES, byte_pattern
 
-_TO_MARK = components.replacing({"String": " "}, "▁")
-_MARK_FIRST = {"type": "Prepend", "prepend": "▁"}
 
-_SPLITS: dict[tuple[str, ...] | None, Split] = {
-    (components.GPT2_PATTERN,): Split(GPT2, 0),
-    (r"\p{N}", components.GPT2_PATTERN): Split(GPT2, 0, isolates_digits=True),
-    (components.LLAMA3_PATTERN,): Split(LLAMA3, 3),
-    (components.QWEN2_PATTERN,): Split(LLAMA3, 1),
-    **{(byte_pattern(group),): Split(OURS, group) for group in range(1, 11)},
-}
-
-_UNKNOWN_PENALTY = 10
-"""tokenizers scores an unknown character this far below the lowest piece."""
+def encoder_for(definition: Definition) -> "Encoder | None":
+    """Return an encoder that matches the backend on this definition, if there is one."""
+    model = definition.model
+    is_unusual = model.prefix or model.suffix or model.hidden or getattr(model, "dropout", None)
+    if is_unusual or definition.runs_in_sentencepiece:
+        return None
+    makers = (_word_encoder, _byte_bpe_encoder, _bpe_encoder, _unigram_encoder)
+    return next(filter(None, (make(definition) for make in makers)), None)
 
 
 class Encoder(ABC):
-    """It gives exactly what the library gives, for the texts that it `takes`."""
+    """The base class. An encoder gives what the backend gives, for the texts that it `accepts`."""
 
     has_offsets = True
-    """Whether `cut` may be used, or only `ids`."""
+    """Whether `tokenize` may be used. Otherwise only `ids` matches the backend."""
 
     def __init__(
         self, definition: Definition, spelling: Spelling, avoided: Iterable[str] = ()
@@ -56,8 +56,8 @@ class Encoder(ABC):
         if spelling.unknown != NO_TOKEN:
             self._status[spelling.unknown] = Status.LOST
 
-    def takes(self, text: str) -> bool:
-        """The rare text with an added token in it goes to the library."""
+    def accepts(self, text: str) -> bool:
+        """Whether it can encode the text. The rare text with an added token needs the backend."""
         return not (self._avoided and self._avoided.search(text))
 
     @abstractmethod
@@ -72,34 +72,35 @@ class Encoder(ABC):
     def ids(self, texts: Sequence[str]) -> Ids:
         text, bounds = joined_points(texts)
         ids, ends = self._tokens(text, bounds)
-        return Ids(ids, tokens_between(ends, bounds))
+        return Ids(ids, _tokens_between(ends, bounds))
 
     def tokenize(self, texts: Sequence[str]) -> BatchEncoding:
         text, bounds = joined_points(texts)
-        return self._cuts(self._tokens(text, bounds), bounds)
+        return self._batch_of(self._tokens(text, bounds), bounds)
 
-    def _cuts(self, tokens: Output, bounds: NDArray[np.int64]) -> BatchEncoding:
+    def _batch_of(self, tokens: Output, bounds: NDArray[np.int64]) -> BatchEncoding:
         ids, ends = (column.astype(np.int64) for column in tokens)
         starts = np.minimum(np.append(0, ends)[:-1], ends - 1)
         return BatchEncoding(
-            ids, starts, ends, self._status[ids], tokens_between(tokens.ends, bounds)
+            ids, starts, ends, self._status[ids], _tokens_between(tokens.ends, bounds)
         )
 
 
 def joined_points(texts: Sequence[str]) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
-    """The code points of all the texts, and the bounds of each."""
-    return code_points("".join(texts)), bounds_of(texts)
+    """Return the code points of the concatenated texts, and the bounds of each text."""
+    return code_points("".join(texts)), _bounds_of(texts)
 
 
-def bounds_of(parts: Iterable[str | bytes]) -> NDArray[np.int64]:
+def _bounds_of(parts: Iterable[str | bytes]) -> NDArray[np.int64]:
     return np.cumsum([0, *map(len, parts)], dtype=np.int64)
 
 
-def tokens_between(ends: NDArray[np.int32], bounds: NDArray[np.int64]) -> NDArray[np.int64]:
+def _tokens_between(ends: NDArray[np.int32], bounds: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Count the tokens of each text, given where the tokens end and where the texts do."""
     return np.diff(np.searchsorted(ends, bounds.astype(np.int32), "right"))
 
 
-def can_spell(definition: Definition) -> bool:
+def _covers_unknown(definition: Definition) -> bool:
     """Whether an unknown character always becomes bytes, or always the unknown token."""
     model = definition.model
     if model.byte_fallback:
@@ -107,52 +108,57 @@ def can_spell(definition: Definition) -> bool:
     return model.unknown in model.vocab
 
 
-def spelling_of(definition: Definition, symbols: Mapping[str, int], fuses: bool) -> Spelling:
-    """`symbols` numbers the characters."""
+def _spelling_of(definition: Definition, symbols: Mapping[str, int], fuses: bool) -> Spelling:
+    """Build the kernels' table of characters. `symbols` gives each character its number."""
     model = definition.model
     points = code_points("".join(symbols))
     table = np.full(points.max(initial=0) + 1, NO_TOKEN, np.int32)
     table[points] = list(symbols.values())
     byte_ids = [model.vocab[token] for token in BYTE_TOKENS if model.byte_fallback]
-    unknown = NO_TOKEN if model.unknown is None else definition.vocab.get(model.unknown, NO_TOKEN)
-    return Spelling(table, np.array(byte_ids, np.int32), unknown, fuses)
+    return Spelling(table, np.array(byte_ids, np.int32), _unknown_id(definition), fuses)
 
 
-def spelled_trie(definition: Definition, pieces: Mapping[str, int]) -> tuple[Spelling, Trie]:
-    """A trie of the pieces, over a symbol for each character that any of them has."""
+def _unknown_id(definition: Definition) -> int:
+    unknown = definition.model.unknown
+    return NO_TOKEN if unknown is None else definition.vocab.get(unknown, NO_TOKEN)
+
+
+def _piece_trie(definition: Definition, pieces: Mapping[str, int]) -> tuple[Spelling, Trie]:
+    """Number the characters of the pieces, and build a trie of the pieces over those numbers."""
     text, bounds = joined_points(list(pieces))
     alphabet = np.flatnonzero(np.bincount(text)).tolist()
-    spelling = spelling_of(definition, {chr(c): n for n, c in enumerate(alphabet)}, fuses=True)
+    spelling = _spelling_of(definition, {chr(c): n for n, c in enumerate(alphabet)}, fuses=True)
     ids = np.fromiter(pieces.values(), np.int64)
     return spelling, trie_of(spelling.symbols[text], bounds, ids, len(alphabet))
 
 
+# BPE over characters
+
+
 def _bpe_encoder(definition: Definition) -> Encoder | None:
     model = definition.model
-    if not isinstance(model, BPE) or model.ignore_merges or not can_spell(definition):
+    if not isinstance(model, BPE) or model.ignore_merges or not _covers_unknown(definition):
         return None
-    # The kernel never merges what stands for an unknown character.
+    # The kernel cannot apply a merge that involves the unknown token or a byte fallback token.
     stand_ins = {model.unknown, *(BYTE_TOKENS if model.byte_fallback else ())}
     if not all(stand_ins.isdisjoint(map(itemgetter(side), model.merges)) for side in (0, 1)):
         return None
-    before = [
-        *components.flattened(definition.normalizer),
-        *components.flattened(definition.pre_tokenizer),
-    ]
+    before = definition.preprocessing
     if not before:
         return _CharacterBpe(definition, model)
     if any(" " in symbol or "▁" in symbol for symbol in definition.symbols):
         return None
-    if before in ([_TO_MARK], [_MARK_FIRST, _TO_MARK], [_TO_MARK, _MARK_FIRST]):
-        return _MarkedBpe(definition, model, once=False)
-    if before == [_TO_MARK, *components.flattened(components.PREFIX_ONCE)]:
-        return _MarkedBpe(definition, model, once=False)
+    if before in ([ESCAPE_SPACES], [DUMMY_PREFIX, ESCAPE_SPACES], [ESCAPE_SPACES, DUMMY_PREFIX]):
+        return _MetaspaceBpe(definition, model, once=False)
+    if before == [ESCAPE_SPACES, *components.flattened(components.PREFIX_ONCE)]:
+        return _MetaspaceBpe(definition, model, once=False)
     if len(before) == 1 and before[0].get("replacement") == "▁" and before[0].get("split") is False:
-        return _MarkedBpe(definition, model, once=True)
+        return _MetaspaceBpe(definition, model, once=True)
     return None
 
 
 def merge_table(pairs: Sequence[Merge], vocab: Vocab) -> merges.Merges:
+    """Convert merges to the arrays that the BPE kernel reads."""
     lefts, rights = ([*map(itemgetter(side), pairs)] for side in (0, 1))
     rows = [
         np.fromiter(map(vocab.__getitem__, column), np.int64)
@@ -166,13 +172,15 @@ def merge_table(pairs: Sequence[Merge], vocab: Vocab) -> merges.Merges:
 
 
 class _CharacterBpe(Encoder):
+    """A BPE over characters with no normalizer or pre-tokenizer, like those trained here."""
+
     def __init__(self, definition: Definition, model: BPE) -> None:
         characters = {token: id_ for token, id_ in model.vocab.items() if len(token) == 1}
-        super().__init__(definition, spelling_of(definition, characters, model.fuse_unknown))
+        super().__init__(definition, _spelling_of(definition, characters, model.fuse_unknown))
         self._merges = merge_table(model.merges, model.vocab)
-        spells = bool(model.byte_fallback)
+        has_fallback = bool(model.byte_fallback)
         # A text such as <0x41> could merge into the token of a byte, and be counted as one.
-        self.has_offsets = not spells or not any(
+        self.has_offsets = not has_fallback or not any(
             map(set(BYTE_TOKENS).__contains__, map("".join, model.merges))
         )
 
@@ -180,8 +188,11 @@ class _CharacterBpe(Encoder):
         return merges.encode(self._merges, NO_TRIE, self._spelling, text, bounds, output)
 
 
-class _MarkedBpe(_CharacterBpe):
-    """With `once`, a text that starts with a space gets no other ▁ before it."""
+class _MetaspaceBpe(_CharacterBpe):
+    """A BPE that writes spaces as ▁, like Llama 2's.
+
+    With `once`, a text that starts with a space gets no dummy prefix.
+    """
 
     def __init__(self, definition: Definition, model: BPE, once: bool) -> None:
         super().__init__(definition, model)
@@ -190,11 +201,23 @@ class _MarkedBpe(_CharacterBpe):
         self._once = once
 
     def ids(self, texts: Sequence[str]) -> Ids:
-        return super().ids([*map(self._marked, texts)])
+        return super().ids([*map(self._escaped, texts)])
 
-    def _marked(self, text: str) -> str:
+    def _escaped(self, text: str) -> str:
         text = text.replace(" ", "▁")
         return text if not text or (self._once and text[0] == "▁") else self._prefix + text
+
+
+# Byte-level BPE
+
+_SPLITS: dict[tuple[str, ...] | None, Split] = {
+    (components.GPT2_PATTERN,): Split(GPT2, 0),
+    (r"\p{N}", components.GPT2_PATTERN): Split(GPT2, 0, isolates_digits=True),
+    (components.LLAMA3_PATTERN,): Split(LLAMA3, 3),
+    (components.QWEN2_PATTERN,): Split(LLAMA3, 1),
+    **{(byte_pattern(group),): Split(OURS, group) for group in range(1, 11)},
+}
+"""The pre-tokenizers that the splitting kernel implements, keyed by their patterns."""
 
 
 def _byte_bpe_encoder(definition: Definition) -> Encoder | None:
@@ -202,7 +225,7 @@ def _byte_bpe_encoder(definition: Definition) -> Encoder | None:
     if not (isinstance(model, BPE) and definition.is_byte_level):
         return None
     # A pattern after ByteLevel would be matched against the characters that stand for bytes.
-    types = [step["type"] for step in components.flattened(definition.pre_tokenizer)]
+    types = [component["type"] for component in components.flattened(definition.pre_tokenizer)]
     split = _SPLITS.get(components.split_patterns(definition.pre_tokenizer))
     if split is None or types.index("ByteLevel") != len(types) - 1:
         return None
@@ -215,29 +238,26 @@ def _byte_bpe_encoder(definition: Definition) -> Encoder | None:
 class _ByteBpe(Encoder):
     def __init__(self, definition: Definition, model: BPE, split: Split, composes: bool) -> None:
         symbols = np.array([model.vocab.get(each, NO_TOKEN) for each in BYTE_ALPHABET], np.int32)
-        # SmolLM lacks some control bytes. What becomes of them is left to the library.
+        # SmolLM lacks some control bytes. A text that has one goes to the library.
         lacking = bytes(np.flatnonzero(symbols == NO_TOKEN).tolist())
         self._lacking = re.compile(b"[%s]" % re.escape(lacking)) if lacking else None
-        unknown = (
-            NO_TOKEN if model.unknown is None else definition.vocab.get(model.unknown, NO_TOKEN)
-        )
-        spelling = Spelling(symbols, np.zeros(0, np.int32), unknown, False)
-        # The library composes an added token too, before it looks for it.
+        spelling = Spelling(symbols, np.zeros(0, np.int32), _unknown_id(definition), False)
+        # The library applies NFC to an added token too, before it looks for that token.
         composed = [unicodedata.normalize("NFC", symbol) for symbol in definition.symbols]
         super().__init__(definition, spelling, composed if composes else ())
         self._split = split
         self._composes = composes
         self._merges = merge_table(model.merges, model.vocab)
-        self._whole = _trie(model.vocab, symbols) if model.ignore_merges else NO_TRIE
+        self._whole = _byte_trie(model.vocab, symbols) if model.ignore_merges else NO_TRIE
         after = components.flattened(definition.post_processor)
         self.has_offsets = not (
-            model.byte_fallback or any(step.get("trim_offsets") for step in after)
+            model.byte_fallback or any(component.get("trim_offsets") for component in after)
         )
 
-    def takes(self, text: str) -> bool:
+    def accepts(self, text: str) -> bool:
         if self._lacking and self._lacking.search(text.encode()):
             return False
-        return super().takes(text) and (
+        return super().accepts(text) and (
             not self._composes or unicodedata.is_normalized("NFC", text)
         )
 
@@ -247,29 +267,29 @@ class _ByteBpe(Encoder):
     def _byte_tokens(
         self, texts: Sequence[str]
     ) -> tuple[NDArray[np.uint8], Ids, NDArray[np.int32]]:
-        """The texts' bytes, their ids, and the byte at which each token ends."""
+        """Return the texts' bytes, their ids, and the byte at which each token ends."""
         text, bounds = joined_points(texts)
         pieces = piece_bounds(self._split, text, PATTERN_CLASSES.covering(text), bounds)
         encoded = [each.encode() for each in texts]
         data = np.frombuffer(b"".join(encoded), np.uint8)
         ids, ends = self._tokens(data.astype(np.int32), pieces)
-        return data, Ids(ids, tokens_between(ends, bounds_of(encoded))), ends
+        return data, Ids(ids, _tokens_between(ends, _bounds_of(encoded))), ends
 
     def ids(self, texts: Sequence[str]) -> Ids:
         return self._byte_tokens(texts)[1]
 
     def tokenize(self, texts: Sequence[str]) -> BatchEncoding:
-        """A token has the offsets of every character that it holds a byte of."""
+        """Each token gets the offsets of all the characters of which it holds a byte."""
         data, (ids, lengths), ends = self._byte_tokens(texts)
-        begun = np.cumsum(data & 0xC0 != 0x80, dtype=np.int64)  # By byte, the characters so far.
+        begun = np.cumsum(data & 0xC0 != 0x80, dtype=np.int64)  # It counts the characters so far.
         starts = begun[np.append(0, ends)[:-1]] - 1
         return BatchEncoding(
             ids.astype(np.int64), starts, begun[ends - 1], self._status[ids], lengths
         )
 
 
-def _trie(vocab: Vocab, symbols: NDArray[np.int32]) -> Trie:
-    """Of the tokens that are written in bytes."""
+def _byte_trie(vocab: Vocab, symbols: NDArray[np.int32]) -> Trie:
+    """Build a trie of the tokens that are written wholly in BYTE_ALPHABET."""
     alphabet = "".join(BYTE_ALPHABET)
     present = "".join(character for character in alphabet if character in vocab)
     tokens = [token for token in vocab if token and not token.strip(present)]
@@ -280,17 +300,24 @@ def _trie(vocab: Vocab, symbols: NDArray[np.int32]) -> Trie:
     return trie_of(symbol_of[text], bounds, ids, int(symbols.max()) + 1)
 
 
+# Unigram
+
+_UNKNOWN_PENALTY = 10
+"""tokenizers scores an unknown character this far below the lowest piece."""
+
+
 def _unigram_encoder(definition: Definition) -> Encoder | None:
     model = definition.model
     if not model.is_unigram or definition.normalizer or definition.pre_tokenizer:
         return None
-    if model.unknown is None or not can_spell(definition) or "" in model.vocab:
+    if model.unknown is None or not _covers_unknown(definition) or "" in model.vocab:
         return None
     ids = np.fromiter(model.vocab.values(), np.int64)
     given = model.scores or {}
     scores = np.full(len(definition.tokens), NEVER_CHOSEN)
     scores[ids] = [given.get(piece, NEVER_CHOSEN) for piece in model.vocab]
-    # The library may read another score one bit differently, and so break a tie another way.
+    # The library may parse a score that is no multiple of 1/64 one bit differently, and so
+    # break a tie the other way.
     if ids.max() >= len(ids) or np.any(scores * 64 % 1):
         return None
     return _Unigram(definition, scores, scores[ids].min() - _UNKNOWN_PENALTY)
@@ -298,8 +325,8 @@ def _unigram_encoder(definition: Definition) -> Encoder | None:
 
 class _Unigram(Encoder):
     def __init__(self, definition: Definition, scores: NDArray[np.float64], unknown: float) -> None:
-        spelling, self._trie = spelled_trie(definition, definition.model.vocab)
-        # The library has rules of its own for a text that spells one of these tokens.
+        spelling, self._trie = _piece_trie(definition, definition.model.vocab)
+        # The library has rules of its own for a text that contains one of these strings.
         super().__init__(definition, spelling, [definition.model.unknown or "", "<0x"])
         self._scores = scores
         self._unknown_score = unknown
@@ -310,9 +337,12 @@ class _Unigram(Encoder):
         )
 
 
+# jieba's words
+
+
 def _word_encoder(definition: Definition) -> Encoder | None:
     split = definition.jieba
-    if split is None or split.rules.normalizer or not can_spell(definition):
+    if split is None or split.rules.normalizer or not _covers_unknown(definition):
         return None
     return _Words(definition, split)
 
@@ -325,7 +355,7 @@ class _Words(Encoder):
             *(BYTE_TOKENS if definition.model.byte_fallback else ()),
         }
         words = {word: id_ for word, id_ in definition.vocab.items() if word not in not_text}
-        spelling, self._trie = spelled_trie(definition, words)
+        spelling, self._trie = _piece_trie(definition, words)
         super().__init__(definition, spelling, split.rules.symbols)
         self._cutter = word_cutter(split.dictionary, split.hmm)
 
@@ -340,20 +370,10 @@ class _Words(Encoder):
         missing = np.zeros(len(text), np.bool_)
         output = output_for(text, self._spelling)
         size = pieces.whole_words(self._trie, self._spelling, text, word_ends, output, missing)
-        cuts = self._cuts(Output(output.ids[:size], output.ends[:size]), bounds)
-        status = np.maximum(cuts.status, missing[cuts.starts] * np.int8(Status.SPELLED))
+        batch = self._batch_of(Output(output.ids[:size], output.ends[:size]), bounds)
+        status = np.maximum(batch.status, missing[batch.starts] * np.int8(Status.SPELLED))
         edges = np.flatnonzero(np.append(True, word_ends))
         lacking = np.flatnonzero(missing[edges[:-1]])
         joined = "".join(texts)
         spans = zip(edges[lacking].tolist(), edges[lacking + 1].tolist(), strict=True)
-        return replace(cuts, status=status, units=[joined[start:end] for start, end in spans])
-
-
-def encoder_for(definition: Definition) -> Encoder | None:
-    model = definition.model
-    is_unusual = model.prefix or model.suffix or model.hidden or getattr(model, "dropout", None)
-    if is_unusual or definition.runs_in_sentencepiece:
-        return None
-    makers = (_word_encoder, _byte_bpe_encoder, _bpe_encoder, _unigram_encoder)
-    found = (make(definition) for make in makers)
-    return next(filter(None, found), None)
+        return replace(batch, status=status, units=[joined[start:end] for start, end in spans])

@@ -1,4 +1,8 @@
-"""The result of tokenizing: ids and offsets, under one convention for all libraries."""
+"""The results of tokenizing: ids and offsets, under one convention for all libraries.
+
+Users get an `Encoding` or a list of `Span`s for one text. Within the project many texts travel
+together as arrays: `Ids` without offsets, and `BatchEncoding` with them.
+"""
 
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,23 +18,19 @@ from numpy.typing import NDArray
 T = TypeVar("T")
 Offsets = list[tuple[int, int]]
 
-STRETCH = 200_000
-_CONTEXT = 1_000
-_TRIES = 8
-_WORD_END = regex.compile(r"(?<=[\p{L}\p{N}])[\p{P}\s]")
-"""Every usual split starts afresh here, whatever came before the word."""
-
 
 @dataclass(frozen=True)
 class Encoding:
+    """The tokens of one text."""
+
     ids: list[int]
     tokens: list[str]
     offsets: list[tuple[int, int]]
-    """[start, end) in code points. Each byte of a character has the offsets of that character."""
+    """Each token's [start, end) in code points. Each byte of a character has its offsets."""
 
     @classmethod
     def deferred(cls, make: Callable[[str], list[Any]]) -> Self:
-        """`make` gives a field by its name when it is first read.
+        """Return an encoding whose fields are computed on first use, by `make(name)`.
 
         Making the three lists takes ten times as long as encoding, and few callers read them all.
         """
@@ -50,23 +50,17 @@ class Encoding:
 
 
 class Status(IntEnum):
+    """How well a tokenizer covers a piece of text."""
+
     KNOWN = 0
     SPELLED = 1
-    """Not in the vocabulary, and written with smaller tokens by the fallback."""
+    """The text is not in the vocabulary, and fell back to bytes or characters."""
     LOST = 2
-    """Under an unknown token, or under no token."""
-
-
-@dataclass(frozen=True)
-class Span:
-    start: int
-    end: int
-    ids: tuple[int, ...]
-    status: Status
+    """The text became an unknown token, or no token at all."""
 
 
 class Ids(NamedTuple):
-    """The ids of several texts, one after another, and how many each text has."""
+    """The ids of several texts in one array, and the number of ids in each text."""
 
     ids: NDArray[np.int32]
     lengths: NDArray[np.int64]
@@ -83,7 +77,7 @@ class Ids(NamedTuple):
 
 @dataclass(frozen=True)
 class BatchEncoding:
-    """The tokens of several texts, with offsets into those texts joined together."""
+    """The tokens of several texts as arrays, with offsets into the concatenated texts."""
 
     ids: NDArray[np.int64]
     starts: NDArray[np.int64]
@@ -92,7 +86,7 @@ class BatchEncoding:
     lengths: NDArray[np.int64]
     """The number of tokens in each text."""
     units: list[str] | None = None
-    """The out-of-vocabulary units, where those are not single characters."""
+    """The out-of-vocabulary words of a word tokenizer. For other tokenizers this is None."""
 
     @classmethod
     def of(
@@ -103,6 +97,10 @@ class BatchEncoding:
         byte_values: NDArray[np.int16],
         unknown: int | None,
     ) -> Self:
+        """Build one from a library's ids and offsets for each text.
+
+        `byte_values` has the byte of each byte fallback token by id, and -1 for other tokens.
+        """
         lengths = np.fromiter(map(len, ids), np.int64, len(ids))
         flat = np.fromiter(chain.from_iterable(ids), np.int64)
         pairs = np.fromiter(chain.from_iterable(chain.from_iterable(offsets)), np.int64)
@@ -123,13 +121,16 @@ class BatchEncoding:
         status: NDArray[np.int8],
         lengths: Sequence[int],
     ) -> Self:
-        """For tokens that cover their texts end to end. A character's later bytes have width 0."""
+        """Build one from tokens that cover their texts without gaps.
+
+        `widths` counts the characters of each token. A character's later bytes have width 0.
+        """
         ends = np.cumsum(widths)
         return cls(ids, ends - widths.clip(1), ends, status, np.array(lengths, np.int64))
 
     @classmethod
     def joined(cls, parts: Sequence["BatchEncoding"], characters: Sequence[int]) -> Self:
-        """The parts' texts follow one another, and have so many characters."""
+        """Concatenate batches. `characters` has the total length of the texts of each."""
         shift = np.repeat(np.cumsum([0, *characters])[:-1], [len(part.ids) for part in parts])
         return cls(
             ids=np.concatenate([part.ids for part in parts]),
@@ -141,11 +142,11 @@ class BatchEncoding:
         )
 
     def rows(self) -> list[list[int]]:
-        """The ids of each text."""
+        """Return a list of ids for each text."""
         return self._by_text(self.ids.tolist())
 
     def offsets(self, texts: Sequence[str]) -> list[Offsets]:
-        """The offsets of each text, counted from its own start."""
+        """Return a list of offsets for each text, counted from that text's start."""
         shift = _text_starts(texts, self.lengths)
         pairs = zip((self.starts - shift).tolist(), (self.ends - shift).tolist(), strict=True)
         return self._by_text(list(pairs))
@@ -156,46 +157,53 @@ class BatchEncoding:
 
 
 def _text_starts(texts: Sequence[str], lengths: NDArray[np.int64]) -> NDArray[np.int64]:
-    """For each token, where its text starts among the joined texts."""
+    """Return, for each token, where its text starts in the concatenated texts."""
     return np.repeat(np.cumsum([0, *map(len, texts)], dtype=np.int64)[:-1], lengths)
 
 
 def _align_bytes(
     values: NDArray[np.int16], starts: NDArray[np.int64], ends: NDArray[np.int64]
 ) -> None:
-    """Give every fallback byte the offsets of its own character.
+    """Give every byte fallback token the offsets of its own character, in place.
 
-    SentencePiece leaves all but a character's last byte empty, and the Unigram of tokenizers
-    gives each byte the offsets of the whole run of unknown characters.
+    SentencePiece gives empty offsets to all but a character's last byte, and the Unigram of
+    tokenizers gives each byte the offsets of the whole run of unknown characters.
     """
-    places = np.flatnonzero(values >= 0)
-    if not len(places):
+    indices = np.flatnonzero(values >= 0)
+    if not len(indices):
         return
-    leads = values[places] & 0xC0 != 0x80
+    leads = values[indices] & 0xC0 != 0x80
     leads[0] = True
     firsts = np.flatnonzero(leads)
     character = np.cumsum(leads) - 1
-    begin = np.minimum.reduceat(starts[places], firsts)
-    end = np.maximum.reduceat(ends[places], firsts)
+    begin = np.minimum.reduceat(starts[indices], firsts)
+    end = np.maximum.reduceat(ends[indices], firsts)
     opens_run = np.append(True, (begin[1:] != begin[:-1]) | (end[1:] != end[:-1]))
     run = np.cumsum(opens_run) - 1
     within = np.arange(len(run)) - np.flatnonzero(opens_run)[run]
-    # A normaliser may have changed the number of characters; the run's offsets then stand.
+    # If a normalizer changed the number of characters, each byte keeps the run's offsets.
     fits = np.bincount(run)[run] == end - begin
-    starts[places] = np.where(fits, begin + within, begin)[character]
-    ends[places] = np.where(fits, begin + within + 1, end)[character]
+    starts[indices] = np.where(fits, begin + within, begin)[character]
+    ends[indices] = np.where(fits, begin + within + 1, end)[character]
 
 
-def joins_previous(character: str) -> bool:
-    """Whether normalising may have folded this character into the one before it."""
-    folded = unicodedata.normalize("NFKD", character)[0]
-    return unicodedata.category(folded)[0] == "M" or "\u1160" <= folded <= "\u11ff"
+# Spans
 
 
-def spans_of(cuts: BatchEncoding, text: str) -> list[Span]:
-    """Tokens that share a character share a span: 好😀 gives 好 with one id and 😀 with four."""
+@dataclass(frozen=True)
+class Span:
+    """A range of a text, with the tokens that stand for it."""
+
+    start: int
+    end: int
+    ids: tuple[int, ...]
+    status: Status
+
+
+def spans_of(batch: BatchEncoding, text: str) -> list[Span]:
+    """Divide a text into spans. Tokens that share a character, as its bytes do, share a span."""
     spans: list[Span] = []
-    waiting: tuple[int, ...] = ()  # Tokens that stand for no text, like a dummy prefix.
+    waiting: tuple[int, ...] = ()  # These stand for no text, as a dummy prefix does.
 
     def cover_up_to(position: int) -> None:
         reached = spans[-1].end if spans else 0
@@ -203,12 +211,12 @@ def spans_of(cuts: BatchEncoding, text: str) -> list[Span]:
             reached += 1
             spans[-1] = replace(spans[-1], end=reached)
         if reached < position and text[reached:position].isspace():
-            # Some tokenizers keep only that there was whitespace, or leave it out of their offsets.
+            # Uncovered whitespace is not lost: some tokenizers leave it out of their offsets.
             spans.append(Span(reached, position, (), Status.KNOWN))
         elif reached < position:
             spans.append(Span(reached, position, (), Status.LOST))
 
-    columns = (cuts.ids, cuts.starts, cuts.ends, cuts.status)
+    columns = (batch.ids, batch.starts, batch.ends, batch.status)
     for id_, start, end, status in zip(*(column.tolist() for column in columns), strict=True):
         if start == end:
             waiting += (id_,)
@@ -230,56 +238,74 @@ def spans_of(cuts: BatchEncoding, text: str) -> list[Span]:
     return spans
 
 
-Cutter = Callable[[Sequence[str]], BatchEncoding]
+def joins_previous(character: str) -> bool:
+    """Whether normalization may have composed this character with the one before it."""
+    decomposed = unicodedata.normalize("NFKD", character)[0]
+    return unicodedata.category(decomposed)[0] == "M" or "\u1160" <= decomposed <= "\u11ff"
+
+
+# Long texts
+
+Tokenize = Callable[[Sequence[str]], BatchEncoding]
+SEGMENT_LENGTH = 200_000
+"""About how many characters of a long text are tokenized at a time, to bound the memory."""
+_CONTEXT_LENGTH = 1_000
+_BOUNDARIES_TRIED = 8
+_WORD_END = regex.compile(r"(?<=[\p{L}\p{N}])[\p{P}\s]")
+"""Every usual pre-tokenizer starts a new pre-token here, whatever came before the word."""
 
 
 def is_long(text: str) -> bool:
-    return len(text) > 2 * STRETCH
+    return len(text) > 2 * SEGMENT_LENGTH
 
 
-def tokenize_in_stretches(cut: Cutter, texts: Sequence[str]) -> BatchEncoding:
-    """What `cut(texts)` gives."""
-    parts, firsts = _parted(cut, texts)
-    cuts = BatchEncoding.joined([cut([part]) for part in parts], [*map(len, parts)])
-    return replace(cuts, lengths=np.add.reduceat(cuts.lengths, firsts))
+def tokenize_in_segments(tokenize: Tokenize, texts: Sequence[str]) -> BatchEncoding:
+    """Return the same as `tokenize(texts)`, but tokenize one segment at a time."""
+    parts, firsts = _all_segments(tokenize, texts)
+    batch = BatchEncoding.joined([tokenize([part]) for part in parts], [*map(len, parts)])
+    return replace(batch, lengths=np.add.reduceat(batch.lengths, firsts))
 
 
-def ids_in_stretches(cut: Cutter, ids: Callable[[Sequence[str]], Ids], texts: Sequence[str]) -> Ids:
-    """What `ids(texts)` gives."""
-    parts, firsts = _parted(cut, texts)
+def ids_in_segments(
+    tokenize: Tokenize, ids: Callable[[Sequence[str]], Ids], texts: Sequence[str]
+) -> Ids:
+    """Return the same as `ids(texts)`, but encode one segment at a time."""
+    parts, firsts = _all_segments(tokenize, texts)
     found = Ids.joined(ids([part]) for part in parts)
     return Ids(found.ids, np.add.reduceat(found.lengths, firsts))
 
 
-def _parted(cut: Cutter, texts: Sequence[str]) -> tuple[list[str], list[int]]:
-    """The stretches of all the texts, and which is the first of each."""
+def _all_segments(tokenize: Tokenize, texts: Sequence[str]) -> tuple[list[str], list[int]]:
+    """Return the segments of all the texts, and the index of each text's first segment."""
     parts: list[str] = []
     firsts = []
     for text in texts:
         firsts.append(len(parts))
-        parts += stretches(cut, text)
+        parts += segments(tokenize, text)
     return parts, firsts
 
 
-def stretches(cut: Cutter, text: str) -> Iterator[str]:
-    """The text is parted only at the end of a word, and only where that changes no token.
+def segments(tokenize: Tokenize, text: str) -> Iterator[str]:
+    """Split a text at word ends, and only where that changes no token.
 
-    So it stays whole for a tokenizer that puts a space before every text.
+    The text therefore stays whole for a tokenizer that puts a space before every text.
     """
     start = 0
-    for near in range(STRETCH, len(text) - STRETCH, STRETCH):
-        for found in islice(_WORD_END.finditer(text, near, near + STRETCH // 2), _TRIES):
-            if _is_clean_break(cut, text, found.start()):
+    for near in range(SEGMENT_LENGTH, len(text) - SEGMENT_LENGTH, SEGMENT_LENGTH):
+        for found in islice(
+            _WORD_END.finditer(text, near, near + SEGMENT_LENGTH // 2), _BOUNDARIES_TRIED
+        ):
+            if _is_safe_boundary(tokenize, text, found.start()):
                 yield text[start : found.start()]
                 start = found.start()
                 break
     yield text[start:]
 
 
-def _is_clean_break(cut: Cutter, text: str, at: int) -> bool:
-    sides = [text[max(0, at - _CONTEXT) : at], text[at : at + _CONTEXT]]
-    apart = cut(sides)
-    joined = cut(["".join(sides)])
+def _is_safe_boundary(tokenize: Tokenize, text: str, at: int) -> bool:
+    sides = [text[max(0, at - _CONTEXT_LENGTH) : at], text[at : at + _CONTEXT_LENGTH]]
+    apart = tokenize(sides)
+    joined = tokenize(["".join(sides)])
     return all(
         np.array_equal(getattr(apart, column), getattr(joined, column))
         for column in ("ids", "starts", "ends", "status")

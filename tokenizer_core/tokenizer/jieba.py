@@ -1,4 +1,4 @@
-"""Cutting text into words exactly as jieba does, from its dictionary and model, but faster."""
+"""Word segmentation that gives exactly jieba's words, from its dictionary and HMM, but faster."""
 
 import math
 import re
@@ -22,6 +22,7 @@ from tokenizer_core.base.unicode import code_points
 from tokenizer_core.native.words import FIRST_HAN, LAST_HAN, STATES, Hmm
 
 _CAN_MATCH = re.compile(r"[\u4e00-\u9fd5a-zA-Z0-9+#&._%\-]+")
+"""jieba looks words up only within runs of these characters."""
 _IMPOSSIBLE = -3.14e100  # jieba's log probability of what its model never saw.
 _BUILDING = threading.Lock()
 _DICTIONARY_LINE = re.compile(r"(.+?)(?:[ \t]+([0-9]+))?(?:[ \t]+[a-z]+)?")
@@ -32,11 +33,11 @@ _MAX_FREQUENCY = 10**12
 class UserWord:
     word: str
     frequency: int | None = None
-    """None lets jieba choose one that keeps the word whole; 0 removes the word."""
+    """With None, jieba chooses a frequency that keeps the word whole. 0 removes the word."""
 
 
 def parse_dictionary(lines: Iterable[str]) -> tuple[UserWord, ...]:
-    """jieba's format: a word a line, then perhaps a frequency and a part of speech."""
+    """Read jieba's format: on each line a word, an optional frequency and an optional tag."""
     words = []
     for number, line in enumerate(lines, 1):
         if entry := _DICTIONARY_LINE.fullmatch(line.strip()):
@@ -51,13 +52,13 @@ def parse_dictionary(lines: Iterable[str]) -> tuple[UserWord, ...]:
 
 
 def without_effect(dictionary: Iterable[UserWord]) -> list[str]:
-    """jieba looks words up only within runs of Han, ASCII letters, digits and a few marks."""
+    """List the words that jieba can never match, such as those with a space in them."""
     words = (entry.word for entry in dictionary if entry.frequency != 0)
     return [word for word in words if len(word) > 1 and not _CAN_MATCH.fullmatch(word)]
 
 
 def private_jieba(dictionary: Sequence[UserWord] = ()) -> Any:
-    """A jieba that shares no state with any other, and neither reads nor writes jieba.cache."""
+    """Return a jieba tokenizer that shares no state and does not touch jieba.cache."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         import jieba
@@ -75,19 +76,19 @@ def private_jieba(dictionary: Sequence[UserWord] = ()) -> Any:
 
 
 def _jieba_file(name: str) -> Path:
-    """Found without importing jieba, which takes longer than cutting a novel."""
+    """Locate a file of jieba without importing it, which takes longer than segmenting a novel."""
     spec = find_spec("jieba")
     assert spec is not None and spec.origin is not None
     return Path(spec.origin).parent / name
 
 
 def dictionary_file() -> Path:
-    """jieba's own dictionary: a word, its frequency and its part of speech on each line."""
+    """Return jieba's own dictionary, whose lines have a word, its frequency and its tag."""
     return _jieba_file("dict.txt")
 
 
 def _jieba_table(name: str) -> dict[str, Any]:
-    """A table of jieba's HMM. Importing its module would import all of jieba."""
+    """Read a table of jieba's HMM. Importing its module would import all of jieba."""
     names: dict[str, Any] = {}
     code = SourceFileLoader(name, str(_jieba_file(f"finalseg/{name}.py"))).get_code(name)
     assert code is not None
@@ -107,7 +108,7 @@ def _hmm() -> Hmm:
 
 
 class WordCutter:
-    """cut("我爱北京天安门") is ["我", "爱", "北京", "天安门"]. The words join up to the text."""
+    """Splits text into words with our kernel, as `jieba.cut` does."""
 
     def __init__(self, dictionary: Sequence[UserWord] = (), hmm: bool = True) -> None:
         lines = dictionary_file().read_text("utf-8").rstrip("\n") + "\n"
@@ -126,27 +127,31 @@ class WordCutter:
     def ends(
         self, points: NDArray[np.int32], bounds: NDArray[np.int64] | None = None
     ) -> NDArray[np.bool_]:
-        """For each character, whether a word ends with it. `bounds` part several texts."""
+        """Tell for each code point whether a word ends with it.
+
+        If `points` holds several texts, `bounds` has the index at which each starts, and the end.
+        """
         bounds = np.array([0, len(points)]) if bounds is None else bounds
         return native.words.word_ends(
             self._trie, self._log_total, self._hmm, self._use_hmm, points, bounds
         )
 
     def knows(self, word: str) -> bool:
-        """Whether the dictionary has it."""
+        """Whether the word is in the dictionary."""
         if not _CAN_MATCH.fullmatch(word):
             return False
         return bool(native.words.has_word(self._trie, code_points(word)))
 
     def cut(self, text: str) -> list[str]:
+        """Return the words, which join up to the text: "我爱北京" gives 我, 爱 and 北京."""
         bounds = (np.flatnonzero(self.ends(code_points(text))) + 1).tolist()
         return [text[start:end] for start, end in pairwise([0, *bounds])]
 
 
-_cutter = lru_cache(maxsize=4)(WordCutter)
+_cached_cutter = lru_cache(maxsize=4)(WordCutter)
 
 
 def word_cutter(dictionary: tuple[UserWord, ...], hmm: bool) -> WordCutter:
-    """A shared cutter: none is ever changed once it is built."""
+    """Return a cached cutter. Threads can share it, because it never changes once it is built."""
     with _BUILDING:
-        return _cutter(dictionary, hmm)
+        return _cached_cutter(dictionary, hmm)

@@ -1,4 +1,4 @@
-"""The models that turn a piece of text into tokens: BPE, Unigram, WordPiece and whole words."""
+"""The models that turn a pre-token into tokens: BPE, Unigram, WordPiece and whole words."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Container, Iterable, Mapping, Sequence
@@ -10,17 +10,18 @@ Merge = tuple[str, str]
 
 BYTE_TOKENS = tuple(f"<0x{value:02X}>" for value in range(256))
 NEVER_CHOSEN = -10_000.0
-"""The Unigram score of special and byte tokens, so that text which spells one is not cut as it."""
+"""The Unigram score of special and byte tokens. It is so low that no ordinary text gets them."""
 NEW_PIECE_SCORE = -1.0
 """The Unigram score of a token that is added later. It is high enough to beat the token's parts."""
 HIDDEN_KEY = "pieces_without_id"
+"""Our own key in a tokenizer.json, which counts the hidden pieces. tokenizers ignores it."""
 WHITESPACE_SCORE = -1e9
-"""What Llama scores its runs of spaces. float32 cannot tell neighbouring scores apart there."""
+"""Llama's score for runs of spaces. At this magnitude float32 cannot tell close scores apart."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class TokenModel(ABC):
-    """What all models have. The class variables tell which algorithm it is."""
+    """The fields that all models share. The class variables tell which algorithm it is."""
 
     name: ClassVar[str]
     is_bpe: ClassVar[bool] = False
@@ -31,7 +32,7 @@ class TokenModel(ABC):
     vocab: Vocab
     unknown: str | None = None
     byte_fallback: bool = False
-    """Whether a character that the vocabulary lacks is spelled in BYTE_TOKENS."""
+    """Whether a character that the vocabulary lacks is encoded as BYTE_TOKENS."""
     merges: Sequence[Merge] = ()
     """BPE's merges, best first."""
     scores: Mapping[str, float] | None = None
@@ -41,48 +42,50 @@ class TokenModel(ABC):
     suffix: str | None = None
     """The mark of a token that ends a word, such as </w>."""
     hidden: Sequence[str] = ()
-    """Pieces that text can be cut into but that have no id, and so become the unknown token."""
+    """Pieces that the model can produce but that have no id, and so become the unknown token.
+
+    PhoBERT's merges make such pieces.
+    """
 
     @property
     def every_piece(self) -> Vocab:
-        """The vocabulary, and then the hidden pieces under the next numbers."""
+        """The vocabulary, followed by the hidden pieces under the next ids."""
         if not self.hidden:
             return self.vocab
         first = max(self.vocab.values()) + 1
         return {**self.vocab, **{piece: id_ for id_, piece in enumerate(self.hidden, first)}}
 
     def _hidden_json(self) -> dict[str, int]:
-        """A key of our own. The tokenizers library passes over it, and our backend obeys it."""
         return {HIDDEN_KEY: len(self.hidden)} if self.hidden else {}
 
     @abstractmethod
     def to_json(self) -> dict[str, Any]:
-        """The "model" of a tokenizer.json."""
+        """Return the "model" object of a tokenizer.json."""
 
     def with_tokens(
         self, new: Vocab, added: Vocab, merges: Sequence[Merge] | None, first: bool
     ) -> Self:
-        """See `Definition.with_tokens`. `added` holds the ids of the added tokens.
+        """Return a copy with the tokens of `new`. `Definition.with_tokens` has the details.
 
-        They go into the model too. The tokenizers library numbers those outside it from the
-        model's size, so they would move when it grows.
+        The added tokens, `added`, go into the model too. tokenizers numbers added tokens outside
+        the model from the model's size, so their ids would move when it grows.
         """
         return replace(self, vocab=_by_id({**self.vocab, **added, **new}))
 
     def renumbered(self, ids: Vocab) -> Self:
-        """Only the tokens that are in `ids`, with those ids."""
+        """Return a copy that has only the tokens of `ids`, with those ids."""
         vocab = {token: ids[token] for token in self.vocab if token in ids}
         merges = [merge for merge in self.merges if {*merge, self.joined(merge)} <= vocab.keys()]
         scores = self.scores and {t: score for t, score in self.scores.items() if t in vocab}
         return replace(self, vocab=vocab, merges=merges, scores=scores)
 
     def joined(self, merge: Merge) -> str:
-        """The token that a merge makes: ("a", "##b") makes "ab"."""
+        """Return the token that a merge makes: ("a", "##b") makes "ab"."""
         left, right = merge
         return left + right.removeprefix(self.prefix or "")
 
     def first_invalid_merge(self) -> Merge | None:
-        """The first merge that does not fit the vocabulary. One can abort the library's process."""
+        """Find a merge that does not fit the vocabulary, on which tokenizers could abort."""
         known = self.every_piece
         prefix = self.prefix or ""
         for left, right in self.merges:
@@ -100,7 +103,7 @@ class BPE(TokenModel):
     fuse_unknown: bool = False
     """Whether a run of unknown characters is one unknown token."""
     ignore_merges: bool = False
-    """Whether a piece of text that is a token is taken whole, as tiktoken does."""
+    """Whether a pre-token that is in the vocabulary is taken whole, as tiktoken does."""
     dropout: float | None = None
 
     def to_json(self) -> dict[str, Any]:
@@ -139,7 +142,7 @@ class Unigram(TokenModel):
 
     def to_json(self) -> dict[str, Any]:
         scores = self.scores or {}
-        # The list has no ids, so one that no token has is held by a piece that no text spells.
+        # A piece's id is its index in the list, so an unused id needs a placeholder piece.
         tokens = tokens_by_id(self.every_piece)
         pieces = [token or f"\0unused{id_}" for id_, token in enumerate(tokens)]
         return {
@@ -164,7 +167,7 @@ class WordPiece(TokenModel):
 
     prefix: str = "##"
     longest_word: int = 100
-    """A word of more characters becomes the unknown token."""
+    """A word with more characters than this becomes the unknown token."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -190,7 +193,7 @@ def numbered(tokens: Iterable[str]) -> dict[str, int]:
 
 
 def tokens_by_id(vocab: Vocab) -> list[str]:
-    """An id that no token has gets the empty string."""
+    """List the tokens in the order of their ids. An unused id gets the empty string."""
     tokens = [""] * (max(vocab.values(), default=-1) + 1)
     for token, id_ in vocab.items():
         tokens[id_] = token
@@ -202,7 +205,7 @@ def _by_id(vocab: Vocab) -> dict[str, int]:
 
 
 def merges_of(pieces: Collection[str], known: Container[str] | None = None) -> list[Merge]:
-    """Every split of each piece into two `known` pieces, which is how SentencePiece joins them.
+    """List every split of each piece into two `known` pieces, as SentencePiece would merge them.
 
     >>> merges_of(["a", "b", "ab", "bb", "abb"])
     [('a', 'b'), ('b', 'b'), ('a', 'bb'), ('ab', 'b')]
@@ -217,10 +220,10 @@ def merges_of(pieces: Collection[str], known: Container[str] | None = None) -> l
 
 
 def merges_by_score(scores: Mapping[str, float]) -> list[Merge]:
-    """The merges of a SentencePiece BPE.
+    """Return the merges of a SentencePiece BPE, best first.
 
-    Of equal scores SentencePiece takes the leftmost, so Llama's runs of spaces grow from the left.
-    To do the same, the longer piece must come first, and then the longer left part.
+    Among equal scores SentencePiece merges the leftmost pair, so Llama's runs of spaces grow from
+    the left. To match that, ties go to the longer piece, and then to the longer left part.
     """
 
     def rank(merge: Merge) -> tuple[float, int, int]:
@@ -231,10 +234,11 @@ def merges_by_score(scores: Mapping[str, float]) -> list[Merge]:
 
 
 def scores_beside(scores: Iterable[float], count: int, first: bool) -> list[float]:
-    """Falling scores for new pieces of a SentencePiece BPE, above the old ones or below them.
+    """Return `count` falling scores for new pieces of a SentencePiece BPE.
 
-    No two are equal, because sentencepiece and tokenizers break ties differently. They are whole
-    numbers, because sentencepiece 0.3 drops the fraction.
+    They lie below the old `scores`, or above them if `first` is true. No two are equal, because
+    sentencepiece and tokenizers break ties differently. They are whole numbers, because
+    sentencepiece 0.3 drops the fraction.
     """
     if first:
         return [float(count - rank) for rank in range(count)]

@@ -1,4 +1,4 @@
-"""What a tokenizer does, whichever library runs it."""
+"""`Tokenizer`, which runs a `Definition`, and the detection of text that a tokenizer loses."""
 
 import threading
 import weakref
@@ -25,7 +25,7 @@ from tokenizer_core.tokenizer.backends import (
     SentencePieceBackend,
     around_text,
 )
-from tokenizer_core.tokenizer.components import BYTE_ALPHABET, as_held
+from tokenizer_core.tokenizer.components import BYTE_ALPHABET, as_stored
 from tokenizer_core.tokenizer.definition import Definition
 from tokenizer_core.tokenizer.encoding import (
     BatchEncoding,
@@ -33,38 +33,32 @@ from tokenizer_core.tokenizer.encoding import (
     Ids,
     Span,
     Status,
-    ids_in_stretches,
+    ids_in_segments,
     is_long,
     joins_previous,
     spans_of,
-    tokenize_in_stretches,
+    tokenize_in_segments,
 )
 from tokenizer_core.tokenizer.models import BYTE_TOKENS
 
 if TYPE_CHECKING:
     from tokenizer_core.tokenizer.encoders import Encoder
 
-
+T = TypeVar("T")
+WORTH_OUR_ENCODER = 50_000
+"""The characters that a call needs before our encoder is built. A backend is faster on fewer."""
 _BLOCK_CHARACTERS = 200_000
-"""How much text a library is given at once. Its results take far more memory than ours."""
-_LOADED = ("backend", "_router")
+"""How much text is encoded in one call. A library's results take far more memory than the text."""
+_NOT_COPIED = ("backend", "_router")
 _BROKEN_PARITY = say(
     "It needs training again: version 0.1.0's parity training never joined a space to a word, so "
     "it wastes tokens on every language that has spaces, and its Gini misleads."
 )
-T = TypeVar("T")
-
-WORTH_OUR_ENCODER = 50_000
-"""The characters that a call must have. A library finishes fewer before our tables are built."""
-
-
-_KEEPING_STEPS = ("NFC", "NFKC", "Lowercase", "Prepend", "Metaspace", "ByteLevel", "Digits")
-_UNTRIED, _KEPT, _LOST = range(3)
 
 
 @dataclass(frozen=True)
 class Provenance:
-    """How one of our tokenizers was trained. It travels with every export."""
+    """How a tokenizer was trained here. Every export stores it in tokenizer_lab.json."""
 
     version: str
     corpus: str
@@ -72,14 +66,17 @@ class Provenance:
     options: dict[str, Any]
     notes: list[Message] = field(default_factory=list)
     steered: list[str] = field(default_factory=list)
-    """Hashes of the parallel lines used in training, so that fairness is not measured on them."""
+    """Hashes of the parallel lines of parity training, so that fairness is not measured on them."""
     sampled: int | None = None
-    """The number of characters that its longer tokens were learned from, if that was a sample."""
+    """If its longer tokens were learned from a sample, the number of characters in that sample."""
     cleaning: list[str] | None = None
-    """The corpus's cleaning rules, without their texts, which may be private. None is unknown."""
+    """The names of the corpus's cleaning rules, or None if they are unknown.
+
+    The rules' texts are left out, because they may be private.
+    """
 
     def as_applied(self, specials: Collection[str]) -> Self:
-        """Without the options that a family, a kind or parity training replaced with its own."""
+        """Return a copy without the options that the family, kind or parity training overrode."""
         replaced = {"digit_group", "nfkc", "lowercase"} if self.options.get("like") else set()
         if self.steered:
             replaced.add("engine")
@@ -89,49 +86,28 @@ class Provenance:
         return replace(self, options={k: v for k, v in self.options.items() if k not in replaced})
 
     def faults(self, kind: str) -> list[Message]:
-        """What is wrong with a tokenizer that an earlier version trained this way."""
+        """List the known defects of a tokenizer of this kind from the version that trained it."""
         is_broken = kind == "bpe" and self.steered and self.version == "0.1.0"
         return [_BROKEN_PARITY] if is_broken else []
 
 
-class Router:
-    def __init__(self, definition: Definition, library: Callable[[], Backend]) -> None:
-        self._definition = definition
-        self._library = library
-        self._lock = threading.Lock()
-        self._encoders: list[Encoder | None] = []
-
-    def tokenize(self, texts: Sequence[str]) -> BatchEncoding:
-        runs = self._runs(texts, needs_offsets=True)
-        parts = [engine.tokenize(some) for engine, some in runs]
-        if len(parts) == 1:
-            return parts[0]
-        return BatchEncoding.joined(parts, [sum(map(len, some)) for _, some in runs])
-
-    def ids(self, texts: Sequence[str]) -> Ids:
-        parts = [engine.ids(some) for engine, some in self._runs(texts, needs_offsets=False)]
-        return parts[0] if len(parts) == 1 else Ids.joined(parts)
-
-    def _runs(
-        self, texts: Sequence[str], needs_offsets: bool
-    ) -> list[tuple["Encoder | Backend", Sequence[str]]]:
-        encoder = self._encoder(sum(map(len, texts)))
-        if encoder is None or (needs_offsets and not encoder.has_offsets):
-            return [(self._library(), texts)]
-        runs = groupby(texts, encoder.takes)
-        return [(encoder if taken else self._library(), list(some)) for taken, some in runs]
-
-    def _encoder(self, characters: int) -> "Encoder | None":
-        with self._lock:
-            if not self._encoders and characters >= WORTH_OUR_ENCODER:
-                from tokenizer_core.tokenizer.encoders import encoder_for
-
-                self._encoders.append(encoder_for(self._definition))
-        return self._encoders[0] if self._encoders and characters else None
-
-
 class Tokenizer:
-    """Runs a `Definition`. Text that spells a special token, such as "<s>", is plain text."""
+    """A trained or pretrained tokenizer. `train` and `load` return one.
+
+    A special token that is written in a text, such as "<s>", is plain text by default.
+
+    Args:
+        definition: The model, added tokens, components and configuration to run.
+        kind: The kind that it was trained as. By default it is the name of its model.
+        name: What tables and reports call it. By default it is the kind.
+        provenance: How it was trained, if it was trained here.
+        merge_counts: By id, how often a BPE's merged pair occurred in training.
+
+    >>> words.kind, words.special_tokens["eos"]
+    ('word', '</s>')
+    >>> words.decode(words.encode("我爱北京").ids)
+    '我爱北京'
+    """
 
     def __init__(
         self,
@@ -144,33 +120,35 @@ class Tokenizer:
     ) -> None:
         self._definition = definition
         self.special_tokens = dict(definition.config.roles)
-        """From a role, such as "bos", to its token. A change here reaches the exports."""
+        """The special token of each role, such as "bos". A role that is set here is exported."""
         self.kind = kind or definition.model_name
-        """The recipe that trained it, or else the name of its model."""
+        """The kind that it was trained as, or the name of a pretrained tokenizer's model."""
         self.name = name or self.kind
         self.provenance = provenance and provenance.as_applied(definition.specials)
         self.merge_counts = merge_counts
-        """By id, how often the token's pair stood in the corpus when our own BPE merged it."""
+        """By id, how often the token's pair occurred when our own BPE trainer merged it."""
 
     @property
     def vocab_size(self) -> int:
+        """The number of ids, which is one more than the highest id."""
         return len(self.definition.tokens)
 
     @property
     def notes(self) -> list[str]:
-        """What `load` left out or changed, such as dropout that it turned off."""
+        """Sentences on what `load` left out or changed, such as dropout that it turned off."""
         faults = self.provenance.faults(self.kind) if self.provenance else []
         return [*map(str, (*self._definition.source_files.notes, *faults))]
 
     @property
     def definition(self) -> Definition:
+        """The definition, with any changes that were made to `special_tokens`."""
         if self.special_tokens != self._definition.config.roles:
             self._definition = self._definition.with_config(roles=dict(self.special_tokens))
         return self._definition
 
     @cached_property
     def backend(self) -> Backend:
-        """The library that runs it, loaded on first use. It can also normalise and pre-tokenize."""
+        """The library that runs it, loaded on first use. It can also normalize and pre-tokenize."""
         if self.definition.jieba:
             return JiebaBackend(self.definition, self.definition.jieba)
         if self.definition.runs_in_sentencepiece:
@@ -178,18 +156,31 @@ class Tokenizer:
         return HuggingFaceBackend(self.definition)
 
     @cached_property
-    def _router(self) -> Router:
-        # A weak reference, so that a tokenizer's tables are freed as soon as it is dropped.
+    def _router(self) -> "_Router":
+        # A weak reference avoids a cycle, so the tables are freed as soon as the tokenizer is.
         tokenizer = weakref.proxy(self)
-        return Router(self.definition, lambda: tokenizer.backend)
+        return _Router(self.definition, lambda: tokenizer.backend)
 
     def encode(
         self, text: str, add_special_tokens: bool = False, *, allow_special: bool = False
     ) -> Encoding:
-        """With `allow_special`, text that spells a special token is that token.
+        """Tokenize one text.
 
-        >>> words.encode("我爱北京天安门").tokens
+        Args:
+            text: The text.
+            add_special_tokens: Whether to put the template's tokens, such as "<s>", around it.
+            allow_special: Whether a special token that is written in the text becomes that token.
+
+        Returns:
+            An encoding with the lists `ids`, `tokens` and `offsets`. Offsets count code points.
+
+        >>> encoding = words.encode("我爱北京天安门")
+        >>> encoding.tokens
         ['我', '爱', '北京', '天安门']
+        >>> encoding.offsets
+        [(0, 1), (1, 2), (2, 4), (4, 7)]
+        >>> words.encode("北京</s>", allow_special=True).tokens
+        ['北京', '</s>']
         """
         (found,) = self.encode_batch([text], add_special_tokens, allow_special=allow_special)
         return Encoding(found.ids, found.tokens, found.offsets)
@@ -197,7 +188,15 @@ class Tokenizer:
     def encode_batch(
         self, texts: Iterable[str], add_special_tokens: bool = False, *, allow_special: bool = False
     ) -> list[Encoding]:
-        """What `encode` gives for each text, worked out on all cores.
+        """Tokenize many texts, on all cores.
+
+        Args:
+            texts: Any iterable of strings.
+            add_special_tokens: Whether to put the template's tokens around each text.
+            allow_special: Whether a special token that is written in a text becomes that token.
+
+        Returns:
+            What `encode` gives for each text. An encoding builds each list when it is first read.
 
         >>> [encoding.tokens for encoding in words.encode_batch(["我爱", "北京"])]
         [['我', '爱'], ['北京']]
@@ -208,14 +207,16 @@ class Tokenizer:
         tokens = self.definition.written_tokens
 
         def encodings_of(block: list[str]) -> list[Encoding]:
-            # Offsets take as long again, so a batch works them out only if one is read.
-            cuts = cache(lambda: self.tokenize(block, allow_special=allow_special))
-            found = cuts() if allow_special or len(block) == 1 else self.ids_of_block(block)
+            # Offsets double the time, so a block computes them only when one is read.
+            batch = cache(lambda: self.tokenize(block, allow_special=allow_special))
+            found = batch() if allow_special or len(block) == 1 else self.ids_of_block(block)
 
             def field_of(span: slice, start: int, end: int, name: str) -> list[Any]:
-                """For the text from `start` to `end`, whose tokens are `span`."""
+                """Return a field of the text from `start` to `end`, whose tokens are `span`."""
                 if name == "offsets":
-                    sides = ((side[span] - start).tolist() for side in (cuts().starts, cuts().ends))
+                    sides = (
+                        (side[span] - start).tolist() for side in (batch().starts, batch().ends)
+                    )
                     pairs = zip(*sides, strict=True)
                     return [*[(0, 0)] * len(before), *pairs, *[(end - start,) * 2] * len(after)]
                 ids = found.ids[span].tolist()
@@ -232,7 +233,13 @@ class Tokenizer:
         return list(chain.from_iterable(_by_block(encodings_of, map(checked_text, texts))))
 
     def decode(self, ids: Sequence[int]) -> str:
-        """Special tokens, the unknown token among them, are written out by name.
+        """Turn ids back into text.
+
+        Args:
+            ids: The ids. One that is out of range raises `InputError`.
+
+        Returns:
+            The text, in which special tokens and the unknown token are written out by name.
 
         >>> words.decode(words.encode("北京", add_special_tokens=True).ids)
         '<s>北京</s>'
@@ -240,7 +247,17 @@ class Tokenizer:
         return self.decode_batch([ids])[0]
 
     def decode_batch(self, rows: Iterable[Sequence[int]]) -> list[str]:
-        """What `decode` gives for each row of ids."""
+        """Turn several rows of ids back into texts.
+
+        Args:
+            rows: A sequence of ids for each text.
+
+        Returns:
+            What `decode` gives for each row.
+
+        >>> words.decode_batch(encoding.ids for encoding in words.encode_batch(["我爱", "北京"]))
+        ['我爱', '北京']
+        """
         checked = [list(map(int, row)) for row in rows]
         size = self.vocab_size
         for row in checked:
@@ -253,55 +270,93 @@ class Tokenizer:
         return self.backend.decode(checked)
 
     def token_to_id(self, token: str) -> int | None:
-        """None for a token that it lacks.
+        """Look up the id of a token.
 
-        >>> words.token_to_id("<s>")
-        1
+        Args:
+            token: A token as `encode` and `get_vocab` write it.
+
+        Returns:
+            Its id, or None if the vocabulary lacks it.
+
+        >>> words.token_to_id("<s>"), words.token_to_id("no such token")
+        (1, None)
         """
         definition = self.definition
-        return definition.vocab.get(as_held(token) if definition.marks_word_ends else token)
+        return definition.vocab.get(as_stored(token) if definition.marks_word_ends else token)
 
     def id_to_token(self, id: int) -> str | None:
-        """None for an id that no token has.
+        """Look up the token of an id.
 
-        >>> words.id_to_token(1)
-        '<s>'
+        Args:
+            id: Any integer.
+
+        Returns:
+            Its token, or None if no token has that id.
+
+        >>> words.id_to_token(1), words.id_to_token(-1)
+        ('<s>', None)
         """
         token = self.definition.tokens[id] if 0 <= id < self.vocab_size else None
         return self.definition.written_tokens[id] if token in self.definition.vocab else None
 
     def get_vocab(self) -> dict[str, int]:
-        """A copy of the vocabulary, special tokens included."""
+        """Copy the vocabulary.
+
+        Returns:
+            A dict from every token to its id. Special tokens are included.
+
+        >>> words.get_vocab()["</s>"]
+        2
+        """
         written = self.definition.written_tokens
         if not self.definition.marks_word_ends:
             return dict(self.definition.vocab)
         return {written[id_]: id_ for id_ in self.definition.vocab.values()}
 
     def spans(self, text: str) -> list[Span]:
-        """The text in stretches that join up to it, each with the tokens that stand for it."""
+        """Divide a text into the ranges that its tokens stand for.
+
+        Args:
+            text: The text.
+
+        Returns:
+            Spans that cover the text without gaps, each with `start`, `end`, `ids` and `status`.
+            Tokens that share a character share a span. The status is KNOWN, SPELLED (by byte
+            fallback) or LOST.
+
+        >>> for span in words.spans("北京龘"):
+        ...     print(span.start, span.end, len(span.ids), span.status.name)
+        0 2 1 KNOWN
+        2 3 3 SPELLED
+        """
         return spans_of(self.tokenize([checked_text(text)]), text)
 
+    # The methods below are for the rest of the project, and are not part of the public interface.
+
     def tokenize(self, texts: Sequence[str], *, allow_special: bool = False) -> BatchEncoding:
-        """The tokens of some documents as arrays, which is how they are measured."""
-        cut = self.backend.tokenize_with_specials if allow_special else self._router.tokenize
-        return tokenize_in_stretches(cut, texts) if any(map(is_long, texts)) else cut(texts)
+        """Tokenize one block of texts into arrays of ids, offsets and statuses."""
+        tokenize = self.backend.tokenize_with_specials if allow_special else self._router.tokenize
+        return (
+            tokenize_in_segments(tokenize, texts) if any(map(is_long, texts)) else tokenize(texts)
+        )
 
     def id_blocks(self, texts: Iterable[str]) -> Iterator[Ids]:
-        """The ids of any number of documents, some at a time, worked out on all cores."""
+        """Encode any number of texts on all cores, and yield their ids block by block."""
         return _by_block(self.ids_of_block, texts)
 
     def ids_of_block(self, block: list[str]) -> Ids:
+        """Encode one block of texts, without offsets."""
         router = self._router
         if any(map(is_long, block)):
-            return ids_in_stretches(router.tokenize, router.ids, block)
+            return ids_in_segments(router.tokenize, router.ids, block)
         return router.ids(block)
 
     def flat_ids(self, texts: Iterable[str]) -> NDArray[np.int32]:
-        """The ids of any number of documents, one after another in one array."""
+        """Encode any number of texts, and return all their ids in one array."""
         return Ids.joined(self.id_blocks(texts)).ids
 
     def template_ids(self) -> tuple[list[int], list[int]]:
-        """The ids that go before a text and after it, when special tokens are asked for."""
+        """Return the ids that `add_special_tokens` puts before a text, and those after it."""
         vocab = self.definition.vocab
         if template := self.definition.config.template:
             first, last = template.tokens(self.special_tokens)
@@ -309,50 +364,102 @@ class Tokenizer:
         return around_text(self.backend.template(1, add_special_tokens=True))
 
     def __getstate__(self) -> dict[str, Any]:
-        """A copy, such as one sent to a cluster, loads its library again."""
-        return {name: value for name, value in vars(self).items() if name not in _LOADED}
+        """Leave the loaded libraries out of a copy, such as one that is sent to a cluster."""
+        return {name: value for name, value in vars(self).items() if name not in _NOT_COPIED}
 
     def __repr__(self) -> str:
         return f"<Tokenizer {self.name!r}: {self.kind}, {self.vocab_size:,} tokens>"
 
 
 def _by_block(work: Callable[[list[str]], T], texts: Iterable[str]) -> Iterator[T]:
-    """A single block starts no threads."""
+    """Apply `work` to blocks of the texts on all cores. A single block starts no threads."""
     blocks = blocks_of(texts, _BLOCK_CHARACTERS)
     first = list(islice(blocks, 2))
     return map_on_all_cores(work, chain(first, blocks)) if len(first) > 1 else map(work, first)
 
 
-def lost_characters(
-    tokenizer: Tokenizer, texts: Sequence[str], cuts: BatchEncoding
-) -> NDArray[np.bool_]:
-    """For each character of the joined texts, whether it is under an unknown token or under none.
+class _Router:
+    """Sends each text to our fast encoder if that can take it, and otherwise to the backend."""
 
-    Whitespace is not lost, since it still parts the words. Nor is a mark that joined the letter
-    before it, or a character that decoding restores.
+    def __init__(self, definition: Definition, backend: Callable[[], Backend]) -> None:
+        self._definition = definition
+        self._backend = backend
+        self._lock = threading.Lock()
+        self._encoders: list[Encoder | None] = []
+        """It is empty until an encoder has been looked for, and then holds the result."""
+
+    def tokenize(self, texts: Sequence[str]) -> BatchEncoding:
+        runs = self._runs(texts, needs_offsets=True)
+        parts = [engine.tokenize(some) for engine, some in runs]
+        if len(parts) == 1:
+            return parts[0]
+        return BatchEncoding.joined(parts, [sum(map(len, some)) for _, some in runs])
+
+    def ids(self, texts: Sequence[str]) -> Ids:
+        parts = [engine.ids(some) for engine, some in self._runs(texts, needs_offsets=False)]
+        return parts[0] if len(parts) == 1 else Ids.joined(parts)
+
+    def _runs(
+        self, texts: Sequence[str], needs_offsets: bool
+    ) -> list[tuple["Encoder | Backend", Sequence[str]]]:
+        """Group consecutive texts by whether the encoder or the backend will run them."""
+        encoder = self._encoder(sum(map(len, texts)))
+        if encoder is None or (needs_offsets and not encoder.has_offsets):
+            return [(self._backend(), texts)]
+        runs = groupby(texts, encoder.accepts)
+        return [(encoder if accepted else self._backend(), list(some)) for accepted, some in runs]
+
+    def _encoder(self, characters: int) -> "Encoder | None":
+        with self._lock:
+            if not self._encoders and characters >= WORTH_OUR_ENCODER:
+                from tokenizer_core.tokenizer.encoders import encoder_for
+
+                self._encoders.append(encoder_for(self._definition))
+        return self._encoders[0] if self._encoders and characters else None
+
+
+# Lost text
+
+_LOSSLESS_COMPONENTS = ("NFC", "NFKC", "Lowercase", "Prepend", "Metaspace", "ByteLevel", "Digits")
+_UNTRIED, _KEPT, _LOST = range(3)
+
+
+def lost_characters(
+    tokenizer: Tokenizer, texts: Sequence[str], batch: BatchEncoding
+) -> NDArray[np.bool_]:
+    """Tell for each character of the concatenated texts whether it is lost.
+
+    A character is lost if an unknown token covers it, or if no token does. There are three
+    exceptions to the latter: whitespace, a mark that was composed with the letter before it, and a
+    character that decoding restores.
     """
     text = "".join(texts)
-    dropped = cover(cuts, slice(None), len(text)) == 0
-    places = np.flatnonzero(dropped)
-    points, which = np.unique(code_points(text)[places], return_inverse=True)
+    dropped = cover(batch, slice(None), len(text)) == 0
+    indices = np.flatnonzero(dropped)
+    points, which = np.unique(code_points(text)[indices], return_inverse=True)
     matters = [not (c.isspace() or joins_previous(c)) for c in map(chr, points.tolist())]
-    dropped[places] = np.array(matters, np.bool_)[which]
+    dropped[indices] = np.array(matters, np.bool_)[which]
     if dropped.any():
-        decoded = tokenizer.backend.decode(cuts.rows())
+        decoded = tokenizer.backend.decode(batch.rows())
         differs = [back != sent for back, sent in zip(decoded, texts, strict=True)]
         dropped &= np.repeat(differs, [*map(len, texts)])
-    return dropped | (cover(cuts, cuts.status == Status.LOST, len(text)) > 0)
+    return dropped | (cover(batch, batch.status == Status.LOST, len(text)) > 0)
 
 
-def cover(cuts: BatchEncoding, chosen: NDArray[np.bool_] | slice, length: int) -> NDArray[np.int64]:
-    """For each character, how many of the chosen tokens lie over it."""
-    opened = np.bincount(cuts.starts[chosen], minlength=length + 1)
-    closed = np.bincount(cuts.ends[chosen], minlength=length + 1)
+def cover(
+    batch: BatchEncoding, chosen: NDArray[np.bool_] | slice, length: int
+) -> NDArray[np.int64]:
+    """Count for each character how many of the chosen tokens cover it."""
+    opened = np.bincount(batch.starts[chosen], minlength=length + 1)
+    closed = np.bincount(batch.ends[chosen], minlength=length + 1)
     return np.cumsum(opened - closed)[:length]
 
 
 class LossFinder:
-    """Encodes texts, and works out offsets, which are slow, only where text may have been lost."""
+    """Encodes texts and finds their lost characters.
+
+    Offsets are slow, so they are computed only for a block that may have lost something.
+    """
 
     def __init__(self, tokenizer: Tokenizer) -> None:
         self._tokenizer = tokenizer
@@ -360,43 +467,42 @@ class LossFinder:
         self.unknown = definition.vocab.get(definition.model.unknown or "", -1)
         """The id of the unknown token, or -1."""
         self._keeps_all = keeps_every_character(definition)
-        self._fates = np.full(0 if self._keeps_all else CODE_POINTS, _UNTRIED, np.int8)
+        self._outcomes = np.full(0 if self._keeps_all else CODE_POINTS, _UNTRIED, np.int8)
 
     def encode(self, texts: list[str]) -> tuple[Ids, NDArray[np.int64]]:
-        """The ids of one block, and where the lost characters are in the joined texts."""
+        """Return the ids of one block, and the indices of its lost characters."""
         if self._keeps_all or not self._has_lossy_character("".join(texts)):
             found = self._tokenizer.ids_of_block(texts)
             if self.unknown not in found.ids:
                 return found, np.zeros(0, np.int64)
-        cuts = self._tokenizer.tokenize(texts)
-        lost = np.flatnonzero(lost_characters(self._tokenizer, texts, cuts))
-        return Ids(cuts.ids.astype(np.int32), cuts.lengths), lost
+        batch = self._tokenizer.tokenize(texts)
+        lost = np.flatnonzero(lost_characters(self._tokenizer, texts, batch))
+        return Ids(batch.ids.astype(np.int32), batch.lengths), lost
 
     def _has_lossy_character(self, text: str) -> bool:
-        """A dropped character leaves no trace in the ids, so each is tried by itself, once."""
+        """A dropped character leaves no trace in the ids, so each new one is tried by itself."""
         points = code_points(text)
-        fates = self._fates[points]
-        if len(untried := np.unique(points[fates == _UNTRIED])):
+        outcomes = self._outcomes[points]
+        if len(untried := np.unique(points[outcomes == _UNTRIED])):
             alone = [*map(chr, untried.tolist())]
             lost = lost_characters(self._tokenizer, alone, self._tokenizer.tokenize(alone))
-            self._fates[untried] = np.where(lost, _LOST, _KEPT)
-            fates = self._fates[points]
-        return _LOST in fates
+            self._outcomes[untried] = np.where(lost, _LOST, _KEPT)
+            outcomes = self._outcomes[points]
+        return _LOST in outcomes
 
 
 def keeps_every_character(definition: Definition) -> bool:
-    """Whether it has a token for every byte, and no step that could remove text."""
+    """Whether it has a token for every byte, and no component that could remove text."""
     model = definition.model
     needed = BYTE_ALPHABET if definition.is_byte_level else BYTE_TOKENS
-    spells = definition.is_byte_level or model.byte_fallback
-    before = [
-        *components.flattened(definition.normalizer),
-        *components.flattened(definition.pre_tokenizer),
-    ]
-    return spells and all(map(model.vocab.__contains__, needed)) and all(map(_keeps_text, before))
+    has_bytes = definition.is_byte_level or model.byte_fallback
+    has_every_byte = has_bytes and all(map(model.vocab.__contains__, needed))
+    return has_every_byte and all(map(_keeps_text, definition.preprocessing))
 
 
-def _keeps_text(step: components.Component) -> bool:
-    if step["type"] == "Split":
-        return step["behavior"] != "Removed"
-    return bool(step["content"]) if step["type"] == "Replace" else step["type"] in _KEEPING_STEPS
+def _keeps_text(component: components.Component) -> bool:
+    if component["type"] == "Split":
+        return component["behavior"] != "Removed"
+    if component["type"] == "Replace":
+        return bool(component["content"])
+    return component["type"] in _LOSSLESS_COMPONENTS
