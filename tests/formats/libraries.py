@@ -1,13 +1,23 @@
-"""The libraries that exports are for, run as their users run them."""
+"""The libraries that exports are for, run as their users run them.
 
+Importing transformers takes seconds, so each version has one process for the whole test run.
+`fork_server.py` gives every request a fresh fork of it.
+"""
+
+import atexit
 import json
 import os
 import shutil
 import subprocess
 import sys
+import tempfile
+import threading
+from importlib import metadata
 from pathlib import Path
 
 import pytest
+
+from tokenizer_core.base.processes import ChildFailedError, child_environment
 
 CONVERSATION = [
     {"role": "user", "content": "北京的天气怎么样？"},
@@ -24,9 +34,7 @@ needs_converter = pytest.mark.skipif(
 )
 
 _CALLS = """
-import json, sys
-sys.modules["torch"] = None
-import transformers
+import json, sys, transformers
 folders, texts, conversation = json.load(sys.stdin)
 answers = []
 for folder in folders:
@@ -55,19 +63,57 @@ def in_transformers(version, folders, texts):
 
 def run_with(version, script, request):
     """The script reads JSON, and prints its version of transformers and its answer."""
-    oldest = os.environ.get("TOKLAB_TEST_OLDEST_PYTHON")
-    if version != "installed" and not oldest:
-        pytest.skip("TOKLAB_TEST_OLDEST_PYTHON names no Python with transformers 4.57")
-    child = subprocess.run(
-        [sys.executable if version == "installed" else oldest, "-c", script],
-        input=json.dumps(request),
-        capture_output=True,
-        text=True,
-    )
-    assert child.returncode == 0, child.stderr
-    used, answers = json.loads(child.stdout.splitlines()[-1])
-    assert version == "installed" or used.startswith(version)
+    used, answers = json.loads(run_script(version, script, json.dumps(request)).splitlines()[-1])
+    assert used.startswith(metadata.version("transformers") if version == "installed" else version)
     return answers
+
+
+def run_script(version, script, input="", folder="."):
+    """What the script prints, in a Python with that version of transformers."""
+    status, output, errors = _ask_server(version, {"script": script}, input, folder, {})
+    assert status == 0, errors
+    return output
+
+
+def ask_fork(module, request, seconds=None, **environment):
+    """Stands in for `ask_child`. pytest's own timeout takes the place of `seconds`."""
+    job = {"module": module}
+    status, output, errors = _ask_server("installed", job, json.dumps(request), ".", environment)
+    if status:
+        raise ChildFailedError((errors.strip() or f"status {status}").splitlines()[-1][:300])
+    return json.loads(output.splitlines()[-1])
+
+
+_SERVERS = {}
+_ONE_AT_A_TIME = threading.Lock()
+
+
+def _ask_server(version, job, input, folder, environment):
+    with _ONE_AT_A_TIME, tempfile.TemporaryDirectory() as modules:
+        environment = {**os.environ, "HF_MODULES_CACHE": modules, **environment}
+        where = {"folder": str(Path(folder).absolute()), "environment": environment}
+        # A server is put back only once it has replied, so an interrupted test leaves no reply.
+        server = _SERVERS.pop(version, None) or _start_server(version)
+        print(json.dumps({**job, **where, "input": input}), file=server.stdin, flush=True)
+        reply = json.loads(server.stdout.readline())
+        _SERVERS[version] = server
+        return reply
+
+
+def _start_server(version):
+    script = Path(__file__).with_name("fork_server.py")
+    if version == "installed":
+        command = [sys.executable, "-P", script, "tokenizer_core.formats.registry"]
+        environment = child_environment(HF_HUB_OFFLINE="1")
+    elif oldest := os.environ.get("TOKLAB_TEST_OLDEST_PYTHON"):
+        command = [oldest, "-P", script]
+        environment = {**os.environ, "HF_HUB_OFFLINE": "1", "PYTHONUTF8": "1"}
+    else:
+        pytest.skip("TOKLAB_TEST_OLDEST_PYTHON names no Python with transformers 4.57")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    server = subprocess.Popen(command, env=environment, text=True, **pipes)
+    atexit.register(server.kill)
+    return server
 
 
 def in_llama_cpp(path, text, *options):

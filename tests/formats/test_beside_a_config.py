@@ -14,9 +14,7 @@ TEXTS = ["我爱北京 hi", "Cafe\u0301  2025\n", "मुझे किताब�
 OVERRULING = sorted(tokenization_auto.MODELS_WITH_INCORRECT_HUB_TOKENIZER_CLASS)
 OTHERS = ["llama", "qwen3", "gpt2", "mistral", "gemma2", "bert"]
 _LOADS = """
-import json, sys
-sys.modules["torch"] = None
-import transformers
+import json, sys, transformers
 folder, types, texts = json.load(sys.stdin)
 
 def attempt(path, trusts):

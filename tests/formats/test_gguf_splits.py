@@ -70,7 +70,7 @@ def test_each_split_is_llama_cpps(name, file_with):
     path = file_with(name)
     text = TEXT
     # b9222 and other older builds lack two corrections. What those concern is left out for them.
-    if gguf.split_named(name).keeps_marks_lately:
+    if gguf.split_named(name).splits_marks_in_old_builds:
         if len(in_llama_cpp(path, "मु", "--no-bos")) > 1:
             text = regex.sub(r"\p{M}", "", text)
     elif name == "glm4" and len(in_llama_cpp(path, WHOLE, "--no-bos")) > 1:
@@ -104,7 +104,9 @@ def test_each_split_is_exported_again(split, file_with, tmp_path):
     tokenizer = load(file_with(split.names[0]))
     check = export(tokenizer, tmp_path / "out", "gguf", test=[TEXT])
     assert check.library == "llama.cpp"
-    assert any("combining marks" in str(w) for w in check.warnings) == split.keeps_marks_lately
+    assert (
+        any("combining marks" in str(w) for w in check.warnings) == split.splits_marks_in_old_builds
+    )
     again = load(tmp_path / "out" / "tokenizer.gguf")
     assert again.encode(TEXT, True).ids == tokenizer.encode(TEXT, True).ids
 

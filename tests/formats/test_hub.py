@@ -10,8 +10,7 @@ import pytest
 
 from support import ROOT
 from tokenizer_core import InputError, load
-from tokenizer_core.formats.hub import Location, location_of
-from tokenizer_core.formats.hub_child import PATIENCE_SECONDS
+from tokenizer_core.formats.hub import STALL_SECONDS, Location, location_of
 from tokenizer_core.formats.loader import load_from_hub
 
 pytestmark = pytest.mark.slow
@@ -90,7 +89,7 @@ def test_a_silent_hub_is_given_up_on_and_the_cache_is_used(hub, toklab):
     hub.is_silent = True
     cached = load("a/b")
     assert cached.definition.config.settings["model_max_length"] == 77
-    assert f"no answer in {PATIENCE_SECONDS} s" in cached.notes[0]
+    assert f"no answer in {STALL_SECONDS} s" in cached.notes[0]
     with pytest.raises(InputError, match="HF_ENDPOINT"):
         load("a/other")
 
@@ -98,7 +97,7 @@ def test_a_silent_hub_is_given_up_on_and_the_cache_is_used(hub, toklab):
 def test_a_slow_download_that_keeps_arriving_is_waited_for(hub):
     words = "".join(f"word{number}\n" for number in range(3000)).encode()
     hub.files = {"vocab.txt": BERT["vocab.txt"] + words}
-    hub.parts, hub.pause = PATIENCE_SECONDS + 3, 1
+    hub.parts, hub.pause = STALL_SECONDS + 3, 1
     assert load("a/b").vocab_size == 3004
 
 

@@ -56,13 +56,13 @@ def test_reading_and_writing_again_gives_the_same_file(kind, tmp_path):
     "name",
     ["openai-community/gpt2", "distilbert/distilbert-base-uncased", "google-t5/t5-small"],
 )
-def test_a_foreign_file_written_from_its_fields_is_the_same_to_its_library(name):
+def test_a_pretrained_file_written_from_its_fields_is_the_same_to_its_library(name):
     definition = pretrained(name).definition
     assert library(replace(definition)).to_str() == library(definition).to_str()
     assert definition.vocab == library(definition).get_vocab()
 
 
-def test_steps_that_we_do_not_model_travel_through_a_change(write):
+def test_components_that_we_do_not_model_survive_a_change(write):
     content = json.loads(small_bpe().to_json())
     content["normalizer"] = {"type": "StripAccents"}
     content["pre_tokenizer"] = {"type": "CharDelimiterSplit", "delimiter": "|"}

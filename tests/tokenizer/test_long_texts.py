@@ -1,4 +1,4 @@
-"""A long text that is encoded stretch by stretch gives what it gives in one piece."""
+"""A long text that is encoded segment by segment gives what it gives in one piece."""
 
 import numpy as np
 import pytest
@@ -10,17 +10,20 @@ TEXT = "<s>it's 1234567 e\u0301。</s>".join(documents()[::6]) + "好" * 3000 + 
 
 
 @pytest.fixture(autouse=True)
-def _short_stretches(monkeypatch):
-    monkeypatch.setattr(encoding, "STRETCH", 1500)
+def _short_segments(monkeypatch):
+    monkeypatch.setattr(encoding, "SEGMENT_LENGTH", 1500)
 
 
 def assert_same(tokenizer):
     texts = ["短。", TEXT, ""]
     backend = tokenizer.backend
-    for allow_special, cut in ((False, backend.tokenize), (True, backend.tokenize_with_specials)):
-        parted, whole = tokenizer.tokenize(texts, allow_special=allow_special), cut(texts)
+    for allow_special, tokenize in (
+        (False, backend.tokenize),
+        (True, backend.tokenize_with_specials),
+    ):
+        in_segments, whole = tokenizer.tokenize(texts, allow_special=allow_special), tokenize(texts)
         for column, values in vars(whole).items():
-            assert np.array_equal(getattr(parted, column), values), column
+            assert np.array_equal(getattr(in_segments, column), values), column
     assert np.array_equal(tokenizer.flat_ids(texts), backend.ids(texts).ids)
 
 
@@ -28,7 +31,7 @@ def assert_same(tokenizer):
 @pytest.mark.parametrize("kind", [*KINDS, *MORE_KINDS, "classic-bpe"])
 def test_our_kinds(kind, options):
     tokenizer = trained(kind, **options)
-    assert len(list(encoding.stretches(tokenizer.backend.tokenize, TEXT))) > 3
+    assert len(list(encoding.segments(tokenizer.backend.tokenize, TEXT))) > 3
     assert_same(tokenizer)
 
 

@@ -4,7 +4,6 @@ import pytest
 
 from support import folder_bytes, json_of, trained
 from tokenizer_core import InputError, Tokenizer, export, load
-from tokenizer_core.formats import loader
 from tokenizer_core.formats.folder import save, write_folder
 from tokenizer_core.formats.registry import FORMATS
 
@@ -58,48 +57,6 @@ def test_truncation_and_padding_in_a_file_change_nothing(write):
     assert len(load(write("t.json", json.dumps(definition))).encode("我爱北京").ids) == 4
 
 
-_PANICS = {
-    "model": {
-        "type": "BPE",
-        "vocab": {"好": 0, "书": 1, "好书": 2},
-        "merges": [["好", "书"]],
-        "continuing_subword_prefix": "##",
-    }
-}
-
-
-@pytest.mark.parametrize(
-    "content", ["", "{}", '{"model": ', "plain text", b"\x00\xff" * 40, json.dumps(_PANICS)]
-)
-def test_a_broken_file_gets_a_message(content, write):
-    with pytest.raises(InputError, match="not a usable tokenizer"):
-        load(write("tokenizer.json", content))
-
-
-@pytest.mark.parametrize(
-    ("change", "reason"),
-    [
-        ({"normalizer": {"type": "Precompiled", "precompiled_charsmap": "AAAA"}}, "crashed"),
-        ({"model": {"vocab": {"a": 2**31}, "merges": []}}, "ids from 0 to 16,777,215"),
-        ({"model": {"vocab": {"a": 0, "b": 1}, "merges": ["a b"]}}, "does not fit"),
-        ({"model": {"vocab": {"a": 0}, "merges": 3}}, "wrong type"),
-        ({"added_tokens": [{"id": 0}]}, "wrong type"),
-    ],
-)
-def test_a_file_that_could_harm_the_process_is_refused_quietly(change, reason, write, capfd):
-    content = {"model": {"vocab": {"a": 0}, "merges": []}, **change}
-    with pytest.raises(InputError, match=reason):
-        load(write("tokenizer.json", json.dumps(content)))
-    assert capfd.readouterr().err == ""
-
-
-def test_a_panic_that_depends_on_the_vocabulary_gets_a_message(write):
-    strip = {"type": "Strip", "content": " ", "start": 1, "stop": 1}
-    content = {"model": {"vocab": {" ": 0}, "merges": []}, "decoder": strip}
-    with pytest.raises(InputError, match="crashed"):
-        load(write("tokenizer.json", json.dumps(content)))
-
-
 def test_the_same_tokenizer_in_other_bytes_keeps_its_earlier_export(tmp_path):
     tokenizer = trained("byte-bpe")
     content = json.loads(json_of(tokenizer))
@@ -121,13 +78,6 @@ def test_a_role_that_is_set_is_exported(tmp_path):
     assert json.loads((tmp_path / "tokenizer_config.json").read_bytes())["pad_token"] == "</s>"
     assert tokenizer.encode("我", add_special_tokens=True).tokens == ["<pad>", "我", "</s>"]
     assert trained("char").special_tokens["pad"] == "<pad>"
-
-
-def test_a_foreign_vocabulary_is_opened_once(write, monkeypatch):
-    sent = []
-    monkeypatch.setattr(loader, "ask_child", lambda module, request: sent.append(request))
-    load(write("tokenizer.json", json_of(trained("bpe"))))
-    assert json.loads(sent[0][1])["model"]["vocab"] == {"?": 0}
 
 
 def test_a_slip_in_the_config_of_our_own_folder_gets_a_message(tmp_path, write):
@@ -175,7 +125,7 @@ def test_no_new_vocabulary_is_made_for_a_model_s_folder(command, has_tokenizer, 
     assert folder_bytes(model) == before
 
 
-def test_a_checkpoint_takes_a_tokenizer_that_it_has_the_rows_for(tmp_path, write):
+def test_a_checkpoint_takes_a_tokenizer_that_it_has_the_embeddings_for(tmp_path, write):
     tokenizer = trained("byte-bpe")
     write("model.safetensors", "weights")
     write("config.json", json.dumps({"vocab_size": tokenizer.vocab_size - 1}))

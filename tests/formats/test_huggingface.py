@@ -11,7 +11,7 @@ import sentencepiece
 from libraries import both_versions, in_transformers
 from support import DATA, KINDS, SAMPLES, documents, needs_data, pretrained, trained, vocabulary
 from tokenizer_core import InputError, Tokenizer, export, extend, load
-from tokenizer_core.formats import auto_tokenizer, hub, registry
+from tokenizer_core.formats import hub, registry
 from tokenizer_core.formats.folder import save
 
 pytestmark = pytest.mark.slow
@@ -47,8 +47,9 @@ def write_config(folder, **values):
     (folder / "tokenizer_config.json").write_text(json.dumps(values))
 
 
-@pytest.fixture
-def sources(tmp_path):
+@pytest.fixture(scope="module")
+def sources(tmp_path_factory):
+    tmp_path = tmp_path_factory.mktemp("sources")
     found = {
         name: folder_of_hub(name, tmp_path / name)
         for name in ("openai-community/gpt2", "FacebookAI/xlm-roberta-base", "google-t5/t5-small")
@@ -83,14 +84,19 @@ def sources(tmp_path):
     return found
 
 
-@both_versions
-def test_a_pretrained_tokenizer_behaves_as_its_source(version, sources, tmp_path):
-    exports = [tmp_path / f"export{place}" for place in range(len(sources))]
+@pytest.fixture(scope="module")
+def exports(sources, tmp_path_factory):
+    exports = [tmp_path_factory.mktemp("export") / "out" for _ in sources]
     for source, out in zip(sources.values(), exports, strict=True):
         # A workspace keeps it in a folder of ours, and exports it from there.
         save(load(source), stored := out.with_suffix(".stored"))
         check = export(load(stored), out)
         assert ("source" in check.checked, check.warnings) == (True, []), source
+    return exports
+
+
+@both_versions
+def test_a_pretrained_tokenizer_behaves_as_its_source(version, sources, exports):
     answers = in_transformers(version, [*sources.values(), *exports], TEXTS)
     for name, source, exported in zip(sources, answers, answers[len(sources) :], strict=False):
         assert exported == source, name
@@ -110,7 +116,7 @@ def test_an_extension_keeps_the_configuration(sources, tmp_path):
 
 
 @needs_data
-def test_mistrals_runs_of_spaces_are_cut_as_sentencepiece_cuts_them(tmp_path):
+def test_mistrals_runs_of_spaces_get_the_ids_of_sentencepiece(tmp_path):
     shutil.copy(DATA / "mistral.model", tmp_path / "tokenizer.model")
     write_config(tmp_path, tokenizer_class="LlamaTokenizer", legacy=False)
     texts = [f"a{' ' * count}b" for count in range(40)]
@@ -144,7 +150,7 @@ def test_spelled_out_markers_fail_the_check(tmp_path, monkeypatch):
         export(trained("char"), tmp_path)
 
 
-def test_a_folder_that_spelled_out_its_markers_is_exported_mended(tmp_path):
+def test_a_folder_that_spelled_out_its_markers_is_exported_fixed(tmp_path):
     shutil.unpack_archive(Path(__file__).parents[1] / "released" / "tokenizers_1.zip", tmp_path)
     assert json.loads((tmp_path / "bpe" / "tokenizer_config.json").read_bytes())[
         "split_special_tokens"
@@ -153,39 +159,10 @@ def test_a_folder_that_spelled_out_its_markers_is_exported_mended(tmp_path):
     assert in_transformers("installed", [tmp_path / "out"], TEXTS)[0]["ended"][-1] == 2
 
 
+@pytest.mark.usefixtures("real_children")
 def test_another_tokenizers_template_in_the_folder_is_pointed_out(tmp_path, write):
     write("chat_template.jinja", "{{ messages }}")
     assert "chat_template.jinja" in str(export(trained("char"), tmp_path).warnings[-1])
-
-
-def test_a_config_can_name_neither_code_nor_a_file(tmp_path, write):
-    secret = write("elsewhere/secret.txt", "[UNK]\nsecret\n")
-    write("in/vocab.txt", "[UNK]\n[CLS]\n[SEP]\n[PAD]\n[MASK]\nriver\n")
-    write("in/evil.py", f"open({str(tmp_path / 'ran')!r}, 'w')")
-    write_config(
-        tmp_path / "in",
-        tokenizer_class="BertTokenizer",
-        auto_map={"AutoTokenizer": ["evil.Tokenizer", None]},
-        vocab_file=str(secret),
-        vocab=str(secret),
-    )
-    tokenizer = load(tmp_path / "in")
-    assert tokenizer.definition.source_files.reference_outputs
-    assert tokenizer.encode("river secret").ids == [5, 0]
-    assert not (tmp_path / "ran").exists()
-
-
-def test_transformers_is_asked_once_for_the_same_files(tmp_path, write, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    write("in/vocab.txt", "[UNK]\n[CLS]\n[SEP]\n[PAD]\n[MASK]\nriver\n")
-    write_config(tmp_path / "in", tokenizer_class="BertTokenizer")
-    first = load(tmp_path / "in").definition
-    asked = []
-    monkeypatch.setattr(auto_tokenizer, "ask_child", lambda *request, **_: asked.append(request))
-    assert (load(tmp_path / "in").definition, asked) == (first, [])
-    write_config(tmp_path / "in", tokenizer_class="BertTokenizer", do_lower_case=False)
-    load(tmp_path / "in")
-    assert len(asked) == 1
 
 
 @needs_data

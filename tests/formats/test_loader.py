@@ -112,7 +112,7 @@ def test_a_zip_of_a_folder_with_no_tokenizer_json(tmp_path):
         ),
     ],
 )
-def test_a_class_that_cannot_be_honoured_is_named(name, file, config, tmp_path):
+def test_a_class_that_cannot_be_used_is_named(name, file, config, tmp_path):
     folder = copy_of(name, tmp_path, **config)
     with pytest.raises(InputError, match=f"needs the class {config['tokenizer_class']}"):
         load(folder)
@@ -193,7 +193,7 @@ def test_a_named_pattern_is_tiktokens(name, monkeypatch):
     @given(texts)
     def same_pieces(text):
         pieces = ours.backend.pre_tokenize(text)
-        # With each of our pieces as a token, tiktoken gives just those if it cuts alike.
+        # With each of our pieces as a token, tiktoken gives just those if it splits alike.
         whole = {from_byte_level(piece): 1000 + place for place, piece in enumerate(pieces)}
         reference = tiktoken.Encoding(
             "x", pat_str=pattern, mergeable_ranks=whole | ranks, special_tokens={}

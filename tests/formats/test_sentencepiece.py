@@ -19,7 +19,7 @@ from tokenizer_core.formats import registry, tokenizer_config
 from tokenizer_core.formats.base import EDGE_CASES
 from tokenizer_core.formats.folder import save
 from tokenizer_core.formats.sentencepiece import parse
-from tokenizer_core.formats.verification import Conversion
+from tokenizer_core.formats.verification import KnownDifferences
 from tokenizer_core.tokenizer.definition import AddedToken
 from tokenizer_core.tokenizer.encoders import encoder_for
 
@@ -27,7 +27,7 @@ pytestmark = pytest.mark.slow
 
 TEXTS = ["河水面包", " the value", "a<br>the 河", "two  spaces \nand a line ", "the value"]
 TIED = ("水面", "河水", "面包", *"河水面包")
-"""sentencepiece cuts 河水面包 as 河水 and 面包, and merges in this order would take 水面."""
+"""sentencepiece tokenizes 河水面包 as 河水 and 面包, and merges in this order would take 水面."""
 CORPUS = (INPUTS / "clean.txt").read_text("utf-8").splitlines()
 TEMPLATE = "{% for m in messages %}{{ bos_token }}{{ m.content }}{{ eos_token }}{% endfor %}"
 PAD = 600
@@ -96,7 +96,7 @@ def stored(tokenizer, folder):
     ("name", "config"),
     [*((name, {}) for name in MODELS), ("tied", {"legacy": False, "add_prefix_space": True})],
 )
-def test_the_model_cuts_the_text_and_is_exported_as_it_is(name, config, tmp_path):
+def test_the_model_tokenizes_the_text_and_is_exported_as_it_is(name, config, tmp_path):
     model = model_with(**MODELS[name])
     folder = folder_with(tmp_path / "in", model, add_bos_token=True, pad_token="[PAD]", **config)
     tokenizer = load(folder)
@@ -114,15 +114,24 @@ def test_the_model_cuts_the_text_and_is_exported_as_it_is(name, config, tmp_path
     assert (tmp_path / "out" / "tokenizer.model").read_bytes() == model
 
 
-@both_versions
-def test_transformers_gives_the_models_ids_with_the_export(version, tmp_path):
+@pytest.fixture(scope="module")
+def exports(tmp_path_factory):
+    """By the folder of an export, the name of the model that it was made from."""
     cases = [(name, {}) for name in MODELS if name != "tied"] + [("plain", {"legacy": False})]
-    outs = [tmp_path / f"out{place}" for place in range(len(cases))]
-    for (name, config), out in zip(cases, outs, strict=True):
-        model = model_with(**MODELS[name])
-        source = folder_with(out.with_suffix(".in"), model, add_bos_token=False, **config)
-        export(load(source), out, test=TEXTS)
-    for (name, _), answer in zip(cases, in_transformers(version, outs, TEXTS), strict=True):
+    names = {}
+    for name, config in cases:
+        root = tmp_path_factory.mktemp("model")
+        source = folder_with(root / "in", model_with(**MODELS[name]), add_bos_token=False, **config)
+        export(load(source), root / "out", test=TEXTS)
+        names[root / "out"] = name
+    return names
+
+
+@both_versions
+def test_transformers_gives_the_models_ids_with_the_export(version, exports):
+    for name, answer in zip(
+        exports.values(), in_transformers(version, exports, TEXTS), strict=True
+    ):
         assert answer["texts"] == library(model_with(**MODELS[name])).encode(TEXTS), name
         assert answer["specials"] == [0, 1, 2], name  # A symbol is ordinary text.
 
@@ -185,7 +194,7 @@ def test_llama_cpp_breaks_ties_as_the_model_does(config, tmp_path):
 def test_the_reason_for_a_difference(options, one, other, reason):
     definition = parse(model_with(**options))
     rows = [[definition.vocab[token] for token in ("t", "t", *row, "t")] for row in (one, other)]
-    assert reason in str(Conversion(definition).reason(*rows))
+    assert reason in str(KnownDifferences(definition).reason(*rows))
 
 
 def test_a_suffix_model_is_extended_and_is_refused_for_llama_cpp(write, tmp_path):
@@ -285,13 +294,15 @@ def with_roles_in_the_map(folder, **config):
     return folder
 
 
-@both_versions
-@pytest.mark.parametrize(
-    "config",
-    [{}, {"added_tokens_decoder": {}}, {"tokenizer_class": None}],
+@pytest.fixture(
+    scope="module",
+    params=[{}, {"added_tokens_decoder": {}}, {"tokenizer_class": None}],
     ids=["class", "newer config", "no class"],
 )
-def test_tokens_that_only_the_map_names_survive(version, config, tmp_path):
+def outs(request, tmp_path_factory):
+    """An export, an extension and a pruning of a folder that has roles in its map."""
+    tmp_path = tmp_path_factory.mktemp("map")
+    config = request.param
     source = with_roles_in_the_map(tmp_path / "in", **config)
     tokenizer = stored(load(source), tmp_path / "stored")
     assert [*map(tokenizer.token_to_id, ("<pad>", "<call>", "<mask>"))] == [PAD, PAD + 2, PAD + 3]
@@ -299,6 +310,11 @@ def test_tokens_that_only_the_map_names_survive(version, config, tmp_path):
     export(tokenizer, outs[0])
     extend(tokenizer, CORPUS, 20, outs[1])
     prune(tokenizer, manual_lines()[:50], 450, outs[2])
+    return outs
+
+
+@both_versions
+def test_tokens_that_only_the_map_names_survive(version, outs):
     for out, answer in zip(outs, in_transformers(version, outs, TEXTS), strict=True):
         result = load(out)
         assert (answer["roles"]["pad"], answer["roles"]["mask"]) == ("<pad>", "<mask>")

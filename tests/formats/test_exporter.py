@@ -1,8 +1,5 @@
 import json
-import os
 import re
-import subprocess
-import sys
 from dataclasses import replace
 
 import pytest
@@ -10,6 +7,7 @@ import sentencepiece
 import tokenizers
 from hypothesis import given
 
+from libraries import both_versions, run_script, run_with
 from support import DATA, KINDS, documents, json_of, needs_data, texts, trained
 from tokenizer_core import Corpus, InputError, TrainOptions, export, load, train
 from tokenizer_core.formats import registry
@@ -59,24 +57,10 @@ def exported(tmp_path_factory):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("version", ["installed", "4.57"])
-def test_transformers_gives_the_same_ids_also_after_saving_again(exported, version, tmp_path):
-    python = (
-        sys.executable if version == "installed" else os.environ.get("TOKLAB_TEST_OLDEST_PYTHON")
-    )
-    if not python:
-        pytest.skip("TOKLAB_TEST_OLDEST_PYTHON names no Python with transformers 4.57")
+@both_versions
+def test_transformers_gives_the_same_ids_also_after_saving_again(exported, version):
     samples = [*EDGE_CASES, "北京天安门<br>[PAD]<tool>", *documents()[::10]]
-    child = subprocess.run(
-        [python, "-c", IN_TRANSFORMERS],
-        input=json.dumps([list(exported), samples]),
-        env={**os.environ, "HF_MODULES_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"},
-        capture_output=True,
-        text=True,
-    )
-    assert child.returncode == 0, child.stderr
-    used, answers = json.loads(child.stdout.splitlines()[-1])
-    assert version == "installed" or used.startswith(version)
+    answers = run_with(version, IN_TRANSFORMERS, [list(exported), samples])
     for tokenizer, (ids, decoded, size, mask) in zip(exported.values(), answers, strict=True):
         assert ids == [tokenizer.encode(text, allow_special=True).ids for text in samples]
         assert decoded == [tokenizer.decode(row) for row in ids]
@@ -143,8 +127,7 @@ def test_the_snippet_on_the_card_runs_and_the_export_loads_again(kind, format_na
     tokenizer, out = trained(kind), tmp_path / "out"
     export(tokenizer, out, format_name)
     code = re.search(r"```python\n(.*?)```", (out / "README.md").read_text("utf-8"), re.DOTALL)[1]
-    environment = {**os.environ, "HF_MODULES_CACHE": str(tmp_path / "modules")}
-    printed = subprocess.check_output([sys.executable, "-c", code], cwd=out, env=environment)
+    printed = run_script("installed", code, folder=out)
     again = load(out)
     assert (
         json.loads(printed)

@@ -65,13 +65,13 @@ def contents(folder):
 
 @pytest.fixture
 def old(tmp_path):
-    save(trained("word"), tmp_path / "old")
+    save(trained("word", vocab_size=400), tmp_path / "old")
     return tmp_path / "old"
 
 
 @pytest.fixture
 def new(tmp_path):
-    save(trained("bpe"), tmp_path / "new")
+    save(trained("bpe", vocab_size=400), tmp_path / "new")
     return tmp_path / "new"
 
 
@@ -98,10 +98,11 @@ def test_a_kill_at_any_moment_leaves_the_old_files_or_the_new(old, new, tmp_path
     (old / "notes.dat").write_bytes(b"theirs!")
     before, after = contents(old), contents(new) | {"notes.dat": b"theirs!"}
     kinds = set()
+    tokenizer = load(new)
     for _ in kills(new, out, lambda: copy_of(old, out)):
         assert contents(out) in (before, after)
         kinds.add(load(out).kind)
-        save(load(new), out)
+        save(tokenizer, out)
         assert folder_bytes(out) == after
         assert not any(path.is_symlink() for path in out.iterdir())
     assert kinds == {"word", "bpe"}
@@ -111,16 +112,17 @@ def test_a_kill_at_any_moment_leaves_the_old_files_or_the_new(old, new, tmp_path
 def test_a_new_folder_appears_whole_or_not_at_all(new, tmp_path):
     out = tmp_path / "parent" / "out"
     existed = set()
+    tokenizer = load(new)
     for _ in kills(new, out, lambda: shutil.rmtree(out, ignore_errors=True)):
         existed.add(out.exists())
         assert not out.exists() or folder_bytes(out) == folder_bytes(new)
-        save(load(new), out)
+        save(tokenizer, out)
         assert list(out.parent.iterdir()) == [out]
     assert existed == {False, True}
 
 
 @pytest.mark.slow
-def test_with_no_links_a_kill_never_mixes_and_the_next_command_mends(
+def test_with_no_links_a_kill_never_mixes_and_the_next_command_recovers(
     old, new, tmp_path, monkeypatch
 ):
     follow_windows_rules(monkeypatch)

@@ -65,10 +65,10 @@ def test_with_no_llama_cpp_the_file_is_read_back_and_that_is_said(
 @pytest.mark.parametrize(
     ("kind", "options", "advice"),
     [
-        ("byte-bpe", {}, "--like"),
-        ("unigram", {}, "--no-fallback"),
-        ("bpe", {"fallback": False}, "leave out --no-fallback"),
-        ("bpe", {"nfkc": True}, "--nfkc"),
+        ("byte-bpe", {}, 'like="gpt2"'),
+        ("unigram", {}, "or fallback=False"),
+        ("bpe", {"fallback": False}, "leave out fallback=False"),
+        ("bpe", {"nfkc": True}, "leave out nfkc"),
         ("bpe", {"symbols": ("ab", "bcd")}, "overlap in 'abcd'"),
         ("bpe", {"special_tokens": ("<unk>",)}, "eos="),
         ("bpe", {"special_tokens": ("eos=的了",)}, "special token '的了'"),
