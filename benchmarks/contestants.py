@@ -97,7 +97,7 @@ def our_sweep(corpus: str, kind: str, sizes: list[int], quality: bool) -> Work:
 def our_extension(corpus: str, source: str, add: int, whole: bool, out: str) -> Work:
     """From file to extended tokenizer; if `whole`, with the audit and the checks too."""
     from tokenizer_core import Corpus, extend, load
-    from tokenizer_core.adapting.extension import ExtendOptions, learn, table_to_learn_from
+    from tokenizer_core.adapting.extension import ExtendOptions, learn, pretokens_to_learn_from
     from tokenizer_core.adapting.new_tokens import ExtensionBase
     from tokenizer_core.base.progress import silent
     from tokenizer_core.base.resources import Resources
@@ -111,7 +111,7 @@ def our_extension(corpus: str, source: str, add: int, whole: bool, out: str) -> 
         base = ExtensionBase(tokenizer)
         training = TrainingRequest([Recipe(kind="bpe")], Resources(), silent)
         prepared = prepare(training, documents, test=[])
-        table, _, targets = table_to_learn_from(base, prepared, ExtendOptions(count))
+        table, _, targets = pretokens_to_learn_from(base, prepared, ExtendOptions(count))
         additions = learn(base, table, ExtendOptions(count, scripts=targets.names))
         return base.extended(additions, first=False).backend
 

@@ -25,7 +25,7 @@ from tokenizer_core.tokenizer.tokenizer import Tokenizer
 from tokenizer_core.training.recipe import DEFAULT_KINDS, KINDS
 
 if TYPE_CHECKING:
-    from tokenizer_core.adapting.audit import EmbeddingTable
+    from tokenizer_core.adapting.audit import EmbeddingMatrix
     from tokenizer_core.evaluation.comparison import Comparison
 
 GOLD = Option("--gold FILE", "for word F1: a sentence a line, spaces between words", input_path)
@@ -71,21 +71,21 @@ def chosen_model(arguments: Namespace) -> Model:
     return replace(PRESETS[name], **given(arguments, Model))
 
 
-def chosen_embeddings(arguments: Namespace, base: Tokenizer) -> EmbeddingTable | None:
+def chosen_embeddings(arguments: Namespace, base: Tokenizer) -> EmbeddingMatrix | None:
     """The model's embedding matrix, from the options or else from the base's config.json.
 
     With neither, the result is None, since no width is assumed.
     """
     # Only extend and prune call this, so the other commands start without that module.
-    from tokenizer_core.adapting.audit import EmbeddingTable, table_of
+    from tokenizer_core.adapting.audit import EmbeddingMatrix, table_of
 
     model = chosen_model(arguments)
     own = table_of(base)
     if own and not arguments.model:
         tied = own.tied if arguments.tied is None else arguments.tied
-        return EmbeddingTable(arguments.hidden_size or own.width, tied, own.dtype)
+        return EmbeddingMatrix(arguments.hidden_size or own.width, tied, own.dtype)
     if arguments.model or arguments.hidden_size:
-        return EmbeddingTable(model.hidden_size, model.tied, own.dtype if own else None)
+        return EmbeddingMatrix(model.hidden_size, model.tied, own.dtype if own else None)
     if arguments.tied is not None:
         raise InputError(
             "{option} does nothing without the model's width, and no config.json came with this "
@@ -95,7 +95,7 @@ def chosen_embeddings(arguments: Namespace, base: Tokenizer) -> EmbeddingTable |
     return None
 
 
-def ask_for_missing_width(embeddings: EmbeddingTable | None) -> None:
+def ask_for_missing_width(embeddings: EmbeddingMatrix | None) -> None:
     """Call this after the work, so that a refused command prints only its error."""
     if embeddings is None:
         note(

@@ -17,7 +17,7 @@ from tokenizer_core.evaluation.advice import percent
 from tokenizer_core.evaluation.ranking import is_rough
 
 if TYPE_CHECKING:
-    from tokenizer_core.adapting.audit import Audit, Changed, EmbeddingTable
+    from tokenizer_core.adapting.audit import Audit, Changed, EmbeddingMatrix
     from tokenizer_core.adapting.pruning import PruningAudit
 
 Row = Mapping[str, Any]
@@ -210,7 +210,7 @@ _ELSEWHERE = {
 }
 
 
-def extension_lines(audits: Sequence[Audit], embeddings: EmbeddingTable | None) -> list[list[str]]:
+def extension_lines(audits: Sequence[Audit], embeddings: EmbeddingMatrix | None) -> list[list[str]]:
     """A line for each figure: its name, the base's value, and each method's."""
     first = audits[0]
     table: list[list[str]] = []
@@ -240,7 +240,7 @@ def english_source(audits: Sequence[Audit]) -> list[Message]:
     return [_ENGLISH_SOURCES[name] for name in dict.fromkeys(a.english_source for a in audits)]
 
 
-def pruning_lines(audit: PruningAudit, embeddings: EmbeddingTable | None) -> list[list[str]]:
+def pruning_lines(audit: PruningAudit, embeddings: EmbeddingMatrix | None) -> list[list[str]]:
     """A line for each figure: its name, the base's value, and the pruned tokenizer's."""
     growth = "{:+.2%}".format
     held_out = NOT_MEASURED
@@ -256,7 +256,7 @@ def pruning_lines(audit: PruningAudit, embeddings: EmbeddingTable | None) -> lis
 
 
 def _embedding_cost_lines(
-    table: EmbeddingTable | None, tokens: list[int], is_saving: bool
+    table: EmbeddingMatrix | None, tokens: list[int], is_saving: bool
 ) -> list[list[str]]:
     if table is None:
         return []

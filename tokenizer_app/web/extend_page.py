@@ -19,7 +19,7 @@ from tokenizer_app.workspace import extensions, runs
 from tokenizer_app.workspace.adapting_jobs import ExtendJob, PruneJob
 from tokenizer_app.workspace.corpora import Reading, StoredCorpus
 from tokenizer_app.workspace.extensions import ExtensionRequest, PruningRequest, StoredPruning
-from tokenizer_core.adapting.audit import EmbeddingTable
+from tokenizer_core.adapting.audit import EmbeddingMatrix
 from tokenizer_core.adapting.extension import METHODS, ExtensionResult
 from tokenizer_core.adapting.new_tokens import can_continue
 from tokenizer_core.adapting.pruning import HOW_MEASURED, STEP
@@ -259,7 +259,7 @@ def _pruning_download(base: NamedRun, pruning: StoredPruning) -> None:
     _model_commands(base, stem, adapts=False)
 
 
-def _embedding_matrix(base: NamedRun, known: EmbeddingTable | None) -> EmbeddingTable | None:
+def _embedding_matrix(base: NamedRun, known: EmbeddingMatrix | None) -> EmbeddingMatrix | None:
     """The embedding matrix that the base's config.json describes. Without one, ask the user."""
     if known:
         return known
@@ -276,7 +276,7 @@ def _embedding_matrix(base: NamedRun, known: EmbeddingTable | None) -> Embedding
             width=170,
         )
         tied = Choice("tied", True, of=base.id).draw(st.toggle, t("Tied output layer"))
-    return EmbeddingTable(width, tied) if width else None
+    return EmbeddingMatrix(width, tied) if width else None
 
 
 def _show_verified(checks: Sequence[Verification]) -> None:

@@ -56,7 +56,7 @@ class Changed:
 
 
 @dataclass(frozen=True)
-class EmbeddingTable:
+class EmbeddingMatrix:
     """The embedding matrix of the model that a pretrained tokenizer belongs to."""
 
     width: int
@@ -93,7 +93,7 @@ class Audit:
     """The number of new tokens that the test text does not use."""
     by_script_before: dict[str, int]
     by_script: dict[str, int]
-    embeddings: EmbeddingTable | None = None
+    embeddings: EmbeddingMatrix | None = None
     english_source: str = "python-docs"
     """The text behind `changed["english"]`: "model-written" or "yours". Audits that were stored
     without this field used the default."""
@@ -180,7 +180,7 @@ def _lines_of(text: str) -> list[str]:
     return list(dict.fromkeys(filter(str.strip, text.split("\n"))))
 
 
-def table_of(tokenizer: Tokenizer) -> EmbeddingTable | None:
+def table_of(tokenizer: Tokenizer) -> EmbeddingMatrix | None:
     """Describe the model's embedding matrix, or return None if no config.json came with it."""
     config = tokenizer.definition.config.settings.get(BASE_MODEL)
     if not isinstance(config, dict):
@@ -193,7 +193,7 @@ def table_of(tokenizer: Tokenizer) -> EmbeddingTable | None:
         tied = _is_tied_by_default(str(config.get("model_type")))
     # An older config names no dtype, and its weights are float32.
     dtype = config.get("dtype") or config.get("torch_dtype") or "float32"
-    return EmbeddingTable(min(widths), tied, str(dtype) if str(dtype) in _DTYPE_BYTES else None)
+    return EmbeddingMatrix(min(widths), tied, str(dtype) if str(dtype) in _DTYPE_BYTES else None)
 
 
 def _is_tied_by_default(model_type: str) -> bool:

@@ -156,7 +156,7 @@ def build_extension(
     training = TrainingRequest([options.recipe], resources, as_step(step, progress))
     prepared = prepare(training, corpus, test)
 
-    pretokens, used, targets = table_to_learn_from(base, prepared, options)
+    pretokens, used, targets = pretokens_to_learn_from(base, prepared, options)
     additions = learn(base, pretokens, replace(options, scripts=targets.names), progress)
     extended = base.extended(additions, first=options.appends)
 
@@ -188,7 +188,7 @@ def _check(base: ExtensionBase, options: ExtendOptions) -> None:
         raise InputError("Pieces come from another tokenizer only with {arg[method=append]}.")
 
 
-def table_to_learn_from(
+def pretokens_to_learn_from(
     base: ExtensionBase, prepared: Prepared, options: ExtendOptions
 ) -> tuple[PretokenCounts, int, TargetScripts]:
     """Return the pre-tokens to learn from, how many characters they cover, and the scripts."""

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tokenizer_core.adapting.audit import EmbeddingTable, other_lines, table_of
+from tokenizer_core.adapting.audit import EmbeddingMatrix, other_lines, table_of
 from tokenizer_core.base import storage
 from tokenizer_core.base.errors import InputError, Message, check_range, say
 from tokenizer_core.base.progress import Progress, Stage, silent
@@ -56,7 +56,7 @@ class PruningAudit:
     """The share by which the test text grew."""
     more_tokens_elsewhere: dict[str, float]
     """The share by which English, code and other languages grew."""
-    embeddings: EmbeddingTable | None
+    embeddings: EmbeddingMatrix | None
     repruned: bool = False
     """Whether the test text was held out of the corpus. If so, `tokens` and `more_tokens` are those
     of a vocabulary pruned without it, and the tokenizer was then pruned on all of the corpus."""

@@ -62,9 +62,9 @@ class Message:
             for name, value in self.values.items()
         }
         arguments = _Lookup(lambda key: names.argument(*key.partition("=")[::2]))
-        return translate(self.template).format(
-            **values, arg=arguments, call=_Lookup(names.function)
-        )
+        # A message's own values come last, since some have one that is named `call`.
+        lookups = {"arg": arguments, "call": _Lookup(names.function)}
+        return translate(self.template).format_map(lookups | values)
 
     def __str__(self) -> str:
         return self.render()

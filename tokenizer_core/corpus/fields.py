@@ -18,7 +18,6 @@ from tokenizer_core.base.errors import say
 from tokenizer_core.base.processes import batches
 from tokenizer_core.corpus import limits
 from tokenizer_core.corpus.charset import NotTextError
-from tokenizer_core.corpus.documents import checked_text as checked_text
 from tokenizer_core.corpus.records import (
     BARE,
     PROSE_WORDS,

@@ -20,9 +20,6 @@ from tokenizer_core.formats.sentencepiece import MODEL_FILE
 from tokenizer_core.formats.verification import Verification, verify
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
-REVISION = 3
-"""Raise this when exports change, so that workspaces rebuild the exports that they store."""
-
 
 def export(
     tokenizer: Tokenizer,

@@ -20,8 +20,7 @@ from tokenizer_app.cli.terminal import json_line, print_line, print_table
 from tokenizer_app.cli.tokenizer_options import open_tokenizer
 from tokenizer_app.escaping import visible
 from tokenizer_core import InputError, Tokenizer
-from tokenizer_core.corpus.documents import blocks_of
-from tokenizer_core.corpus.fields import checked_text
+from tokenizer_core.corpus.documents import blocks_of, checked_text
 from tokenizer_core.tokenizer.encoding import Ids
 
 _TEXT = Option("TEXT", "the text to tokenize", nargs="?")
