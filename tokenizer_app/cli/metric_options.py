@@ -77,10 +77,10 @@ def chosen_embeddings(arguments: Namespace, base: Tokenizer) -> EmbeddingMatrix 
     With neither, the result is None, since no width is assumed.
     """
     # Only extend and prune call this, so the other commands start without that module.
-    from tokenizer_core.adapting.audit import EmbeddingMatrix, table_of
+    from tokenizer_core.adapting.audit import EmbeddingMatrix, embedding_matrix_of
 
     model = chosen_model(arguments)
-    own = table_of(base)
+    own = embedding_matrix_of(base)
     if own and not arguments.model:
         tied = own.tied if arguments.tied is None else arguments.tied
         return EmbeddingMatrix(arguments.hidden_size or own.width, tied, own.dtype)

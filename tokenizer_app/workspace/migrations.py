@@ -378,6 +378,7 @@ def _possible_bases(workspace: Workspace) -> list[str]:
 def _extension(workspace: Workspace, path: Path, data: Data) -> None:
     audit = data["audit"]
     audit.setdefault("english_source", "python-docs")
+    audit.setdefault("embeddings", None)
     result = storage.from_plain(ExtensionResult, data)
     folder = path.parent
     _write_extension_zip(folder)

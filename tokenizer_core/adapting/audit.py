@@ -93,10 +93,9 @@ class Audit:
     """The number of new tokens that the test text does not use."""
     by_script_before: dict[str, int]
     by_script: dict[str, int]
-    embeddings: EmbeddingMatrix | None = None
-    english_source: str = "python-docs"
-    """The text behind `changed["english"]`: "model-written" or "yours". Audits that were stored
-    without this field used the default."""
+    embeddings: EmbeddingMatrix | None
+    english_source: str
+    """The text behind `changed["english"]`: "model-written", "yours" or "python-docs"."""
 
 
 def audit(
@@ -138,7 +137,7 @@ def audit(
         unused=added - len(new_in_use) if test else None,
         by_script_before=Vocabulary(old).by_script(),
         by_script=vocabulary.by_script(),
-        embeddings=table_of(old),
+        embeddings=embedding_matrix_of(old),
         english_source="model-written" if english is None else "yours",
     )
 
@@ -180,7 +179,7 @@ def _lines_of(text: str) -> list[str]:
     return list(dict.fromkeys(filter(str.strip, text.split("\n"))))
 
 
-def table_of(tokenizer: Tokenizer) -> EmbeddingMatrix | None:
+def embedding_matrix_of(tokenizer: Tokenizer) -> EmbeddingMatrix | None:
     """Describe the model's embedding matrix, or return None if no config.json came with it."""
     config = tokenizer.definition.config.settings.get(BASE_MODEL)
     if not isinstance(config, dict):

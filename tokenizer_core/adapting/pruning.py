@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tokenizer_core.adapting.audit import EmbeddingMatrix, other_lines, table_of
+from tokenizer_core.adapting.audit import EmbeddingMatrix, other_lines, embedding_matrix_of
 from tokenizer_core.base import storage
 from tokenizer_core.base.errors import InputError, Message, check_range, say
 from tokenizer_core.base.progress import Progress, Stage, silent
@@ -334,6 +334,6 @@ def _audit(
             name: len(pruned.flat_ids(lines)) / len(base.flat_ids(lines)) - 1
             for name, lines in other_lines().items()
         },
-        embeddings=table_of(base),
+        embeddings=embedding_matrix_of(base),
         repruned=measured is not pruned,
     )
