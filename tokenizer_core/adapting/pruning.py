@@ -57,7 +57,7 @@ class PruningAudit:
     more_tokens_elsewhere: dict[str, float]
     """The share by which English, code and other languages grew."""
     embeddings: EmbeddingMatrix | None
-    repruned: bool = False
+    repruned: bool
     """Whether the test text was held out of the corpus. If so, `tokens` and `more_tokens` are those
     of a vocabulary pruned without it, and the tokenizer was then pruned on all of the corpus."""
 
