@@ -8,6 +8,8 @@ from hypothesis import HealthCheck, settings
 
 from tokenizer_app.cli.main import main
 
+pytest_plugins = ["needless_skips", "pytester"]
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -21,6 +23,11 @@ _MODULES = tempfile.TemporaryDirectory()
 os.environ["HF_MODULES_CACHE"] = _MODULES.name
 # A shell starts a background job deaf to Ctrl-C, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_itemcollected(item):
+    if item.get_closest_marker("full"):
+        item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(autouse=True)

@@ -3,6 +3,7 @@
 import os
 import random
 import runpy
+import shutil
 import subprocess
 import time
 from functools import cache
@@ -96,6 +97,12 @@ def folder_bytes(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
+def can_mount(folder):
+    """Whether a process may mount a small disk that only it sees."""
+    command = ["unshare", "-rm", "mount", "-t", "tmpfs", "tmpfs", folder]
+    return shutil.which("unshare") and subprocess.run(command, check=False).returncode == 0
+
+
 def wait(condition):
     deadline = time.monotonic() + 180
     while not (result := condition()):
@@ -118,10 +125,13 @@ def follow_windows_rules(monkeypatch):
 def started(*arguments, ulimit=None, **options):
     """A command in a process of its own. `ulimit` is as the shell takes it: "-f 4"."""
     command = [*python_command("tokenizer_app.cli.main"), *map(str, arguments)]
+    environment = child_environment()
     if ulimit:
+        # Under a limit on file sizes, Python would leave truncated .pyc files for later imports.
+        environment = {**environment, "PYTHONDONTWRITEBYTECODE": "1"}
         command = ["bash", "-c", f'ulimit {ulimit} && exec "$@"', "bash", *command]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    return subprocess.Popen(command, env=child_environment(), **pipes | options)
+    return subprocess.Popen(command, env=environment, **pipes | options)
 
 
 def completed(*arguments, piped=b"", **options):

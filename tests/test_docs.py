@@ -13,14 +13,21 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
+def needs_a_model(page):
+    return "toklab resize" in "".join(blocks(page, "sh"))
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "page",
-    [p for p in PAGES if "```sh\ntoklab" in p.read_text("utf-8") or blocks(p, "python")],
-    ids=lambda page: page.name,
+    [
+        pytest.param(page, id=page.name, marks=[pytest.mark.full] if needs_a_model(page) else [])
+        for page in PAGES
+        if "```sh\ntoklab" in page.read_text("utf-8") or blocks(page, "python")
+    ],
 )
 def test_the_examples_run(page, toklab, tmp_path, monkeypatch):
-    if "toklab resize" in "".join(blocks(page, "sh")):
+    if needs_a_model(page):
         pytest.importorskip("peft")
         pretrained("HuggingFaceTB/SmolLM2-135M")  # Skips where the Hub cannot be reached.
     shutil.copytree(SAMPLES.parent, tmp_path / "sample_corpora")
