@@ -13,12 +13,48 @@ from http.client import HTTPConnection
 from pathlib import Path
 
 import psutil
-from playwright.sync_api import expect, sync_playwright
+from playwright import sync_api
 
 ROOT = Path(__file__).parents[2]
 FAULTS = Path(__file__).parent / "faults"
 PATIENCE = 1000 * int(os.environ.get("TOKLAB_TEST_PATIENCE", "120"))
-expect.set_options(timeout=PATIENCE)
+sync_api.expect.set_options(timeout=PATIENCE)
+_REST = PATIENCE // 8
+# The page's HTML, or null while the app connects, runs its script, loads a part or shows a job.
+_HTML_AT_REST = """() => {
+    const idle = "[data-test-script-state=notRunning][data-test-connection-state=CONNECTED]";
+    const busy = "[role=progressbar], [data-stale=true], [data-testid=stSkeleton]";
+    const atRest = document.querySelector(idle) && !document.querySelector(busy);
+    return atRest ? document.body.innerHTML : null;
+}"""
+
+
+class expect:
+    """Playwright's `expect`, which gives up early once the app has come to rest.
+
+    A busy app gets all of PATIENCE. One that is idle, and has not changed in an eighth of that
+    time, is not going to show what is expected.
+    """
+
+    def __init__(self, subject):
+        self._page = getattr(subject, "page", subject)
+        self._assertions = sync_api.expect(subject)
+
+    def __getattr__(self, name):
+        def wait(*arguments, timeout=PATIENCE, **options):
+            deadline = time.monotonic() + timeout / 1000
+            before = None
+            while True:
+                try:
+                    assertion = getattr(self._assertions, name)
+                    return assertion(*arguments, timeout=min(timeout, _REST), **options)
+                except AssertionError:
+                    now = self._page.evaluate(_HTML_AT_REST)
+                    if time.monotonic() > deadline or (now and now == before):
+                        raise
+                    before = now
+
+        return wait
 
 
 def wait_until(condition):
@@ -37,9 +73,12 @@ class Server:
     `prefix` is a command that the server is run through.
     """
 
+    stdin = None
+
     def __init__(self, home, python=sys.executable, fault=None, prefix=(), **environment):
         self.home = Path(home)
         self.home.mkdir(parents=True, exist_ok=True)
+        self.log_path = self.home / "server.log"
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
         self.url = f"http://127.0.0.1:{self.port}"
@@ -55,9 +94,14 @@ class Server:
 
     def __enter__(self):
         environment = os.environ | self.environment
-        with (self.home / "server.log").open("ab") as log:
+        with self.log_path.open("ab") as log:
             self.process = subprocess.Popen(
-                self.command, env=environment, cwd=self.home, stdout=log, stderr=log
+                self.command,
+                env=environment,
+                cwd=self.home,
+                stdin=self.stdin,
+                stdout=log,
+                stderr=log,
             )
         try:
             wait_until(self._is_healthy)
@@ -77,7 +121,7 @@ class Server:
         self.process.wait()
 
     def log(self):
-        return (self.home / "server.log").read_text()
+        return self.log_path.read_text()
 
 
 @contextmanager
@@ -85,7 +129,7 @@ def chromium():
     """The system's Chromium or Chrome, or else the one from `playwright install chromium`."""
     names = ("chromium", "chromium-browser", "google-chrome")
     path = next(filter(None, map(shutil.which, names)), None)
-    with sync_playwright() as playwright:
+    with sync_api.sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path)
         yield browser
         browser.close()
@@ -93,9 +137,9 @@ def chromium():
 
 def new_page(browser, **options):
     settings = {"viewport": {"width": 1280, "height": 900}, "locale": "en-US", **options}
-    page = browser.new_context(**settings).new_page()
-    page.set_default_timeout(PATIENCE)
-    return page
+    context = browser.new_context(**settings)
+    context.set_default_timeout(PATIENCE)
+    return context.new_page()
 
 
 def button(page, name):

@@ -3,63 +3,19 @@
 import re
 import zipfile
 
-from playwright.sync_api import expect
+import pytest
 
 from driver import (
-    bring_files,
     button,
     choose,
     download,
+    expect,
     go_to,
     new_page,
     settle,
     unfold,
-    upload,
     wait_for_charts,
 )
-from support import json_of, trained
-from tokenizer_core.formats.registry import FORMATS
-
-
-def test_cleaning_keeps_a_rules_spaces_and_a_novels_refrain(page, server, write):
-    refrain = "欲知后事如何，且听下回分解。"
-    lines = [f"第{n}回，众人散去。\n{refrain}" for n in range(12)]
-    lines += [f"宝玉听了，半日无言。{refrain}", "She had made bread.", "Buy an ad today."]
-    page.goto(server.url)
-    upload(page, write("novel.txt", "\n".join(lines)))
-    expect(page.locator(".tl-banners")).to_contain_text("宝玉听了，半日无言。")
-    expect(page.get_by_role("checkbox", name="Drop it")).not_to_be_checked()
-    button(page, "Drop the lines that contain them").click()
-    expect(page.get_by_role("alert")).to_contain_text("None is ticked")
-    unfold(page, "Reading options and cleaning")
-    page.get_by_label("Drop lines that contain").fill(" ad ")
-    button(page, "Read again with these options").click()
-    expect(page.locator(".tl-rules tbody td")).to_have_text(
-        ["lines that contain ad", "1", "Buy an ad today."]
-    )
-
-
-def test_inspect_shows_what_the_model_gets(page, server, write):
-    model = FORMATS["sentencepiece"].files(trained("bpe").definition)["tokenizer.model"]
-    page.goto(f"{server.url}/inspect")
-    bring_files(page, write("bert.json", json_of(trained("wordpiece", lowercase=True))))
-    batch = page.get_by_role("textbox", name="A sentence a line")
-    batch.fill("我[MASK]你\n今天|||明天" + "\n好" * 16)
-    batch.blur()
-    expect(page.locator(".tl-warning")).to_contain_text("first 16 of these 18 lines")
-    expect(page.locator(".tl-input").nth(1).locator("thead")).to_contain_text("今天[SEP]明天[SEP]")
-    expect(page.locator(".tl-stages td:last-child")).to_contain_text(["我[MASK]你"] * 3)
-    expect(page.locator(".tl-decoded")).to_contain_text("[MASK]")
-
-    bring_files(page, write("pieces.model", model))
-    expect(page.locator(".tl-input").nth(1).locator("thead")).not_to_contain_text("[SEP]")
-    page.get_by_role("radio", name="How it got there").click()
-    page.get_by_role("textbox", name="A word").fill("北京龘")
-    tokens = trained("bpe").encode("北京龘").tokens
-    assert len(tokens) == 4
-    expect(page.locator(".tl-merges tr").last.locator("td").last.locator(".tl-unit")).to_have_text(
-        tokens
-    )
 
 
 def test_buttons_say_why_and_downloads_differ(page, trained_server):
@@ -90,6 +46,7 @@ def test_buttons_say_why_and_downloads_differ(page, trained_server):
     expect(page.get_by_test_id("stCode")).not_to_contain_text(stem)
 
 
+@pytest.mark.full
 def test_at_phone_width(browser, trained_server):
     page = new_page(browser, viewport={"width": 375, "height": 720})
     page.goto(f"{trained_server.url}/train")

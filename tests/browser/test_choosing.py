@@ -2,9 +2,19 @@ import json
 import re
 import zipfile
 
-from playwright.sync_api import expect
+import pytest
 
-from driver import button, choose, download, go_to, new_page, settle, train_sample, type_sentence
+from driver import (
+    button,
+    choose,
+    download,
+    expect,
+    go_to,
+    new_page,
+    settle,
+    train_sample,
+    type_sentence,
+)
 from support import SAMPLES
 
 
@@ -18,6 +28,7 @@ def open_offline(browser, path):
     return page
 
 
+@pytest.mark.full
 def test_sweep_take_the_recommended_size_and_export_it(browser, page, server, tmp_path):
     page.goto(server.url)
     page.get_by_text("Chinese", exact=True).click()
@@ -55,6 +66,7 @@ def test_sweep_take_the_recommended_size_and_export_it(browser, page, server, tm
     assert len(json.loads(archive.read("tokenizer.json"))["model"]["vocab"]) == size
 
 
+@pytest.mark.full
 def test_quality_arrives_and_the_word_guided_variants_join(browser, page, server, tmp_path):
     train_sample(page, server.url)
     points = page.locator(".st-key-chart-quality .scatterlayer .point")

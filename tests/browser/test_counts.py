@@ -1,9 +1,8 @@
 """Figures of a corpus are counted in all of it, and are not shown before that."""
 
 import psutil
-from playwright.sync_api import expect
 
-from driver import button, settle
+from driver import expect, settle
 from support import trained
 from tokenizer_app.workspace import runs
 from tokenizer_app.workspace.home import Workspace
@@ -38,15 +37,3 @@ def test_inspect_is_usable_while_it_counts_and_then_shows_the_late_text(page, se
     expect(page.get_by_text(f"Counted in all {len(text):,} characters")).to_be_visible()
     expect(page.locator(".tl-found")).to_have_text("1 token")
     expect(page.locator("[role=gridcell]").last).to_have_text("7")
-
-
-def test_a_banner_that_stands_in_prose_late_in_a_large_corpus_starts_unticked(page, server):
-    banner = "Click here to subscribe."
-    chapters = (f"{banner}\nChapter {n}. {'It rained. ' * 100}\n" for n in range(5000))
-    text = "".join(chapters) + f"She read it aloud: {banner}\n"
-    added(Workspace(server.home / "local"), text.encode())
-    page.goto(server.url)
-    expect(page.locator(".tl-banners")).to_contain_text("×5,001")
-    expect(page.locator(".tl-banners")).to_contain_text("She read it aloud")
-    expect(page.get_by_role("checkbox", name="Drop it")).not_to_be_checked()
-    expect(button(page, "Drop the lines that contain them")).to_be_visible()

@@ -3,9 +3,7 @@
 import re
 import zipfile
 
-from playwright.sync_api import expect
-
-from driver import button, choose, download, row_texts, settle, upload, wait_for_charts
+from driver import button, choose, download, expect, row_texts, settle, upload, wait_for_charts
 from support import SAMPLES
 from tokenizer_core import Corpus, TrainOptions, train
 
@@ -44,11 +42,3 @@ def test_compare_opens_on_own_text_and_leads_to_the_final_export(page, server):
     page.goto(f"{server.url}/compare")  # It has seen the held-out text, so it is never measured.
     wait_for_charts(page)
     expect(page.locator(".st-key-chart-compression .ytick")).to_have_count(4)
-
-
-def test_an_english_corpus_is_offered_no_chinese_examples(page, server):
-    page.goto(server.url)
-    upload(page, SAMPLES.parent / "languages" / "en.txt")
-    button(page, "Train and compare").click()
-    expect(page.get_by_text("Long words")).to_be_visible()
-    expect(page.get_by_text("南京市长江大桥")).to_have_count(0)

@@ -8,9 +8,12 @@ from driver import Server, new_page, train_sample
 from support import SAMPLES
 
 PYTHON = os.environ.get("TOKLAB_TEST_OLDEST_PYTHON")
-pytestmark = pytest.mark.skipif(
-    not PYTHON, reason="TOKLAB_TEST_OLDEST_PYTHON names no install of the wheel"
-)
+pytestmark = [
+    pytest.mark.full,
+    pytest.mark.skipif(
+        not PYTHON, reason="TOKLAB_TEST_OLDEST_PYTHON names no install of the wheel"
+    ),
+]
 
 
 def test_the_wheel_serves_the_app_outside_the_checkout(browser, tmp_path):

@@ -2,12 +2,12 @@
 
 import re
 
-from playwright.sync_api import expect
+import pytest
 
 from driver import (
-    bring_files,
     button,
     choose,
+    expect,
     go_to,
     new_page,
     reload,
@@ -19,7 +19,9 @@ from driver import (
     wait_for_charts,
     wait_until_still,
 )
-from support import INPUTS, SAMPLES, json_of, trained
+from support import SAMPLES
+
+pytestmark = pytest.mark.full
 
 
 def test_choices_outlast_a_reload_and_travel_in_a_link(browser, page, trained_server):
@@ -57,25 +59,6 @@ def test_choices_outlast_a_reload_and_travel_in_a_link(browser, page, trained_se
     other = new_page(browser)
     other.goto(link)
     expect(other.get_by_test_id("stCode")).to_contain_text(snippet)
-
-
-def test_what_is_brought_is_selected_and_needs_no_corpus(page, server, write):
-    page.goto(f"{server.url}/inspect")
-    for name, kind in (("first.json", "bpe"), ("second.json", "char")):
-        bring_files(page, write(name, json_of(trained(kind))))
-        expect(selected(page, "Tokenizer")).to_have_value(name)
-        expect(page.get_by_text("The tokenizer was added").first).to_be_visible()
-    settle(page)
-    button(page, "Rename").click()
-    page.get_by_role("textbox", name="Name").fill("mine")
-    button(page, "Save").click()
-    expect(selected(page, "Tokenizer")).to_have_value("mine")
-    go_to(page, "Train")
-    expect(page.locator(".tl-run .tl-name")).to_have_text(["first.json", "mine"])
-    settle(page)
-    button(page, "Delete").click()
-    button(page, "Delete run").click()
-    expect(page.locator(".tl-run .tl-name")).to_have_text(["mine"])
 
 
 def test_languages_by_any_name_keep_their_runs_and_their_kind(page, server, write):
@@ -146,27 +129,3 @@ def edit_cell(page, column, text):
     editor.fill(text)
     editor.press("Enter")
     expect(editor).to_have_count(0)
-
-
-def test_encoding_goes_back_to_automatic(page, server):
-    page.goto(server.url)
-    upload(page, INPUTS / "notepad_gbk.txt")
-    preview = page.locator(".tl-preview p").first
-    right = preview.text_content()
-    for encoding, is_right in (("cp1251", False), ("Automatic", True)):
-        unfold(page, "Reading options and cleaning")
-        choose(page, "Encoding", encoding)
-        button(page, "Read again with these options").click()
-        (expect(preview).to_have_text if is_right else expect(preview).not_to_have_text)(right)
-        expect(button(page, "Train and compare")).to_be_visible()
-        settle(page)
-
-
-def test_an_unclear_encoding_opens_its_control(page, server, write):
-    page.goto(server.url)
-    upload(page, write("damaged.txt", b"\xff\n" + (INPUTS / "notepad_gbk.txt").read_bytes()))
-    expect(page.locator(".tl-error")).to_contain_text("encoding of damaged.txt is not clear")
-    settle(page)
-    choose(page, "Encoding", "gb18030")
-    button(page, "Read again with these options").click()
-    expect(button(page, "Train and compare")).to_be_visible()

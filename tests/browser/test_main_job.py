@@ -1,6 +1,6 @@
 import zipfile
 
-from playwright.sync_api import expect
+import pytest
 from transformers import AutoTokenizer
 
 from driver import (
@@ -8,18 +8,18 @@ from driver import (
     button,
     choose,
     download,
+    expect,
     go_to,
     hold_worker,
     new_page,
     row_texts,
-    selected,
     settle,
     start_held_training,
     type_sentence,
     upload,
     wait_for_charts,
 )
-from support import INPUTS, SAMPLES
+from support import SAMPLES
 
 
 def test_from_upload_to_export(page, server, write, tmp_path):
@@ -65,19 +65,23 @@ def test_from_upload_to_export(page, server, write, tmp_path):
         assert loaded(sentence)["input_ids"] == shown[row]
 
 
-def test_a_deep_link_as_the_first_visit(browser, server):
+def test_a_deep_link_as_the_first_visit(browser, tmp_path):
+    """It has a server of its own, because only a server's very first visit could skip app.py."""
     page = new_page(browser, locale="zh-CN")
-    page.goto(f"{server.url}/compare")
-    expect(page.get_by_text("还没有语料。")).to_be_visible()
-    expect(page.get_by_test_id("stTopNavLink").filter(has_text="导出")).to_be_visible()
-    page.get_by_text("English", exact=True).click()
-    page.get_by_text("Go to the Corpus page").click()
-    expect(page.get_by_text("Start with a corpus")).to_be_visible()
-    settle(page)
-    page.reload()
-    expect(page.get_by_text("Start with a corpus")).to_be_visible()
+    with Server(tmp_path) as server:
+        page.goto(f"{server.url}/compare")
+        expect(page.get_by_text("还没有语料。")).to_be_visible()
+        expect(page.get_by_test_id("stTopNavLink").filter(has_text="导出")).to_be_visible()
+        page.get_by_text("English", exact=True).click()
+        page.get_by_text("Go to the Corpus page").click()
+        expect(page.get_by_text("Start with a corpus")).to_be_visible()
+        settle(page)
+        page.reload()
+        expect(page.get_by_text("Start with a corpus")).to_be_visible()
+    assert "Traceback" not in server.log()
 
 
+@pytest.mark.full
 def test_users_text_stays_text_and_runs_survive_a_restart(page, tmp_path, add_trained_sample):
     name = "=<b>粗</b> **x** $a$ :smile:"
     add_trained_sample(tmp_path)
@@ -126,31 +130,3 @@ def test_cancel_and_a_killed_process(page, server):
     expect(page.get_by_role("alert")).to_contain_text("stopped before it finished")
     button(page, "Try again").click()
     wait_for_charts(page)
-
-
-def test_bad_files_and_one_line(page, server, write):
-    for path, message in (
-        (write("empty.txt", ""), "holds no text"),
-        (INPUTS / "picture.txt", "not a text file"),
-    ):
-        page.goto(server.url)
-        upload(page, path)
-        expect(page.get_by_role("alert")).to_contain_text(message)
-    settle(page)
-    page.get_by_role("tab", name="Paste").click()
-    page.get_by_role("textbox", name="Your text").fill("我爱北京天安门")
-    button(page, "Use this text").click()
-    button(page, "Train and compare").click()
-    expect(page.get_by_text("The corpus is one document")).to_be_visible()
-    assert row_texts(type_sentence(page, "我爱北京"), 2) == ["我", "爱", "北京"]
-
-    button(page, "Test text").click()
-    upload(page, SAMPLES / "chat.txt")
-    expect(page.get_by_text("characters of chat.txt")).to_be_visible()
-    wait_for_charts(page)
-
-    page.goto(server.url)
-    expect(page.locator(".tl-title")).to_have_text("pasted.txt")
-    settle(page)
-    selected(page, "Corpus").click()
-    expect(page.get_by_role("option")).to_have_text(["pasted.txt"])

@@ -1,19 +1,18 @@
 """A killed server, a full disk and a damaged run: finished runs stay, and the page says why."""
 
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 import psutil
 import pytest
-from playwright.sync_api import expect
 
 from driver import (
     ROOT,
     Server,
     button,
     download,
+    expect,
     go_to,
     hold_worker,
     new_page,
@@ -23,7 +22,7 @@ from driver import (
     wait_for_charts,
     wait_until,
 )
-from support import SAMPLES
+from support import SAMPLES, can_mount
 
 
 def finished(home):
@@ -45,6 +44,7 @@ def listed(page):
     return page.locator(".tl-run")
 
 
+@pytest.mark.full
 def test_a_server_killed_during_training(browser, tmp_path):
     server = Server(tmp_path, TOKLAB_SHARED="1", TOKLAB_JOBS="1")
     first = new_page(browser)
@@ -85,6 +85,7 @@ def test_a_server_killed_during_training(browser, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+@pytest.mark.full
 def test_a_server_killed_during_a_write(page, tmp_path, add_trained_sample):
     server = Server(tmp_path / "home", fault="stalled_write")
     add_trained_sample(server.home)
@@ -111,11 +112,7 @@ def test_a_server_killed_during_a_write(page, tmp_path, add_trained_sample):
         expect(listed(page)).to_have_count(8)
 
 
-def can_mount(folder):
-    command = ["unshare", "-rm", "mount", "-t", "tmpfs", "tmpfs", folder]
-    return shutil.which("unshare") and subprocess.run(command, check=False).returncode == 0
-
-
+@pytest.mark.full
 def test_a_full_disk(page, tmp_path, add_trained_sample):
     (disk := tmp_path / "disk").mkdir()
     if not can_mount(disk):

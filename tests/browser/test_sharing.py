@@ -5,13 +5,13 @@ import subprocess
 from contextlib import contextmanager, suppress
 
 import pytest
-from playwright.sync_api import expect
 
 from driver import (
     ROOT,
     Server,
     button,
     download,
+    expect,
     go_to,
     new_page,
     settle,
@@ -101,6 +101,7 @@ NGINX = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
 
 
 @pytest.mark.skipif(not NGINX, reason="nginx is not installed")
+@pytest.mark.full
 def test_behind_the_documented_proxy_a_workspace_follows_its_person(browser, tmp_path):
     with (
         Server(tmp_path / "home", TOKLAB_USER_HEADER="X-Forwarded-User") as server,

@@ -1,10 +1,11 @@
 """Progress polls on a busy server. Each fault forces an order of events, and records that."""
 
-from playwright.sync_api import expect
+import pytest
 
 from driver import (
     Server,
     button,
+    expect,
     go_to,
     settle,
     start_held_training,
@@ -13,6 +14,8 @@ from driver import (
     wait_until,
 )
 from support import SAMPLES
+
+pytestmark = pytest.mark.full
 
 
 def test_a_poll_that_overtakes_its_page_does_not_blank_the_app(page, tmp_path):

@@ -119,6 +119,7 @@ def assert_shows(page, texts):
     expect(app).to_have_attribute("data-test-script-state", "notRunning", timeout=PATIENCE)
 
 
+@pytest.mark.full
 @in_browser
 @pytest.mark.parametrize("path", PAGES)
 def test_an_address_opens_its_page_in_chinese(app, page, path):
@@ -127,6 +128,7 @@ def test_an_address_opens_its_page_in_chinese(app, page, path):
     assert urlsplit(page.url).path == path
 
 
+@pytest.mark.full
 @in_browser
 def test_the_language_is_the_browsers_unless_the_address_says(app, browser):
     with new_page(browser, "zh-CN") as page:
@@ -165,6 +167,7 @@ def test_a_stored_run_is_downloaded_and_loads(app, page, tmp_path):
     assert ids in [each["ids"] for each in released("workspace tokenizers").values()]
 
 
+@pytest.mark.full
 @in_browser
 def test_the_other_corpus_has_its_text_and_its_run(browser, tmp_path):
     """On a server of its own, because the workspace remembers the choice."""
