@@ -1,0 +1,42 @@
+# What .ci/windows and .ci/arm share. They source this file from the root of the checkout.
+
+for tool in uv micromamba .venv/bin/pytest; do
+  command -v "$tool" >/dev/null || { echo "$0 needs $tool. See docs/platforms.md." >&2; exit 1; }
+done
+
+work=$(mktemp -d)
+clean_up() { rm -rf "$work"; }
+trap clean_up EXIT
+
+# The platform's Python and packages go in $platform, which outlives the run if there is a cache.
+platform=$(realpath -m "${TOKLAB_CI_CACHE:-$work}/$(basename "$0")")
+mkdir -p "$platform"
+exec 9>"$platform/lock" && flock 9
+
+# Install those of the named Debian packages that are missing.
+apt_install() {
+  if [ "$(dpkg-query -W -f '${Status}\n' "$@" 2>/dev/null | grep -c ' installed$')" != $# ]; then
+    local as_root=$([ "$(id -u)" = 0 ] || echo sudo)
+    $as_root apt-get update -qq
+    $as_root env DEBIAN_FRONTEND=noninteractive \
+      apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+  fi
+}
+
+# Run the function `set_up`, unless the cache has the result of these very scripts.
+set_up_once() {
+  local version=$(cat "$0" .ci/platforms.sh | sha256sum)
+  if [ "$(cat "$platform/ready" 2>/dev/null)" != "$version" ]; then
+    find "$platform" -mindepth 1 -maxdepth 1 ! -name lock -exec rm -rf {} +
+    set_up
+    echo "$version" >"$platform/ready"
+  fi
+}
+
+# install_wheels PLATFORM FOLDER: the dependencies and pytest, in the versions that .venv has.
+install_wheels() {
+  uv pip freeze -q --python .venv/bin/python --exclude-editable | grep == >"$work/versions.txt"
+  uv pip install -q --python .venv/bin/python --python-platform "$1" --python-version 3.12 \
+    --target "$2" --link-mode copy --only-binary :all: --no-binary jieba \
+    -c "$work/versions.txt" -r pyproject.toml hypothesis pytest pytest-timeout
+}
