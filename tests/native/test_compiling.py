@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from support import ROOT, SAMPLES
-from tokenizer_core.native import chunks
+from tokenizer_core.native import chunks, loading
 
 pytestmark = pytest.mark.slow
 
@@ -43,6 +43,33 @@ def test_stored_code_is_compiled_again_after_an_edit_or_damage(tmp_path, monkeyp
     with (package / "native" / "hash_table.py").open("a") as file:
         file.write("MULTIPLIER = 1\n")
     assert run(WHERE_A_PAIR_GOES, tmp_path) == ["compiled", "0"]
+
+
+def test_the_users_numba_settings_change_nothing(tmp_path, write, monkeypatch):
+    def compiled_into(name):
+        monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / name))
+        assert run(WHERE_A_PAIR_GOES, tmp_path)[0] == "compiled"
+        (stored,) = (tmp_path / name).glob("*.kernels")
+        return stored.name, stored.read_bytes()
+
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    expected = compiled_into("default")
+    for name in ("DISABLE_JIT", "BOUNDSCHECK", "DEBUGINFO", "OPT", "DUMP_LLVM"):
+        monkeypatch.setenv(f"NUMBA_{name}", "1")
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "0")
+    monkeypatch.setenv("NUMBA_CPU_NAME", "generic")
+    monkeypatch.setenv("LLVMLITE_ENABLE_IR_LAYER_TYPED_POINTERS", "0")
+    write(".numba_config.yaml", "disable_jit: 1\n")
+    assert compiled_into("changed") == expected
+
+
+def test_each_operating_system_has_its_own_cache_key(monkeypatch):
+    triples = ["x86_64-unknown-linux-gnu", "x86_64-pc-windows-msvc", "x86_64-apple-darwin24"]
+    keys = set()
+    for triple in triples:
+        monkeypatch.setattr("llvmlite.binding.get_process_triple", lambda triple=triple: triple)
+        keys.add(loading._cache_key.__wrapped__())
+    assert len(keys) == len(triples)
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,7 @@ def cores() -> int:
 
 @contextmanager
 def on_one_core() -> Iterator[None]:
-    """Within it, `map_on_all_cores` starts no threads."""
+    """Within the block, `map_on_all_cores` starts no threads."""
     token = _ONE_CORE.set(True)
     try:
         yield
@@ -42,7 +42,7 @@ def on_one_core() -> Iterator[None]:
 def map_on_all_cores(
     work: Callable[[T], R], items: Iterable[T], most: int | None = None
 ) -> Iterator[R]:
-    """Results in order, `most` at a time. Unlike Executor.map, it reads only a few items ahead."""
+    """`map` on up to `most` threads. Unlike Executor.map, it reads only a few items ahead."""
     threads = 1 if _ONE_CORE.get() else min(cores(), most or cores())
     if threads == 1:
         yield from map(work, items)
@@ -62,14 +62,18 @@ def python_command(module: str) -> list[str]:
     return [sys.executable, "-P", "-m", module]
 
 
-def child_environment(**extra: str) -> dict[str, str]:
-    """The child must find this very copy of the library, installed or not."""
-    paths = os.pathsep.join(path or "." for path in sys.path)
-    return {**os.environ, "PYTHONPATH": paths, "PYTHONUTF8": "1", **extra}
+def child_environment(**changes: str | None) -> dict[str, str]:
+    """Our environment with `changes`, in which None removes a variable.
+
+    The child gets our import path, so that it finds this copy of the library, installed or not.
+    """
+    paths = os.pathsep.join(map(os.path.abspath, sys.path))
+    variables = {**os.environ, "PYTHONPATH": paths, "PYTHONUTF8": "1", **changes}
+    return {name: value for name, value in variables.items() if value is not None}
 
 
 class ChildFailedError(InputError):
-    """A child ended without an answer."""
+    """A child process ended without an answer."""
 
     def __init__(self, reason: str) -> None:
         super().__init__(
@@ -80,13 +84,23 @@ class ChildFailedError(InputError):
         self.reason = reason
 
 
-def ask_child(module: str, request: Any, seconds: int | None = None, **environment: str) -> Any:
-    """Run `module`, which calls `answer_parent`, and return its answer. Both travel as JSON."""
+def ask_child(
+    module: str,
+    request: Any,
+    seconds: int | None = None,
+    cwd: str | None = None,
+    **environment: str | None,
+) -> Any:
+    """Run `module`, which calls `answer_parent`, and return its answer. Both travel as JSON.
+
+    The child is killed after `seconds`. `environment` is passed to `child_environment`.
+    """
     child = subprocess.Popen(
         python_command(module),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
+        cwd=cwd,
         env=child_environment(**environment),
     )
     with janitor.watching(child.pid), child:
@@ -115,7 +129,7 @@ def answer_parent(work: Callable[[Any], Any], with_torch: bool = False) -> None:
 
 
 def batches(items: Iterable[T], size_of: Callable[[T], int], enough: int) -> Iterator[list[T]]:
-    """Each list ends with the item that brings its size to `enough`. Nothing is read ahead."""
+    """Group items into lists, each closed as soon as its total size reaches `enough`."""
     batch = []
     size = 0
     for item in items:
@@ -132,12 +146,12 @@ def batches(items: Iterable[T], size_of: Callable[[T], int], enough: int) -> Ite
 @contextmanager
 def defer_sigint() -> Iterator[threading.Event]:
     """Within the block Ctrl-C only sets the event, however often it is pressed."""
-    wish = threading.Event()
-    if threading.current_thread() is not threading.main_thread():  # No other gets signals.
-        yield wish
+    interrupted = threading.Event()
+    if threading.current_thread() is not threading.main_thread():  # Only it gets signals.
+        yield interrupted
         return
-    earlier = signal.signal(signal.SIGINT, lambda number, frame: wish.set())
+    earlier = signal.signal(signal.SIGINT, lambda number, frame: interrupted.set())
     try:
-        yield wish
+        yield interrupted
     finally:
         signal.signal(signal.SIGINT, earlier)

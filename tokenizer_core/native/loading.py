@@ -86,17 +86,24 @@ def _processor() -> tuple[str, str]:
 
 
 @cache
-def _edition() -> str:
-    """It changes with any edit in this package, since modules share helpers and constants."""
+def _cache_key() -> str:
+    """A hash of all that the machine code depends on.
+
+    That is every source file of this package, since modules share helpers and constants, and the
+    target. The triple names the operating system: Windows and Linux can share a checkout and a
+    processor, but they pass arguments differently.
+    """
     import llvmlite
+    import llvmlite.binding as llvm
 
     sources = b"".join(map(Path.read_bytes, sorted(_HERE.glob("*.py"))))
-    return xxh3_64_hexdigest(sources + repr((llvmlite.__version__, _processor())).encode())
+    target = (llvmlite.__version__, llvm.get_process_triple(), _processor())
+    return xxh3_64_hexdigest(sources + repr(target).encode())
 
 
 def _places(module: str) -> Iterator[Path]:
     """Beside the source, or in the user's cache where the install cannot be written to."""
-    name = f"{module}-{_edition()}.kernels"
+    name = f"{module}-{_cache_key()}.kernels"
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):
         yield Path(chosen, name)
         return
@@ -150,5 +157,11 @@ def _shared_out(modules: list[str]) -> list[list[str]]:
 
 
 def _ask_compiler(modules: list[str]) -> dict[str, str]:
-    # The compiler optimises once, at the end, so numba need not.
-    return ask_child(f"{__package__}.compiler", modules, NUMBA_OPT="0")
+    """The user's settings for numba must not reach the compiler: they change or break the code.
+
+    numba reads them from the environment, and from .numba_config.yaml in the working directory.
+    """
+    environment = {name: None for name in os.environ if name.startswith(("NUMBA_", "LLVMLITE_"))}
+    # The compiler optimises each module once, at the end, so numba's own passes are turned off.
+    settings = {**environment, "NUMBA_OPT": "0"}
+    return ask_child(f"{__package__}.compiler", modules, None, str(_HERE), **settings)
