@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from support import DATA, documents, needs_data, pretrained, texts, trained
 from tokenizer_core import Corpus, Tokenizer, TrainOptions, train
-from tokenizer_core.native.splits import piece_bounds
+from tokenizer_core.native.splits import pretoken_bounds
 from tokenizer_core.tokenizer import components, tokenizer
 from tokenizer_core.tokenizer.components import BYTE_ALPHABET, to_byte_level
 from tokenizer_core.tokenizer.definition import Definition
@@ -126,7 +126,7 @@ def test_a_split_gives_the_pieces_of_its_pattern(patterns, some):
     library = tokenizers.pre_tokenizers.Sequence(splits)
     expected = [piece.encode() for text in some for piece, _ in library.pre_tokenize_str(text)]
     text, bounds = joined_points(some)
-    found = piece_bounds(_SPLITS[patterns], text, PATTERN_CLASSES.covering(text), bounds)
+    found = pretoken_bounds(_SPLITS[patterns], text, PATTERN_CLASSES.covering(text), bounds)
     assert np.diff(found).tolist() == [*map(len, expected)]
 
 

@@ -1,23 +1,32 @@
 """Every compiled kernel. Kernels work on plain arrays, and know nothing of the other parts.
 
-A module such as `native.chunks` is imported when it is first used.
+| Subject | Modules |
+|---|---|
+| pre-tokenizing and counting | `pretokens`, `splits` (byte-level patterns), `words` (jieba) |
+| training | `bpe`, `unigram`, `clauses` (repeated text) |
+| encoding | `merges` (BPE), `pieces` (Unigram and words), `vocabulary` |
+| evaluation | `ngrams` |
+
+`kernels` says how to write one, `compiler` compiles them, and `loader` caches and loads the code.
+A module of kernels, such as `native.bpe`, is imported when it is first used.
 """
 
 from importlib import import_module
 from typing import Any
 
 MODULES = (
-    "chunks",
+    "pretokens",
     "clauses",
     "words",
     "bpe",
-    "tries",
+    "vocabulary",
     "unigram",
     "merges",
     "pieces",
     "splits",
     "ngrams",
 )
+"""The modules that hold kernels. Each is compiled and cached on its own."""
 
 
 def __getattr__(name: str) -> Any:

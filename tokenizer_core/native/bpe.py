@@ -1,4 +1,4 @@
-"""BPE over weighted sequences of integers, with no hash table.
+"""Training BPE on weighted sequences of integers, with no hash table.
 
 All occurrences of a pair arise in one merge: the one that makes the newer of its two tokens. So
 its positions are known at once, and are stored as one slice of a large array, the arena. Its count
@@ -10,6 +10,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from tokenizer_core.native.characters import CLAUSE_WIDTH
 from tokenizer_core.native.kernels import (
     Array,
     Int32s,
@@ -20,7 +21,6 @@ from tokenizer_core.native.kernels import (
     kernel,
     prefetch,
 )
-from tokenizer_core.native.limits import CLAUSE_WIDTH
 
 GAP = NO_PAIR = -1
 # The columns of `cells`, `pairs`, `heap` and `neighbours`, and the entries of `sizes`.
@@ -36,36 +36,36 @@ Triples = Annotated[Array, Layout(np.int64, 3)]
 
 class State(NamedTuple):
     cells: Cells
-    """A row a position. A token's symbol stands at its first position and at its last."""
+    """One row for each position. A token's symbol is stored at its first and last positions."""
     weights: Int64s
-    """The distinct weights, which cells name by index."""
+    """The distinct weights of the sequences. A cell holds an index into them."""
     span: Int32s
-    """By symbol, how many positions it covers."""
+    """For each symbol, how many positions it covers."""
     length: Int32s
-    """By symbol, how far it counts towards `max_length`."""
+    """For each symbol, its length as `max_length` counts it."""
     pairs: Annotated[Array, Layout(np.int64, 4)]
-    """A row a pair: its count, left << 32 | right, and its slice of the arena."""
+    """One row for each pair: its count, left << 32 | right, and its slice of the arena."""
     arena: Int32s
     heap: Triples
-    """A row an entry: the count when it was pushed, the key, and the pair."""
+    """A max-heap. A row has a pair's count when it was pushed, its key, and its row in `pairs`."""
     neighbours: Triples
-    """Scratch, a row a symbol, all zero between uses."""
+    """Scratch: one row for each symbol. It is all zero between uses."""
     touched: Int64s
     """Scratch: the rows of `neighbours` that are in use."""
     sizes: Int64s
-    """How much is in use of the pairs, the arena, the heap and the symbols."""
+    """How many entries are in use, indexed by PAIRS, ARENA, HEAP and SYMBOLS."""
     floor: int
     """A pair rarer than this is never merged, so it is not kept."""
     max_length: int
     width: Int32s
-    """By symbol, how far it counts towards a clause."""
+    """For each symbol, its width, to be compared with CLAUSE_WIDTH."""
     once: int
-    """A pair that is as wide as a clause is merged only if its count is higher than this."""
+    """The count of text that occurs once. A pair as wide as a clause must have a higher one."""
 
 
 @kernel
 def lay_out(cells: Cells, symbols: Int32s, starts: Int64s, weight_indices: Int64s) -> None:
-    """Write the sequences into cells that are all gaps, leaving one around each."""
+    """Copy the sequences into `cells`, which is filled with GAP, leaving a gap around each."""
     for sequence in range(len(weight_indices)):
         for at in range(starts[sequence], starts[sequence + 1]):
             cells[at + sequence + 1, SYMBOL] = symbols[at]
@@ -73,7 +73,7 @@ def lay_out(cells: Cells, symbols: Int32s, starts: Int64s, weight_indices: Int64
 
 
 def positions_by_symbol(cells: Array, symbols: int) -> tuple[Array, Array]:
-    """The positions at which a pair starts, sorted by its left symbol, and each symbol's start."""
+    """The positions at which a pair starts, grouped by left symbol, and the groups' bounds."""
     positions = np.empty(len(cells), np.int32)
     bounds = np.zeros(symbols + 2, np.int64)
     _sort_positions(cells, positions, bounds)
@@ -145,7 +145,7 @@ def _makes_clause(state: State, key: int) -> bool:
 
 @helper
 def _best_pair(state: State) -> int:
-    """The heap is lazy: an entry's count is put right only when it reaches the top."""
+    """The next pair to merge, or NO_PAIR. A stale count is updated only at the top of the heap."""
     heap = state.heap
     pairs = state.pairs
     sizes = state.sizes
@@ -173,7 +173,7 @@ def _add_pairs(state: State, symbol: int, positions: Array, side: int) -> None:
     for number, at in enumerate(positions):
         prefetch(cells, positions[min(number + _AHEAD, len(positions) - 1)])
         other = cells[at + reach, SYMBOL]
-        # A symbol beside itself is one pair, which the right side records.
+        # Two equal symbols in a row are one pair, which only the pass to the right records.
         if other != GAP and (side > 0 or other != symbol):
             touched[distinct] = other
             distinct += neighbours[other, _FOUND] == 0
@@ -223,7 +223,10 @@ def _forget_pair(cells: Array, pairs: Array, at: int, weight: int) -> None:
 
 @helper
 def _join(state: State, pair: int, symbol: int) -> int:
-    """Write `symbol` over the pair, left to right. Its slice then starts with these, so many."""
+    """Replace each occurrence of the pair with `symbol`, left to right, and return how many.
+
+    Their positions are moved to the front of the pair's slice of the arena.
+    """
     cells = state.cells
     pairs = state.pairs
     span = state.span
@@ -248,7 +251,7 @@ def _join(state: State, pair: int, symbol: int) -> int:
 
 @kernel
 def merge(state: State, merges: Triples) -> int:
-    """Fill rows of (left, right, count), and return how many: fewer if the pairs run out."""
+    """Learn merges into rows of (left, right, count). Returns how many, as pairs can run out."""
     for number in range(len(merges)):
         pair = _best_pair(state)
         if pair == NO_PAIR:

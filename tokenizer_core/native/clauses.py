@@ -1,12 +1,15 @@
-"""Finding the clauses and passages that a table of chunks holds more than once.
+"""Finding the clauses and passages that occur more than once in a table of pre-tokens.
 
-Lengths are widths: a character of an unspaced script has one, and any other has none.
+Text is measured in widths (see HAN_WIDTH): only the characters of unspaced scripts have one. Each
+clause, and each window as wide as a passage, gets a fingerprint, and equal fingerprints are
+repeats. A counting filter first rules out most of those that occur once.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from tokenizer_core.native.characters import CLAUSE_WIDTH, HAN_WIDTH, MAX_PRETOKEN, PASSAGE_WIDTH
 from tokenizer_core.native.hash_table import EMPTY, MULTIPLIER, find_slot, home_slot, slots_for
 from tokenizer_core.native.kernels import (
     Array,
@@ -18,37 +21,36 @@ from tokenizer_core.native.kernels import (
     kernel,
     prefetch,
 )
-from tokenizer_core.native.limits import CLAUSE_WIDTH, HAN_WIDTH, MAX_CHUNK, PASSAGE_WIDTH
 
 _AHEAD = 16
 _KEY_MASK = (1 << 63) - 1
-_POWERS = np.array([pow(MULTIPLIER, n, 1 << 64) for n in range(MAX_CHUNK + 1)], np.uint64)
+_POWERS = np.array([pow(MULTIPLIER, n, 1 << 64) for n in range(MAX_PRETOKEN + 1)], np.uint64)
 
 
-class Stretches(NamedTuple):
-    """Every clause that is narrower than a passage, and every window that is just as wide."""
+class Fingerprints(NamedTuple):
+    """The hash and end of each clause narrower than a passage, and of each window that wide."""
 
     hashes: Int64s
     ends: Int32s
     lengths: Bytes
-    chunk_hashes: Int64s
-    """By chunk: 0 if all of it is narrower than a clause, and else a hash of it."""
+    pretoken_hashes: Int64s
+    """For each pre-token, a hash of it, or 0 if it is narrower than a clause."""
 
 
-def stretches_of(points: Array, starts: Array, widths: Array) -> Stretches:
-    """`widths` is by code point. `starts` may be those of only some chunks in a row."""
+def fingerprints_of(points: Array, starts: Array, widths: Array) -> Fingerprints:
+    """`widths` is indexed by code point. `starts` may be a slice of a table's starts."""
     most = starts[-1] - starts[0]
     hashes = np.empty(most, np.int64)
     ends = np.empty(most, np.int32)
     lengths = np.empty(most, np.uint8)
-    room = Stretches(hashes, ends, lengths, np.zeros(len(starts) - 1, np.int64))
-    found = _find_stretches(points, starts, widths, _POWERS.view(np.int64), room)
-    return Stretches(hashes[:found], ends[:found], lengths[:found], room.chunk_hashes)
+    room = Fingerprints(hashes, ends, lengths, np.zeros(len(starts) - 1, np.int64))
+    found = _find_fingerprints(points, starts, widths, _POWERS.view(np.int64), room)
+    return Fingerprints(hashes[:found], ends[:found], lengths[:found], room.pretoken_hashes)
 
 
 @helper
 def _repeats_one_word(points: Array, first: int, end: int) -> bool:
-    """哈哈哈… is no passage. Taken for a copy of itself, it would be cut out altogether."""
+    """Whether the text is like 哈哈哈…, whose windows would all be removed as repeats."""
     for period in range(1, CLAUSE_WIDTH // HAN_WIDTH):
         at = first + period
         while at < end and points[at] == points[at - period]:
@@ -59,14 +61,14 @@ def _repeats_one_word(points: Array, first: int, end: int) -> bool:
 
 
 @kernel
-def _find_stretches(
-    points: Int32s, starts: Int64s, widths: Bytes, powers: Int64s, room: Stretches
+def _find_fingerprints(
+    points: Int32s, starts: Int64s, widths: Bytes, powers: Int64s, room: Fingerprints
 ) -> int:
-    hashes, ends, lengths, chunk_hashes = room
+    hashes, ends, lengths, pretoken_hashes = room
     found = 0
-    for chunk in range(len(chunk_hashes)):
-        first = starts[chunk]
-        end = starts[chunk + 1]
+    for pretoken in range(len(pretoken_hashes)):
+        first = starts[pretoken]
+        end = starts[pretoken + 1]
         if end - first < CLAUSE_WIDTH // HAN_WIDTH:
             continue
         whole = total = unspaced = 0
@@ -76,8 +78,8 @@ def _find_stretches(
             unspaced += widths[points[at]] > 0
         if total < CLAUSE_WIDTH:
             continue
-        chunk_hashes[chunk] = whole | 1
-        if total < PASSAGE_WIDTH and unspaced == end - first:  # The usual case, made quick.
+        pretoken_hashes[pretoken] = whole | 1
+        if total < PASSAGE_WIDTH and unspaced == end - first:  # A fast path for the usual case.
             hashes[found] = whole
             ends[found] = end
             lengths[found] = end - first
@@ -90,7 +92,7 @@ def _find_stretches(
             width = widths[points[at]]
             window = window * MULTIPLIER + points[at]
             window_width += width
-            while window_width - widths[points[left]] >= PASSAGE_WIDTH or at - left >= MAX_CHUNK:
+            while window_width - widths[points[left]] >= PASSAGE_WIDTH or at - left >= MAX_PRETOKEN:
                 window -= points[left] * powers[at - left]
                 window_width -= widths[points[left]]
                 left += 1
@@ -111,69 +113,70 @@ def _find_stretches(
     return found
 
 
-def find_repeats(found: Stretches, starts: Array, words: Array) -> tuple[Array, Array]:
-    """By position, whether it is in a repeat; and by chunk, whether that holds a clause.
+def find_repeats(found: Fingerprints, starts: Array, words: Array) -> tuple[Array, Array]:
+    """Whether each position is in a repeat, and whether each pre-token holds a clause.
 
-    Of equal stretches, the first in the chunk with the lowest hash is no repeat, so the order of
-    the table does not matter. `words` are the hashes of stretches that are neither.
+    Of equal texts, the first in the pre-token with the lowest hash is kept as the original, so the
+    order of the table does not matter. `words` are the hashes of known words, which count neither
+    as repeats nor as clauses.
     """
-    places = _perhaps_shared(found.hashes, words)
-    chunks = np.empty(len(places), np.int32)
+    places = _candidates(found.hashes, words)
+    pretokens = np.empty(len(places), np.int32)
     known = np.full(slots_for(len(words)), EMPTY, np.int64)
-    is_clause = found.chunk_hashes != 0
-    places = places[: _without_words(found, starts, words, known, places, chunks, is_clause)]
+    is_clause = found.pretoken_hashes != 0
+    places = places[: _without_words(found, starts, words, known, places, pretokens, is_clause)]
     slots = np.full(1 << (3 * len(places) // 2 + 1).bit_length(), EMPTY, np.int32)
     repeated = np.zeros(starts[-1], np.bool_)
-    _mark_repeats(found, places, chunks, slots, repeated)
+    _mark_repeats(found, places, pretokens, slots, repeated)
     return repeated, is_clause
 
 
 @kernel
 def _without_words(
-    found: Stretches,
+    found: Fingerprints,
     starts: Int64s,
     words: Int64s,
     known: Int64s,
     places: Int32s,
-    chunks: Int32s,
+    pretokens: Int32s,
     is_clause: Flags,
 ) -> int:
-    """Take the words out of `places`, give the chunks of those that are left, and count them."""
+    """Drop known words from `places`, note the pre-token of each one left, and return how many."""
     for word in words:
         known[find_slot(known, word & _KEY_MASK)] = word & _KEY_MASK
-    kept = chunk = 0
+    kept = pretoken = 0
     last_word = -2
     words_only = False
     for place in places:
-        while starts[chunk + 1] < found.ends[place]:
-            chunk += 1
+        while starts[pretoken + 1] < found.ends[place]:
+            pretoken += 1
         if known[find_slot(known, found.hashes[place] & _KEY_MASK)] == EMPTY:
             places[kept] = place
-            chunks[kept] = chunk
+            pretokens[kept] = pretoken
             kept += 1
             continue
-        is_first = place == 0 or found.ends[place - 1] <= starts[chunk]
+        is_first = place == 0 or found.ends[place - 1] <= starts[pretoken]
         words_only = is_first or (words_only and last_word == place - 1)
         last_word = place
-        is_last = place + 1 == len(found.ends) or found.ends[place + 1] > starts[chunk + 1]
+        is_last = place + 1 == len(found.ends) or found.ends[place + 1] > starts[pretoken + 1]
         if words_only and is_last:
-            is_clause[chunk] = False
+            is_clause[pretoken] = False
     return kept
 
 
 @kernel
 def _mark_repeats(
-    found: Stretches, places: Int32s, chunks: Int32s, slots: Int32s, repeated: Flags
+    found: Fingerprints, places: Int32s, pretokens: Int32s, slots: Int32s, repeated: Flags
 ) -> None:
-    """A slot holds the index in `places` of the stretch that stays, so far."""
-    hashes, ends, lengths, chunk_hashes = found
+    """Each slot holds the index in `places` of the occurrence that is so far the original."""
+    hashes, ends, lengths, pretoken_hashes = found
     for number, place in enumerate(places):
         prefetch(slots, home_slot(slots, hashes[places[min(number + _AHEAD, len(places) - 1)]]))
         slot = home_slot(slots, hashes[place])
         while slots[slot] != EMPTY and hashes[places[slots[slot]]] != hashes[place]:
             slot = (slot + 1) & (len(slots) - 1)
         other = slots[slot]
-        if other == EMPTY or chunk_hashes[chunks[number]] < chunk_hashes[chunks[other]]:
+        if other == EMPTY or pretoken_hashes[pretokens[number]] < pretoken_hashes[pretokens[other]]:
             slots[slot] = number
         if other != EMPTY:
             repeat = place if slots[slot] == other else places[other]
@@ -181,8 +184,8 @@ def _mark_repeats(
                 repeated[at] = True
 
 
-def _perhaps_shared(hashes: Array, others: Array) -> Array:
-    """The places of all hashes that recur or are among `others`, and of a few more."""
+def _candidates(hashes: Array, others: Array) -> Array:
+    """The indices of the hashes that recur or are among `others`, with a few false positives."""
     bits = (16 * (len(hashes) + len(others)) + 64).bit_length()
     marks = np.zeros(1 << (bits - 2), np.uint8)
     _mark(others, marks, 64 - bits)
@@ -193,7 +196,7 @@ def _perhaps_shared(hashes: Array, others: Array) -> Array:
 
 @helper
 def _cell(value: int, shift: int) -> int:
-    """A filter has four cells to a byte, each with a bit for "met" and one for "met again"."""
+    """A hash's cell in the filter. A byte has four, each with bits for "seen" and "seen twice"."""
     return (value * MULTIPLIER >> shift) & ((1 << (64 - shift)) - 1)
 
 
@@ -202,8 +205,8 @@ def _mark(hashes: Int64s, marks: Bytes, shift: int) -> None:
     for place, value in enumerate(hashes):
         prefetch(marks, _cell(hashes[min(place + _AHEAD, len(hashes) - 1)], shift) >> 2)
         cell = _cell(value, shift)
-        met = 1 << 2 * (cell & 3)
-        marks[cell >> 2] |= met | (marks[cell >> 2] & met) << 1
+        seen = 1 << 2 * (cell & 3)
+        marks[cell >> 2] |= seen | (marks[cell >> 2] & seen) << 1
 
 
 @kernel

@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from tokenizer_core.base.processes import answer_parent
-from tokenizer_core.native import kernels, loading
+from tokenizer_core.native import kernels, loader
 from tokenizer_core.native.kernels import Kernel, Layout
 
 _OPTIONS = {
@@ -42,8 +42,8 @@ def _prefetch(typing: Any, array: Any, row: Any) -> Any:
     return numba.void(array, row), generate
 
 
-def _hand_helpers_to_numba() -> None:
-    """In every module of this package, a helper's name now stands for numba's version of it."""
+def _jit_helpers() -> None:
+    """Rebind each helper's name, in every module of this package, to its jitted version."""
     compiled = {
         id(each): numba.njit(forceinline=True, **_OPTIONS)(each) for each in kernels.HELPERS
     }
@@ -65,7 +65,7 @@ def _numba_type(part: Any) -> Any:
 
 
 def _entry(kernel: Kernel) -> tuple[str, str]:
-    """The name that numba gives the kernel, and its LLVM text."""
+    """The symbol that numba gives the kernel, and its LLVM IR."""
     arguments = tuple(map(_numba_type, kernels.parts_of(kernel.function)))
     result = numba.int64 if kernel.function.__annotations__["return"] else numba.void
     compiled = numba.njit(result(*arguments), **_OPTIONS)(kernel.function)
@@ -73,38 +73,39 @@ def _entry(kernel: Kernel) -> tuple[str, str]:
 
 
 def _object_file(module: ModuleType) -> str:
-    whole = llvm.parse_assembly("")
+    """The module's kernels as one optimised object file, in base64."""
+    linked = llvm.parse_assembly("")
     entries = set()
     for kernel in [each for each in vars(module).values() if isinstance(each, Kernel)]:
         if kernel.function.__module__ == module.__name__:
             name, text = _entry(kernel)
             part = llvm.parse_assembly(text)
-            part.get_function(name).name = entry = loading.entry_name(kernel.function.__name__)
+            part.get_function(name).name = entry = loader.entry_name(kernel.function.__name__)
             entries.add(entry)
-            whole.link_in(part)
-    for value in (*whole.functions, *whole.global_variables):
+            linked.link_in(part)
+    for value in (*linked.functions, *linked.global_variables):
         if not value.is_declaration and value.name not in entries:
             value.linkage = "internal"
-    machine = loading.target_machine()
-    whole.triple = machine.triple
-    whole.data_layout = str(machine.target_data)
+    machine = loader.target_machine()
+    linked.triple = machine.triple
+    linked.data_layout = str(machine.target_data)
     tuning = llvm.create_pipeline_tuning_options(speed_level=2)
     passes = llvm.create_pass_builder(machine, tuning)
-    passes.getModulePassManager().run(whole, passes)
-    # LLVM would end the process that loads the code, if it could not find one of these.
-    outside = {each.name for each in whole.functions if each.is_declaration}
-    if unknown := {name for name in outside if "llvm." not in name} - _FROM_THE_C_LIBRARY:
+    passes.getModulePassManager().run(linked, passes)
+    # An unresolved symbol would make LLVM abort the process that loads the code.
+    external = {each.name for each in linked.functions if each.is_declaration}
+    if unknown := {name for name in external if "llvm." not in name} - _FROM_THE_C_LIBRARY:
         raise RuntimeError(f"The kernels of {module.__name__} need {unknown}.")
-    return b64encode(machine.emit_object(whole)).decode()
+    return b64encode(machine.emit_object(linked)).decode()
 
 
 def _object_files(names: list[str]) -> dict[str, str]:
     modules = {name: import_module(f"{__package__}.{name}") for name in names}
-    _hand_helpers_to_numba()
+    _jit_helpers()
     return {name: _object_file(module) for name, module in modules.items()}
 
 
 if __name__ == "__main__":
-    gc.disable()  # This saves a tenth of the time, in a process that lives for seconds.
+    gc.disable()  # This saves a tenth of the time, and the process lives only for seconds.
     answer_parent(_object_files)
     gc.freeze()

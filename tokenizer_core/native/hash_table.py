@@ -1,4 +1,4 @@
-"""The hash table of every kernel, and a trie that is kept in one.
+"""The open-addressing hash table that kernels use, and a trie that is stored in one.
 
 A table is an int64 array whose length is a power of two, and which is never full. A slot is EMPTY
 or holds a key that is not negative. The caller keeps values in another array, by slot, or in the
@@ -35,7 +35,10 @@ def find_slot(table: Array, key: int) -> int:
 
 @helper
 def find_child(table: Array, roots: int, node: int, symbol: int) -> int:
-    """In a trie, nodes below `roots` are first symbols, and node `roots + i` is slot i."""
+    """The child of a trie's `node` for `symbol`, or NO_NODE.
+
+    The nodes below `roots` are the symbols that can start a key. Node `roots + i` is slot i.
+    """
     slot = find_slot(table, node << _SYMBOL_BITS | symbol)
     return NO_NODE if table[slot] == EMPTY else roots + slot
 

@@ -1,7 +1,8 @@
 """How a kernel is declared, and how Python calls its machine code.
 
 A kernel's annotations give the exact type of each argument, so it can be compiled before it is
-called. It makes no arrays: its caller does, and so its code needs nothing of numba's to run.
+called. It allocates nothing: its caller passes in every array, so the compiled code runs without
+numba. Arrays are not bounds-checked.
 """
 
 import ctypes
@@ -12,12 +13,12 @@ from typing import Annotated, Any, TypeVar, cast, get_type_hints
 
 import numpy as np
 
-from tokenizer_core.native.loading import address_of
+from tokenizer_core.native.loader import address_of
 
 
 @dataclass(frozen=True)
 class Layout:
-    """A contiguous array of `dtype`: a row of them, or with `columns` a table."""
+    """A contiguous array of `dtype`: one-dimensional, or with `columns` two-dimensional."""
 
     dtype: type
     columns: int = 0
@@ -38,13 +39,13 @@ _C_TYPES = {int: ctypes.c_int64, bool: ctypes.c_bool, float: ctypes.c_double}
 
 
 def helper(function: F) -> F:
-    """A function that only kernels call. It is compiled into them."""
+    """Mark a function that only kernels call. It is inlined into them."""
     HELPERS.add(function)
     return function
 
 
 def kernel(function: F) -> F:
-    """It returns an integer or nothing. It runs without the interpreter lock, so on any core."""
+    """Mark a function to be compiled. It returns an integer or nothing, and releases the GIL."""
     return cast(F, Kernel(function))
 
 
@@ -70,17 +71,19 @@ def _values(arguments: tuple[Any, ...]) -> Iterator[Any]:
 
 
 class Kernel:
+    """Calls a function's machine code, which is compiled or loaded on the first call."""
+
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
 
     @cached_property
     def leaves(self) -> list[Any]:
-        """Its arrays and numbers, with named tuples opened."""
+        """The types of its arguments, with named tuples flattened into arrays and numbers."""
         return list(_leaves(self.function))
 
     @cached_property
     def _code(self) -> Callable[..., int]:
-        # As numba calls a function: a place for the result, one for an error, and the arguments.
+        # numba's calling convention: a pointer to the result, one to an error, then the arguments.
         types: list[Any] = [ctypes.c_void_p, ctypes.c_void_p]
         for leaf in self.leaves:
             if isinstance(leaf, Layout):
@@ -99,7 +102,7 @@ class Kernel:
             shape = (len(value), leaf.columns) if leaf.columns else (len(value),)
             if value.dtype != leaf.dtype or value.shape != shape or not value.flags.c_contiguous:
                 raise TypeError(f"{self.function.__name__} needs {leaf}, not {value!r}")
-            # numba's array: two owners, which ours lacks, and then what numpy knows of it.
+            # numba's array struct starts with two owner pointers, which are null here.
             strides = (value.itemsize * leaf.columns, value.itemsize)[-len(shape) :]
             words += [0, 0, value.size, value.itemsize, value.ctypes.data, *shape, *strides]
         result = ctypes.c_int64()

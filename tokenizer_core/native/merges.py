@@ -1,7 +1,7 @@
-"""Encoding with BPE: the best-ranked pair first, and of equals the leftmost.
+"""Encoding with BPE: the best-ranked pair is merged first, and the leftmost if it occurs twice.
 
-Text with no spaces is still merged in short stretches. It can be cut between any two symbols that
-no token holds side by side.
+Text is first split into segments, between any two symbols that are adjacent in no token. No merge
+can cross such a boundary, so even text with no spaces is merged a few symbols at a time.
 """
 
 from typing import Annotated, NamedTuple
@@ -19,14 +19,21 @@ from tokenizer_core.native.kernels import (
     int64,
     kernel,
 )
-from tokenizer_core.native.spelling import NO_TOKEN, Output, Spelling, spell, symbol_at
-from tokenizer_core.native.tries import Trie, piece_at
+from tokenizer_core.native.vocabulary import (
+    NO_TOKEN,
+    Alphabet,
+    Output,
+    Trie,
+    piece_at,
+    symbol_at,
+    write_fallback,
+)
 
 _NO_MERGE = (1 << 31) - 1
 _LOW = (1 << 32) - 1
 _FILTER_BITS = 21
-_REMEMBERED = 1 << 14
-_LEAST_REMEMBERED = 3
+_CACHE_SIZE = 1 << 14
+_MIN_CACHED = 3
 _TOKEN, _NEXT, _BEFORE, _RESULT = range(4)
 
 
@@ -34,18 +41,18 @@ class Merges(NamedTuple):
     keys: Int64s
     """A hash table of left << 32 | right."""
     values: Int64s
-    """By slot, rank << 32 | result."""
+    """For each slot, rank << 32 | result."""
     neighbours: Bytes
-    """A bit for each pair of first symbols that some token holds. Pairs may share a bit."""
+    """A Bloom filter of the pairs of alphabet symbols that are adjacent in some token."""
 
 
 class _Scratch(NamedTuple):
     cells: Annotated[Array, Layout(np.int32, 4)]
-    """A row for each symbol of a stretch: a list of its tokens, linked both ways."""
+    """The segment's tokens as a doubly linked list, with a row for each of its symbols."""
     tree: Int64s
-    """A tournament of rank << 32 | place, so that even a long stretch takes n log n."""
+    """A tournament tree of rank << 32 | position, so that even a long segment takes n log n."""
     seen: Annotated[Array, Layout(np.int32, 4)]
-    """By hash, an earlier stretch: its start and end, and those of its tokens."""
+    """A cache of segments, indexed by hash: the start and end in the text, and in the output."""
 
 
 def merges_from(rows: Array, edges: Array) -> Merges:
@@ -61,16 +68,19 @@ def merges_from(rows: Array, edges: Array) -> Merges:
 
 
 def encode(
-    merges: Merges, whole: Trie, spelling: Spelling, text: Array, bounds: Array, output: Output
+    merges: Merges, whole: Trie, alphabet: Alphabet, text: Array, bounds: Array, output: Output
 ) -> int:
-    """Encode each piece of `text` between `bounds`. One that `whole` has is that token."""
+    """Encode each pre-token of `text` between `bounds`, and return the number of tokens.
+
+    A pre-token that is in the trie `whole` becomes that token, as with tokenizers' `ignore_merges`.
+    """
     longest = int(np.diff(bounds).max(initial=0))
     scratch = _Scratch(
         np.empty((longest + 1, 4), np.int32),
         np.empty(2 * longest + 2, np.int64),
-        np.zeros((_REMEMBERED, 4), np.int32),
+        np.zeros((_CACHE_SIZE, 4), np.int32),
     )
-    return _encode(merges, whole, spelling, text, bounds, scratch, output)
+    return _encode(merges, whole, alphabet, text, bounds, scratch, output)
 
 
 @helper
@@ -92,7 +102,7 @@ def _index(merges: Merges, rows: Int64s, edges: Int64s) -> None:
 
 @helper
 def _rank_at(merges: Merges, cells: Array, at: int, length: int) -> int:
-    """Look up the pair that starts at `at`, and return its entry in the tournament."""
+    """Look up the pair that starts at `at`, and return its entry in the tournament tree."""
     following = cells[at, _NEXT]
     if following == length:
         return _NO_MERGE << 32
@@ -104,7 +114,7 @@ def _rank_at(merges: Merges, cells: Array, at: int, length: int) -> int:
 
 
 @helper
-def _enter(tree: Array, node: int, entry: int) -> None:
+def _update_tree(tree: Array, node: int, entry: int) -> None:
     tree[node] = entry
     while node > 1:
         entry = min(entry, tree[node ^ 1])
@@ -129,15 +139,15 @@ def _merge(merges: Merges, cells: Array, tree: Array, length: int) -> None:
         cells[at, _TOKEN] = cells[at, _RESULT]
         cells[at, _NEXT] = cells[gone, _NEXT]
         cells[cells[gone, _NEXT], _BEFORE] = at
-        _enter(tree, length + gone, int64(_NO_MERGE << 32))
-        _enter(tree, length + at, _rank_at(merges, cells, at, length))
+        _update_tree(tree, length + gone, int64(_NO_MERGE << 32))
+        _update_tree(tree, length + at, _rank_at(merges, cells, at, length))
         if before >= 0:
-            _enter(tree, length + before, _rank_at(merges, cells, before, length))
+            _update_tree(tree, length + before, _rank_at(merges, cells, before, length))
 
 
 @helper
-def _repeat(text: Array, start: int, end: int, seen: Array, output: Output, size: int) -> int:
-    """Copy the tokens of the earlier stretch `seen`, if it is the same. Returns the new size."""
+def _copy_cached(text: Array, start: int, end: int, seen: Array, output: Output, size: int) -> int:
+    """Copy the tokens of the cached segment `seen`, if its text is equal. Returns the new size."""
     if seen[1] - seen[0] != end - start:
         return size
     for at in range(end - start):
@@ -154,7 +164,7 @@ def _repeat(text: Array, start: int, end: int, seen: Array, output: Output, size
 def _encode(
     merges: Merges,
     whole: Trie,
-    spelling: Spelling,
+    alphabet: Alphabet,
     text: Int32s,
     bounds: Int64s,
     scratch: _Scratch,
@@ -163,25 +173,27 @@ def _encode(
     cells, tree, seen = scratch
     ids, ends = output
     size = int64(0)
-    for piece in range(len(bounds) - 1):
-        start = bounds[piece]
-        limit = bounds[piece + 1]
-        token = piece_at(whole, spelling, text, start, limit) if len(whole.keys) else NO_TOKEN
+    for pretoken in range(len(bounds) - 1):
+        start = bounds[pretoken]
+        limit = bounds[pretoken + 1]
+        token = piece_at(whole, alphabet, text, start, limit) if len(whole.keys) else NO_TOKEN
         if token != NO_TOKEN:
             ids[size] = token
             ends[size] = start = limit
             size += 1
         while start < limit:
-            symbol = symbol_at(spelling, text, start)
+            symbol = symbol_at(alphabet, text, start)
             if symbol == NO_TOKEN:
-                goes_on = start > bounds[piece] and symbol_at(spelling, text, start - 1) == NO_TOKEN
-                size = spell(spelling, text, start, goes_on, output, size)
+                after_unknown = (
+                    start > bounds[pretoken] and symbol_at(alphabet, text, start - 1) == NO_TOKEN
+                )
+                size = write_fallback(alphabet, text, start, after_unknown, output, size)
                 start += 1
                 continue
             cells[0, _TOKEN] = digest = symbol
             end = start + 1
             while end < limit:
-                following = symbol_at(spelling, text, end)
+                following = symbol_at(alphabet, text, end)
                 bit = _filter_bit(symbol, following)
                 if following == NO_TOKEN or not merges.neighbours[bit >> 3] >> (bit & 7) & 1:
                     break
@@ -189,9 +201,9 @@ def _encode(
                 digest = (digest * 0x10001 + symbol) * MULTIPLIER
                 end += 1
             first = size
-            earlier = seen[digest >> 40 & _REMEMBERED - 1]
-            if end - start >= _LEAST_REMEMBERED:
-                size = _repeat(text, start, end, earlier, output, size)
+            earlier = seen[digest >> 40 & _CACHE_SIZE - 1]
+            if end - start >= _MIN_CACHED:
+                size = _copy_cached(text, start, end, earlier, output, size)
             if size == first:
                 cells[0, _NEXT] = 1
                 if end - start > 1:
@@ -202,7 +214,7 @@ def _encode(
                     at = cells[at, _NEXT]
                     ends[size] = start + at
                     size += 1
-                if end - start >= _LEAST_REMEMBERED:
+                if end - start >= _MIN_CACHED:
                     earlier[0], earlier[1], earlier[2], earlier[3] = start, end, first, size
             start = end
     return size

@@ -1,34 +1,45 @@
-"""Encoding with a trie of pieces: Unigram's best cut, and whole words."""
+"""Encoding with a trie of pieces: Unigram's Viterbi search, and the lookup of whole words."""
 
 import numpy as np
 
 from tokenizer_core.native.hash_table import NO_NODE
 from tokenizer_core.native.kernels import Array, Flags, Floats, Int32s, Int64s, int64, kernel
-from tokenizer_core.native.spelling import NO_TOKEN, Output, Spelling, spell, symbol_at
-from tokenizer_core.native.tries import Trie, child_of, piece_at
+from tokenizer_core.native.vocabulary import (
+    NO_TOKEN,
+    Alphabet,
+    Output,
+    Trie,
+    child_of,
+    piece_at,
+    symbol_at,
+    write_fallback,
+)
 
 
-def best_cut(
+def viterbi(
     trie: Trie,
     scores: Array,
     unknown_score: float,
-    spelling: Spelling,
+    alphabet: Alphabet,
     text: Array,
     bounds: Array,
     output: Output,
 ) -> int:
-    """Of cuts that score the same, the one whose last piece is longest wins, as in tokenizers."""
+    """Write the best-scoring tokenization of each text, and return the number of tokens.
+
+    In a tie, the one whose last piece is longest wins, as in tokenizers.
+    """
     rows = int(np.diff(bounds).max(initial=0)) + 1
     scratch = np.empty(rows), np.empty(rows, np.int32), np.empty(rows, np.int32)
-    return _best_cut(trie, scores, unknown_score, spelling, text, bounds, *scratch, output)
+    return _viterbi(trie, scores, unknown_score, alphabet, text, bounds, *scratch, output)
 
 
 @kernel
-def _best_cut(
+def _viterbi(
     trie: Trie,
     scores: Floats,
     unknown_score: float,
-    spelling: Spelling,
+    alphabet: Alphabet,
     texts: Int32s,
     bounds: Int64s,
     best: Floats,
@@ -44,7 +55,7 @@ def _best_cut(
         for end in range(1, length + 1):
             best[end] = -np.inf
         for start in range(length):
-            node = symbol_at(spelling, texts, first + start)
+            node = symbol_at(alphabet, texts, first + start)
             is_unknown = node == NO_NODE or trie.pieces[node] == NO_TOKEN
             if is_unknown and best[start] + unknown_score > best[start + 1]:
                 best[start + 1] = best[start] + unknown_score
@@ -59,9 +70,9 @@ def _best_cut(
                     last_piece[end] = piece
                 if end == length:
                     break
-                node = child_of(trie, node, symbol_at(spelling, texts, first + end))
+                node = child_of(trie, node, symbol_at(alphabet, texts, first + end))
                 end += 1
-        # The links lead back from the end. They are turned around, and then followed.
+        # The links point backwards from the end, so they are reversed before they are followed.
         start = length
         end = NO_NODE
         while start > 0:
@@ -69,29 +80,33 @@ def _best_cut(
             links[start] = end
             end = start
             start = before
-        goes_on = False
+        after_unknown = False
         while end != NO_NODE:
             if last_piece[end] == NO_TOKEN:
-                size = spell(spelling, texts, first + end - 1, goes_on, output, size)
+                size = write_fallback(alphabet, texts, first + end - 1, after_unknown, output, size)
             else:
                 output.ids[size] = last_piece[end]
                 output.ends[size] = first + end
                 size += 1
-            goes_on = last_piece[end] == NO_TOKEN
+            after_unknown = last_piece[end] == NO_TOKEN
             end = int64(links[end])
     return size
 
 
 @kernel
 def whole_words(
-    trie: Trie, spelling: Spelling, text: Int32s, word_ends: Flags, output: Output, missing: Flags
+    trie: Trie, alphabet: Alphabet, text: Int32s, word_ends: Flags, output: Output, missing: Flags
 ) -> int:
-    """A word with no token is spelled, or is one unknown token. `missing` marks its characters."""
+    """Write a token for each word, and return the number of tokens.
+
+    A word that has none falls back to characters and bytes, or else becomes one unknown token.
+    Its characters are marked in `missing`.
+    """
     size = start = int64(0)
     for last in range(len(text)):
         if not word_ends[last]:
             continue
-        word = piece_at(trie, spelling, text, start, last + 1)
+        word = piece_at(trie, alphabet, text, start, last + 1)
         if word != NO_TOKEN:
             output.ids[size] = word
             output.ends[size] = last + 1
@@ -99,9 +114,9 @@ def whole_words(
         else:
             for at in range(start, last + 1):
                 missing[at] = True
-                character = piece_at(trie, spelling, text, at, at + 1)
-                if character == NO_TOKEN or not len(spelling.byte_ids):
-                    size = spell(spelling, text, at, at > start, output, size)
+                character = piece_at(trie, alphabet, text, at, at + 1)
+                if character == NO_TOKEN or not len(alphabet.byte_ids):
+                    size = write_fallback(alphabet, text, at, at > start, output, size)
                 else:
                     output.ids[size] = character
                     output.ends[size] = at + 1

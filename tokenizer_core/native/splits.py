@@ -1,12 +1,12 @@
-"""The patterns by which the usual byte-level tokenizers split text, as plain loops."""
+"""The split patterns of the usual byte-level tokenizers, as plain loops in place of regexes."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from tokenizer_core.native.classes import DIGIT, LETTER, MARK, SPACE
+from tokenizer_core.native.characters import DIGIT, LETTER, MARK, SPACE
 from tokenizer_core.native.kernels import Array, Bytes, Int32s, Int64s, helper, int64, kernel
-from tokenizer_core.native.spelling import utf8_length
+from tokenizer_core.native.vocabulary import utf8_length
 
 OURS, GPT2, LLAMA3 = range(3)
 _LETTERS = 1 << LETTER
@@ -15,21 +15,21 @@ _SPACES = 1 << SPACE
 _MARKS = 1 << MARK
 _OTHERS = 0xFF & ~(_LETTERS | _DIGITS | _SPACES)
 _LONG_S = 0x17F
-"""ſ, which is an s where case is ignored."""
+"""ſ, which matches s when case is ignored."""
 
 
 class Split(NamedTuple):
     style: int
     digit_group: int
-    """The most digits in a piece. GPT-2's pattern has no limit."""
+    """The most digits in a pre-token. GPT-2's pattern has no limit."""
     isolates_digits: bool = False
-    """Whether each digit is cut out before the pattern runs, as in SmolLM."""
+    """Whether each digit is split off before the pattern runs, as in SmolLM."""
 
 
-def piece_bounds(split: Split, text: Array, classes: Array, bounds: Array) -> Array:
-    """Where the pieces of the texts between `bounds` start and end, counted in UTF-8 bytes."""
+def pretoken_bounds(split: Split, text: Array, classes: Array, bounds: Array) -> Array:
+    """The boundaries of the pre-tokens of the texts between `bounds`, as UTF-8 offsets."""
     found = np.zeros(len(text) + 1, np.int64)
-    return found[: _find_pieces(split, text, classes.take(text), bounds, found) + 1]
+    return found[: _find_pretokens(split, text, classes.take(text), bounds, found) + 1]
 
 
 @helper
@@ -60,7 +60,7 @@ def _contraction(text: Array, at: int, limit: int, any_case: bool) -> int:
 
 
 @helper
-def _piece_end(split: Split, text: Array, classes: Array, at: int, limit: int) -> int:
+def _pretoken_end(split: Split, text: Array, classes: Array, at: int, limit: int) -> int:
     style = split.style
     length = _contraction(text, at, limit, style == LLAMA3)
     if length and style != OURS:
@@ -91,8 +91,10 @@ def _piece_end(split: Split, text: Array, classes: Array, at: int, limit: int) -
 
 
 @kernel
-def _find_pieces(split: Split, text: Int32s, classes: Bytes, bounds: Int64s, found: Int64s) -> int:
-    pieces = offset = 0
+def _find_pretokens(
+    split: Split, text: Int32s, classes: Bytes, bounds: Int64s, found: Int64s
+) -> int:
+    count = offset = 0
     for number in range(len(bounds) - 1):
         at = limit = bounds[number]
         while at < bounds[number + 1]:
@@ -100,10 +102,10 @@ def _find_pieces(split: Split, text: Int32s, classes: Bytes, bounds: Int64s, fou
                 limit = bounds[number + 1]
                 if split.isolates_digits:
                     limit = max(at + 1, _run_end(classes, at, limit, int64(0xFF & ~_DIGITS)))
-            end = _piece_end(split, text, classes, at, limit)
+            end = _pretoken_end(split, text, classes, at, limit)
             for place in range(at, end):
                 offset += utf8_length(int64(text[place]))
-            pieces += 1
-            found[pieces] = offset
+            count += 1
+            found[count] = offset
             at = end
-    return pieces
+    return count

@@ -1,10 +1,11 @@
-"""The lattice of every way to cut each chunk into pieces, and the sums over it."""
+"""Training Unigram: the lattice of every tokenization of each pre-token, and the sums over it."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
+from tokenizer_core.native.characters import MAX_PRETOKEN
 from tokenizer_core.native.hash_table import NO_NODE, find_child
 from tokenizer_core.native.kernels import (
     Array,
@@ -16,20 +17,19 @@ from tokenizer_core.native.kernels import (
     int64,
     kernel,
 )
-from tokenizer_core.native.limits import MAX_CHUNK
-from tokenizer_core.native.tries import Trie
+from tokenizer_core.native.vocabulary import Trie
 
 PIECE_SHIFT = 14
 END_SHIFT = 7
-PLACE_MASK = 127
+OFFSET_MASK = 127
 NO_PIECE = -1
 
 
 class Lattice(NamedTuple):
-    """Chunk i has `edges[bounds[i]:bounds[i + 1]]`, in order of their starts."""
+    """Pre-token i has `edges[bounds[i]:bounds[i + 1]]`, in order of their starts."""
 
     edges: Int64s
-    """piece << PIECE_SHIFT | end << END_SHIFT | start, with places counted within the chunk."""
+    """piece << PIECE_SHIFT | end << END_SHIFT | start, with offsets within the pre-token."""
     bounds: Int64s
     lengths: Bytes
     weights: Int64s
@@ -37,12 +37,12 @@ class Lattice(NamedTuple):
 
 @kernel
 def find_edges(trie: Trie, symbols: Int32s, starts: Int64s, edges: Int64s, bounds: Int64s) -> int:
-    """Write an edge for each piece in each chunk, as far as there is room; return their number."""
+    """Write an edge for each piece in each pre-token while there is room, and return the total."""
     keys, pieces = trie
     found = 0
-    for chunk in range(len(starts) - 1):
-        first = starts[chunk]
-        length = starts[chunk + 1] - starts[chunk]
+    for pretoken in range(len(starts) - 1):
+        first = starts[pretoken]
+        length = starts[pretoken + 1] - starts[pretoken]
         for start in range(length):
             node = int64(symbols[first + start])
             for end in range(start + 1, length + 1):
@@ -55,7 +55,7 @@ def find_edges(trie: Trie, symbols: Int32s, starts: Int64s, edges: Int64s, bound
                 node = find_child(keys, len(pieces) - len(keys), node, symbols[first + end])
                 if node == NO_NODE:
                     break
-        bounds[chunk + 1] = found
+        bounds[pretoken + 1] = found
     return found
 
 
@@ -65,69 +65,71 @@ def keep_edges(lattice: Lattice, renumbered: Int64s) -> None:
     edges = lattice.edges
     bounds = lattice.bounds
     kept = first = 0
-    for chunk in range(len(bounds) - 1):
-        for at in range(first, bounds[chunk + 1]):
+    for pretoken in range(len(bounds) - 1):
+        for at in range(first, bounds[pretoken + 1]):
             piece = renumbered[edges[at] >> PIECE_SHIFT]
             edges[kept] = piece << PIECE_SHIFT | edges[at] & ((1 << PIECE_SHIFT) - 1)
             kept += piece != NO_PIECE
-        first = bounds[chunk + 1]
-        bounds[chunk + 1] = kept
+        first = bounds[pretoken + 1]
+        bounds[pretoken + 1] = kept
 
 
 @helper
 def _parts(edge: int) -> tuple[int, int, int]:
     """An edge's piece, start and end."""
-    return edge >> PIECE_SHIFT, edge & PLACE_MASK, edge >> END_SHIFT & PLACE_MASK
+    return edge >> PIECE_SHIFT, edge & OFFSET_MASK, edge >> END_SHIFT & OFFSET_MASK
 
 
 def expected_counts(lattice: Lattice, odds: Array, unit: float) -> Array:
-    """The E-step: how often each piece is used, over all cuts weighted by the product of `odds`.
+    """The E-step: each piece's expected count, by the forward-backward algorithm.
 
-    Counts are whole numbers of 1 / `unit`, so their sum does not depend on how chunks are shared
-    out among threads.
+    A tokenization is weighted by the product of its pieces' `odds`. Counts are whole numbers of
+    1 / `unit`, so their sum does not depend on how the pre-tokens are divided among threads.
     """
     counts = np.zeros(len(odds), np.int64)
-    _add_expected(lattice, odds, unit, counts, np.zeros(MAX_CHUNK + 1), np.zeros(MAX_CHUNK + 1))
+    _add_expected(
+        lattice, odds, unit, counts, np.zeros(MAX_PRETOKEN + 1), np.zeros(MAX_PRETOKEN + 1)
+    )
     return counts
 
 
 @kernel
 def _add_expected(
-    lattice: Lattice, odds: Floats, unit: float, counts: Int64s, before: Floats, after: Floats
+    lattice: Lattice, odds: Floats, unit: float, counts: Int64s, forward: Floats, backward: Floats
 ) -> None:
     edges, bounds, lengths, weights = lattice
-    for chunk in range(len(lengths)):
-        length = lengths[chunk]
-        for place in range(length + 1):
-            before[place] = after[place] = 0
-        before[0] = 1
-        for at in range(bounds[chunk], bounds[chunk + 1]):
+    for pretoken in range(len(lengths)):
+        length = lengths[pretoken]
+        for offset in range(length + 1):
+            forward[offset] = backward[offset] = 0
+        forward[0] = 1
+        for at in range(bounds[pretoken], bounds[pretoken + 1]):
             piece, start, end = _parts(edges[at])
-            before[end] += before[start] * odds[piece]
-        after[length] = 1 / before[length]
-        scale = weights[chunk] * unit
-        for at in range(bounds[chunk + 1] - 1, bounds[chunk] - 1, -1):
+            forward[end] += forward[start] * odds[piece]
+        backward[length] = 1 / forward[length]
+        scale = weights[pretoken] * unit
+        for at in range(bounds[pretoken + 1] - 1, bounds[pretoken] - 1, -1):
             piece, start, end = _parts(edges[at])
-            onward = odds[piece] * after[end]
-            after[start] += onward
-            counts[piece] += int64(before[start] * onward * scale)
+            onward = odds[piece] * backward[end]
+            backward[start] += onward
+            counts[piece] += int64(forward[start] * onward * scale)
 
 
-def removal_losses(lattice: Lattice, chunks: Array, counts: Array, total: float) -> Array:
-    """For each piece, the log likelihood lost if its uses went to its next best cut.
+def removal_losses(lattice: Lattice, entries: Array, counts: Array, total: float) -> Array:
+    """For each piece, the log likelihood lost if its next best tokenization replaced it.
 
-    Piece i is the chunk `chunks[i]` of the lattice. One with no other cut has an infinite loss.
+    Piece i is entry `entries[i]` of the lattice. A single character has an infinite loss.
     """
-    losses = np.full(len(chunks), np.inf)
-    scratch = np.zeros(MAX_CHUNK + 1), np.zeros(MAX_CHUNK + 1, np.int64)
-    _find_losses(lattice, chunks, counts, total, losses, *scratch)
+    losses = np.full(len(entries), np.inf)
+    scratch = np.zeros(MAX_PRETOKEN + 1), np.zeros(MAX_PRETOKEN + 1, np.int64)
+    _find_losses(lattice, entries, counts, total, losses, *scratch)
     return losses
 
 
 @kernel
 def _find_losses(
     lattice: Lattice,
-    chunks: Int64s,
+    entries: Int64s,
     counts: Floats,
     total: float,
     losses: Floats,
@@ -135,14 +137,14 @@ def _find_losses(
     last_edge: Int64s,
 ) -> None:
     edges, bounds, lengths, _ = lattice
-    for whole, chunk in enumerate(chunks):
-        place = int64(lengths[chunk])
+    for whole, pretoken in enumerate(entries):
+        offset = int64(lengths[pretoken])
         uses = counts[whole]
-        if place == 1:
+        if offset == 1:
             continue
-        for end in range(1, place + 1):
+        for end in range(1, offset + 1):
             best[end] = -np.inf
-        for at in range(bounds[chunk], bounds[chunk + 1]):
+        for at in range(bounds[pretoken], bounds[pretoken + 1]):
             piece, start, end = _parts(edges[at])
             score = best[start] + math.log(counts[piece] / total)
             if piece != whole and score > best[end]:
@@ -150,8 +152,8 @@ def _find_losses(
                 last_edge[end] = edges[at]
         replacement = 0.0
         parts = 0
-        while place:
-            piece, place, _ = _parts(last_edge[place])
+        while offset:
+            piece, offset, _ = _parts(last_edge[offset])
             replacement += math.log(counts[piece] + uses)
             parts += 1
         replacement -= parts * math.log(total + uses * (parts - 1))

@@ -1,7 +1,7 @@
 """jieba's segmentation, compiled.
 
 It does the same sums in the same order on jieba's own tables, and breaks ties the same way, so
-the cuts are jieba's exactly. Ports with tables of their own differ where two cuts nearly tie.
+the words are exactly jieba's. Ports with tables of their own differ where two routes nearly tie.
 """
 
 import math
@@ -38,7 +38,7 @@ class WordTrie(NamedTuple):
 
     keys: Int64s
     log_frequency: Floats
-    """By node: NO_WORD for a mere prefix, REMOVED for a word given the frequency 0."""
+    """For each node: NO_WORD for a mere prefix, REMOVED for a word given the frequency 0."""
 
 
 class Hmm(NamedTuple):
@@ -56,7 +56,7 @@ class _Scratch(NamedTuple):
 
 
 def build_trie(lines: Array, slots: int) -> tuple[WordTrie, int]:
-    """From the code points of lines "word frequency ...\\n"; also gives the frequencies' sum."""
+    """The trie and the sum of frequencies, from the code points of lines "word frequency ..."."""
     trie = WordTrie(np.full(slots, EMPTY, np.int64), np.full(_ROOTS + slots, NO_WORD))
     return trie, _add_words(trie, lines)
 
@@ -123,7 +123,7 @@ def _look_up(trie: WordTrie, text: Array, start: int, end: int) -> float:
 
 @helper
 def _best_route(trie: WordTrie, log_total: float, text: Array, route: Array, score: Array) -> None:
-    """For each position, where the first word of the most probable cut from there ends."""
+    """For each position, where the first word of the most probable route from there ends."""
     keys, log_frequency = trie
     score[len(text)] = 0
     limit = len(text)
@@ -197,7 +197,7 @@ def _end_of_ascii_word(text: Array, at: int, limit: int) -> int:
 def _guess_words(
     trie: WordTrie, hmm: Hmm, text: Array, start: int, limit: int, back: Array, ends: Array
 ) -> None:
-    """Cut a run of characters that the dictionary left single."""
+    """Segment a run of characters that the dictionary left single, using the HMM for Han."""
     while start < limit:
         end = start
         while end < limit and _is_han(text[end]):
@@ -220,16 +220,16 @@ def _guess_words(
 def word_ends(
     trie: WordTrie, log_total: float, hmm: Hmm, use_hmm: bool, text: Array, bounds: Array
 ) -> Array:
-    """For each character, whether a word ends with it. Each text between `bounds` is cut alone."""
+    """For each character, whether a word ends with it. No word crosses one of `bounds`."""
     rows = int(np.diff(bounds).max(initial=0)) + 1
     scratch = _Scratch(np.empty(rows, np.int64), np.empty(rows), np.empty((rows, 4), np.int8))
     ends = np.ones(len(text), np.bool_)
-    _cut_texts(trie, log_total, hmm, use_hmm, text, bounds, scratch, ends)
+    _segment_texts(trie, log_total, hmm, use_hmm, text, bounds, scratch, ends)
     return ends
 
 
 @kernel
-def _cut_texts(
+def _segment_texts(
     trie: WordTrie,
     log_total: float,
     hmm: Hmm,

@@ -1,4 +1,4 @@
-"""Spans of words, and tables of chunks. tests/corpus has the twins of chunk_spans and of jieba."""
+"""Spans of words, and tables of pre-tokens, against plain Python."""
 
 from collections import Counter
 
@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tokenizer_core.base.unicode import code_points
-from tokenizer_core.native.classes import ClassTable
-from tokenizer_core.native.limits import MAX_CHUNK
+from tokenizer_core.native.characters import MAX_PRETOKEN, ClassTable
 from tokenizer_core.tokenizer.components import TextRules
 from tokenizer_core.tokenizer.pre_tokenizer import (
     Characters,
@@ -22,18 +21,20 @@ WORDS = st.lists(st.sampled_from(["a", "好书", " ", "\n", "\0", "b" * 63, "c" 
 TABLES = st.lists(st.dictionaries(st.text("ab好😀", min_size=1, max_size=3), st.integers(1, 2**40)))
 
 
-def slow_words_as_chunks(words):
-    """A space with no whitespace on either side joins the next word. Long words are cut."""
-    chunks = []
+def slow_words_as_pretokens(words):
+    """A space with no whitespace on either side joins the next word. Long words are split."""
+    pretokens = []
     space = ""
     for before, word, after in zip(["a", *words], words, [*words[1:], "\0"], strict=False):
         if word == " " and not before.isspace() and not after.isspace() and after != "\0":
             space = " "
         elif word != "\0":
             joined = space + word
-            chunks += [joined[at : at + MAX_CHUNK] for at in range(0, len(joined), MAX_CHUNK)]
+            pretokens += [
+                joined[at : at + MAX_PRETOKEN] for at in range(0, len(joined), MAX_PRETOKEN)
+            ]
             space = ""
-    return chunks
+    return pretokens
 
 
 @given(WORDS)
@@ -42,26 +43,26 @@ def test_word_spans_equal_a_slow_version(words):
     ends = np.array([at == len(word) - 1 for word in words for at in range(len(word))], np.bool_)
     block.word_ends = lambda dictionary, hmm: ends
     assert dict(JiebaWords().count(block).items()) == Counter(w for w in words if w != "\0")
-    assert dict(WordGuided().count(block).items()) == Counter(slow_words_as_chunks(words))
+    assert dict(WordGuided().count(block).items()) == Counter(slow_words_as_pretokens(words))
 
 
 @given(TABLES)
 def test_tables_add_up_as_counters_do(tables):
     counter = PretokenCounter()
-    chunks = Counter()
+    pretokens = Counter()
     characters = Counter()
     for table in tables:
         counter.add(PretokenCounts.from_counts(table))
-        chunks.update(table)
-    for chunk, count in chunks.items():
-        for character in chunk:
+        pretokens.update(table)
+    for pretoken, count in pretokens.items():
+        for character in pretoken:
             characters[character] += count
-    assert list(counter.table().items()) == list(chunks.items())
+    assert list(counter.table().items()) == list(pretokens.items())
     assert counter.table().characters == characters
 
 
-def test_chunks_with_the_same_hash_stay_apart():
-    # A hash has 31 bits, so about twenty pairs of this many chunks share one.
+def test_pretokens_with_the_same_hash_stay_apart():
+    # A hash has 31 bits, so about twenty pairs of this many pretokens share one.
     table = PretokenCounts.from_counts({str(number): 1 for number in range(300_000)})
     counter = PretokenCounter()
     counter.add(table)

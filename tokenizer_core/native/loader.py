@@ -1,4 +1,4 @@
-"""Loading the kernels' machine code, which a child process compiles once for each module.
+"""The cache and the loader of the kernels' machine code, which a child process compiles once.
 
 Importing numba and loading its own cache takes a second. llvmlite alone takes a twentieth of that.
 """
@@ -19,14 +19,14 @@ from tokenizer_core.base.processes import ask_child, cores, map_on_all_cores
 
 _HERE = Path(__file__).parent
 _DIGEST_BYTES = 8
-_MOST_COMPILERS = 4
+_MAX_COMPILERS = 4
 _LLVM = threading.Lock()
 _engines: dict[str, Any] = {}
 _COMPILING = threading.Lock()
 
 
 def address_of(module: str, name: str) -> int:
-    """`module` is a name in this package, such as "bpe"."""
+    """The address of a kernel's code. `module` is a name in this package, such as "bpe"."""
     load([module])
     with _LLVM:
         return _engines[module].get_function_address(entry_name(name))
@@ -37,18 +37,21 @@ def entry_name(kernel: str) -> str:
 
 
 def load(modules: Iterable[str], on_compiling: Callable[[], None] = lambda: None) -> None:
-    """Those that the disk lacks are compiled side by side, so name all that a job will need."""
-    codes = {module: _stored(module) for module in modules if module not in _engines}
+    """Load the modules' kernels. If some are not cached, call `on_compiling` and compile them.
+
+    They are compiled in parallel, so name all the modules that a job will need in one call.
+    """
+    codes = {module: _cached(module) for module in modules if module not in _engines}
     if missing := [module for module, code in codes.items() if code is None]:
         on_compiling()
         with _COMPILING:
-            codes |= _compiled([module for module in missing if module not in _engines])
-            _start(codes)
+            codes |= _compile([module for module in missing if module not in _engines])
+            _link(codes)
     else:
-        _start(codes)
+        _link(codes)
 
 
-def _start(codes: Mapping[str, bytes | None]) -> None:
+def _link(codes: Mapping[str, bytes | None]) -> None:
     import llvmlite.binding as llvm
 
     with _LLVM:
@@ -61,7 +64,7 @@ def _start(codes: Mapping[str, bytes | None]) -> None:
 
 
 def target_machine() -> Any:
-    """This very processor, set up as numba sets up its own."""
+    """LLVM's target for this processor, with the settings that numba uses."""
     import llvmlite.binding as llvm
 
     llvm.initialize_native_target()
@@ -80,7 +83,7 @@ def _processor() -> tuple[str, str]:
     import llvmlite.binding as llvm
 
     features = ""
-    with suppress(RuntimeError):  # LLVM cannot tell them on every system.
+    with suppress(RuntimeError):  # On some systems, LLVM cannot detect the features.
         features = llvm.get_host_cpu_features().flatten()
     return llvm.get_host_cpu_name(), features
 
@@ -101,8 +104,8 @@ def _cache_key() -> str:
     return xxh3_64_hexdigest(sources + repr(target).encode())
 
 
-def _places(module: str) -> Iterator[Path]:
-    """Beside the source, or in the user's cache where the install cannot be written to."""
+def _cache_paths(module: str) -> Iterator[Path]:
+    """Where the code may be kept, best first. The user's cache is for a read-only install."""
     name = f"{module}-{_cache_key()}.kernels"
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):
         yield Path(chosen, name)
@@ -113,8 +116,8 @@ def _places(module: str) -> Iterator[Path]:
     yield platformdirs.user_cache_path("tokenizer-lab", appauthor=False) / name
 
 
-def _stored(module: str) -> bytes | None:
-    for path in _places(module):
+def _cached(module: str) -> bytes | None:
+    for path in _cache_paths(module):
         with suppress(OSError):
             content = storage.read_bytes(path)
             code = content[_DIGEST_BYTES:]
@@ -123,34 +126,34 @@ def _stored(module: str) -> bytes | None:
     return None
 
 
-def _compiled(modules: list[str]) -> dict[str, bytes | None]:
-    """Where nothing can be written, each process compiles for itself."""
+def _compile(modules: list[str]) -> dict[str, bytes | None]:
+    """Compile the modules and cache them. With no writable cache, every process compiles anew."""
     from filelock import FileLock
 
     with ExitStack() as stack:
         folder = None
-        for path in _places("compiling"):
+        for path in _cache_paths("compiling"):
             with suppress(OSError):  # The lock lets many processes wait for one compiler.
                 path.parent.mkdir(parents=True, exist_ok=True)
                 stack.enter_context(FileLock(path.with_suffix(".lock")))
                 folder = path.parent
                 break
-        codes = {module: _stored(module) for module in modules}
-        shares = _shared_out([module for module, code in codes.items() if code is None])
+        codes = {module: _cached(module) for module in modules}
+        shares = _divide([module for module, code in codes.items() if code is None])
         for answer in map_on_all_cores(_ask_compiler, shares):
             for module, text in answer.items():
                 codes[module] = code = b64decode(text)
                 if folder:
                     with suppress(OSError):
-                        name = next(_places(module)).name
+                        name = next(_cache_paths(module)).name
                         storage.write_bytes(folder / name, xxh3_64_digest(code) + code)
         return codes
 
 
-def _shared_out(modules: list[str]) -> list[list[str]]:
-    """A share for each core, of about as much source."""
+def _divide(modules: list[str]) -> list[list[str]]:
+    """Divide the modules among the cores, so that each gets about as much source code."""
     sizes = {module: (_HERE / f"{module}.py").stat().st_size for module in modules}
-    shares: list[list[str]] = [[] for _ in range(min(cores(), _MOST_COMPILERS, len(modules)))]
+    shares: list[list[str]] = [[] for _ in range(min(cores(), _MAX_COMPILERS, len(modules)))]
     for module in sorted(modules, key=sizes.__getitem__, reverse=True):
         min(shares, key=lambda share: sum(map(sizes.__getitem__, share))).append(module)
     return shares

@@ -1,10 +1,18 @@
-"""Cutting a block of code points into chunks and counting them, with no Python object for any."""
+"""Splitting a block of code points into pre-tokens and counting them, with no Python objects."""
 
 from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from tokenizer_core.native.classes import DIGIT, LETTER, MARK, SEPARATOR, SPACE
+from tokenizer_core.native.characters import (
+    CODE_POINTS,
+    DIGIT,
+    LETTER,
+    MARK,
+    MAX_PRETOKEN,
+    SEPARATOR,
+    SPACE,
+)
 from tokenizer_core.native.hash_table import EMPTY, MULTIPLIER, home_slot, probe
 from tokenizer_core.native.kernels import (
     Array,
@@ -17,7 +25,6 @@ from tokenizer_core.native.kernels import (
     kernel,
     prefetch,
 )
-from tokenizer_core.native.limits import CODE_POINTS, MAX_CHUNK
 
 _AHEAD = 8
 _INDEX_BITS = 32
@@ -32,14 +39,14 @@ class GrowingTable(NamedTuple):
     starts: Int64s
     counts: Int64s
     slots: Int64s
-    """A hash table whose slots hold a chunk's hash above its index."""
+    """A hash table whose slots hold a pre-token's hash above its index."""
 
 
 @helper
 def _is_lone_space(text: Array, classes: Array, at: int) -> bool:
-    """Whether a space at `at`, with no whitespace before it, has a run after it to join.
+    """Whether a space at `at`, with no whitespace before it, joins the pre-token after it.
 
-    Digits take no space, so that a number is cut alike wherever it stands.
+    Digits take no space, so that a number is tokenized the same wherever it stands.
     """
     if text[at] != ord(" ") or at + 1 == len(text):
         return False
@@ -47,14 +54,19 @@ def _is_lone_space(text: Array, classes: Array, at: int) -> bool:
     return following != SPACE and following != SEPARATOR and following != DIGIT
 
 
-def chunk_spans(text: Array, classes: Array, digit_group: int, longest: int) -> Array:
-    """A row [start, end) for each chunk. With no limit in `longest`, byte_pattern's pieces."""
+def pretoken_spans(text: Array, classes: Array, digit_group: int, longest: int) -> Array:
+    """A row [start, end) for each pre-token: a group of digits, or a run of one class.
+
+    A run has at most `longest` characters. With no limit, this is our byte-level split pattern.
+    """
     spans = np.empty((len(text), 2), np.int32)
-    return spans[: _find_chunks(text, classes, digit_group, longest, spans)]
+    return spans[: _find_pretokens(text, classes, digit_group, longest, spans)]
 
 
 @kernel
-def _find_chunks(text: Int32s, classes: Bytes, digit_group: int, longest: int, spans: Spans) -> int:
+def _find_pretokens(
+    text: Int32s, classes: Bytes, digit_group: int, longest: int, spans: Spans
+) -> int:
     found = start = 0
     while start < len(text):
         first = start + 1 if _is_lone_space(text, classes, start) else start
@@ -74,18 +86,18 @@ def _find_chunks(text: Int32s, classes: Bytes, digit_group: int, longest: int, s
 
 
 @helper
-def _ends_chunk(text: Array, classes: Array, start: int, at: int, digit_group: int) -> bool:
-    """Whether a chunk from `start` must end with `at`, though its word goes on."""
+def _ends_pretoken(text: Array, classes: Array, start: int, at: int, digit_group: int) -> bool:
+    """Whether the pre-token from `start` must end with `at`, even in the middle of a word."""
     is_digit = classes[text[at]] == DIGIT
-    if at + 1 - start == (digit_group if is_digit else MAX_CHUNK):
+    if at + 1 - start == (digit_group if is_digit else MAX_PRETOKEN):
         return True
     return at + 1 < len(text) and is_digit != (classes[text[at + 1]] == DIGIT)
 
 
 def word_spans(text: Array, classes: Array, word_ends: Array, digit_group: int) -> Array:
-    """A row for each word. With a `digit_group`, they are made chunks.
+    """A row [start, end) for each word. With a `digit_group`, the rules of pre-tokens apply too.
 
-    A lone space then joins the next word, long words are cut, and digits stand in groups apart.
+    A lone space then joins the next word, long words are split, and digits form their own groups.
     """
     spans = np.empty((len(text), 2), np.int32)
     return spans[: _find_words(text, classes, word_ends, digit_group, spans)]
@@ -95,15 +107,17 @@ def word_spans(text: Array, classes: Array, word_ends: Array, digit_group: int) 
 def _find_words(
     text: Int32s, classes: Bytes, word_ends: Flags, digit_group: int, spans: Spans
 ) -> int:
-    as_chunks = digit_group > 0
+    as_pretokens = digit_group > 0
     found = start = 0
     for at in range(len(text)):
         opens = at == start and (at == 0 or classes[text[at - 1]] != SPACE)
         if classes[text[at]] == SEPARATOR:
             start = at + 1
-        elif as_chunks and opens and _is_lone_space(text, classes, at):
+        elif as_pretokens and opens and _is_lone_space(text, classes, at):
             continue
-        elif word_ends[at] or (as_chunks and _ends_chunk(text, classes, start, at, digit_group)):
+        elif word_ends[at] or (
+            as_pretokens and _ends_pretoken(text, classes, start, at, digit_group)
+        ):
             spans[found, 0] = start
             spans[found, 1] = at + 1
             found = found + 1
@@ -130,7 +144,7 @@ def _is_same(text: Array, start: int, end: int, points: Array, first: int, last:
 
 
 def add_spans(table: GrowingTable, size: int, text: Array, spans: Array, weights: Array) -> int:
-    """Count the spans into a table of `size` chunks, and return its new size."""
+    """Count the spans into a table of `size` pre-tokens, and return its new size."""
     return _count_spans(table, size, text, spans, weights, np.empty(len(spans), np.int64))
 
 
@@ -143,16 +157,16 @@ def _count_spans(
         hashes[number] = _hash(text, spans[number, 0], spans[number, 1])
     last = len(spans) - 1
     for number in range(len(spans)):
-        # In a large table a slot is a cache miss, and so is the chunk that it names.
+        # In a large table, reading a slot misses the cache, and so does reading its pre-token.
         prefetch(slots, home_slot(slots, hashes[min(number + 2 * _AHEAD, last)]))
         likely = slots[home_slot(slots, hashes[min(number + _AHEAD, last)])]
-        # An empty slot names row 0. A branch here would be guessed wrong too often.
+        # For an empty slot this fetches row 0, since a branch would often be mispredicted.
         prefetch(starts, max(likely, 0) & _INDEX_MASK)
         prefetch(counts, max(likely, 0) & _INDEX_MASK)
         start = spans[number, 0]
         end = spans[number, 1]
         slot = probe(slots, home_slot(slots, hashes[number]), hashes[number], _INDEX_BITS)
-        while slots[slot] != EMPTY:  # Different chunks can have the same hash.
+        while slots[slot] != EMPTY:  # Different pre-tokens can have the same hash.
             index = slots[slot] & _INDEX_MASK
             if _is_same(text, start, end, points, starts[index], starts[index + 1]):
                 break
@@ -183,7 +197,7 @@ def _move_slots(old: Int64s, new: Int64s) -> None:
 
 
 def character_totals(points: Array, starts: Array, counts: Array) -> Array:
-    """By code point, how often it occurs in a table of chunks."""
+    """For each code point, how often it occurs in a table of counted pre-tokens."""
     totals = np.zeros(CODE_POINTS, np.int64)
     _add_characters(points, starts, counts, totals)
     return totals
@@ -199,6 +213,6 @@ def point_counts(text: Array) -> tuple[Array, Array]:
 
 @kernel
 def _add_characters(points: Int32s, starts: Int64s, counts: Int64s, totals: Int64s) -> None:
-    for chunk in range(len(counts)):
-        for at in range(starts[chunk], starts[chunk + 1]):
-            totals[points[at]] += counts[chunk]
+    for pretoken in range(len(counts)):
+        for at in range(starts[pretoken], starts[pretoken + 1]):
+            totals[points[at]] += counts[pretoken]

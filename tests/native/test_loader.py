@@ -6,17 +6,17 @@ import numpy as np
 import pytest
 
 from support import ROOT, SAMPLES
-from tokenizer_core.native import chunks, loading
+from tokenizer_core.native import loader, pretokens
 
 pytestmark = pytest.mark.slow
 
 WHERE_A_PAIR_GOES = """
 import numpy as np
-from tokenizer_core.native.loading import load
-from tokenizer_core.native.tries import trie_of
+from tokenizer_core.native.loader import load
+from tokenizer_core.native.vocabulary import trie_of
 
 compiled = []
-load(["tries"], lambda: compiled.append(True))
+load(["vocabulary"], lambda: compiled.append(True))
 trie = trie_of(np.arange(200, dtype=np.int32), np.array([0, 2]), np.array([7]), 200)
 print("compiled" if compiled else "cached", trie.keys.argmax())
 """
@@ -68,7 +68,7 @@ def test_each_operating_system_has_its_own_cache_key(monkeypatch):
     keys = set()
     for triple in triples:
         monkeypatch.setattr("llvmlite.binding.get_process_triple", lambda triple=triple: triple)
-        keys.add(loading._cache_key.__wrapped__())
+        keys.add(loader._cache_key.__wrapped__())
     assert len(keys) == len(triples)
 
 
@@ -77,7 +77,7 @@ def test_each_operating_system_has_its_own_cache_key(monkeypatch):
 )
 def test_an_array_of_another_layout_never_reaches_the_machine_code(text):
     with pytest.raises(TypeError, match="needs Layout"):
-        chunks.point_counts(text)
+        pretokens.point_counts(text)
 
 
 def loaded_by(*arguments):
