@@ -4,6 +4,9 @@ for tool in uv micromamba .venv/bin/pytest; do
   command -v "$tool" >/dev/null || { echo "$0 needs $tool. See docs/platforms.md." >&2; exit 1; }
 done
 
+# Under emulation, importing a package without its bytecode takes minutes.
+unset PYTHONDONTWRITEBYTECODE PYTHONPATH
+export LC_ALL=C.UTF-8
 work=$(mktemp -d)
 clean_up() { rm -rf "$work"; }
 trap clean_up EXIT

@@ -1,8 +1,6 @@
 """Texts, paths and strategies that several test modules share."""
 
-import os
 import random
-import runpy
 import subprocess
 import time
 from functools import cache
@@ -102,17 +100,6 @@ def wait(condition):
         assert time.monotonic() < deadline
         time.sleep(0.02)
     return result
-
-
-WINDOWS_RULES = ROOT / "tests" / "faults" / "windows_rules"
-
-
-def follow_windows_rules(monkeypatch):
-    """In this process, and in every Python that it starts."""
-    for name in ("replace", "rename", "unlink", "remove", "symlink"):
-        monkeypatch.setattr(os, name, getattr(os, name))  # So that the fault is undone.
-    runpy.run_path(str(WINDOWS_RULES / "sitecustomize.py"))
-    monkeypatch.syspath_prepend(WINDOWS_RULES)
 
 
 def started(*arguments, ulimit=None, **options):

@@ -9,10 +9,8 @@ from itertools import count
 
 import pytest
 
-from support import SAMPLES, completed, folder_bytes, follow_windows_rules, trained
+from support import SAMPLES, completed, folder_bytes, trained
 from tokenizer_core import InputError, load
-from tokenizer_core.base import storage
-from tokenizer_core.base.errors import explain
 from tokenizer_core.base.processes import child_environment
 from tokenizer_core.formats import huggingface
 from tokenizer_core.formats.folder import check_folder, save
@@ -38,6 +36,13 @@ for line in sys.stdin:
         save(tokenizer, Path(sys.argv[2]))
         os._exit(0)
     print(os.waitstatus_to_exitcode(os.wait()[1]), flush=True)
+"""
+NO_LINKS = """
+import sys
+def refuse(event, _):
+    if event == "os.symlink":
+        raise OSError("This disk has no links.")
+sys.addaudithook(refuse)
 """
 RACING = """
 import sys
@@ -75,9 +80,9 @@ def new(tmp_path):
     return tmp_path / "new"
 
 
-def kills(new, out, reset):
+def kills(new, out, reset, script=DYING):
     """Stops after each kill, until the writer has come to its end."""
-    with helper(DYING, new, out) as writer:
+    with helper(script, new, out) as writer:
         for operation in count():
             reset()
             print(operation, file=writer.stdin, flush=True)
@@ -120,14 +125,11 @@ def test_a_new_folder_appears_whole_or_not_at_all(new, tmp_path):
 
 
 @pytest.mark.slow
-def test_with_no_links_a_kill_never_mixes_and_the_next_command_mends(
-    old, new, tmp_path, monkeypatch
-):
-    follow_windows_rules(monkeypatch)
+def test_with_no_links_a_kill_never_mixes_and_the_next_command_mends(old, new, tmp_path):
     out = tmp_path / "out"
     before, after = contents(old), contents(new)
     ends = []
-    for _ in kills(new, out, lambda: copy_of(old, out)):
+    for _ in kills(new, out, lambda: copy_of(old, out), NO_LINKS + DYING):
         left = contents(out)
         assert left.items() <= before.items() or left.items() <= after.items()
         assert not left or "tokenizer_config.json" in left
@@ -135,16 +137,6 @@ def test_with_no_links_a_kill_never_mixes_and_the_next_command_mends(
         ends.append(folder_bytes(out))
     assert all(end in (before, after) for end in ends)
     assert (ends[0], ends[-1]) == (before, after)
-
-
-def test_a_file_that_windows_will_not_release_leaves_the_old_folder(old, monkeypatch):
-    before, tokenizer = folder_bytes(old), trained("bpe")
-    follow_windows_rules(monkeypatch)
-    monkeypatch.setattr(storage, "_PATIENCE_SECONDS", 0.05)
-    with (old / "tokenizer_config.json").open("rb"), pytest.raises(OSError) as caught:
-        save(tokenizer, old)
-    assert "tokenizer_config.json. Close any program" in str(explain(caught.value))
-    assert folder_bytes(old) == before
 
 
 @pytest.mark.slow

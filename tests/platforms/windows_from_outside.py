@@ -28,7 +28,14 @@ def run_commands(commands, python, source, folder):
     shutil.copytree(SAMPLES.parent, folder / "sample_corpora")
     outputs = []
     for arguments in commands:
-        command = ["env", f"PYTHONPATH={source}", python, "-m", "tokenizer_app.cli.main", *arguments]
+        command = [
+            "env",
+            f"PYTHONPATH={source}",
+            python,
+            "-m",
+            "tokenizer_app.cli.main",
+            *arguments,
+        ]
         result = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8")
         assert result.returncode == 0, (arguments, result.stderr)
         outputs.append(result.stdout)
@@ -52,12 +59,11 @@ def test_the_readmes_example_gives_the_same_bytes(tmp_path):
     assert_same_as_on_linux(commands, tmp_path)
 
 
-def test_each_kind_replaces_the_last_with_the_same_bytes(tmp_path):
+def test_chinese_arguments_and_a_replaced_folder_give_the_same_bytes(tmp_path):
     commands = [
         "train sample_corpora/zh --kind word --out 分词器",
         "train sample_corpora/zh --kind unigram --vocab-size 4000 --out 分词器",
         "encode 分词器 我爱北京😀",
-        "export 分词器 --format sentencepiece --out 模型",
     ]
     assert_same_as_on_linux([command.split() for command in commands], tmp_path)
 

@@ -17,7 +17,9 @@ def refuse_a_folder_in_use(event, arguments):
         for file in filter(Path.is_file, Path(arguments[0]).rglob("*")):
             # Asking for the right to delete a file raises PermissionError if a process has it open.
             with suppress(FileNotFoundError):
-                handle = _winapi.CreateFile(str(file), DELETE, SHARE_ALL, 0, _winapi.OPEN_EXISTING, 0, 0)
+                handle = _winapi.CreateFile(
+                    str(file), DELETE, SHARE_ALL, 0, _winapi.OPEN_EXISTING, 0, 0
+                )
                 _winapi.CloseHandle(handle)
 
 
