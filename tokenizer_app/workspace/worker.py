@@ -20,7 +20,7 @@ from tokenizer_core import native
 from tokenizer_core.base import storage
 from tokenizer_core.base.errors import explain
 from tokenizer_core.base.progress import Stage
-from tokenizer_core.native import loading
+from tokenizer_core.native import loader
 from tokenizer_core.tokenizer.jieba import word_cutter
 
 _WRITE_EVERY_SECONDS = 0.2
@@ -117,7 +117,7 @@ def work(workspace: Workspace, job_id: str) -> None:
 
 def _warm_up() -> None:
     with suppress(Exception):  # The job that needs a kernel tries again, and reports it.
-        loading.load(native.MODULES)
+        loader.load(native.MODULES)
         word_cutter((), True)
 
 

@@ -18,8 +18,7 @@ from tokenizer_core.evaluation.vocabulary import Vocabulary
 from tokenizer_core.formats import huggingface
 from tokenizer_core.formats.sentencepiece import extended_model
 from tokenizer_core.formats.tokenizer_config import BASE_SIZE
-from tokenizer_core.native.spelling import NO_TOKEN, Spelling, output_for
-from tokenizer_core.native.tries import NO_TRIE
+from tokenizer_core.native.vocabulary import NO_TOKEN, NO_TRIE, Alphabet, output_for
 from tokenizer_core.tokenizer.components import BYTE_ALPHABET, from_byte_level, to_byte_level
 from tokenizer_core.tokenizer.encoders import merge_table
 from tokenizer_core.tokenizer.models import BYTE_TOKENS, Merge, numbered
@@ -226,7 +225,7 @@ def _encoded(
         starts = table.starts
     merges = merge_table(base.definition.model.merges, ids)
     # A character that the vocabulary lacks stays the symbol -1.
-    spelling = Spelling(
+    spelling = Alphabet(
         np.arange(len(ids) + len(base.definition.tokens), dtype=np.int32),
         np.zeros(0, np.int32),
         NO_TOKEN,

@@ -11,7 +11,7 @@ from xxhash import xxh3_64_intdigest
 from tokenizer_core.base.processes import batches
 from tokenizer_core.base.unicode import code_points, script_of
 from tokenizer_core.corpus.documents import Batch, batched, size_of, unbatched
-from tokenizer_core.native.limits import CODE_POINTS
+from tokenizer_core.native.characters import CODE_POINTS
 
 _BANNER_WORDS = re.compile(
     r"https?://|www\.|\.(com|net|org|cn|cc)\b|本书由|本書由|小说网|小說網|书屋|仅供|僅供|免费|免費"

@@ -62,7 +62,7 @@ from tokenizer_core.training.trainer import (
 
 _MEASURING_STEP = "test text"
 
-_MEASURING_KERNELS = ("merges", "ngrams", "pieces", "tries", "words")
+_MEASURING_KERNELS = ("merges", "ngrams", "pieces", "vocabulary", "words")
 ONLY_THE_START = say(
     "The test text is long, so only its start was used: up to {count:,} characters.",
     count=TEST_BYTES,

@@ -12,9 +12,16 @@ from numpy.typing import NDArray
 
 from tokenizer_core.base.unicode import code_points
 from tokenizer_core.native import merges, pieces
-from tokenizer_core.native.spelling import NO_TOKEN, Output, Spelling, output_for
-from tokenizer_core.native.splits import GPT2, LLAMA3, OURS, Split, piece_bounds
-from tokenizer_core.native.tries import NO_TRIE, Trie, trie_of
+from tokenizer_core.native.splits import GPT2, LLAMA3, OURS, Split, pretoken_bounds
+from tokenizer_core.native.vocabulary import (
+    NO_TOKEN,
+    NO_TRIE,
+    Alphabet,
+    Output,
+    Trie,
+    output_for,
+    trie_of,
+)
 from tokenizer_core.tokenizer import components
 from tokenizer_core.tokenizer.components import BYTE_ALPHABET
 from tokenizer_core.tokenizer.definition import Definition, JiebaSplit
@@ -45,7 +52,7 @@ class Encoder(ABC):
     """Whether `cut` may be used, or only `ids`."""
 
     def __init__(
-        self, definition: Definition, spelling: Spelling, avoided: Iterable[str] = ()
+        self, definition: Definition, spelling: Alphabet, avoided: Iterable[str] = ()
     ) -> None:
         self._spelling = spelling
         marks = [*definition.symbols, *avoided]
@@ -107,7 +114,7 @@ def can_spell(definition: Definition) -> bool:
     return model.unknown in model.vocab
 
 
-def spelling_of(definition: Definition, symbols: Mapping[str, int], fuses: bool) -> Spelling:
+def spelling_of(definition: Definition, symbols: Mapping[str, int], fuses: bool) -> Alphabet:
     """`symbols` numbers the characters."""
     model = definition.model
     points = code_points("".join(symbols))
@@ -115,10 +122,10 @@ def spelling_of(definition: Definition, symbols: Mapping[str, int], fuses: bool)
     table[points] = list(symbols.values())
     byte_ids = [model.vocab[token] for token in BYTE_TOKENS if model.byte_fallback]
     unknown = NO_TOKEN if model.unknown is None else definition.vocab.get(model.unknown, NO_TOKEN)
-    return Spelling(table, np.array(byte_ids, np.int32), unknown, fuses)
+    return Alphabet(table, np.array(byte_ids, np.int32), unknown, fuses)
 
 
-def spelled_trie(definition: Definition, pieces: Mapping[str, int]) -> tuple[Spelling, Trie]:
+def spelled_trie(definition: Definition, pieces: Mapping[str, int]) -> tuple[Alphabet, Trie]:
     """A trie of the pieces, over a symbol for each character that any of them has."""
     text, bounds = joined_points(list(pieces))
     alphabet = np.flatnonzero(np.bincount(text)).tolist()
@@ -221,7 +228,7 @@ class _ByteBpe(Encoder):
         unknown = (
             NO_TOKEN if model.unknown is None else definition.vocab.get(model.unknown, NO_TOKEN)
         )
-        spelling = Spelling(symbols, np.zeros(0, np.int32), unknown, False)
+        spelling = Alphabet(symbols, np.zeros(0, np.int32), unknown, False)
         # The library composes an added token too, before it looks for it.
         composed = [unicodedata.normalize("NFC", symbol) for symbol in definition.symbols]
         super().__init__(definition, spelling, composed if composes else ())
@@ -249,7 +256,7 @@ class _ByteBpe(Encoder):
     ) -> tuple[NDArray[np.uint8], Ids, NDArray[np.int32]]:
         """The texts' bytes, their ids, and the byte at which each token ends."""
         text, bounds = joined_points(texts)
-        pieces = piece_bounds(self._split, text, PATTERN_CLASSES.covering(text), bounds)
+        pieces = pretoken_bounds(self._split, text, PATTERN_CLASSES.covering(text), bounds)
         encoded = [each.encode() for each in texts]
         data = np.frombuffer(b"".join(encoded), np.uint8)
         ids, ends = self._tokens(data.astype(np.int32), pieces)
@@ -305,7 +312,7 @@ class _Unigram(Encoder):
         self._unknown_score = unknown
 
     def _encode(self, text: NDArray[np.int32], bounds: NDArray[np.int64], output: Output) -> int:
-        return pieces.best_cut(
+        return pieces.viterbi(
             self._trie, self._scores, self._unknown_score, self._spelling, text, bounds, output
         )
 

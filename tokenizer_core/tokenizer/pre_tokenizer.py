@@ -21,17 +21,17 @@ from tokenizers import Regex, normalizers
 
 from tokenizer_core import native
 from tokenizer_core.base.unicode import code_points, text_of
-from tokenizer_core.native.classes import (
+from tokenizer_core.native.characters import (
     DIGIT,
     HAN,
     LETTER,
     MARK,
+    MAX_PRETOKEN,
     OTHER,
     SEPARATOR,
     SPACE,
     ClassTable,
 )
-from tokenizer_core.native.limits import MAX_CHUNK
 from tokenizer_core.tokenizer import components
 from tokenizer_core.tokenizer.components import BYTE_LEVEL, Component, TextRules, from_byte_level
 from tokenizer_core.tokenizer.definition import Definition, JiebaSplit
@@ -39,8 +39,6 @@ from tokenizer_core.tokenizer.jieba import UserWord, word_cutter
 from tokenizer_core.tokenizer.models import BPE
 from tokenizer_core.tokenizer.pretoken_counts import PretokenCounter, PretokenCounts
 
-MAX_PRETOKEN = MAX_CHUNK
-"""The most characters in a pre-token of `ScriptRuns`."""
 NEVER_TOKENS = "▁\0"
 """A SentencePiece model reads the first as a space and refuses the second."""
 DIGIT_GROUP = 1
@@ -110,7 +108,7 @@ class Characters(PreTokenizer):
     can_hold_clauses = False
 
     def count(self, block: NormalizedText) -> PretokenCounts:
-        points, counts = native.chunks.point_counts(block.points)
+        points, counts = native.pretokens.point_counts(block.points)
         kept = ~np.isin(points, code_points(NEVER_TOKENS))
         return PretokenCounts(points[kept], np.arange(np.count_nonzero(kept) + 1), counts[kept])
 
@@ -123,7 +121,7 @@ class ScriptRuns(PreTokenizer):
     def count(self, block: NormalizedText) -> PretokenCounts:
         text = block.points
         classes = _RUN_CLASSES.covering(text)
-        spans = native.chunks.chunk_spans(text, classes, self.digit_group, MAX_PRETOKEN)
+        spans = native.pretokens.pretoken_spans(text, classes, self.digit_group, MAX_PRETOKEN)
         return _counted(text, spans)
 
 
@@ -148,7 +146,7 @@ class JiebaWords(PreTokenizer):
         text = block.points
         ends = block.word_ends(self.dictionary, self.hmm)
         classes = _RUN_CLASSES.covering(text)
-        return _counted(text, native.chunks.word_spans(text, classes, ends, digit_group))
+        return _counted(text, native.pretokens.word_spans(text, classes, ends, digit_group))
 
 
 class WordGuided(JiebaWords):
@@ -186,7 +184,9 @@ class BytePattern(PreTokenizer):
     def count(self, block: NormalizedText) -> PretokenCounts:
         text = block.points
         classes = PATTERN_CLASSES.covering(text)
-        return _counted(text, native.chunks.chunk_spans(text, classes, self.digit_group, len(text)))
+        return _counted(
+            text, native.pretokens.pretoken_spans(text, classes, self.digit_group, len(text))
+        )
 
     def components(self) -> dict[str, Any]:
         split = components.split_by(byte_pattern(self.digit_group))

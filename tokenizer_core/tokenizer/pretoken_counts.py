@@ -103,7 +103,7 @@ class PretokenCounts:
         """How often each character occurs."""
         if self.all_characters is not None:
             return self.all_characters
-        totals = native.chunks.character_totals(self.points, self.starts, self.counts)
+        totals = native.pretokens.character_totals(self.points, self.starts, self.counts)
         present = np.flatnonzero(totals)
         return dict(zip(map(chr, present.tolist()), totals[present].tolist(), strict=True))
 
@@ -126,7 +126,7 @@ class PretokenCounter:
     def __init__(self) -> None:
         none = np.zeros(0, np.int64)
         starts = np.zeros(1, np.int64)
-        self._growing = native.chunks.GrowingTable(np.zeros(0, np.int32), starts, none, none)
+        self._growing = native.pretokens.GrowingTable(np.zeros(0, np.int32), starts, none, none)
         self._size = 0
 
     def add(self, table: PretokenCounts) -> None:
@@ -141,14 +141,14 @@ class PretokenCounter:
         used = int(starts[self._size])
         most = self._size + len(spans)
         if 3 * most >= 2 * len(slots):  # The hash table stays under two thirds full.
-            slots = native.chunks.rehash(slots, 1 << (3 * most // 2 + 1).bit_length())
-        self._growing = native.chunks.GrowingTable(
+            slots = native.pretokens.rehash(slots, 1 << (3 * most // 2 + 1).bit_length())
+        self._growing = native.pretokens.GrowingTable(
             _with_room(points, used, used + len(text)),
             _with_room(starts, self._size + 1, most + 1),
             _with_room(counts, self._size, most),
             slots,
         )
-        self._size = native.chunks.add_spans(self._growing, self._size, text, spans, weights)
+        self._size = native.pretokens.add_spans(self._growing, self._size, text, spans, weights)
 
     def table(self) -> PretokenCounts:
         points, starts, counts, _ = self._growing

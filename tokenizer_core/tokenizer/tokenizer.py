@@ -16,7 +16,7 @@ from tokenizer_core.base.processes import map_on_all_cores
 from tokenizer_core.base.unicode import code_points
 from tokenizer_core.corpus.documents import blocks_of
 from tokenizer_core.corpus.fields import checked_text
-from tokenizer_core.native.limits import CODE_POINTS
+from tokenizer_core.native.characters import CODE_POINTS
 from tokenizer_core.tokenizer import components
 from tokenizer_core.tokenizer.backends import (
     Backend,

@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from tokenizer_core import native
 from tokenizer_core.base.errors import InputError, say
 from tokenizer_core.base.unicode import code_points
-from tokenizer_core.native.limits import CODE_POINTS
+from tokenizer_core.native.characters import CODE_POINTS
 from tokenizer_core.tokenizer.pretoken_counts import PretokenCounts
 from tokenizer_core.training import parity, sentencepiece_engine
 from tokenizer_core.training.counts import Counts

@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from tokenizer_core import native
 from tokenizer_core.base.processes import cores, map_on_all_cores
 from tokenizer_core.base.unicode import code_points
-from tokenizer_core.native.limits import CLAUSE_WIDTH, CODE_POINTS, HAN_WIDTH
+from tokenizer_core.native.characters import CLAUSE_WIDTH, CODE_POINTS, HAN_WIDTH
 from tokenizer_core.tokenizer.jieba import dictionary_file
 from tokenizer_core.tokenizer.pretoken_counts import PretokenCounts
 
@@ -135,13 +135,13 @@ def each_clause_once(table: PretokenCounts) -> PretokenCounts:
     return replace(table, counts=counts, all_characters=table.characters).without(dropped)
 
 
-def _stretches(table: PretokenCounts) -> native.clauses.Stretches:
+def _stretches(table: PretokenCounts) -> native.clauses.Fingerprints:
     cuts = np.linspace(0, len(table.counts), cores() + 1).astype(int).tolist()
     shares = map_on_all_cores(
-        lambda starts: native.clauses.stretches_of(table.points, starts, _widths()),
+        lambda starts: native.clauses.fingerprints_of(table.points, starts, _widths()),
         (table.starts[first : last + 1] for first, last in pairwise(cuts)),
     )
-    return native.clauses.Stretches(*map(np.concatenate, zip(*shares, strict=True)))
+    return native.clauses.Fingerprints(*map(np.concatenate, zip(*shares, strict=True)))
 
 
 @cache
@@ -150,7 +150,7 @@ def _dictionary_hashes() -> NDArray[np.int64]:
     words = re.findall(rb"\n([^ ]{15}[^ ]*)", dictionary_file().read_bytes())
     points = code_points(b"\0".join(words).decode() + "\0")
     starts = np.append(0, np.flatnonzero(points == 0) + 1)
-    return native.clauses.stretches_of(points, starts, _widths()).hashes
+    return native.clauses.fingerprints_of(points, starts, _widths()).hashes
 
 
 def digit_cuts(table: PretokenCounts, group: int, around: bool) -> NDArray[np.int64]:

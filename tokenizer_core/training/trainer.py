@@ -20,7 +20,7 @@ from tokenizer_core.corpus.languages import matched, training_shares
 from tokenizer_core.corpus.parallel_text import line_hash
 from tokenizer_core.corpus.passes import Accumulator, accumulate
 from tokenizer_core.corpus.sampling import Holdout, Sample, SeenLines
-from tokenizer_core.native import loading
+from tokenizer_core.native import loader
 from tokenizer_core.tokenizer.jieba import without_effect
 from tokenizer_core.tokenizer.tokenizer import Provenance, Tokenizer
 from tokenizer_core.training.counts import (
@@ -125,10 +125,10 @@ class TrainingRequest:
         steps = [recipe.kind for recipe in self.recipes]
         reading = at_stage(Stage.READING, steps, self.progress)
         compiling = at_stage(Stage.COMPILING, steps, self.progress)
-        modules = {"chunks", "clauses", *later_kernels}
+        modules = {"pretokens", "clauses", *later_kernels}
         for recipe in self.recipes:
             modules.update(recipe.pre_tokenizer.kernels, recipe.algorithm.kernels)
-        compile_once = cache(lambda: loading.load(modules, lambda: compiling(None)))
+        compile_once = cache(lambda: loader.load(modules, lambda: compiling(None)))
 
         def report(share: float | None) -> None:
             compile_once()  # Not earlier, so that an unreadable file is refused before the wait.

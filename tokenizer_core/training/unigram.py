@@ -122,7 +122,9 @@ class UnigramModel:
 
     def __init__(self, pretokens: Sequences, pieces: Sequences) -> None:
         numbers = np.arange(len(pieces.weights))
-        trie = native.tries.trie_of(pieces.symbols, pieces.starts, numbers, pieces.alphabet_size)
+        trie = native.vocabulary.trie_of(
+            pieces.symbols, pieces.starts, numbers, pieces.alphabet_size
+        )
         self._shares = list(map_on_all_cores(lambda s: _lattice(trie, s), _shared_out(pretokens)))
         self._own = _lattice(trie, pieces)
         self._lengths = np.diff(pieces.starts)
@@ -185,7 +187,7 @@ def _shared_out(pretokens: Sequences) -> list[Sequences]:
     ]
 
 
-def _lattice(trie: native.tries.Trie, pretokens: Sequences) -> native.unigram.Lattice:
+def _lattice(trie: native.vocabulary.Trie, pretokens: Sequences) -> native.unigram.Lattice:
     bounds = np.zeros(len(pretokens.starts), np.int64)
     lengths = np.diff(pretokens.starts)
     capacity = 4 * int(lengths.sum())  # This is a guess, and the kernel tells if it needs more.
@@ -204,7 +206,7 @@ KIND = Kind(
     label=say("Unigram"),
     summary=say("Keeps the pieces that make the corpus most probable."),
     train=_train,
-    kernels=("bpe", "tries", "unigram"),
+    kernels=("bpe", "vocabulary", "unigram"),
     options=CHARACTER_OPTIONS | JOINING_OPTIONS | {"engine", "word_guided"},
     pre_tokenizer=script_runs,
     required=_required,

@@ -104,7 +104,7 @@ def _pieces_and_uses(
     for left, right, _ in rows.tolist():
         pieces.append(pieces[left] + pieces[right].removeprefix(_PREFIX))
     # The kernel counts any whole numbers, and unlike np.bincount needs no weight for each position.
-    totals = native.chunks.character_totals(symbols + 1, table.starts, table.counts)[
+    totals = native.pretokens.character_totals(symbols + 1, table.starts, table.counts)[
         1 : 2 * len(joining) + 1
     ]
     return dict(zip(pieces, uses_after(totals, rows), strict=True))
