@@ -7,6 +7,8 @@ done
 # Under emulation, importing a package without its bytecode takes minutes.
 unset PYTHONDONTWRITEBYTECODE PYTHONPATH
 export LC_ALL=C.UTF-8
+# The first run writes that bytecode and compiles the kernels, so the tests must wait longer.
+export TOKLAB_TEST_PATIENCE=600 PYTEST_ADDOPTS="--timeout 1800 -v --durations 5"
 work=$(mktemp -d)
 clean_up() { rm -rf "$work"; }
 trap clean_up EXIT
@@ -26,9 +28,9 @@ apt_install() {
   fi
 }
 
-# Run the function `set_up`, unless the cache has the result of these very scripts.
+# Run the function `set_up`, unless the cache has the result of this version of it.
 set_up_once() {
-  local version=$(cat "$0" .ci/platforms.sh | sha256sum)
+  local version=$(declare -f set_up | sha256sum)
   if [ "$(cat "$platform/ready" 2>/dev/null)" != "$version" ]; then
     find "$platform" -mindepth 1 -maxdepth 1 ! -name lock -exec rm -rf {} +
     set_up
