@@ -15,7 +15,7 @@ import tokenizer_core
 from support import ROOT, SAMPLES, pretrained, trained
 
 PUBLIC = {name: getattr(tokenizer_core, name) for name in tokenizer_core.__all__}
-NEED_A_MODEL = {"resize", "adapt", "convert"}
+NEED_A_MODEL = {"resize", "adapt"}
 
 
 def examples():
@@ -25,8 +25,8 @@ def examples():
             module = import_module(".".join(parts).removesuffix(".__init__"))
             for test in doctest.DocTestFinder().find(module):
                 if test.examples:
-                    is_slow = test.name.rpartition(".")[2] in NEED_A_MODEL
-                    yield pytest.param(test, id=test.name, marks=[pytest.mark.slow] * is_slow)
+                    is_full = test.name.rpartition(".")[2] in NEED_A_MODEL
+                    yield pytest.param(test, id=test.name, marks=[pytest.mark.full] * is_full)
 
 
 @pytest.mark.parametrize("test", list(examples()))

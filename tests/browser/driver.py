@@ -220,7 +220,7 @@ def download(page, name):
     return started.value
 
 
-def bring_files(page, *paths, labels=("Bring a tokenizer", "Add it")):
+def import_files(page, *paths, labels=("Import a tokenizer", "Add it")):
     settle(page)
     button(page, labels[0]).click()
     form = page.get_by_test_id("stPopoverBody")

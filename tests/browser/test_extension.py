@@ -3,7 +3,7 @@ import zipfile
 import pytest
 from transformers import AutoTokenizer
 
-from driver import bring_files, button, download, expect, go_to, selected, settle, upload
+from driver import button, download, expect, go_to, import_files, selected, settle, upload
 from support import SAMPLES, json_of, manual_lines
 from tokenizer_core import TrainOptions, train
 
@@ -16,8 +16,8 @@ def test_from_upload_to_an_extended_tokenizer(page, server, write, tmp_path):
     upload(page, SAMPLES / "news.txt", SAMPLES / "science.txt")
     expect(button(page, "Train and compare")).to_be_visible()
     go_to(page, "Extend")
-    expect(page.get_by_text("Bring the tokenizer of the model")).to_be_visible()
-    bring_files(page, write("english.json", json_of(base)))
+    expect(page.get_by_text("Import the tokenizer of the model")).to_be_visible()
+    import_files(page, write("english.json", json_of(base)))
     page.get_by_role("spinbutton", name="Tokens to add").fill("1500")
     page.keyboard.press("Tab")
     settle(page)

@@ -1,10 +1,10 @@
 import pytest
 
 from driver import (
-    bring_files,
     button,
     expect,
     go_to,
+    import_files,
     new_page,
     type_sentence,
     unfold,
@@ -19,7 +19,7 @@ BERT = "distilbert/distilbert-base-uncased"
 def test_a_pretrained_tokenizer_is_inspected_and_compared_with_trained_ones(page, server):
     pretrained(BERT)
     page.goto(f"{server.url}/compare")
-    button(page, "Bring a tokenizer").click()
+    button(page, "Import a tokenizer").click()
     page.get_by_role("combobox", name="A Hugging Face name").fill(
         f"https://huggingface.co/{BERT}/tree/main"
     )
@@ -65,6 +65,6 @@ def test_a_pretrained_tokenizer_is_inspected_and_compared_with_trained_ones(page
 def test_the_language_survives_the_reruns_of_a_job(browser, server, write):
     page = new_page(browser, locale="zh-CN")
     page.goto(f"{server.url}/languages")
-    bring_files(page, write("mine.json", json_of(trained("bpe"))), labels=("导入分词器", "导入"))
+    import_files(page, write("mine.json", json_of(trained("bpe"))), labels=("导入分词器", "导入"))
     expect(page.locator(".tl-info").last).to_contain_text("行平行文本上评测")
     expect(page.get_by_role("radio", name="中文")).to_be_checked()

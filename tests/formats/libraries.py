@@ -24,13 +24,20 @@ CONVERSATION = [
     {"role": "assistant", "content": "今天很好。"},
 ]
 both_versions = pytest.mark.parametrize("version", ["installed", "4.57"])
-needs_llama_cpp = pytest.mark.skipif(
-    not shutil.which("llama-tokenize"), reason="llama.cpp's llama-tokenize is not on the PATH"
-)
 LLAMA_CPP = Path(os.environ.get("TOKLAB_TEST_LLAMA_CPP", "/nonexistent"))
-needs_converter = pytest.mark.skipif(
-    not (LLAMA_CPP / "convert_hf_to_gguf.py").exists(),
-    reason="TOKLAB_TEST_LLAMA_CPP names no folder with llama.cpp's convert_hf_to_gguf.py",
+
+
+def _needing(is_there, reason):
+    """Only .ci/full installs llama.cpp."""
+    return lambda test: pytest.mark.full(pytest.mark.skipif(not is_there, reason=reason)(test))
+
+
+needs_llama_cpp = _needing(
+    shutil.which("llama-tokenize"), "llama.cpp's llama-tokenize is not on the PATH"
+)
+needs_converter = _needing(
+    (LLAMA_CPP / "convert_hf_to_gguf.py").exists(),
+    "TOKLAB_TEST_LLAMA_CPP names no folder with llama.cpp's convert_hf_to_gguf.py",
 )
 
 _CALLS = """

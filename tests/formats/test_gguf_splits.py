@@ -111,7 +111,7 @@ def test_each_split_is_exported_again(split, file_with, tmp_path):
     assert again.encode(TEXT, True).ids == tokenizer.encode(TEXT, True).ids
 
 
-@pytest.mark.slow
+@pytest.mark.full
 @pytest.mark.parametrize("name", ["deepseek-llm", "deepseek-coder"])
 def test_deepseeks_real_vocabularies_give_the_ids_that_llama_cpp_keeps_for_them(name):
     path = LLAMA_CPP / "models" / f"ggml-vocab-{name}.gguf"

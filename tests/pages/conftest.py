@@ -44,11 +44,8 @@ def visitor(script, launcher, monkeypatch):
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
     # As under st.App, a script in pages/ must not run without app.py.
     monkeypatch.setattr(PagesManager, "is_pages_directory_enabled", False)
-    # Importing the shell makes every later message name controls, so that is undone too.
-    monkeypatch.setattr(translation, "_source", translation._source)
-    from tokenizer_app.web import shell
-
-    translation.follow(shell.current_language)
+    # Drawing a page makes every later message name controls, so that is undone too.
+    monkeypatch.setattr(translation, "_source", None)
     downloads = {}
     download_button = st.download_button
 

@@ -4,7 +4,6 @@ import json
 import shutil
 import sys
 from collections import Counter
-from importlib import import_module
 from types import SimpleNamespace
 
 import pytest
@@ -117,9 +116,8 @@ def lab(original, tmp_path, monkeypatch):
     monkeypatch.setattr(server, "is_shared", lambda *_: False)
     monkeypatch.setattr(PagesManager, "is_pages_directory_enabled", False)
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
-    # Importing the shell makes every later message name controls, so that is undone afterwards.
-    monkeypatch.setattr(translation, "_source", translation._source)
-    translation.follow(import_module("tokenizer_app.web.shell").current_language)
+    # Drawing a page makes every later message name controls, so that is undone afterwards.
+    monkeypatch.setattr(translation, "_source", None)
     return lab
 
 

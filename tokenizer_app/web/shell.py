@@ -19,7 +19,8 @@ _SURE = Choice("sure-to-delete", False, saved=False)
 
 
 def prepare() -> None:
-    """Set the icon, the style and the script that every page has."""
+    """Set the language, the icon, the style and the script that every page has."""
+    translation.follow(current_language)
     icon = files(__package__).joinpath("icon.svg").read_text("utf-8")
     st.set_page_config(page_icon=icon, layout="wide")
     st.logo(icon)
@@ -87,9 +88,6 @@ def _language_choice() -> Choice:
 def current_language() -> str:
     choice = _language_choice()
     return choice.get() if choice.get() in LANGUAGES else choice.default
-
-
-translation.follow(current_language)
 
 
 def _language_switch() -> None:

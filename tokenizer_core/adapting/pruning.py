@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tokenizer_core.adapting.audit import EmbeddingMatrix, other_lines, embedding_matrix_of
+from tokenizer_core.adapting.audit import EmbeddingMatrix, embedding_matrix_of, other_lines
 from tokenizer_core.base import storage
 from tokenizer_core.base.errors import InputError, Message, check_range, say
 from tokenizer_core.base.progress import Progress, Stage, silent

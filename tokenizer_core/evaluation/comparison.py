@@ -68,7 +68,7 @@ ONLY_THE_START = say(
     count=TEST_BYTES,
 )
 _MEASURING_STEP = "test text"
-_MEASURING_KERNELS = ("merges", "ngrams", "pieces", "tries", "words")
+_MEASURING_KERNELS = ("merges", "ngrams", "pieces", "vocabulary", "words")
 """The kernel modules that measuring needs. They are compiled while the corpus is read."""
 
 SAMPLED_SENTENCES = 1000

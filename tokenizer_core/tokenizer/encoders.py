@@ -16,9 +16,16 @@ from numpy.typing import NDArray
 
 from tokenizer_core.base.unicode import code_points
 from tokenizer_core.native import merges, pieces
-from tokenizer_core.native.spelling import NO_TOKEN, Output, Spelling, output_for
-from tokenizer_core.native.splits import GPT2, LLAMA3, OURS, Split, piece_bounds
-from tokenizer_core.native.tries import NO_TRIE, Trie, trie_of
+from tokenizer_core.native.splits import GPT2, LLAMA3, OURS, Split, pretoken_bounds
+from tokenizer_core.native.vocabulary import (
+    NO_TOKEN,
+    NO_TRIE,
+    Alphabet,
+    Output,
+    Trie,
+    output_for,
+    trie_of,
+)
 from tokenizer_core.tokenizer import components
 from tokenizer_core.tokenizer.components import BYTE_ALPHABET, DUMMY_PREFIX, ESCAPE_SPACES
 from tokenizer_core.tokenizer.definition import Definition, JiebaSplit
@@ -45,7 +52,7 @@ class Encoder(ABC):
     """Whether `tokenize` may be used. Otherwise only `ids` matches the backend."""
 
     def __init__(
-        self, definition: Definition, spelling: Spelling, avoided: Iterable[str] = ()
+        self, definition: Definition, spelling: Alphabet, avoided: Iterable[str] = ()
     ) -> None:
         self._spelling = spelling
         marks = [*definition.symbols, *avoided]
@@ -108,14 +115,14 @@ def _covers_unknown(definition: Definition) -> bool:
     return model.unknown in model.vocab
 
 
-def _spelling_of(definition: Definition, symbols: Mapping[str, int], fuses: bool) -> Spelling:
+def _spelling_of(definition: Definition, symbols: Mapping[str, int], fuses: bool) -> Alphabet:
     """Build the kernels' table of characters. `symbols` gives each character its number."""
     model = definition.model
     points = code_points("".join(symbols))
     table = np.full(points.max(initial=0) + 1, NO_TOKEN, np.int32)
     table[points] = list(symbols.values())
     byte_ids = [model.vocab[token] for token in BYTE_TOKENS if model.byte_fallback]
-    return Spelling(table, np.array(byte_ids, np.int32), _unknown_id(definition), fuses)
+    return Alphabet(table, np.array(byte_ids, np.int32), _unknown_id(definition), fuses)
 
 
 def _unknown_id(definition: Definition) -> int:
@@ -123,7 +130,7 @@ def _unknown_id(definition: Definition) -> int:
     return NO_TOKEN if unknown is None else definition.vocab.get(unknown, NO_TOKEN)
 
 
-def _piece_trie(definition: Definition, pieces: Mapping[str, int]) -> tuple[Spelling, Trie]:
+def _piece_trie(definition: Definition, pieces: Mapping[str, int]) -> tuple[Alphabet, Trie]:
     """Number the characters of the pieces, and build a trie of the pieces over those numbers."""
     text, bounds = joined_points(list(pieces))
     alphabet = np.flatnonzero(np.bincount(text)).tolist()
@@ -241,7 +248,7 @@ class _ByteBpe(Encoder):
         # SmolLM lacks some control bytes. A text that has one goes to the library.
         lacking = bytes(np.flatnonzero(symbols == NO_TOKEN).tolist())
         self._lacking = re.compile(b"[%s]" % re.escape(lacking)) if lacking else None
-        spelling = Spelling(symbols, np.zeros(0, np.int32), _unknown_id(definition), False)
+        spelling = Alphabet(symbols, np.zeros(0, np.int32), _unknown_id(definition), False)
         # The library applies NFC to an added token too, before it looks for that token.
         composed = [unicodedata.normalize("NFC", symbol) for symbol in definition.symbols]
         super().__init__(definition, spelling, composed if composes else ())
@@ -269,7 +276,7 @@ class _ByteBpe(Encoder):
     ) -> tuple[NDArray[np.uint8], Ids, NDArray[np.int32]]:
         """Return the texts' bytes, their ids, and the byte at which each token ends."""
         text, bounds = joined_points(texts)
-        pieces = piece_bounds(self._split, text, PATTERN_CLASSES.covering(text), bounds)
+        pieces = pretoken_bounds(self._split, text, PATTERN_CLASSES.covering(text), bounds)
         encoded = [each.encode() for each in texts]
         data = np.frombuffer(b"".join(encoded), np.uint8)
         ids, ends = self._tokens(data.astype(np.int32), pieces)
@@ -332,7 +339,7 @@ class _Unigram(Encoder):
         self._unknown_score = unknown
 
     def _encode(self, text: NDArray[np.int32], bounds: NDArray[np.int64], output: Output) -> int:
-        return pieces.best_cut(
+        return pieces.viterbi(
             self._trie, self._scores, self._unknown_score, self._spelling, text, bounds, output
         )
 
