@@ -6,7 +6,6 @@ The parts are extension, pruning, gradients, optimizers, methods and curve.
 from __future__ import annotations
 
 import os
-import random
 import sys
 import tempfile
 import time
@@ -40,7 +39,6 @@ WIKIPEDIA, TEST = DATA / "zh" / "wikipedia.txt", DATA / "zh_test.txt"
 ENGLISH = DATA / "en" / "state_of_the_union.txt"
 ADDED = 2000
 SECONDS = 40
-DISTILLED_LAYERS = 10
 ADAMW_RATES = {45: (0.003, 0.005, 0.01, 0.03), 300: (0.005, 0.01)}
 """The learning rates that AdamW gets, by the CPU seconds of a run."""
 
@@ -198,27 +196,6 @@ class OneTarget(BatchSampler):
         return replace(batch, targets=batch.targets[:, :1], weights=np.ones(1, np.float32))
 
 
-def distil(experiment: Experiment, seconds: float) -> None:
-    """Token Distillation: a new token should leave the hidden states that its old pieces left."""
-    new, body, first = experiment.embeddings(), experiment.model.model, experiment.first
-    layers, body.layers = body.layers, body.layers[:DISTILLED_LAYERS]
-    optimizer, generator = torch.optim.Adam(new.parameters, 0.003), random.Random(0)
-    end = time.monotonic() + seconds
-    while time.monotonic() < end:
-        start = generator.randrange(len(experiment.ids) - 128)
-        short = [0, *experiment.ids[start : start + 128].tolist()]
-        pieces = [experiment.pieces[id_ - first] if id_ >= first else [id_] for id_ in short]
-        long = [id_ for some in pieces for id_ in some]
-        target = body(torch.tensor([long])).last_hidden_state[0, np.cumsum([*map(len, pieces)]) - 1]
-        with new:
-            states = body(torch.tensor([short])).last_hidden_state[0]
-        optimizer.zero_grad()
-        torch.nn.functional.mse_loss(states, target).backward()
-        optimizer.step()
-    body.layers = layers
-    new.write(new.parameters)
-
-
 def methods(work: Path) -> None:
     experiment = Experiment(work)
     old = experiment.model.get_input_embeddings().weight
@@ -226,11 +203,6 @@ def methods(work: Path) -> None:
         "none": [],
         "ours: many next tokens": [lambda: experiment.train(SECONDS)],
         "one next token": [lambda: experiment.train(SECONDS, OneTarget)],
-        "distillation": [lambda: distil(experiment, SECONDS)],
-        "half distillation, then ours": [
-            lambda: distil(experiment, SECONDS / 2),
-            lambda: experiment.train(SECONDS / 2),
-        ],
         "ours, from the first piece's embedding": [
             lambda: experiment.embeddings().write([old[[ids[0] for ids in experiment.pieces]]]),
             lambda: experiment.train(SECONDS),

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import shutil
 import statistics
 import subprocess
 import sys
@@ -19,7 +18,6 @@ from harness import DATA, ROOT, joined, table, timed
 from tokenizer_core import Corpus, TrainOptions, export, load, train
 
 SIZE = 32_000
-RELEASE = "65e9b49"
 ROUNDS = 5
 Command = Sequence[object]
 
@@ -133,25 +131,19 @@ def training(work: Path) -> None:
 
 
 def commands(work: Path) -> None:
-    release = work / "release"
-    subprocess.run(["git", "archive", "-o", work / "release.tar", RELEASE], cwd=ROOT, check=True)
-    shutil.unpack_archive(work / "release.tar", release)
-    folder, rows = trained(work, "bpe"), []
-    compare = ["compare", DATA / "zh", "--vocab-size", SIZE]
-    for name, arguments in {
-        "compare zh/": compare,
-        "encode --input zh/": ["encode", folder, "--input", joined(work, "zh")],
-        "encode, one sentence": ["encode", folder, "我爱北京天安门"],
-        "export": ["export", folder, "--format", "huggingface", "--out", work / "exported"],
-    }.items():
-        times = in_turns({"now": toklab(*arguments), "then": toklab(*arguments, checkout=release)})
-        rows.append((name, times["now"], times["then"], times["now"] / times["then"]))
-    now, then = (
-        seconds_of(toklab(*compare, checkout=checkout), NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=work))
-        for checkout in (ROOT, release)
+    folder = trained(work, "bpe")
+    compare = toklab("compare", DATA / "zh", "--vocab-size", SIZE)
+    times = in_turns(
+        {
+            "compare zh/": compare,
+            "encode --input zh/": toklab("encode", folder, "--input", joined(work, "zh")),
+            "encode, one sentence": toklab("encode", folder, "我爱北京天安门"),
+            "export": toklab("export", folder, "--format", "huggingface", "--out", work / "out"),
+        }
     )
-    rows.append(("compare zh/, with no kernel compiled yet", now, then, now / then))
-    table("Whole commands", ["Command", "s", f"Release {RELEASE}, s", "Share"], rows)
+    first = seconds_of(compare, NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=work))
+    times["compare zh/, with no kernel compiled yet"] = first
+    table("Whole commands", ["Command", "s"], times.items())
 
 
 PARTS = {part.__name__: part for part in (encoding, shard, training, commands)}

@@ -1,4 +1,4 @@
-"""Work beside the caller: in batches, on threads, or in a child process."""
+"""Work beside the caller: on threads, or in a child process."""
 
 import json
 import os
@@ -126,21 +126,6 @@ def answer_parent(work: Callable[[Any], Any], with_torch: bool = False) -> None:
         sys.modules["torch"] = None  # type: ignore[assignment]
     answer = work(json.load(sys.stdin))
     sys.stdout.write("\n" + json.dumps(answer))
-
-
-def batches(items: Iterable[T], size_of: Callable[[T], int], enough: int) -> Iterator[list[T]]:
-    """Group items into lists, each closed as soon as its total size reaches `enough`."""
-    batch = []
-    size = 0
-    for item in items:
-        batch.append(item)
-        size += size_of(item)
-        if size >= enough:
-            yield batch
-            batch = []
-            size = 0
-    if batch:
-        yield batch
 
 
 @contextmanager

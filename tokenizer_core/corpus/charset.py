@@ -12,8 +12,8 @@ from functools import partial
 from itertools import chain
 from typing import IO
 
+from tokenizer_core.base.batches import batches
 from tokenizer_core.base.errors import InputError
-from tokenizer_core.base.processes import batches
 from tokenizer_core.corpus import limits
 from tokenizer_core.corpus.report import FileReport
 

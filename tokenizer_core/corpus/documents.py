@@ -9,8 +9,8 @@ from operator import itemgetter
 
 from xxhash import xxh3_64_intdigest
 
+from tokenizer_core.base.batches import batches
 from tokenizer_core.base.errors import InputError, say
-from tokenizer_core.base.processes import batches
 from tokenizer_core.corpus.report import FileReport
 
 Document = tuple[int, str, str, str]

@@ -14,8 +14,8 @@ from operator import itemgetter
 from os.path import commonprefix
 from typing import Any
 
+from tokenizer_core.base.batches import batches
 from tokenizer_core.base.errors import say
-from tokenizer_core.base.processes import batches
 from tokenizer_core.corpus import limits
 from tokenizer_core.corpus.charset import NotTextError
 from tokenizer_core.corpus.records import (

@@ -17,8 +17,8 @@ from itertools import chain, compress, groupby
 from operator import itemgetter
 from typing import IO, Any, Self
 
+from tokenizer_core.base.batches import batches
 from tokenizer_core.base.errors import Message, check_choice, say
-from tokenizer_core.base.processes import batches
 from tokenizer_core.corpus import limits
 from tokenizer_core.corpus.archives import RawFile, Unpacker
 from tokenizer_core.corpus.charset import (

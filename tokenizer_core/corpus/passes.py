@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol, Self
 
+from tokenizer_core.base.batches import batches
 from tokenizer_core.base.cluster import Cluster
 from tokenizer_core.base.errors import InputError
-from tokenizer_core.base.processes import batches
 from tokenizer_core.corpus import limits
 from tokenizer_core.corpus.corpus import Corpus, Documents, batches_of
 from tokenizer_core.corpus.documents import Batch

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from tokenizer_core.base import processes
+from tokenizer_core.base.batches import batches
 from tokenizer_core.base.errors import Message, say
 from tokenizer_core.base.progress import Progress, Stage, at_stage, silent
 from tokenizer_core.base.resources import Resources, release_memory, using
@@ -341,7 +341,7 @@ def start_of(test: Iterable[str]) -> tuple[list[Batch], Iterable[str] | None]:
     if isinstance(test, HeldOut):
         return list(test.batches()), None
     documents = unbatched(batches_of(test))
-    start = next(processes.batches(documents, size_of, TEST_BYTES), [])
+    start = next(batches(documents, size_of, TEST_BYTES), [])
     if (following := next(documents, None)) is None:
         return list(batched(start)), None
     if not isinstance(test, Documents):  # It may be a stream, which cannot be read again.

@@ -17,7 +17,8 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
-from tokenizer_core.base.processes import batches, map_on_all_cores
+from tokenizer_core.base.batches import batches
+from tokenizer_core.base.processes import map_on_all_cores
 from tokenizer_core.corpus.documents import LEAST_LENGTH, RANKS, Batch
 from tokenizer_core.tokenizer.definition import Definition
 from tokenizer_core.tokenizer.encoding import Ids

@@ -14,8 +14,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from tokenizer_core.base.batches import batches
 from tokenizer_core.base.errors import check_range, say
-from tokenizer_core.base.processes import batches, map_on_all_cores
+from tokenizer_core.base.processes import map_on_all_cores
 from tokenizer_core.corpus.corpus import batches_of
 from tokenizer_core.corpus.documents import RANKS, Batch, blocks_of, rank_of
 from tokenizer_core.corpus.languages import MAX_LANGUAGES
