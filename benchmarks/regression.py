@@ -50,10 +50,10 @@ def main(commit: str, work: Path) -> None:
                 command = toklab(*arguments, *[out] * writes, checkout=checkout)
                 times[checkout].append(seconds_of(command))
         now, then = map(statistics.median, times.values())
-        same = contents(outs[ROOT]) == contents(outs[earlier]) if writes else ""
-        rows.append(
-            (name, now, then, f"{now / then - 1:+.0%}", {True: "yes", False: "NO"}.get(same, ""))
-        )
+        same = ""
+        if writes:
+            same = "yes" if contents(outs[ROOT]) == contents(outs[earlier]) else "NO"
+        rows.append((name, now, then, f"{now / then - 1:+.0%}", same))
     table(f"Against {commit}", ["Command", "s", "Then, s", "Change", "Same bytes"], rows)
 
 
