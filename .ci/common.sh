@@ -1,5 +1,7 @@
 # What .ci/run and .ci/full share. They source this file from the root of the checkout.
 
+. .ci/packages.sh
+
 work=$(mktemp -d)
 # An install is left to finish, since one that is killed can leave apt locked.
 trap 'wait; rm -rf "$work"' EXIT
@@ -16,16 +18,6 @@ alongside() {
 finish_installs() {
   step "Waiting for the installs"
   for process in "${installs[@]}"; do wait "$process"; done
-}
-
-# Debian packages, unless all of them are installed.
-install_packages() {
-  if [ "$(dpkg-query -W -f '${Status}\n' "$@" 2>/dev/null | grep -c ' installed$')" != $# ]; then
-    local as_root=$([ "$(id -u)" = 0 ] || echo sudo)
-    $as_root apt-get update -qq
-    $as_root env DEBIAN_FRONTEND=noninteractive \
-      apt-get install -y -qq --no-install-recommends "$@" >/dev/null
-  fi
 }
 
 # The tests of models need torch, and their guide needs peft. pip installs torch itself, because

@@ -1,5 +1,7 @@
 # What .ci/windows and .ci/arm share. They source this file from the root of the checkout.
 
+. .ci/packages.sh
+
 for tool in uv micromamba .venv/bin/pytest; do
   command -v "$tool" >/dev/null || { echo "$0 needs $tool. See docs/platforms.md." >&2; exit 1; }
 done
@@ -17,16 +19,6 @@ trap clean_up EXIT
 platform=$(realpath -m "${TOKLAB_CI_CACHE:-$work}/$(basename "$0")")
 mkdir -p "$platform"
 exec 9>"$platform/lock" && flock 9
-
-# Install those of the named Debian packages that are missing.
-apt_install() {
-  if [ "$(dpkg-query -W -f '${Status}\n' "$@" 2>/dev/null | grep -c ' installed$')" != $# ]; then
-    local as_root=$([ "$(id -u)" = 0 ] || echo sudo)
-    $as_root apt-get update -qq
-    $as_root env DEBIAN_FRONTEND=noninteractive \
-      apt-get install -y -qq --no-install-recommends "$@" >/dev/null
-  fi
-}
 
 # Run the function `set_up`, unless the cache has the result of this version of it.
 set_up_once() {

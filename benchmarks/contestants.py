@@ -159,9 +159,9 @@ def plain_comparison(corpus: str, size: int, out: str) -> Work:
 
 def our_words(corpus: str) -> Work:
     from tokenizer_core import Corpus
-    from tokenizer_core.tokenizer.jieba import WordCutter
+    from tokenizer_core.tokenizer.jieba import WordSegmenter
 
-    cutter, documents = WordCutter(), list(Corpus(corpus))
+    cutter, documents = WordSegmenter(), list(Corpus(corpus))
     cutter.cut("好")
     return lambda: deque(map(cutter.cut, documents), maxlen=0)
 

@@ -76,7 +76,7 @@ def test_each_reader_gets_the_names_that_it_knows_and_users_text_stays():
     )
     assert message.render(naming=Controls()) == (
         "“Byte BPE: like a model family” for --nfkc {arg[like]} (“Text fields”, “No fallback”, "
-        "“Method” append), or `toklab resize`."
+        "“Method” Appended), or `toklab resize`."
     )
 
 

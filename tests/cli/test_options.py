@@ -115,7 +115,7 @@ def test_a_later_value_overrides_an_earlier_one_with_a_note(toklab, write):
 
 
 def test_among_several_tokenizers_a_pattern_goes_to_those_that_take_one(toklab, tokenizer, write):
-    ranks = ROOT / "tests" / "foreign" / "tiktoken_named_pattern"
+    ranks = ROOT / "tests" / "pretrained" / "tiktoken_named_pattern"
     options = ["--test", write("test.txt", "Hello there 12345"), "--json"]
     both = toklab("evaluate", tokenizer, ranks, "--pattern=cl100k_base", *options)["tokenizers"]
     assert f"{tokenizer.name}: It has its own way of splitting text" in toklab.notes
@@ -125,7 +125,7 @@ def test_among_several_tokenizers_a_pattern_goes_to_those_that_take_one(toklab, 
 
 @pytest.mark.slow
 def test_a_pattern_goes_to_a_base_of_ranks_and_not_to_its_donor(toklab, tokenizer, tmp_path):
-    ranks = ROOT / "tests" / "foreign" / "tiktoken_named_pattern"
+    ranks = ROOT / "tests" / "pretrained" / "tiktoken_named_pattern"
     command = ["extend", ranks, SAMPLES / "news.txt", "--add=5", "--out", tmp_path / "out"]
     donor = ["--method=append", "--from", tokenizer]
     assert toklab(*command, *donor, "--pattern=cl100k_base", "--json")["added"] == 5

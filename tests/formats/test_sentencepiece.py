@@ -342,7 +342,7 @@ def test_a_broken_map_is_named(content, write, tmp_path):
 
 
 def test_no_id_is_made_up_after_a_file_of_ranks(tmp_path):
-    folder = shutil.copytree(ROOT / "tests" / "foreign" / "tekken", tmp_path / "in")
+    folder = shutil.copytree(ROOT / "tests" / "pretrained" / "tekken", tmp_path / "in")
     write_json(folder / "special_tokens_map.json", mask_token="<gap>")
     assert load(folder).notes[0].endswith("left out: '<gap>'.")
 

@@ -45,7 +45,7 @@ def test_a_broken_file_is_explained_and_a_good_one_converts(visitor, write):
 
 
 def test_a_folders_files_are_imported_together_and_notes_are_shown(visitor):
-    folder = ROOT / "tests" / "foreign"
+    folder = ROOT / "tests" / "pretrained"
     names = ("bpe.codes", "vocab.txt", "tokenizer_config.json")
     visitor.open("inspect")
     visitor.import_files(*(folder / "phobert" / name for name in names))

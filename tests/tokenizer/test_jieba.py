@@ -10,10 +10,10 @@ from support import DATA, documents, needs_data
 from tokenizer_core import InputError
 from tokenizer_core.tokenizer.jieba import (
     UserWord,
-    WordCutter,
+    WordSegmenter,
     parse_dictionary,
     private_jieba,
-    word_cutter,
+    word_segmenter,
 )
 
 plain_jieba = cache(private_jieba)
@@ -25,11 +25,11 @@ PIECES = [*"ab19CT+#&._%- 好超恤的\r\n㐀𠀀鿖豈１é", "C++", "AT&T", "�
 @settings(max_examples=1500)
 @given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join) | st.text())
 def test_cuts_equal_jiebas(hmm, text):
-    assert word_cutter((), hmm).cut(text) == plain_jieba().lcut(text, HMM=hmm)
+    assert word_segmenter((), hmm).cut(text) == plain_jieba().lcut(text, HMM=hmm)
 
 
 def test_ascii_joined_by_punctuation():
-    assert WordCutter().cut("Node.js和a_i和GPT-4o") == [
+    assert WordSegmenter().cut("Node.js和a_i和GPT-4o") == [
         *("Node", ".", "js", "和", "a", "_", "i", "和", "GPT", "-", "4o")
     ]
 
@@ -38,7 +38,7 @@ def test_ascii_joined_by_punctuation():
 @needs_data
 def test_cuts_equal_jiebas_on_real_lines():
     lines = [line for path in sorted(DATA.glob("zh/*")) for line in path.read_text().split("\n")]
-    cutter = WordCutter()
+    cutter = WordSegmenter()
     for line in random.Random(0).sample(lines, 3000):
         assert cutter.cut(line) == plain_jieba().lcut(line)
 
@@ -50,7 +50,7 @@ def test_cuts_equal_jiebas_on_real_lines():
 def test_dictionary_cuts_as_jiebas_own_loader_does(lines, monkeypatch, tmp_path):
     monkeypatch.setattr(jieba.finalseg, "Force_Split_Words", set())
     texts = [*documents()[::3], "南京市长江大桥发e-mail说北京绝绝子"]
-    cutter = WordCutter(parse_dictionary(lines))
+    cutter = WordSegmenter(parse_dictionary(lines))
     ours = [cutter.cut(text) for text in texts]
     assert not jieba.finalseg.Force_Split_Words
     reference = jieba.Tokenizer()
@@ -61,8 +61,8 @@ def test_dictionary_cuts_as_jiebas_own_loader_does(lines, monkeypatch, tmp_path)
 
 
 def test_one_users_dictionary_does_not_reach_another():
-    assert WordCutter([UserWord("爱北京")]).cut("我爱北京") == ["我", "爱北京"]
-    assert WordCutter().cut("我爱北京") == ["我", "爱", "北京"]
+    assert WordSegmenter([UserWord("爱北京")]).cut("我爱北京") == ["我", "爱北京"]
+    assert WordSegmenter().cut("我爱北京") == ["我", "爱", "北京"]
 
 
 def test_no_jieba_cache_is_read_or_written(tmp_path, monkeypatch):
@@ -87,4 +87,4 @@ def test_dictionary_lines():
 
 @pytest.mark.parametrize("text", ["常在较陡峭的礁岸", "哈" * 101, "龘靐齉爩鱻麤"])
 def test_ties_and_near_ties_fall_as_in_jieba(text):
-    assert WordCutter().cut(text) == plain_jieba().lcut(text)
+    assert WordSegmenter().cut(text) == plain_jieba().lcut(text)

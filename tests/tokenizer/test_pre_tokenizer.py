@@ -6,7 +6,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from support import documents, texts
-from tokenizer_core.tokenizer.jieba import word_cutter
+from tokenizer_core.tokenizer.jieba import word_segmenter
 from tokenizer_core.tokenizer.pre_tokenizer import JiebaWords, ScriptRuns, WordGuided
 from tokenizer_core.training import counts
 from tokenizer_core.training.counts import CountingPlan, count
@@ -77,7 +77,7 @@ def test_many_blocks_add_up_in_order(monkeypatch):
     monkeypatch.setattr(counts, "BLOCK_CHARACTERS", 300)
     expected = Counter(chunk for text in documents() for chunk in OBVIOUS.findall(text))
     assert list(table(documents()).items()) == list(expected.items())
-    words = Counter(word for text in documents() for word in word_cutter((), True).cut(text))
+    words = Counter(word for text in documents() for word in word_segmenter((), True).cut(text))
     assert dict(table(documents(), JiebaWords()).items()) == words
 
 

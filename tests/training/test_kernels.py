@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 
 from support import DATA, ROOT, documents, json_of, needs_data, trained, vocabulary
 from tokenizer_core import Corpus, TrainOptions, compare, train
-from tokenizer_core.tokenizer.jieba import word_cutter
+from tokenizer_core.tokenizer.jieba import word_segmenter
 from tokenizer_core.tokenizer.pre_tokenizer import ScriptRuns
 from tokenizer_core.training import unigram
 from tokenizer_core.training.bpe import Sequences, learn_merges
@@ -161,7 +161,7 @@ def test_the_number_of_shares_changes_no_bit(monkeypatch):
 @pytest.mark.parametrize("kind", ["bpe", "unigram"])
 def test_word_guided_pieces_lie_within_words_and_need_no_jieba(kind, engine):
     tokenizer = trained(kind, word_guided=True, engine=engine)
-    words = "\0".join({word for text in documents() for word in word_cutter((), True).cut(text)})
+    words = "\0".join({word for text in documents() for word in word_segmenter((), True).cut(text)})
     assert all(
         token.removeprefix(" ") in words for token in vocabulary(tokenizer)[260:] if len(token) > 1
     )

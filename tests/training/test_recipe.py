@@ -26,7 +26,7 @@ def test_making_one_reads_no_file_and_calls_no_hub(monkeypatch, tmp_path):
             patch.setattr(owner, name, refuse)
         options = TrainOptions(like="some/model", chat_template=tmp_path / "chat.jinja")
         recipe = Recipe.of("byte-bpe", options)
-    assert (recipe.like, recipe.chat_template) == ("some/model", str(tmp_path / "chat.jinja"))
+    assert (recipe.like, recipe.chat_template) == ("some/model", tmp_path / "chat.jinja")
 
 
 def test_files_are_read_when_training_starts(tmp_path, monkeypatch):
@@ -36,6 +36,18 @@ def test_files_are_read_when_training_starts(tmp_path, monkeypatch):
         train(["好"], "bpe", options)
     (tmp_path / "chatml").write_text("{{ messages[0].content }}")
     assert recipes_of(["bpe"], options)[0].chat_template == "{{ messages[0].content }}"
+
+
+def test_a_path_that_looks_like_jinja_is_still_a_path(write):
+    options = TrainOptions(chat_template=write("{{project}}/chat.jinja", "{{ messages }}"))
+    assert options.resolved().chat_template == "{{ messages }}"
+
+
+def test_a_clash_of_tokens_that_only_one_kind_has_fails_only_that_kind():
+    options = TrainOptions(vocab_size=300, like="gpt2", symbols=["<s>"])
+    found = compare(["好书", "书好"], ["char", "byte-bpe"], options)
+    assert list(found.tokenizers) == ["byte-bpe"]
+    assert found.warnings[0].startswith("char failed. '<s>' is listed twice")
 
 
 def test_an_option_that_the_kind_would_ignore_is_refused():

@@ -346,6 +346,23 @@ def test_each_corpus_has_its_own_choices_and_takes_them_with_it(lab):
     assert home.preferences_of(lab.space).choices == {"with-ids": True}
 
 
+def test_a_tab_that_another_visitor_signs_in_on_shows_nothing_of_the_first(
+    lab, tmp_path, monkeypatch
+):
+    shutil.copytree(lab.space.root, tmp_path / "second" / "local")
+    tab = Tab(lab, "train").set("jieba user dictionary", "绝绝子")
+    monkeypatch.setenv("TOKLAB_HOME", str(tmp_path / "second"))
+    assert not tab.run()["jieba user dictionary"].value
+
+
+def test_an_old_backup_that_is_restored_under_a_running_app_is_not_called_damaged(lab):
+    tab = Tab(lab, "corpus")
+    shutil.unpack_archive(ROOT / "tests" / "workspace" / "3aed91f.zip", lab.space.root.parent)
+    assert runs.damaged(lab.space)
+    assert not [each for each in tab.run().app.html if "is damaged" in each.value]
+    assert not runs.damaged(lab.space)
+
+
 def test_the_choices_that_releases_saved_are_read(lab):
     table = corpora.store_upload(lab.space, "mine.csv", b"en,zh\nGood.,hao\nBook.,shu\n")
     home.change_preferences(
@@ -353,8 +370,6 @@ def test_the_choices_that_releases_saved_are_read(lab):
         corpus=lab.corpus,
         model=Model(hidden_size=320),
         training_characters=5_000_000,
-        swept_kinds=("bpe", "unigram"),
-        swept_guided=True,
         parallel=(table,),
         choices={
             f"train-size-{lab.corpus}": 1234,
@@ -363,6 +378,7 @@ def test_the_choices_that_releases_saved_are_read(lab):
             f"keep-{BASE}": 320,
             "change": "prune",
             "hidden": [lab.runs["bpe"], lab.runs["char"]],
+            "sweep-kinds": ["bpe", "unigram"],
             "sweep-guided": False,
             "temperature": 3.0,
             "tokenizer": lab.runs["unigram"],

@@ -282,6 +282,14 @@ def test_a_migrated_recipe_trains_the_same_tokenizer_again():
     assert recipes[0] == recipes[1]
 
 
+def test_the_first_releases_sweep_choices_join_the_others_unless_they_were_chosen_again():
+    space = Workspace.local()
+    old = {"swept_kinds": ["bpe"], "swept_guided": True, "choices": {"sweep-guided": False}}
+    storage.save(space.root / "preferences.json", old)
+    upgrade(space)
+    assert preferences_of(space).choices == {"sweep-kinds": ["bpe"], "sweep-guided": False}
+
+
 # Extensions, prunings, token files and corpora
 
 

@@ -13,9 +13,9 @@ from typing import Any
 import plotly.graph_objects as go
 from rich.cells import cell_len
 
-from tokenizer_app.view.figures import FIGURES, METHOD_NAMES, Row, lossy_mark
+from tokenizer_app.view.figures import FIGURES, Row, lossy_mark
 from tokenizer_app.view.markup import NEUTRAL, color, kind_color
-from tokenizer_app.view.translation import t
+from tokenizer_app.view.translation import METHOD_NAMES, t
 from tokenizer_core.adapting.audit import Audit
 from tokenizer_core.base.resources import format_bytes
 from tokenizer_core.evaluation import ranking

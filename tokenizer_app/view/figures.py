@@ -193,7 +193,6 @@ def lossy_mark(is_lossy: bool) -> str:
     return f" ({t('lossy')})" if is_lossy else ""
 
 
-METHOD_NAMES = {"continue": say("Continued"), "append": say("Appended")}
 CHANGED = {
     "english": say("English lines changed"),
     "code": say("Code lines changed"),

@@ -49,6 +49,7 @@ _CONTROLS = {
     "word_guided": say("Word-guided BPE and Unigram"),
 }
 """By the name of the library's argument, the label of the control that sets it."""
+METHOD_NAMES = {"continue": say("Continued"), "append": say("Appended")}
 _WITHOUT_CONTROL = say("on the command line")
 
 
@@ -93,8 +94,9 @@ class Controls(Naming):
         if name not in _CONTROLS:
             return t(_WITHOUT_CONTROL)
         label = f"“{t(_CONTROLS[name])}”"
+        shown = t(METHOD_NAMES[value]) if name == "method" and value else value
         # A switch has no value to choose, and the choices of "document" have labels of their own.
-        return label if value in ("", "True", "False") or name == "document" else f"{label} {value}"
+        return label if value in ("", "True", "False") or name == "document" else f"{label} {shown}"
 
     def function(self, name: str) -> str:
         return f"`toklab {name}`"

@@ -137,7 +137,11 @@ def load(workspace: Workspace) -> None:
     """Call this before each page. Until the first call, a tab has only its address's choices."""
     tab = _tab()
     stored = home.preferences_of(workspace)
-    if tab.workspace is None:
+    if tab.workspace not in (None, workspace):  # Another visitor has signed in on this tab.
+        tab.values.clear()
+        for shown in tab.widgets.values():
+            shown.generation += 1
+    if tab.workspace != workspace:
         tab.values.update(_from_preferences(stored) | _linked_corpus(workspace) | tab.values)
     tab.workspace = workspace
     # All tabs share the parallel text, because the workspace keeps only the saved one's files.
@@ -158,8 +162,7 @@ def load(workspace: Workspace) -> None:
 
 
 def _from_preferences(stored: home.Preferences) -> dict[str, Any]:
-    swept = {"sweep-kinds": list(stored.swept_kinds), "sweep-guided": stored.swept_guided}
-    return swept | stored.choices | {name: getattr(stored, name) for name in _FIELDS}
+    return stored.choices | {name: getattr(stored, name) for name in _FIELDS}
 
 
 def _linked_corpus(workspace: Workspace) -> dict[str, str]:

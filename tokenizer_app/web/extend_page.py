@@ -11,7 +11,7 @@ from tokenizer_app import escaping
 from tokenizer_app.view import charts, figures, markup
 from tokenizer_app.view.charts import METHOD_COLORS
 from tokenizer_app.view.markup import ColoredTokenizer
-from tokenizer_app.view.translation import t
+from tokenizer_app.view.translation import METHOD_NAMES, t
 from tokenizer_app.web import choices, elements, job_progress, run_controls, session
 from tokenizer_app.web.choices import Choice
 from tokenizer_app.web.session import NamedRun
@@ -115,7 +115,7 @@ def _extension_verdict(results: dict[str, ExtensionResult]) -> None:
                     "{method}: {added:,} new tokens take held-out text from {before:.2f} to "
                     "{after:.2f} characters a token. Lines of other text that changed: "
                     "{changed:,} of {lines:,}.",
-                    method=figures.METHOD_NAMES[method],
+                    method=METHOD_NAMES[method],
                     added=found.added,
                     before=found.chars_per_token_before,
                     after=found.chars_per_token,
@@ -135,7 +135,7 @@ def _extension_verdict(results: dict[str, ExtensionResult]) -> None:
     notes = [(method, note) for method, result in results.items() for note in result.notes]
     elements.callout(
         "warning",
-        *(t("{names}: {reason}", names=figures.METHOD_NAMES[m], reason=n) for m, n in notes),
+        *(t("{names}: {reason}", names=METHOD_NAMES[m], reason=n) for m, n in notes),
     )
 
 
@@ -145,7 +145,7 @@ def _before_and_after(
     tokenizers = [ColoredTokenizer(base.name, base.color, base.tokenizer)]
     for method in results:
         extended = _extended(extensions.folder_of(session.workspace(), request, method))
-        name = t(figures.METHOD_NAMES[method])
+        name = t(METHOD_NAMES[method])
         tokenizers.append(ColoredTokenizer(name, METHOD_COLORS[method], extended))
     typed = Choice("extend-sentence", _CHINESE_EXAMPLE).draw(
         st.text_input, t("Test sentence"), max_chars=300, label_visibility="collapsed"
@@ -164,7 +164,7 @@ def _extension_audit(base: NamedRun, results: dict[str, ExtensionResult]) -> Non
     audits = [result.audit for result in results.values()]
     embeddings = _embedding_matrix(base, audits[0].embeddings)
     left, right = st.columns([3, 2], gap="large")
-    methods = [markup.named(t(figures.METHOD_NAMES[m]), METHOD_COLORS[m]) for m in results]
+    methods = [markup.named(t(METHOD_NAMES[m]), METHOD_COLORS[m]) for m in results]
     lines = figures.extension_lines(audits, embeddings)
     left.html(markup.table(["", t("Base"), *methods], lines, "tl-numbers"))
     left.caption(" ".join(map(t, figures.english_source(audits))))
@@ -175,7 +175,7 @@ def _extension_audit(base: NamedRun, results: dict[str, ExtensionResult]) -> Non
 def _extension_download(
     request: ExtensionRequest, base: NamedRun, results: dict[str, ExtensionResult]
 ) -> None:
-    names = {method: t(figures.METHOD_NAMES[method]) for method in results}
+    names = {method: t(METHOD_NAMES[method]) for method in results}
     method = Choice("method", next(iter(names))).draw(
         st.radio, t("Method"), names, horizontal=True, label_visibility="collapsed"
     )

@@ -5,9 +5,8 @@ import time
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from tokenizer_app.view.figures import METHOD_NAMES
 from tokenizer_app.view.markup import Html, kind_color, tag
-from tokenizer_app.view.translation import t
+from tokenizer_app.view.translation import METHOD_NAMES, t
 from tokenizer_app.web import elements, session
 from tokenizer_app.workspace import scheduler
 from tokenizer_app.workspace.corpus_jobs import ImportJob

@@ -83,7 +83,7 @@ def _warm_up() -> None:
     with suppress(OSError):
         upkeep.tidy(Workspace.local())
     import_module("tokenizer_app.view.charts").warm_up()
-    import_module("tokenizer_core.tokenizer.jieba").word_cutter((), True).cut("好")
+    import_module("tokenizer_core.tokenizer.jieba").word_segmenter((), True).cut("好")
 
 
 # Streamlit has no public hook for the start of a script thread.

@@ -10,7 +10,7 @@ from tokenizer_app.view import markup, translation
 from tokenizer_app.view.translation import LANGUAGES, t
 from tokenizer_app.web import choices, elements, forms, run_controls, session
 from tokenizer_app.web.choices import Choice
-from tokenizer_app.workspace import corpora, limits, runs, scheduler, upkeep
+from tokenizer_app.workspace import corpora, limits, migrations, runs, scheduler, upkeep
 from tokenizer_app.workspace.corpora import Reading, StoredCorpus
 from tokenizer_app.workspace.limits import server_limits
 from tokenizer_core.base.resources import format_bytes
@@ -145,7 +145,10 @@ def _workspace_notices() -> None:
             "info",
             t("Your earlier workspace was deleted after {days:g} days without a visit.", days=days),
         )
-    damaged_runs = runs.damaged(workspace)
+    if damaged_runs := runs.damaged(workspace):
+        # They may only be old: restored from a backup since the workspace was first opened.
+        migrations.migrate(workspace)
+        damaged_runs = runs.damaged(workspace)
     unreadable = corpora.unreadable(workspace)
     if any(each.is_newer for each in damaged_runs) or any(unreadable.values()):
         elements.callout(

@@ -17,7 +17,6 @@ from tokenizer_core.base import storage
 from tokenizer_core.base.errors import InputError
 from tokenizer_core.evaluation.cost import Model
 from tokenizer_core.evaluation.sweep import DEFAULT_TRAINING_CHARACTERS
-from tokenizer_core.training.recipe import DEFAULT_KINDS
 
 FORMAT_VERSION = 2
 """The version of every record in a workspace. Raising it needs a migration in migrations.py."""
@@ -127,9 +126,6 @@ class Preferences:
     """The one that a new visit opens on."""
     model: Model = field(default_factory=Model)
     training_characters: int = DEFAULT_TRAINING_CHARACTERS
-    swept_kinds: tuple[str, ...] = DEFAULT_KINDS
-    swept_guided: bool = False
-    """These two are the first release's choices on the Size page. `choices` overrides them."""
     parallel: tuple[StoredFile, ...] = ()
     """The user's own parallel text; no files for the built-in one."""
     choices: dict[str, Any] = field(default_factory=dict)

@@ -109,12 +109,12 @@ _REVISED_FORMATS = (
 
 @lru_cache(maxsize=4096)
 def upgrade(workspace: Workspace) -> None:
-    """Migrate any old records. Call this before reading a workspace.
+    """Call this before reading a workspace. Only the first call in a process does anything."""
+    migrate(workspace)
 
-    The first call reads the start of each record, and writes nothing if none is old. Later calls
-    in this process are cached. No mark is left on the disk, so records that an older release adds
-    afterwards are found too.
-    """
+
+def migrate(workspace: Workspace) -> None:
+    """Migrate any old records. This reads the start of each, and writes nothing if none is old."""
     if not any(_old_records(workspace, pattern) for pattern in _MIGRATIONS):
         return
     last_visit = workspace.root.stat().st_mtime
@@ -177,7 +177,7 @@ def _unchanged(cls: type) -> Migration:
     return validate
 
 
-# Messages
+# Messages and preferences
 
 
 @cache
@@ -199,6 +199,14 @@ def _reworded(data: Data) -> Data:
         name = option.replace("language-weight", "language-weights").replace("-", "_")
         data["values"]["option"] = storage.to_plain(argument(name) if is_flag else Message(option))
     return data
+
+
+def _preferences(workspace: Workspace, path: Path, data: Data) -> None:
+    """The first release kept two choices of the Vocabulary size page in fields of their own."""
+    for field, name in (("swept_kinds", "sweep-kinds"), ("swept_guided", "sweep-guided")):
+        if field in data:
+            data.setdefault("choices", {}).setdefault(name, data.pop(field))
+    storage.from_plain(Preferences, data)
 
 
 # Jobs
@@ -501,7 +509,7 @@ def _reading(workspace: Workspace, path: Path, data: Data) -> None:
 _MIGRATIONS: dict[str, Migration] = {
     # Jobs come first, so that no old worker writes while the other records are migrated.
     "jobs/*/job.json": _job,
-    "preferences.json": _unchanged(Preferences),
+    "preferences.json": _preferences,
     "runs/*/run.json": _run,
     "runs/*/measurements/*.json": _unchanged(RunResult),
     "runs/*/exports/*.json": _export,

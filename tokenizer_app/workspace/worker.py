@@ -21,7 +21,7 @@ from tokenizer_core.base import storage
 from tokenizer_core.base.errors import explain
 from tokenizer_core.base.progress import Stage
 from tokenizer_core.native import loader
-from tokenizer_core.tokenizer.jieba import word_cutter
+from tokenizer_core.tokenizer.jieba import word_segmenter
 
 _WRITE_EVERY_SECONDS = 0.2
 _RETIRE_BYTES = 700 << 20
@@ -120,7 +120,7 @@ def work(workspace: Workspace, job_id: str) -> None:
 def _warm_up() -> None:
     with suppress(Exception):  # The job that needs a kernel tries again, and reports it.
         loader.load(native.MODULES)
-        word_cutter((), True)
+        word_segmenter((), True)
 
 
 def serve(warm: bool) -> None:

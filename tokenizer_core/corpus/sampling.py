@@ -162,7 +162,7 @@ class Holdout:
 
 
 def _rebatched(released: list[Document], language: str) -> Iterator[Batch]:
-    """This is faster than `batched`, since the hold-out's cap already bounds the size."""
+    """Batches of the documents that the hold-out gave up. Its cap already bounds their size."""
     for source, group in groupby(released, itemgetter(2)):
         alike = list(group)
         yield Batch([each[0] for each in alike], [each[1] for each in alike], source, language)

@@ -264,14 +264,14 @@ def train_and_measure(
     progress = training.progress
     require_one_usable(recipes, Recipe.plan, receiver.on_error)
     prepared = prepare(training, corpus, test)
-    batches = list(measured_texts(prepared.test))
+    texts = list(measured_texts(prepared.test))
     measured: dict[Tokenizer, Measurement] = {}
 
     def finish(recipe: Recipe) -> Tokenizer:
         tokenizer = train_recipe(recipe, prepared.counts, corpus, prepared.sample, progress)
         if not prepared.long_test:
             progress(recipe.kind, Stage.MEASURING)
-            measured[tokenizer] = measure(tokenizer, batches, gold)
+            measured[tokenizer] = measure(tokenizer, texts, gold)
             receiver.on_result(recipe, Candidate(tokenizer, measured[tokenizer], prepared.overlap))
         progress(recipe.kind, Stage.DONE)
         return tokenizer
@@ -322,7 +322,7 @@ def prepare(
     training: TrainingRequest, corpus: Iterable[str], test: Iterable[str] | None
 ) -> Prepared:
     """Read the corpus once. With no `test`, a tenth of it is held out."""
-    batches, long_test = start_of(() if test is None else test)
+    test_batches, long_test = start_of(() if test is None else test)
     holdout = Holdout() if test is None else None
     corpus_pass = TrainingPass(
         training.start_counting(), holdout, sample_within(training.resources)
@@ -331,9 +331,9 @@ def prepare(
     corpus_pass.finish()
     counts = training.finish_counting(corpus_pass.counting)
     if holdout:
-        batches = holdout.batches
-    overlap = corpus_pass.seen.share_of(list(texts_in(batches)))
-    return Prepared(counts, corpus_pass.sample, batches, long_test, overlap)
+        test_batches = holdout.batches
+    overlap = corpus_pass.seen.share_of(list(texts_in(test_batches)))
+    return Prepared(counts, corpus_pass.sample, test_batches, long_test, overlap)
 
 
 def start_of(test: Iterable[str]) -> tuple[list[Batch], Iterable[str] | None]:

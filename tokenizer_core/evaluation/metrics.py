@@ -27,7 +27,7 @@ from tokenizer_core.corpus.file_splits import LINES
 from tokenizer_core.corpus.passes import Reporter, accumulate
 from tokenizer_core.evaluation import statistics
 from tokenizer_core.tokenizer.encoding import BatchEncoding, Status
-from tokenizer_core.tokenizer.jieba import word_cutter
+from tokenizer_core.tokenizer.jieba import word_segmenter
 from tokenizer_core.tokenizer.tokenizer import Tokenizer, cover, lost_characters
 
 RENYI_ORDER = 2.5
@@ -109,7 +109,7 @@ class MeasuredText:
     def word_keys(self) -> NDArray[np.int64]:
         """The `span_keys` of the gold words, or else of jieba's words."""
         if self.words is None:
-            segmenter = word_cutter((), True)
+            segmenter = word_segmenter((), True)
             ends = np.concatenate([segmenter.ends(code_points(text)) for text in self.documents])
             bounds = np.flatnonzero(np.append(True, ends))
         else:

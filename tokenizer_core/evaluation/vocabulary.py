@@ -16,7 +16,7 @@ from tokenizer_core.base.unicode import code_points, script_of
 from tokenizer_core.corpus.documents import blocks_of
 from tokenizer_core.tokenizer.components import END, END_CHARACTER, from_byte_level
 from tokenizer_core.tokenizer.definition import Definition
-from tokenizer_core.tokenizer.jieba import word_cutter
+from tokenizer_core.tokenizer.jieba import word_segmenter
 from tokenizer_core.tokenizer.models import BYTE_TOKENS
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
@@ -81,7 +81,7 @@ class Vocabulary:
                 return len(text), ids, ids[:0]
             encoded = self._tokenizer.tokenize(block)
             bounds = np.cumsum([0, *map(len, block)])
-            is_edge = np.append(True, word_cutter((), True).ends(code_points(text), bounds))
+            is_edge = np.append(True, word_segmenter((), True).ends(code_points(text), bounds))
             return (
                 len(text),
                 encoded.ids,
@@ -98,7 +98,7 @@ class Vocabulary:
             uses += np.bincount(ids, minlength=size)
             inside += np.bincount(ids_inside, minlength=size)
         mostly = np.flatnonzero(may_cross & (inside > uses / 2)).tolist()
-        crossing = [i for i in mostly if not word_cutter((), True).knows(self.texts[i].strip())]
+        crossing = [i for i in mostly if not word_segmenter((), True).knows(self.texts[i].strip())]
         return Usage(characters, uses.tolist(), crossing)
 
     @cached_property

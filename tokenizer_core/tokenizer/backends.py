@@ -21,7 +21,7 @@ from tokenizer_core.tokenizer import components
 from tokenizer_core.tokenizer.components import Component
 from tokenizer_core.tokenizer.definition import AddedToken, Definition, JiebaSplit
 from tokenizer_core.tokenizer.encoding import BatchEncoding, Ids, Offsets, Status
-from tokenizer_core.tokenizer.jieba import word_cutter
+from tokenizer_core.tokenizer.jieba import word_segmenter
 from tokenizer_core.tokenizer.models import BYTE_TOKENS, WholeWords
 
 
@@ -437,7 +437,7 @@ class JiebaBackend(Backend):
         return replace(batch, starts=offsets[batch.starts, 0], ends=offsets[batch.ends - 1, 1])
 
     def _words(self, normalized: str) -> list[str]:
-        cutter = word_cutter(self._split.dictionary, self._split.hmm)
+        cutter = word_segmenter(self._split.dictionary, self._split.hmm)
         words = []
         for index, part in enumerate(self._split.rules.split(normalized)):
             words += [part] if index % 2 else cutter.cut(part)

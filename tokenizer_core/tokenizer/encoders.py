@@ -30,7 +30,7 @@ from tokenizer_core.tokenizer import components
 from tokenizer_core.tokenizer.components import BYTE_ALPHABET, DUMMY_PREFIX, ESCAPE_SPACES
 from tokenizer_core.tokenizer.definition import Definition, JiebaSplit
 from tokenizer_core.tokenizer.encoding import BatchEncoding, Ids, Status
-from tokenizer_core.tokenizer.jieba import word_cutter
+from tokenizer_core.tokenizer.jieba import word_segmenter
 from tokenizer_core.tokenizer.models import BPE, BYTE_TOKENS, NEVER_CHOSEN, Merge, Vocab
 from tokenizer_core.tokenizer.pre_tokenizer import PATTERN_CLASSES, byte_pattern
 
@@ -364,7 +364,7 @@ class _Words(Encoder):
         words = {word: id_ for word, id_ in definition.vocab.items() if word not in not_text}
         spelling, self._trie = _piece_trie(definition, words)
         super().__init__(definition, spelling, split.rules.symbols)
-        self._cutter = word_cutter(split.dictionary, split.hmm)
+        self._cutter = word_segmenter(split.dictionary, split.hmm)
 
     def _encode(self, text: NDArray[np.int32], bounds: NDArray[np.int64], output: Output) -> int:
         missing = np.zeros(len(text), np.bool_)

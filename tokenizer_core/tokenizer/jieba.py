@@ -107,7 +107,7 @@ def _hmm() -> Hmm:
     return Hmm(np.array(first), np.array(transition), emission[FIRST_HAN : LAST_HAN + 1].copy())
 
 
-class WordCutter:
+class WordSegmenter:
     """Splits text into words with our kernel, as `jieba.cut` does."""
 
     def __init__(self, dictionary: Sequence[UserWord] = (), hmm: bool = True) -> None:
@@ -148,10 +148,10 @@ class WordCutter:
         return [text[start:end] for start, end in pairwise([0, *bounds])]
 
 
-_cached_cutter = lru_cache(maxsize=4)(WordCutter)
+_cached_cutter = lru_cache(maxsize=4)(WordSegmenter)
 
 
-def word_cutter(dictionary: tuple[UserWord, ...], hmm: bool) -> WordCutter:
+def word_segmenter(dictionary: tuple[UserWord, ...], hmm: bool) -> WordSegmenter:
     """Return a cached cutter. Threads can share it, because it never changes once it is built."""
     with _BUILDING:
         return _cached_cutter(dictionary, hmm)

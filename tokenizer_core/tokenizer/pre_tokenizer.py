@@ -35,16 +35,16 @@ from tokenizer_core.native.characters import (
 from tokenizer_core.tokenizer import components
 from tokenizer_core.tokenizer.components import BYTE_LEVEL, Component, TextRules, from_byte_level
 from tokenizer_core.tokenizer.definition import Definition, JiebaSplit
-from tokenizer_core.tokenizer.jieba import UserWord, word_cutter
+from tokenizer_core.tokenizer.jieba import UserWord, word_segmenter
 from tokenizer_core.tokenizer.models import BPE
 from tokenizer_core.tokenizer.pretoken_counts import PretokenCounter, PretokenCounts
 
 NEVER_TOKENS = "▁\0"
 """A SentencePiece model reads the first as a space and refuses the second."""
 DIGIT_GROUP = 1
-"""The most digits in a token. With no pre-tokenizer, only single digits cut every number alike."""
+"""The most digits in a token. With no pre-tokenizer, only single digits split every number alike."""
 BYTE_DIGIT_GROUP = 3
-"""The same for byte-level BPE, whose pre-tokenizer cuts numbers into such groups."""
+"""The same for byte-level BPE, whose pre-tokenizer splits numbers into such groups."""
 
 _RUN_PATTERNS = {
     SEPARATOR: f"[{NEVER_TOKENS}]",
@@ -58,7 +58,7 @@ _RUN_PATTERNS = {
 _RUN_CLASS = regex.compile("|".join(f"({pattern})" for pattern in _RUN_PATTERNS.values()))
 _SPACED_WORD = regex.compile(r"[^\p{White_Space}\0]+")
 _USUAL_PATTERNS = (components.GPT2_PATTERN, components.LLAMA3_PATTERN, components.QWEN2_PATTERN)
-"""They miss no text, and `regex` runs them several times as fast as tokenizers does."""
+"""These match every character, so `regex.findall` can run them, several times as fast."""
 
 
 class NormalizedText:
@@ -70,7 +70,7 @@ class NormalizedText:
     def __init__(self, normalized: str, rules: TextRules) -> None:
         self.text = "\0".join(rules.split(normalized)[::2])
         self.points = points = code_points(self.text)
-        self.word_ends = cache(lambda dictionary, hmm: word_cutter(dictionary, hmm).ends(points))
+        self.word_ends = cache(lambda dictionary, hmm: word_segmenter(dictionary, hmm).ends(points))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,7 +88,7 @@ class PreTokenizer(ABC):
     can_hold_clauses: ClassVar[bool] = True
     """Whether a pre-token can be a whole clause of Chinese, which `privacy` then counts once."""
     keeps_numbers_whole: ClassVar[bool] = False
-    """Whether `privacy` must cut its numbers into groups of `digit_group`."""
+    """Whether `privacy` must split its numbers into groups of `digit_group`."""
 
     @abstractmethod
     def count(self, block: NormalizedText) -> PretokenCounts: ...

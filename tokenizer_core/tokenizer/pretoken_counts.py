@@ -54,14 +54,14 @@ class PretokenCounts:
         is_start[self.starts] = True
         return is_start[positions]
 
-    def cut_at(self, positions: NDArray[np.int64]) -> PretokenCounts:
+    def split_at(self, positions: NDArray[np.int64]) -> PretokenCounts:
         """With a new pre-token from each of these positions. Some may then be listed twice."""
-        starts, counts = cut_sequences(self.starts, self.counts, positions)
+        starts, counts = split_sequences(self.starts, self.counts, positions)
         return replace(self, starts=starts, counts=counts)
 
     def without(self, dropped: NDArray[np.bool_]) -> PretokenCounts:
         """With those positions removed. What stood on either side becomes its own pre-token."""
-        table = self.cut_at(np.flatnonzero(dropped[1:] != dropped[:-1]) + 1)
+        table = self.split_at(np.flatnonzero(dropped[1:] != dropped[:-1]) + 1)
         kept = ~dropped[table.starts[:-1]]
         starts = np.append(0, np.cumsum(np.diff(table.starts)[kept]))
         return replace(self, points=self.points[~dropped], starts=starts, counts=table.counts[kept])
@@ -108,7 +108,7 @@ class PretokenCounts:
         return dict(zip(map(chr, present.tolist()), totals[present].tolist(), strict=True))
 
 
-def cut_sequences(
+def split_sequences(
     starts: NDArray[np.int64], counts: NDArray[np.int64], positions: NDArray[np.int64]
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """The starts and counts of weighted sequences, after cutting them before those positions."""

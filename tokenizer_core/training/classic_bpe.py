@@ -12,7 +12,7 @@ from tokenizer_core.tokenizer.components import END, END_CHARACTER, as_written
 from tokenizer_core.tokenizer.definition import Definition
 from tokenizer_core.tokenizer.models import BPE, numbered
 from tokenizer_core.tokenizer.pre_tokenizer import DIGIT_GROUP, Whitespace
-from tokenizer_core.tokenizer.pretoken_counts import PretokenCounts, cut_sequences
+from tokenizer_core.tokenizer.pretoken_counts import PretokenCounts, split_sequences
 from tokenizer_core.training.bpe import Sequences, indices_in, learn_merges, uses_after
 from tokenizer_core.training.counts import Counts
 from tokenizer_core.training.plan import (
@@ -22,7 +22,7 @@ from tokenizer_core.training.plan import (
     Trained,
     VocabularyPlan,
 )
-from tokenizer_core.training.privacy import digit_cuts, widths_of
+from tokenizer_core.training.privacy import digit_splits, widths_of
 
 
 def _train(counts: Counts, plans: Sequence[VocabularyPlan]) -> Iterator[Trained]:
@@ -69,10 +69,10 @@ def _sequences(table: PretokenCounts, alphabet: list[str], digit_group: int) -> 
     symbols = np.insert(symbols, table.starts[1:], alphabet.index(END_CHARACTER))
     starts = table.starts + np.arange(len(table.starts))
     # Digits join nothing but their own group, and the end of their word.
-    cuts = digit_cuts(table, digit_group, around=True)
+    cuts = digit_splits(table, digit_group, around=True)
     cuts = cuts[~table.starts_at(cuts)]
     cuts += np.searchsorted(table.starts, cuts) - 1
-    starts, counts = cut_sequences(starts, table.counts, cuts)
+    starts, counts = split_sequences(starts, table.counts, cuts)
     return Sequences(
         symbols, starts, counts, len(alphabet), widths_of(alphabet), table.most_for_once
     )

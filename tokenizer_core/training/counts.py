@@ -192,7 +192,7 @@ def _publishable(pre_tokenizer: PreTokenizer, table: PretokenCounts) -> Pretoken
     if pre_tokenizer.can_hold_clauses:
         table = privacy.each_clause_once(table)
     if pre_tokenizer.keeps_numbers_whole:
-        table = table.cut_at(privacy.digit_cuts(table, pre_tokenizer.digit_group, around=False))
+        table = table.split_at(privacy.digit_splits(table, pre_tokenizer.digit_group, around=False))
     return table
 
 

@@ -71,9 +71,9 @@ class TrainOptions:
     parity: tuple[tuple[str, tuple[str, ...]], ...] = ()
     """Pairs of a language and its lines of a parallel text, which steer the merges."""
     engine: str = NATIVE_ENGINE
-    like: str | Family | None = None
+    like: str | Family | Path | None = None
     """For byte-bpe: "gpt2", "llama3" or "qwen2"; or a byte-level tokenizer, or its path or name."""
-    chat_template: str | None = None
+    chat_template: str | Path | None = None
     """It is "chatml", a template's text, or the path of a file with one."""
     reserve: int = 0
     """How many spare special tokens to set aside."""
@@ -108,21 +108,29 @@ class TrainOptions:
                 "With {arg[like]}, the family decides how text is normalised and split. Leave out "
                 "{arg[nfkc]}, {arg[lowercase]} and {arg[digit_group]}."
             )
+        self.user_words()
+        self._check_named_tokens()
+
+    def _check_named_tokens(self) -> None:
         if not self._names_a_tokenizer:
             self._named_tokens()
-        self.user_words()
 
     def resolved(self) -> Self:
         """With the family and the chat template themselves, in place of their paths or names."""
-        like = _loaded_family(str(self.like)) if self._names_a_tokenizer else self.like
+        like = self.like
+        if isinstance(like, str | Path) and self._names_a_tokenizer:
+            like = _loaded_family(like)
         template = self.chat_template
-        if template is not None and template != CHATML_NAME and not chat.is_template(template):
-            template = read_template(Path(template).expanduser())
+        if isinstance(template, str) and template != CHATML_NAME and not chat.is_template(template):
+            template = Path(template)
+        if isinstance(template, Path):
+            template = read_template(template.expanduser())
         return replace(self, like=like, chat_template=template)
 
     @property
     def family(self) -> Family | None:
-        """The options must be `resolved`."""
+        """The family that `like` names. A path or a Hub name must have been `resolved` first."""
+        assert not isinstance(self.like, Path) and not self._names_a_tokenizer
         return FAMILIES[self.like] if isinstance(self.like, str) else self.like
 
     @property
@@ -137,7 +145,7 @@ class TrainOptions:
         return TextRules(self.nfkc, self.lowercase, tuple(symbols))
 
     def user_words(self) -> tuple[UserWord, ...]:
-        """They are normalised like the text, or lower case would hide those with capitals."""
+        """The dictionary's words, normalised like the text so that they can still match it."""
         normalize = TextRules(self.nfkc, self.lowercase).normalize
         entries = parse_dictionary(self.dictionary)
         return tuple(UserWord(normalize(entry.word), entry.frequency) for entry in entries)
@@ -147,6 +155,7 @@ class TrainOptions:
         reserved = self._named_tokens()
         if self.chat_template:
             template = chat.CHATML if self.chat_template == CHATML_NAME else self.chat_template
+            assert isinstance(template, str)
             has_own_end = any(entry.startswith("eos=") for entry in self.special_tokens)
             reserved = reserved.with_template(template, keeps_end=has_own_end)
         elif self.family:
@@ -155,10 +164,10 @@ class TrainOptions:
 
     @property
     def _names_a_tokenizer(self) -> bool:
-        return isinstance(self.like, str) and self.like not in FAMILIES
+        return isinstance(self.like, str | Path) and self.like not in FAMILIES
 
     def _named_tokens(self) -> Reserved:
-        """A family's special tokens replace the default ones."""
+        """The special tokens and symbols. A family's special tokens replace the default ones."""
         typed = TextRules(self.nfkc, self.lowercase, self.symbols)
         family = self.family
         if family is None:
@@ -172,16 +181,16 @@ class TrainOptions:
         return Reserved.parse(entries, typed, self.fallback, needs_unknown=False)
 
 
-def _family_given(like: str | os.PathLike[str] | Tokenizer | Family | None) -> str | Family | None:
+def _family_given(like: object) -> object:
     if isinstance(like, Tokenizer):
         return Family.of(like)
     if isinstance(like, os.PathLike):
-        return _as_path(like)
+        return Path(like)
     return like.lower() if isinstance(like, str) and like.lower() in FAMILIES else like
 
 
-def _loaded_family(like: str) -> Family:
-    if not ("/" in like or Path(like).exists() or Path(like).is_absolute()):
+def _loaded_family(like: str | Path) -> Family:
+    if isinstance(like, str) and not ("/" in like or Path(like).exists()):
         raise InputError(
             "{value} is no family and no file. For {arg[like]}, give a byte-level tokenizer or: "
             "{families}.",
@@ -191,19 +200,14 @@ def _loaded_family(like: str) -> Family:
     return Family.of(load(like))
 
 
-def _template_given(template: str | os.PathLike[str] | None) -> str | None:
+def _template_given(template: str | os.PathLike[str] | None) -> str | Path | None:
     if template is None:
         return None
     if isinstance(template, os.PathLike):
-        return _as_path(template)
+        return Path(template)
     if chat.is_template(template):
         check_range(say("the length of a chat template"), len(template), 1, chat.MAX_CHARACTERS)
     return CHATML_NAME if template.lower() == CHATML_NAME else template
-
-
-def _as_path(path: os.PathLike[str]) -> str:
-    """It is made absolute, so that a file called gpt2 or chatml is not taken for that name."""
-    return str(Path(path).expanduser().absolute())
 
 
 def _as_tuple(value: Iterable[str]) -> tuple[str, ...]:

@@ -153,7 +153,7 @@ def _dictionary_hashes() -> NDArray[np.int64]:
     return native.clauses.fingerprints_of(points, starts, _widths()).hashes
 
 
-def digit_cuts(table: PretokenCounts, group: int, around: bool) -> NDArray[np.int64]:
+def digit_splits(table: PretokenCounts, group: int, around: bool) -> NDArray[np.int64]:
     """The positions at which to cut numbers into groups; with `around`, their two ends too."""
     is_digit = np.zeros(CODE_POINTS, np.bool_)
     is_digit[code_points("".join(_DIGIT.findall("".join(table.characters))))] = True

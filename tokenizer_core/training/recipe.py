@@ -51,6 +51,9 @@ class Recipe(TrainOptions):
         super().__post_init__()
         check_options([self.algorithm], self)
 
+    def _check_named_tokens(self) -> None:
+        """`plan` checks them, so that a clash which only this kind has fails only this kind."""
+
     @classmethod
     def of(cls, kind: str, options: TrainOptions) -> Self:
         """From options that may be meant for several kinds. Equal trainings give equal recipes."""

@@ -72,7 +72,7 @@ class Reserved:
         return replace(self, specials=specials, roles=roles, chat_template=template)
 
     def with_spares(self, number: int) -> Self:
-        """They are named as Llama 3 names its own."""
+        """With that many spare special tokens, named as in Llama 3."""
         taken = set(self.tokens)
         names = (f"<|reserved_special_token_{index}|>" for index in count())
         spares = islice((name for name in names if name not in taken), number)

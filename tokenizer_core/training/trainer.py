@@ -87,7 +87,7 @@ def train(
 
 
 def train_on_all(training: TrainingRequest, corpus: Iterable[str]) -> Tokenizer:
-    """All of `train` but its checks, for a request of one recipe."""
+    """Train the request's one recipe with no text held out. The app's final run uses this too."""
     (recipe,) = training.recipes
     sample = sample_within(training.resources, _TRIED_CHARACTERS)
     counts = training.count(corpus, sample if recipe.like else None)
@@ -104,7 +104,7 @@ class TrainingRequest:
     progress: Progress
 
     def count(self, corpus: Iterable[str], sample: Sample | None = None) -> Counts:
-        """The same pass fills `sample`, if there is one."""
+        """Count the corpus in one pass, and fill `sample` on the way if one is given."""
         counting = self.start_counting()
         self.read(corpus, counting if sample is None else TrainingPass(counting, None, sample))
         return self.finish_counting(counting)
@@ -207,7 +207,11 @@ class TrainingPass:
 def train_recipe(
     recipe: Recipe, counts: Counts, corpus: Iterable[str], sample: Sample, progress: Progress
 ) -> Tokenizer:
-    """Learn from `counts`. `corpus` is only described; a family's split is tried on `sample`."""
+    """Train one recipe from the counts.
+
+    `corpus` is not read: it gives the provenance its name and cleaning rules. `sample` is the text
+    on which the cost of a family's split is measured.
+    """
     report = at_stage(Stage.TRAINING, [recipe.kind], progress)
     report(None)
     plan = replace(recipe.plan(counts.characters), progress=report)

@@ -9,7 +9,8 @@ from tokenizer_app.cli.options import JSON, OUT, PATTERN, TOKENIZER, Option, int
 from tokenizer_app.cli.paths import input_path, tokenizer_path
 from tokenizer_app.cli.terminal import print_json, print_line, print_table, progress_bars, warn
 from tokenizer_app.cli.tokenizer_options import open_tokenizers
-from tokenizer_app.view.figures import METHOD_NAMES, english_source, extension_lines
+from tokenizer_app.view.figures import english_source, extension_lines
+from tokenizer_app.view.translation import METHOD_NAMES
 from tokenizer_core import Corpus
 from tokenizer_core.adapting.audit import Audit
 from tokenizer_core.adapting.extension import METHODS, extend
