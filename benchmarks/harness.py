@@ -68,7 +68,7 @@ def joined(work: Path, folder: str) -> Path:
 
 
 def write_spliced(path: Path, text: str, megabytes: float) -> Path:
-    """Synthetic text: short stretches of real text in a seeded order, so pre-tokens keep being new."""
+    """Synthetic text: short pieces of real text in a seeded order, so that few pre-tokens recur."""
     generator, points = np.random.default_rng(0), np.frombuffer(text.encode("utf-32-le"), "<u4")
     stretches = np.lib.stride_tricks.sliding_window_view(points, 12)
     with path.open("wb") as file:

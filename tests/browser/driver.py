@@ -240,7 +240,7 @@ def hold_worker(server):
         for path in glob.glob(f"{server.home}/**/jobs/*/job.json", recursive=True):  # noqa: PTH207
             with suppress(FileNotFoundError, psutil.NoSuchProcess):
                 job = json.loads(Path(path).read_text())
-                if job["request"]["task"] == "train" and job["worker"]:
+                if job["type"] == "TrainJob" and job["worker"]:
                     worker = psutil.Process(job["worker"]["pid"])
                     if worker.status() != psutil.STATUS_ZOMBIE:
                         return worker

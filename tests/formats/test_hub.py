@@ -15,7 +15,7 @@ from tokenizer_core.formats.loader import load_from_hub
 
 pytestmark = pytest.mark.slow
 
-PRETRAINED_FOLDERS = ROOT / "tests" / "pretrained"
+FOLDERS = ROOT / "tests" / "pretrained"
 BERT = {
     "vocab.txt": b"[UNK]\n[CLS]\n[SEP]\nriver\n",
     "tokenizer_config.json": json.dumps({"model_max_length": 77}).encode(),
@@ -195,10 +195,10 @@ def test_an_address_is_fetched_from_the_endpoint_with_its_revision_and_folder(hu
     ],
 )
 def test_other_files_are_fetched(hub, name, file, pattern):
-    hub.files = {name: (PRETRAINED_FOLDERS / file).read_bytes()}
+    hub.files = {name: (FOLDERS / file).read_bytes()}
     assert (
         load("a/b", pattern=pattern).get_vocab()
-        == load(PRETRAINED_FOLDERS / file, pattern=pattern).get_vocab()
+        == load(FOLDERS / file, pattern=pattern).get_vocab()
     )
 
 

@@ -24,13 +24,13 @@ from tokenizer_core.tokenizer.components import from_byte_level, to_byte_level
 from tokenizer_core.tokenizer.definition import Definition
 from tokenizer_core.tokenizer.models import BPE
 
-PRETRAINED_FOLDERS = ROOT / "tests" / "pretrained"
+FOLDERS = ROOT / "tests" / "pretrained"
 TEXTS = ["The River boat, at 7:15.", "warm bread in the 河 barn", " two  spaces\nline", "café パン"]
 PIECES = "sentencepiece.bpe.model"
 
 
 def copy_of(name, tmp_path, renamed=(), **config):
-    folder = shutil.copytree(PRETRAINED_FOLDERS / name, tmp_path / name)
+    folder = shutil.copytree(FOLDERS / name, tmp_path / name)
     for old, new in dict(renamed).items():
         (folder / old).rename(folder / new)
     if config:
@@ -39,9 +39,7 @@ def copy_of(name, tmp_path, renamed=(), **config):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "folder", sorted(PRETRAINED_FOLDERS.glob("*/")), ids=lambda folder: folder.name
-)
+@pytest.mark.parametrize("folder", sorted(FOLDERS.glob("*/")), ids=lambda folder: folder.name)
 def test_its_own_librarys_ids(folder, toklab, tmp_path):
     expected = json.loads((folder / "expected.json").read_text("utf-8"))
     source = folder / expected["source"]
@@ -97,8 +95,8 @@ def test_other_classes_of_the_same_sorts(name, class_name, renamed, tmp_path):
 
 @pytest.mark.slow
 def test_a_zip_of_a_folder_with_no_tokenizer_json(tmp_path):
-    archive = shutil.make_archive(tmp_path / "marian", "zip", PRETRAINED_FOLDERS, "marian")
-    assert load(archive).get_vocab() == load(PRETRAINED_FOLDERS / "marian").get_vocab()
+    archive = shutil.make_archive(tmp_path / "marian", "zip", FOLDERS, "marian")
+    assert load(archive).get_vocab() == load(FOLDERS / "marian").get_vocab()
 
 
 @pytest.mark.slow
@@ -133,13 +131,11 @@ def test_a_class_that_cannot_be_used_is_named(name, file, config, tmp_path):
     ],
 )
 def test_settings_hold_where_the_config_names_no_class(name, tmp_path):
-    config = json.loads((PRETRAINED_FOLDERS / name / "tokenizer_config.json").read_bytes())
+    config = json.loads((FOLDERS / name / "tokenizer_config.json").read_bytes())
     del config["tokenizer_class"]
     named = {"bos_token": "<|endoftext|>"} if name.startswith("gpt2") else {}
     tokenizer = load(copy_of(name, tmp_path, **config, **named))
-    for case in json.loads((PRETRAINED_FOLDERS / name / "expected.json").read_text("utf-8"))[
-        "cases"
-    ]:
+    for case in json.loads((FOLDERS / name / "expected.json").read_text("utf-8"))["cases"]:
         assert tokenizer.encode(case["text"], case["add_special_tokens"]).ids == case["ids"]
 
 
@@ -148,7 +144,7 @@ def test_settings_hold_where_the_config_names_no_class(name, tmp_path):
 )
 def test_a_pattern_that_would_not_be_used_is_refused(name):
     with pytest.raises(InputError, match=r"own way of splitting text.*leave out pattern"):
-        load(PRETRAINED_FOLDERS / name, pattern="gpt2")
+        load(FOLDERS / name, pattern="gpt2")
 
 
 @pytest.mark.slow
@@ -167,11 +163,11 @@ def test_a_pattern_is_refused_for_our_own_folders_and_uploads_too(kind, format, 
 def test_a_setting_that_is_not_applied_gets_a_note(tmp_path):
     folder = copy_of("sentencepiece_symbols", tmp_path, do_lower_case=True)
     assert load(folder).notes == ["These settings beside it were not applied: do_lower_case."]
-    assert "dropout of 0.3 was turned off" in load(PRETRAINED_FOLDERS / "bpe_dropout").notes[0]
+    assert "dropout of 0.3 was turned off" in load(FOLDERS / "bpe_dropout").notes[0]
 
 
 def test_pieces_with_no_id_become_unknown_and_are_never_exported(tmp_path):
-    tokenizer = load(PRETRAINED_FOLDERS / "subword_nmt")
+    tokenizer = load(FOLDERS / "subword_nmt")
     hidden = [piece for piece in tokenizer.definition.model.hidden if piece.endswith("</w>")]
     assert 0 in tokenizer.flat_ids([piece.removesuffix("</w>") for piece in hidden])
     assert tokenizer.flat_ids(documents()[-1:]).max() < tokenizer.vocab_size == 97
@@ -180,14 +176,14 @@ def test_pieces_with_no_id_become_unknown_and_are_never_exported(tmp_path):
 
 
 def test_codes_by_themselves_get_our_own_ids_and_say_so(tmp_path):
-    tokenizer = load(shutil.copy(PRETRAINED_FOLDERS / "subword_nmt" / "codes.bpe", tmp_path))
+    tokenizer = load(shutil.copy(FOLDERS / "subword_nmt" / "codes.bpe", tmp_path))
     assert tokenizer.encode("the boat").tokens == ["the</w>", "boat</w>"]
     assert "These ids are our own" in tokenizer.notes[0]
 
 
 @pytest.mark.parametrize("name", ["r50k_base", "cl100k_base", "o200k_base"])
 def test_a_named_pattern_is_tiktokens(name, monkeypatch):
-    path = PRETRAINED_FOLDERS / "tiktoken_named_pattern" / "tiny.tiktoken"
+    path = FOLDERS / "tiktoken_named_pattern" / "tiny.tiktoken"
     lines = map(bytes.split, path.read_bytes().splitlines())
     ranks = {base64.b64decode(token): int(rank) for token, rank in lines}
     monkeypatch.setattr(openai_public, "load_tiktoken_bpe", lambda *_, **__: ranks)
@@ -214,7 +210,7 @@ def test_a_named_pattern_is_tiktokens(name, monkeypatch):
 )
 def test_a_bad_pattern_is_refused(pattern, message):
     with pytest.raises(InputError, match=message):
-        load(PRETRAINED_FOLDERS / "tiktoken_named_pattern", pattern=pattern)
+        load(FOLDERS / "tiktoken_named_pattern", pattern=pattern)
 
 
 @pytest.mark.slow
@@ -240,13 +236,13 @@ def test_a_check_that_compared_nothing_fails(tmp_path):
 
 
 def test_the_weights_of_a_gguf_file_are_not_read(tmp_path):
-    path = shutil.copy(PRETRAINED_FOLDERS / "gguf_bytes" / "tiny.gguf", tmp_path)
+    path = shutil.copy(FOLDERS / "gguf_bytes" / "tiny.gguf", tmp_path)
     os.truncate(path, 4 << 30)
-    assert load(path).get_vocab() == load(PRETRAINED_FOLDERS / "gguf_bytes").get_vocab()
+    assert load(path).get_vocab() == load(FOLDERS / "gguf_bytes").get_vocab()
 
 
 def test_a_model_whose_unk_id_is_minus_one(write):
-    model = proto.ModelProto.FromString((PRETRAINED_FOLDERS / "xlm_roberta" / PIECES).read_bytes())
+    model = proto.ModelProto.FromString((FOLDERS / "xlm_roberta" / PIECES).read_bytes())
     model.trainer_spec.unk_id = -1
     path = write("m.model", model.SerializeToString())
     reference = sentencepiece.SentencePieceProcessor(model_file=str(path))

@@ -42,7 +42,7 @@ from tokenizer_core.tokenizer.pretoken_counts import PretokenCounter, PretokenCo
 NEVER_TOKENS = "▁\0"
 """A SentencePiece model reads the first as a space and refuses the second."""
 DIGIT_GROUP = 1
-"""The most digits in a token. With no pre-tokenizer, only single digits split every number alike."""
+"""The most digits in a token. With no pre-tokenizer, only 1 splits every number alike."""
 BYTE_DIGIT_GROUP = 3
 """The same for byte-level BPE, whose pre-tokenizer splits numbers into such groups."""
 
