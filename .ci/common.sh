@@ -2,6 +2,7 @@
 
 . .ci/packages.sh
 
+unset PYTHONDONTWRITEBYTECODE  # As in ./check.
 work=$(mktemp -d)
 # An install is left to finish, since one that is killed can leave apt locked.
 trap 'wait; rm -rf "$work"' EXIT

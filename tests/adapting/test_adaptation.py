@@ -30,6 +30,7 @@ def ctrl_c_after(steps, last=Stage.WRITING):
     return progress
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("rows", "dtype", "tied"), [(1000, "float32", False), (1024, "bfloat16", True)]
 )
@@ -93,6 +94,7 @@ def test_ctrl_c_in_the_scoring_of_a_model_with_a_short_context(torch, folders, t
     assert not torch.equal(*(matrices(reloaded(tmp_path / name))[0] for name in ("big", "out")))
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("family", ["gemma3", "qwen3_5"])
 def test_a_model_that_also_reads_pictures_is_scored_and_adapted(torch, folders, tmp_path, family):
     model, text = of_family(torch, family, 1000), "The ferry was late again."

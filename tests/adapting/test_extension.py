@@ -126,7 +126,7 @@ def test_added_tokens_outside_the_model_and_the_chat_template_stay(tmp_path, wri
     assert sorted(audit["curve"], key=lambda point: point[1]) == audit["curve"]
 
 
-@pytest.mark.slow
+@pytest.mark.full
 @needs_data
 @pytest.mark.parametrize("name", ["mistral", GPT2])
 def test_8000_chinese_tokens(name, tmp_path):
@@ -158,7 +158,7 @@ def test_8000_chinese_tokens(name, tmp_path):
         assert audit["chars_per_token"] >= appended["chars_per_token"]
 
 
-@pytest.mark.slow
+@pytest.mark.full
 @needs_data
 @pytest.mark.parametrize(("file", "script"), [("th.txt", "Thai"), ("ko.txt", "Hangul")])
 def test_other_scripts_on_gpt2(file, script):
@@ -174,7 +174,7 @@ def test_other_scripts_on_gpt2(file, script):
     assert new.tokenize(others).rows() == old.tokenize(others).rows()
 
 
-@pytest.mark.slow
+@pytest.mark.full
 @needs_data
 def test_a_sentencepiece_base_given_only_as_its_tokenizer_json_still_gets_a_model(tmp_path):
     save(Tokenizer(replace(load(DATA / "mistral.model").definition)), tmp_path / "base")
@@ -185,7 +185,7 @@ def test_a_sentencepiece_base_given_only_as_its_tokenizer_json_still_gets_a_mode
     ]
 
 
-@pytest.mark.slow
+@pytest.mark.full
 @needs_data
 def test_appending_changes_other_text_and_the_audit_shows_it(tmp_path):
     corpus = Corpus([DATA / "zh" / "d2l.txt"])
@@ -231,7 +231,7 @@ def test_with_latin_among_the_scripts_all_lines_are_still_measured(toklab, tmp_p
         assert rate > 0
 
 
-@pytest.mark.slow
+@pytest.mark.full
 def test_the_audit_of_a_pruned_base_says_when_the_pruning_may_have_seen_its_text(tmp_path):
     prune(english("byte-bpe"), documents(), 600, tmp_path / "pruned")
 
@@ -244,7 +244,7 @@ def test_the_audit_of_a_pruned_base_says_when_the_pruning_may_have_seen_its_text
     assert not is_noted(english("byte-bpe"))
 
 
-@pytest.mark.slow
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("name", "width", "dtype"),
     [("HuggingFaceTB/SmolLM2-135M", 576, "bfloat16"), (GPT2, 768, "float32")],
@@ -256,7 +256,7 @@ def test_new_embeddings_cost_what_the_bases_config_says(name, width, dtype, tmp_
     assert audit["params_added"] == 100 * width
 
 
-@pytest.mark.slow
+@pytest.mark.full
 @needs_data
 def test_mistral_joins_marks_to_letters(tmp_path):
     corpus, test = Corpus(DATA / "zh" / "wikipedia.txt"), Corpus(DATA / "zh_test.txt")
@@ -266,7 +266,7 @@ def test_mistral_joins_marks_to_letters(tmp_path):
     assert all(map(HAN.occur_in, audit["changed"]["other"]["examples"]))
 
 
-@pytest.mark.slow
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("name", "gain"),
     [

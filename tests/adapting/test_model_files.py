@@ -157,6 +157,7 @@ def with_pictures(folders):
     return Tokenizer(start.with_tokens(list(PICTURES.values()), [], as_symbols=True))
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("template_file", ["chat_template.json", "chat_template.jinja"])
 def test_a_pruned_model_still_reads_pictures(torch, folders, tmp_path, template_file):
     from PIL import Image

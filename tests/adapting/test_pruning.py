@@ -91,7 +91,7 @@ def test_all_of_the_corpus_is_counted_and_the_figure_is_of_unseen_text(
     assert "pruned without it" in (tmp_path / "all" / "README.md").read_text("utf-8")
 
 
-@pytest.mark.slow
+@pytest.mark.full
 @needs_data
 def test_gpt2_keeps_every_token_of_a_corpus_that_fits(tmp_path):
     name, corpus = "openai-community/gpt2", Corpus(DATA / "en" / "state_of_the_union.txt")
@@ -131,7 +131,7 @@ def test_each_kind_keeps_what_the_corpus_uses(kind, tmp_path):
         assert pruned.decode(pruned.encode(text).ids) == base.decode(base.encode(text).ids)
 
 
-@pytest.mark.slow
+@pytest.mark.full
 def test_a_chat_model_keeps_its_prompt(tmp_path):
     name = "HuggingFaceTB/SmolLM2-135M-Instruct"
     audit = prune(pretrained(name), Corpus(SAMPLES), 1000, tmp_path)
@@ -146,7 +146,7 @@ def test_a_chat_model_keeps_its_prompt(tmp_path):
     assert prompts[0] == prompts[1]
 
 
-@pytest.mark.slow
+@pytest.mark.full
 @needs_data
 def test_a_sentencepiece_base_keeps_its_model_file(tmp_path):
     base, corpus = load(DATA / "mistral.model"), Corpus(DATA / "en" / "state_of_the_union.txt")
@@ -169,7 +169,7 @@ def test_what_cannot_be_done_is_explained(kind, keep, message, tmp_path):
         prune(trained(kind), documents(), keep, tmp_path)
 
 
-@pytest.mark.slow
+@pytest.mark.full
 def test_the_command_costs_embeddings_as_the_config_says_and_asks_without_one(
     toklab, write, tmp_path
 ):

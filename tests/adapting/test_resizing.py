@@ -19,7 +19,7 @@ def assert_english_is_unchanged(torch, old, new, folder, size):
         torch.testing.assert_close(new(ids).logits[..., :size], old(ids).logits[..., :size])
 
 
-@pytest.mark.slow
+@pytest.mark.full
 def test_distilgpt2(torch, toklab, tmp_path, write):
     name, out = "distilbert/distilgpt2", tmp_path / "out"
     extend(pretrained(name), documents(), 500, tmp_path / "extended")
@@ -163,7 +163,7 @@ def test_a_pruned_model_keeps_its_logits_and_its_ids(torch, folders, tmp_path, r
         torch.testing.assert_close(new(torch.tensor([ids])).logits[..., :600], expected)
 
 
-@pytest.mark.slow
+@pytest.mark.full
 def test_pruning_and_then_extending_keeps_the_size(torch, toklab, folders, tmp_path):
     base, model = load(folders / "base"), tmp_path / "model"
     was = matrices(llama(torch, model))
@@ -186,7 +186,7 @@ def test_pruning_and_then_extending_keeps_the_size(torch, toklab, folders, tmp_p
         assert torch.equal(new[999], old[pieces].mean(0))
 
 
-@pytest.mark.slow
+@pytest.mark.full
 def test_a_pruned_bert_keeps_its_output_bias(torch, tmp_path):
     base = train(manual_lines(), "wordpiece", TrainOptions(vocab_size=800))
     sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}

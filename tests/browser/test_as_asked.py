@@ -18,6 +18,7 @@ from driver import (
 )
 
 
+@pytest.mark.full
 def test_buttons_say_why_and_downloads_differ(page, trained_server):
     page.goto(f"{trained_server.url}/train")
     size = page.get_by_role("spinbutton", name="Vocabulary size")

@@ -1,6 +1,7 @@
 """Figures of a corpus are counted in all of it, and are not shown before that."""
 
 import psutil
+import pytest
 
 from driver import expect, settle
 from support import trained
@@ -9,6 +10,7 @@ from tokenizer_app.workspace.home import Workspace
 from workspace_support import added
 
 
+@pytest.mark.full
 def test_inspect_is_usable_while_it_counts_and_then_shows_the_late_text(page, server):
     space = Workspace(server.home / "local")
     text = "".join(f"Line {n} of the English part.\n" for n in range(20_000)) + "龘的\n" * 7

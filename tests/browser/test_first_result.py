@@ -3,11 +3,14 @@
 import re
 import zipfile
 
+import pytest
+
 from driver import button, choose, download, expect, row_texts, settle, upload, wait_for_charts
 from support import SAMPLES
 from tokenizer_core import Corpus, TrainOptions, train
 
 
+@pytest.mark.full
 def test_compare_opens_on_own_text_and_leads_to_the_final_export(page, server):
     page.goto(server.url)
     upload(page, SAMPLES / "fiction.txt")

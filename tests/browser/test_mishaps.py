@@ -147,6 +147,7 @@ def test_a_full_disk(page, tmp_path, add_trained_sample):
     assert "Traceback" not in server.log()
 
 
+@pytest.mark.full
 def test_damaged_runs(page, server, add_trained_sample):
     add_trained_sample(server.home)
     page.goto(f"{server.url}/compare")

@@ -6,6 +6,7 @@ from driver import button, expect, selected, settle, upload, wait_for_charts
 from support import INPUTS, SAMPLES
 
 
+@pytest.mark.full
 def test_a_deleted_or_refused_file_does_not_join_the_next(page, server):
     title = page.locator(".tl-title")
     page.goto(server.url)

@@ -145,7 +145,7 @@ def test_the_command_abstains_on_a_small_corpus(toklab):
     assert printed.count("(rough)") == 4
 
 
-@pytest.mark.slow
+@pytest.mark.full
 @needs_data
 def test_real_text_is_all_used_and_ranked():
     comparison = compare(Corpus(DATA / "zh"))

@@ -152,7 +152,7 @@ def test_mistakes_are_explained(toklab, arguments, message, tmp_path):
     assert message in toklab("train", *arguments, "--out", tmp_path, fails=True)
 
 
-@pytest.mark.slow
+@pytest.mark.full
 @needs_data
 def test_pretrained_tokenizers_on_the_udhr():
     names = (
@@ -174,7 +174,7 @@ def test_pretrained_tokenizers_on_the_udhr():
     assert "am" in bert["mostly_lost"]
 
 
-@pytest.mark.slow
+@pytest.mark.full
 @needs_data
 @pytest.mark.parametrize(("kind", "parity_cost"), [("bpe", 0.821), ("byte-bpe", 0.838)])
 def test_temperature_and_parity_on_22_languages(kind, parity_cost):

@@ -126,7 +126,7 @@ def test_a_new_folder_appears_whole_or_not_at_all(new, tmp_path):
     assert existed == {False, True}
 
 
-@pytest.mark.slow
+@pytest.mark.full
 def test_with_no_links_a_kill_never_mixes_and_the_next_command_recovers(old, new, tmp_path):
     out = tmp_path / "out"
     before, after = contents(old), contents(new)

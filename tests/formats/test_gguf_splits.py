@@ -78,6 +78,7 @@ def test_each_split_is_llama_cpps(name, file_with):
     assert load(path).encode(text, True).ids == in_llama_cpp(path, text, "--no-parse-special")
 
 
+@pytest.mark.full
 def test_the_text_tells_every_split_from_every_other(file_with):
     splits = gguf.SPLITS
     rows = {tuple(load(file_with(split.names[0])).encode(TEXT, True).ids) for split in splits}

@@ -83,6 +83,7 @@ def test_a_hub_that_refuses_or_is_out_of_order(hub, status, code, message):
         load("a/b")
 
 
+@pytest.mark.full
 def test_a_silent_hub_is_given_up_on_and_the_cache_is_used(hub, toklab):
     assert toklab("encode", "a/b", "river", "--json")["ids"] == [3]
     assert "Asking Hugging Face for a/b" in toklab.notes
@@ -94,6 +95,7 @@ def test_a_silent_hub_is_given_up_on_and_the_cache_is_used(hub, toklab):
         load("a/other")
 
 
+@pytest.mark.full
 def test_a_slow_download_that_keeps_arriving_is_waited_for(hub):
     words = "".join(f"word{number}\n" for number in range(3000)).encode()
     hub.files = {"vocab.txt": BERT["vocab.txt"] + words}

@@ -95,6 +95,7 @@ def exports(sources, tmp_path_factory):
     return exports
 
 
+@pytest.mark.full
 @both_versions
 def test_a_pretrained_tokenizer_behaves_as_its_source(version, sources, exports):
     answers = in_transformers(version, [*sources.values(), *exports], TEXTS)
@@ -106,6 +107,7 @@ def test_a_pretrained_tokenizer_behaves_as_its_source(version, sources, exports)
     assert (bert["max_length"], llama["roles"]["pad"]) == (128, "</s>")
 
 
+@pytest.mark.full
 def test_an_extension_keeps_the_configuration(sources, tmp_path):
     for name in ("openai-community/gpt2", "llama"):
         extend(load(sources[name]), documents()[::5], 50, out := tmp_path / "extended" / name)

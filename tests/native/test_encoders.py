@@ -139,7 +139,7 @@ TRAINED = [
 
 
 @pytest.mark.parametrize(("kind", "options"), TRAINED)
-def test_a_trained_tokenizer_on_awkward_and_real_text(kind, options):
+def test_a_trained_tokenizer_on_edge_cases_and_real_text(kind, options):
     tokenizer = copy.copy(trained(kind, **options))
     check(tokenizer, documents())
     settings(max_examples=50)(
@@ -168,7 +168,7 @@ def test_a_batch_gives_plain_encodings():
     )
 
 
-@pytest.mark.slow
+@pytest.mark.full
 @needs_data
 @pytest.mark.parametrize(
     "name", ["bpe", "unigram", "byte-bpe", "openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M"]

@@ -138,6 +138,7 @@ def test_the_language_is_the_browsers_unless_the_address_says(app, browser):
         assert_titled(page, "Train")
 
 
+@pytest.mark.full
 @in_browser
 @pytest.mark.parametrize("path", PAGES)
 def test_a_page_shows_what_the_workspace_holds(app, page, path):

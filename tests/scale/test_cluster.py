@@ -111,6 +111,7 @@ def test_a_cluster_gives_the_bytes_and_notes_of_one_process(
     assert "Records skipped: 1" in notes
 
 
+@pytest.mark.full
 def test_comparisons_and_evaluations_are_those_of_one_process(toklab, address, corpus, tmp_path):
     for kind in ("word", "byte-bpe"):
         save(trained(kind), tmp_path / kind)
@@ -149,6 +150,7 @@ def test_the_workers_do_the_reading_and_their_refusals_come_back(address, corpus
         )
 
 
+@pytest.mark.full
 def test_a_worker_killed_midway_changes_nothing(write, tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "FILE_SPLIT_BYTES", 100_000)
     corpus = Corpus(write("a.txt", spliced(1_500_000)))
@@ -201,6 +203,7 @@ def command(*arguments):
     return subprocess.run(words, capture_output=True, text=True, cwd=ROOT, check=False)
 
 
+@pytest.mark.full
 def test_an_address_with_no_scheduler_gives_one_message(tmp_path):
     with socket.socket() as closed, socket.create_server(("127.0.0.1", 0)) as silent:
         closed.bind(("127.0.0.1", 0))

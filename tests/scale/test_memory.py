@@ -54,7 +54,7 @@ def little_room(monkeypatch):
     monkeypatch.setattr(memory, "_LARGEST_TABLE", 30_000)
 
 
-@pytest.mark.slow
+@pytest.mark.full
 @pytest.mark.parametrize("kind", ["word", "bpe", "unigram", "byte-bpe", "wordpiece"])
 def test_every_kind_trains_on_a_sample_and_exports_exactly(little_room, kind, tmp_path):
     tokenizer = train(Corpus(SAMPLES), kind, TrainOptions(vocab_size=5000))

@@ -28,7 +28,7 @@ def test_a_lack_of_memory_names_the_budget(monkeypatch, capsys, tmp_path):
     assert "--max-memory below 3 GB" in capsys.readouterr().err
 
 
-@pytest.mark.slow
+@pytest.mark.full
 @pytest.mark.parametrize("as_json", [False, True])
 def test_a_record_of_five_million_characters_is_encoded_in_2_gb(
     as_json, write, tmp_path, monkeypatch

@@ -102,6 +102,7 @@ def test_the_stored_token_files_are_downloaded(app, page):
         assert_as_released("token files", {file.filename: file.CRC for file in archive.filelist})
 
 
+@pytest.mark.full
 @in_browser
 def test_the_other_corpus_has_its_runs_and_its_extension(browser, tmp_path):
     """On a server of its own, because the workspace remembers the choice."""
