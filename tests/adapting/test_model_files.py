@@ -198,7 +198,7 @@ def test_a_pruned_model_still_reads_pictures(torch, folders, tmp_path, template_
         picture = Image.new("RGB", (16, 16), "red")
         inputs = processor(images=picture, text=f"<boi>{ENGLISH}", return_tensors="pt")
         logits.append(reloaded(folder)(**inputs).logits)
-    kept = [load(source).token_to_id(token) for token in load(out).definition.tokens]
+    kept = list(map(load(source).token_to_id, load(out).definition.tokens))
     torch.testing.assert_close(logits[1], logits[0][..., kept])
 
 

@@ -1,6 +1,7 @@
 """A damaged file gives a message, and never harms the process that opens it."""
 
 import json
+import tracemalloc
 
 import pytest
 
@@ -41,6 +42,19 @@ def test_a_file_that_could_harm_the_process_is_refused_quietly(change, reason, w
     with pytest.raises(InputError, match=reason):
         load(write("tokenizer.json", json.dumps(content)))
     assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize("config", [{}, {"eos_token": "</s>"}])
+def test_a_huge_id_is_refused_before_a_list_of_that_length_is_made(config, write):
+    write("tokenizer_config.json", json.dumps(config))
+    path = write("tokenizer.json", json.dumps({"model": {"vocab": {"a": 2**26}, "merges": []}}))
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match="ids from 0 to 16,777,215"):
+            load(path)
+        assert tracemalloc.get_traced_memory()[1] < 2**26
+    finally:
+        tracemalloc.stop()
 
 
 def test_a_panic_that_depends_on_the_vocabulary_gets_a_message(write):

@@ -181,7 +181,7 @@ def test_no_more_than_one_percent_more_tokens_than_sentencepiece(kind):
     assert ours <= 1.01 * theirs
 
 
-@pytest.mark.slow
+@pytest.mark.full
 def test_kernels_are_compiled_once_where_the_install_cannot_be_written(tmp_path, write):
     site = tmp_path / "site"
     for package in ("tokenizer_core", "tokenizer_app"):

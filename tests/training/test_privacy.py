@@ -95,6 +95,7 @@ def test_nor_does_sharing_among_languages(kind, sharing, write):
     assert tickets().leaks(texts_of(tokenizer)) == NONE
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("method", ["continue", "append"])
 @pytest.mark.parametrize("base_kind", ["bpe", "byte-bpe"])
 def test_nor_does_an_extension(base_kind, method, tmp_path):

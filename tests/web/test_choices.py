@@ -279,6 +279,7 @@ SCENES = [
 ]
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(("page", "shows", "prepare", "leave"), SCENES)
 def test_every_control_lasts_as_long_as_the_rule_says(lab, page, shows, prepare, leave):
     tab = Tab(lab, page)

@@ -37,6 +37,7 @@ def models(space, ids):
     return [runs.get(space, id_).model for id_ in ids]
 
 
+@pytest.mark.full
 def test_the_model_outlasts_renaming_and_the_deletion_of_the_base(made):
     space, ids = made
     for id_ in ids:
@@ -46,6 +47,7 @@ def test_the_model_outlasts_renaming_and_the_deletion_of_the_base(made):
     assert models(space, ids[1:]) == [NAME] * 2
 
 
+@pytest.mark.full
 def test_the_migration_finds_the_model_of_a_run_that_was_stored_without_it(made, tmp_path):
     space, ids = made
 

@@ -119,7 +119,7 @@ def test_an_extension(space, tmp_path):
     assert folder_bytes(folder)["tokenizer.json"] == (tmp_path / "out/tokenizer.json").read_bytes()
 
 
-@pytest.mark.slow
+@pytest.mark.full
 def test_a_pruning(space, tmp_path):
     corpus = added(space)
     base = imported(space, train(Corpus(NEWS), "byte-bpe", TrainOptions(vocab_size=1500)))

@@ -40,7 +40,7 @@ from tokenizer_core.formats.auto_tokenizer import ClassError
 from tokenizer_core.formats.detection import USUAL_FILES, Reader, file_in, main_file_for, reader_for
 from tokenizer_core.formats.folder import Manifest, read_manifest
 from tokenizer_core.tokenizer.definition import Definition, ReferenceOutputs, Template
-from tokenizer_core.tokenizer.models import BPE
+from tokenizer_core.tokenizer.models import BPE, IdTooHighError
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
 HUB_STEP = "Hugging Face"
@@ -319,6 +319,8 @@ def _explaining_errors(path: Path, read: Reader) -> Iterator[None]:
 
 
 def _reason(error: Exception, read: Reader) -> Message | str:
+    if isinstance(error, IdTooHighError):
+        return validation.BAD_IDS
     if read is sentencepiece.read:  # That library's messages are lines of C++.
         return say("neither JSON nor a SentencePiece model")
     if isinstance(error, KeyError):

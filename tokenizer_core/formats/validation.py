@@ -12,21 +12,21 @@ from typing import TYPE_CHECKING
 
 from tokenizer_core.base.errors import Message, say
 from tokenizer_core.base.processes import ChildFailedError, answer_parent, ask_child
+from tokenizer_core.tokenizer.models import MAX_ID, WholeWords
 
 if TYPE_CHECKING:
     from tokenizer_core.tokenizer.definition import Definition
 
 PROBE_TEXT = "好书 a1 😀龘\n"
+BAD_IDS = say("it needs tokens with ids from 0 to {last:,}", last=MAX_ID)
 CRASHED = say("its library crashed on it")
-_MAX_ID = 2**24 - 1
-"""Ids are limited because several arrays are as long as the highest id."""
 
 
 def fault_in(definition: "Definition") -> Message | None:
     """Return why the definition is not safe to open in this process, or None if it is."""
     ids = definition.vocab.values()
-    if not ids or min(ids) < 0 or max(ids) > _MAX_ID:
-        return say("it needs tokens with ids from 0 to {last:,}", last=_MAX_ID)
+    if not ids or min(ids) < 0 or max(ids) > MAX_ID:
+        return BAD_IDS
     if merge := definition.model.first_invalid_merge():
         return say("the merge {merge} does not fit its vocabulary", merge=repr(merge)[:80])
     try:
@@ -40,8 +40,6 @@ def fault_in(definition: "Definition") -> Message | None:
 def _without_vocabulary(definition: "Definition") -> list[str] | None:
     """Return a library's name and a tiny file with the same components, if any need trying."""
     from sentencepiece import sentencepiece_model_pb2 as proto
-
-    from tokenizer_core.tokenizer.models import WholeWords
 
     if definition.jieba:
         return None

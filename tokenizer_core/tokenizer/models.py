@@ -9,6 +9,8 @@ Vocab = Mapping[str, int]
 Merge = tuple[str, str]
 
 BYTE_TOKENS = tuple(f"<0x{value:02X}>" for value in range(256))
+MAX_ID = 2**24 - 1
+"""Ids are limited because several arrays are as long as the highest id."""
 NEVER_CHOSEN = -10_000.0
 """The Unigram score of special and byte tokens. It is so low that no ordinary text gets them."""
 NEW_PIECE_SCORE = -1.0
@@ -192,9 +194,15 @@ def numbered(tokens: Iterable[str]) -> dict[str, int]:
     return {token: id_ for id_, token in enumerate(tokens)}
 
 
+class IdTooHighError(ValueError):
+    """A file has an id above MAX_ID. This is raised before an array of that length is made."""
+
+
 def tokens_by_id(vocab: Vocab) -> list[str]:
     """List the tokens in the order of their ids. An unused id gets the empty string."""
-    tokens = [""] * (max(vocab.values(), default=-1) + 1)
+    if (highest := max(vocab.values(), default=-1)) > MAX_ID:
+        raise IdTooHighError(highest)
+    tokens = [""] * (highest + 1)
     for token, id_ in vocab.items():
         tokens[id_] = token
     return tokens
