@@ -43,8 +43,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
-    with named_by(Flags(*argv[:1])):
-        return _exit_status(argv)
+    try:
+        with named_by(Flags(*argv[:1])):
+            return _exit_status(argv)
+    except KeyboardInterrupt:
+        return 130
 
 
 def _exit_status(argv: Sequence[str]) -> int:
@@ -52,8 +55,6 @@ def _exit_status(argv: Sequence[str]) -> int:
     try:
         _run(argv)
         sys.stdout.flush()
-    except KeyboardInterrupt:
-        return 130
     except Exception as error:
         if _is_closed_pipe(error):
             # The reader has had enough, as `head` does. Python's flush at exit must not fail too.

@@ -80,7 +80,7 @@ class VisitorCookie:
 
 def _warm_up() -> None:
     """Load what the first results need, while the visitor is still choosing a file."""
-    with suppress(OSError):
+    with suppress(OSError, InputError):  # The first page meets the same error, and shows it.
         upkeep.tidy(Workspace.local())
     import_module("tokenizer_app.view.charts").warm_up()
     import_module("tokenizer_core.tokenizer.jieba").word_segmenter((), True).cut("好")

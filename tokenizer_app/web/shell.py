@@ -145,9 +145,9 @@ def _workspace_notices() -> None:
             "info",
             t("Your earlier workspace was deleted after {days:g} days without a visit.", days=days),
         )
-    if damaged_runs := runs.damaged(workspace):
-        # They may only be old: restored from a backup since the workspace was first opened.
-        migrations.migrate(workspace)
+    damaged_runs = runs.damaged(workspace)
+    if unread := tuple(each.id for each in damaged_runs if not (each.run or each.is_newer)):
+        migrations.upgrade(workspace, unread)
         damaged_runs = runs.damaged(workspace)
     unreadable = corpora.unreadable(workspace)
     if any(each.is_newer for each in damaged_runs) or any(unreadable.values()):

@@ -88,6 +88,9 @@ def faults_of(workspace: Workspace, request: ExtensionRequest, method: str) -> t
 def result_of(
     workspace: Workspace, request: ExtensionRequest, method: str
 ) -> ExtensionResult | None:
+    """None unless the zip is there too, so that a page offers to make a damaged one again."""
+    if not zip_of(workspace, request, method).exists():
+        return None
     return load_if_there(folder_of(workspace, request, method) / _RESULT_FILE, ExtensionResult)
 
 

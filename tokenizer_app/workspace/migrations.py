@@ -108,13 +108,12 @@ _REVISED_FORMATS = (
 
 
 @lru_cache(maxsize=4096)
-def upgrade(workspace: Workspace) -> None:
-    """Call this before reading a workspace. Only the first call in a process does anything."""
-    migrate(workspace)
+def upgrade(workspace: Workspace, unreadable_runs: tuple[str, ...] = ()) -> None:
+    """Migrate any old records. Call this before reading a workspace.
 
-
-def migrate(workspace: Workspace) -> None:
-    """Migrate any old records. This reads the start of each, and writes nothing if none is old."""
+    It reads the start of each record, and writes nothing if none is old. A process does that once
+    for each workspace, and again when other runs are unreadable: those may be from an old backup.
+    """
     if not any(_old_records(workspace, pattern) for pattern in _MIGRATIONS):
         return
     last_visit = workspace.root.stat().st_mtime

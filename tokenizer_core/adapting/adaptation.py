@@ -112,8 +112,6 @@ def adapt(
     source = source_of(model)
     folder = Path(out).expanduser()
     check_ready(folder)
-    from tokenizer_core.adapting import embedding_training as training
-
     progress(_STEP, Stage.READING)
     tokenizer = load(source)
     base = _base_of(tokenizer, source)
@@ -125,19 +123,28 @@ def adapt(
             "The corpus uses none of the new tokens. Give text like that which they came from."
         )
 
+    from tokenizer_core.adapting import embedding_training as training
+
     new = training.NewEmbeddings(working, base.vocab_size, tokenizer.vocab_size)
     untrained = new.read()
     length = within_context(working, _SEQUENCE_LENGTH)
     sampler = training.BatchSampler(ids, _BATCH_SIZES[working.device.type], length)
+    del ids
     # Half of the English lines take part in the training, and the other half is scored.
     english = other_lines()["english"]
     retained = "\n".join([*english[::2], *other_lines()["code"][100:160]])
     retention_loss = training.RetentionLoss(new, [w[:-1] for w in windows(working, base, retained)])
+
+    def next_loss() -> Any:
+        # The model's activations are freed before the second loss makes its own large tensors.
+        new.loss(sampler.batch()).backward()
+        return retention_loss()
+
     with defer_sigint() as stop:
         run = training.train_embeddings(
             new,
             training.optimizers_for(new, old_pieces(base, tokenizer, base.vocab_size)),
-            lambda: new.loss(sampler.batch()) + retention_loss(),
+            next_loss,
             lambda: score(working, tokenizer, text.validation).bits_per_byte,
             minutes,
             at_stage(Stage.LEARNING, [_STEP], progress),

@@ -147,6 +147,8 @@ def _is_another_tokenizer(path: Path, definition: Definition, pattern: str | Non
     """Whether the file holds a vocabulary of which the definition lacks over a tenth."""
     try:
         tokens = reader_for(path)(path, pattern or "gpt2").tokens
+    except IdTooHighError:
+        return True
     except Exception:  # The file is a config, or only one part of a tokenizer.
         return False
     known = {token.replace(" ", "▁") for token in definition.tokens}
