@@ -55,6 +55,7 @@ def test_only_new_embeddings_change_and_ctrl_c_keeps_them(
     assert load(tmp_path / "out").get_vocab() == load(tmp_path / "big").get_vocab()
 
 
+@pytest.mark.full
 def test_the_commands_figures_are_those_of_the_models(torch, toklab, folders, tmp_path):
     first = resized(torch, folders, tmp_path)
     command = ["adapt", tmp_path / "big", SAMPLES, "--test", NEWS, "--minutes", "0.02"]

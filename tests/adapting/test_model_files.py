@@ -45,6 +45,7 @@ def in_transformers_4(torch, *arguments):
     assert child.returncode == 0, child.stderr
 
 
+@pytest.mark.full
 def test_logits_stay_the_same_in_transformers_4_and_5(torch, folders, tmp_path):
     in_transformers_4(torch, "write", tmp_path)
     # As it is published, with the text model's settings at the top.

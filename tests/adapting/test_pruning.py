@@ -118,7 +118,7 @@ def test_kept_tokens_are_reached_and_text_of_them_is_tokenized_as_before(words, 
         assert now == was or set(was) & set(removed)
 
 
-@pytest.mark.slow
+@pytest.mark.full
 @pytest.mark.parametrize("kind", ["bpe", "byte-bpe", "unigram", "wordpiece"])
 def test_each_kind_keeps_what_the_corpus_uses(kind, tmp_path):
     base, corpus = trained(kind), list(Corpus(SAMPLES / "chat.txt"))

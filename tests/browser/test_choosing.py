@@ -90,6 +90,7 @@ def test_quality_arrives_and_the_word_guided_variants_join(browser, page, server
     expect(report.get_by_text("word_guided = True")).to_have_count(2)
 
 
+@pytest.mark.full
 def test_a_report_from_the_command_line_keeps_names_as_text(browser, toklab, tmp_path):
     name = "<img src=x onerror=a()>"
     toklab("train", SAMPLES, "--kind", "char", "--out", tmp_path / name)

@@ -62,6 +62,7 @@ def test_a_pretrained_tokenizer_is_inspected_and_compared_with_trained_ones(page
     expect(page.locator(".st-key-chart-compression .ytick")).to_have_count(5)
 
 
+@pytest.mark.full
 def test_the_language_survives_the_reruns_of_a_job(browser, server, write):
     page = new_page(browser, locale="zh-CN")
     page.goto(f"{server.url}/languages")

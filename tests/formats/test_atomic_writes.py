@@ -97,7 +97,7 @@ def copy_of(old, out):
     shutil.copytree(old, out)
 
 
-@pytest.mark.slow
+@pytest.mark.full
 def test_a_kill_at_any_moment_leaves_the_old_files_or_the_new(old, new, tmp_path):
     out = tmp_path / "out"
     (old / "notes.dat").write_bytes(b"theirs!")

@@ -44,7 +44,7 @@ def test_t5_seems_to_compress_best_and_is_not_the_winner():
     assert comparison.warnings[0].startswith(f"{T5} loses")
 
 
-@pytest.mark.slow
+@pytest.mark.full
 @needs_data
 @pytest.mark.parametrize(("name", "size"), [(GPT2, 50_257), (XLMR, 250_002)])
 def test_ids_equal_those_of_transformers(name, size):

@@ -27,6 +27,7 @@ def run(script, folder):
     return subprocess.check_output(command, cwd=folder, text=True).split()
 
 
+@pytest.mark.full
 def test_stored_code_is_compiled_again_after_an_edit_or_damage(tmp_path, monkeypatch):
     monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
     package = tmp_path / "tokenizer_core"

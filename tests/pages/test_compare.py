@@ -1,6 +1,8 @@
 import gzip
 import json
 
+import pytest
+
 from support import INPUTS, SAMPLES, spliced
 
 
@@ -41,6 +43,7 @@ def test_a_test_file_is_read_with_the_chosen_fields(visitor, write, toklab):
     assert_as_on_the_command_line("title", "text")
 
 
+@pytest.mark.full
 def test_files_that_are_no_test_text(trained_visitor, write):
     visitor = trained_visitor
     visitor.open("compare")

@@ -149,6 +149,7 @@ def test_a_page_shows_what_the_workspace_holds(app, page, path):
     assert urlsplit(page.url).path == path
 
 
+@pytest.mark.full
 @in_browser
 def test_the_stored_model_is_still_chosen(app, page):
     page.goto(f"{app}/size")
@@ -157,6 +158,7 @@ def test_the_stored_model_is_still_chosen(app, page):
     )
 
 
+@pytest.mark.full
 @in_browser
 def test_a_stored_run_is_downloaded_and_loads(app, page, tmp_path):
     page.goto(f"{app}/export")

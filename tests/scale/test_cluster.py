@@ -85,6 +85,7 @@ def corpus_notes(toklab):
     return notes.replace("Compiling the kernels. This happens once.\n", "")
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     "options",
     [
