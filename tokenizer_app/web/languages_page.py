@@ -317,11 +317,15 @@ def verdict(
 
 
 def _fairest(pairs: list[tuple[NamedRun, Row]], reference: str) -> list[str]:
-    """Name the run with the lowest Gini, among those that keep the text and have no fault."""
+    """Name the run with the lowest Gini, among those that keep the text and were trained rightly.
+
+    A pruning's fault does not count, since its Gini is still true.
+    """
     whole = [
         (run, row)
         for run, row in pairs
-        if not (row["mostly_lost"] or run.stored.faults or row["gini"] is None)
+        if not (row["mostly_lost"] or row["gini"] is None)
+        if not (run.stored.provenance and run.stored.faults)
     ]
     if not whole:
         return []
