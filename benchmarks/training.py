@@ -145,7 +145,7 @@ def words(work: Path) -> None:
             timed(who, DATA / "zh" / name).seconds for who in ("our_words", "jieba_words")
         )
         rows.append((name, ours, jieba, jieba / ours))
-    table("Cutting words, one core", ["File", "Ours, s", "jieba, s", "Over ours"], rows)
+    table("Segmenting words, one core", ["File", "Ours, s", "jieba, s", "Over ours"], rows)
 
 
 def scaling(work: Path) -> None:
