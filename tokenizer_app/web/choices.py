@@ -161,6 +161,11 @@ def load(workspace: Workspace) -> None:
         home.change_preferences(workspace, choices=kept)
 
 
+def last_saved_corpus(workspace: Workspace) -> str | None:
+    """The corpus that any tab chose last."""
+    return home.preferences_of(workspace).corpus
+
+
 def _from_preferences(stored: home.Preferences) -> dict[str, Any]:
     return stored.choices | {name: getattr(stored, name) for name in _FIELDS}
 

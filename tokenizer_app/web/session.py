@@ -12,7 +12,7 @@ from tokenizer_app.view.translation import t
 from tokenizer_app.web import choices, server
 from tokenizer_app.workspace import corpora, migrations, runs, upkeep
 from tokenizer_app.workspace.corpora import Reading, StoredCorpus
-from tokenizer_app.workspace.home import StoredFile, Workspace, is_visitor, preferences_of
+from tokenizer_app.workspace.home import StoredFile, Workspace, is_visitor
 from tokenizer_app.workspace.runs import EvaluationSet, Run
 from tokenizer_core.base.errors import InputError, Message
 from tokenizer_core.corpus.cleaning import Cleaning
@@ -86,7 +86,7 @@ def corpus() -> StoredCorpus | None:
     """The chosen corpus. If that one is gone, the one that was saved last, or else the newest."""
     known = corpus_names()
     if choices.CORPUS.get() not in known:
-        saved = preferences_of(workspace()).corpus
+        saved = choices.last_saved_corpus(workspace())
         choices.CORPUS.set(saved if saved in known else next(reversed(known), None), save=False)
     return corpora.get(workspace(), choices.CORPUS.get()) if known else None
 
