@@ -110,7 +110,7 @@ def our_extension(corpus: str, source: str, add: int, whole: bool, out: str) -> 
     def learned(documents: Iterable[str], count: int) -> object:
         base = ExtensionBase(tokenizer)
         training = TrainingRequest([Recipe(kind="bpe")], Resources(), silent)
-        prepared = prepare(training, documents, test=[])
+        prepared = prepare(training, documents, [], {})
         table, _, targets = pretokens_to_learn_from(base, prepared, ExtendOptions(count))
         additions = learn(base, table, ExtendOptions(count, scripts=targets.names))
         return base.extended(additions, first=False).backend

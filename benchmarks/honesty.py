@@ -37,7 +37,7 @@ def parted() -> tuple[list[str], list[str]]:
 def measured(tokenizer: Tokenizer, training: Sequence[str], test: list[str]) -> MeasuredTokenizer:
     (entry,) = evaluate([tokenizer], test).entries
     sample = Sample().filled_from(batches_of(training))
-    measurement = with_quality(entry.measurement, tokenizer, sample, test)
+    measurement = with_quality(entry.measurement, tokenizer, sample, list(batches_of(test)))
     return MeasuredTokenizer(str(id(tokenizer)), entry.kind, entry.vocab_size, measurement)
 
 

@@ -13,7 +13,7 @@ import harness
 from harness import DATA, joined, table, timed
 from tokenizer_core import Corpus, evaluate, load
 from tokenizer_core.corpus.documents import unbatched
-from tokenizer_core.corpus.sampling import Holdout
+from tokenizer_core.corpus.holdout import Holdout
 
 SIZE = 32_000
 LOSSLESS = {

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from tokenizer_app.view.translation import t
-from tokenizer_app.web import corpus_page, elements, forms, job_progress, session, shell
+from tokenizer_app.web import corpus_page, elements, forms, job_progress, session, shell, sources
 from tokenizer_app.workspace import corpora
 from tokenizer_app.workspace.corpus_jobs import ReadJob
 
@@ -45,6 +45,9 @@ with right, st.container(border=True):
         job_progress.ensure(ReadJob(corpus=corpus.id))
 
 report = reading.report if reading else corpora.refused_report(workspace, corpus.id)
+if reading:
+    with st.container():
+        sources.sources_section(corpus)
 if reading and reading.profile.banners:
     corpus_page.banner_section(corpus, reading.profile)
 if reading and reading.report.cleaning:

@@ -29,6 +29,7 @@ with left:
             export_page.offer_all_text(run, all_runs)
 with right:
     export_page.download_section(run, target, corpus)
+    export_page.recipe_section(run)
 export_page.conversation_section(run.tokenizer)
 if corpus:
     export_page.token_files_section(run, corpus)

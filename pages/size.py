@@ -9,7 +9,6 @@ from tokenizer_app.view.charts import compute_curves, figure_curves
 from tokenizer_app.view.figures import QUALITY_HELP
 from tokenizer_app.view.translation import t
 from tokenizer_app.web import elements, forms, shell, size_page
-from tokenizer_core.base import storage
 from tokenizer_core.evaluation.advice import overlapping
 from tokenizer_core.evaluation.sweep import ALL_LOSE, point_rows, recommend
 
@@ -51,7 +50,9 @@ with costs:
 with points:
     st.html(markup.points_table(rows))
     elements.caption(t(QUALITY_HELP))
-training = {"corpus": corpus.name, **storage.to_plain(options)}
+    if all("sources" in row for row in rows):
+        st.html(markup.points_by_source(rows))
+training = report.training_settings(corpus.name, options)
 elements.download_buttons(
     "sweep", "points", rows, partial(report.of_sweep, curves, warnings, model, planned, training)
 )

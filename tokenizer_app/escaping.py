@@ -38,17 +38,24 @@ def as_csv(rows: Sequence[Mapping[str, Any]]) -> bytes:
 
     flat = [_csv_cells(row) for row in rows]
     text = io.StringIO()
-    writer = csv.DictWriter(text, list(flat[0]))
+    writer = csv.DictWriter(text, list({name: None for row in flat for name in row}))
     writer.writeheader()
     writer.writerows(flat)
     return text.getvalue().encode("utf-8-sig")
 
 
 def _csv_cells(row: Mapping[str, Any]) -> dict[str, Any]:
-    """Split each interval into two columns, and keep a spreadsheet from running any text."""
-    cells = {}
+    """Split each interval into two columns, and keep a spreadsheet from running any text.
+
+    A source's figures become columns such as chars_per_token[zh].
+    """
+    cells: dict[str, Any] = {}
     for name, value in row.items():
-        if name.endswith("_interval"):
+        if name == "sources":
+            for source in value:
+                own = _csv_cells({k: v for k, v in source.items() if k != "name"})
+                cells |= {f"{field}[{source['name']}]": cell for field, cell in own.items()}
+        elif name.endswith("_interval"):
             stem = name.removesuffix("_interval")
             cells[f"{stem}_low"], cells[f"{stem}_high"] = value or (None, None)
         else:

@@ -11,7 +11,7 @@ The names in `__all__` are the library; the modules behind them may change.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from tokenizer_core.base.errors import InputError
+from tokenizer_core.base.errors import InputError, TrainingWarning
 from tokenizer_core.version import __version__ as __version__
 
 if TYPE_CHECKING:
@@ -20,24 +20,37 @@ if TYPE_CHECKING:
     from tokenizer_core.adapting.pruning import prune
     from tokenizer_core.adapting.resizing import resize
     from tokenizer_core.corpus.corpus import Corpus
-    from tokenizer_core.evaluation.comparison import compare, evaluate
+    from tokenizer_core.corpus.sources import Source
+    from tokenizer_core.evaluation.comparison import Comparison, compare, evaluate
     from tokenizer_core.evaluation.cost import Model
     from tokenizer_core.evaluation.fairness import languages
-    from tokenizer_core.evaluation.sweep import sweep
+    from tokenizer_core.evaluation.sweep import Sweep, sweep
     from tokenizer_core.formats.exporter import export
     from tokenizer_core.formats.gguf_model import convert
     from tokenizer_core.formats.loader import load
-    from tokenizer_core.formats.token_files import shard
+    from tokenizer_core.formats.token_files import Shards, shard
+    from tokenizer_core.formats.verification import Verification
+    from tokenizer_core.tokenizer.encoding import Encoding, Span
     from tokenizer_core.tokenizer.tokenizer import Tokenizer
     from tokenizer_core.training.options import TrainOptions
+    from tokenizer_core.training.recipe import Recipe
     from tokenizer_core.training.trainer import train
 
 __all__ = [
+    "Comparison",
     "Corpus",
+    "Encoding",
     "InputError",
     "Model",
+    "Recipe",
+    "Shards",
+    "Source",
+    "Span",
+    "Sweep",
     "Tokenizer",
     "TrainOptions",
+    "TrainingWarning",
+    "Verification",
     "adapt",
     "compare",
     "convert",
@@ -55,10 +68,18 @@ __all__ = [
 
 # Imported on first use, so that `toklab --help` loads none of the heavy libraries.
 _HOMES = {
+    "Comparison": "evaluation.comparison",
     "Corpus": "corpus.corpus",
+    "Encoding": "tokenizer.encoding",
     "Model": "evaluation.cost",
+    "Recipe": "training.recipe",
+    "Shards": "formats.token_files",
+    "Source": "corpus.sources",
+    "Span": "tokenizer.encoding",
+    "Sweep": "evaluation.sweep",
     "Tokenizer": "tokenizer.tokenizer",
     "TrainOptions": "training.options",
+    "Verification": "formats.verification",
     "adapt": "adapting.adaptation",
     "compare": "evaluation.comparison",
     "convert": "formats.gguf_model",

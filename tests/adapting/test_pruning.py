@@ -15,7 +15,7 @@ from tokenizer_core.adapting import pruning
 from tokenizer_core.adapting.pruning import removal_order
 from tokenizer_core.corpus.corpus import batches_of
 from tokenizer_core.corpus.documents import texts_in
-from tokenizer_core.corpus.sampling import Holdout
+from tokenizer_core.corpus.holdout import Holdout
 from tokenizer_core.evaluation.vocabulary import Vocabulary
 from tokenizer_core.formats.folder import save
 from tokenizer_core.tokenizer.definition import Definition

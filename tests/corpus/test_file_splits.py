@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from support import INPUTS, SAMPLES
 from tokenizer_core import Corpus, InputError
 from tokenizer_core.corpus import cleaning, limits
-from tokenizer_core.corpus.file_splits import file_splits_of
 
 NEWS = (SAMPLES / "news.txt").read_text("utf-8")
 LINES = [line for line in NEWS.split("\n") if line]
@@ -19,7 +18,7 @@ def in_file_splits(path, size, **options):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(limits, "FILE_SPLIT_BYTES", size)
         corpus = Corpus(path, **options)
-        return list(corpus), corpus.report, len([*file_splits_of(corpus.files, corpus.options)])
+        return list(corpus), corpus.report, len([*corpus.file_splits()])
 
 
 @given(

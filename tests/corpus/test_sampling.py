@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from tokenizer_core.corpus.corpus import batches_of
 from tokenizer_core.corpus.documents import Batch, batched, texts_in, unbatched
-from tokenizer_core.corpus.sampling import Holdout, SeenLines
+from tokenizer_core.corpus.holdout import Holdout
+from tokenizer_core.corpus.sampling import SeenLines
 
 
 def split(documents, **options):

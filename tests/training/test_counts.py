@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from tokenizer_core.corpus.corpus import Batches
 from tokenizer_core.corpus.documents import Batch
-from tokenizer_core.corpus.sampling import Holdout, Sample
+from tokenizer_core.corpus.holdout import Holdout
+from tokenizer_core.corpus.sampling import Sample
 from tokenizer_core.tokenizer.pre_tokenizer import ScriptRuns
 from tokenizer_core.training.counts import (
     ONE_IN,
@@ -59,7 +60,7 @@ def test_only_the_large_language_is_thinned():
     documents = [
         Batch([n], [word], language="large" if n % 100 else "small") for n, word in enumerate(words)
     ]
-    own = count(Batches(documents), plan(10_000, by_language=True)).languages
+    own = count(Batches(documents), plan(10_000, apart="language")).groups
     assert own["small"].used[RUNS] == own["small"].characters == 600
     assert 0.1 < own["large"].used[RUNS] / own["large"].characters <= 9300 / 69_300
 
@@ -69,7 +70,7 @@ def outcome(survey):
     counts = survey.counting.counts()
     tables = {
         (name, unit): dict(table.items())
-        for name, own in counts.languages.items()
+        for name, own in counts.groups.items()
         for unit, table in own.tables.items()
     }
     return (
@@ -84,7 +85,7 @@ def outcome(survey):
 @given(WORDS, st.integers(5, 400), st.lists(st.integers(0, 150), max_size=5), st.booleans())
 def test_parts_merge_to_what_one_reading_gives(words, room, cuts, hinted):
     def survey():
-        return TrainingPass(Counting(plan(room, by_language=True)), Holdout(cap=100), Sample(200))
+        return TrainingPass(Counting(plan(room, apart="language")), Holdout(cap=100), Sample(200))
 
     placed = [Batch([n], [word * 3], language=word[0]) for n, word in enumerate(words)]
     whole = survey()

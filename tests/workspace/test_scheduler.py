@@ -140,7 +140,7 @@ def test_a_file_that_cannot_be_read_ends_in_a_message(space, data, message):
 def test_other_options_make_another_corpus_that_keeps_the_upload(space):
     corpus = added(space)
     assert added(space) == corpus
-    cleaned = corpora.with_options(space, corpus, ReadOptions.of(drop_empty=True))
+    cleaned = corpora.with_options(space, corpus, ReadOptions().changed(drop_empty=True))
     upkeep.delete_if_unused(space, corpus.id)
     corpora.read_documents(space, cleaned.id, "read", silent)
     assert corpora.list_all(space) == [cleaned]

@@ -1,21 +1,40 @@
 """The options for reading a corpus, its memory and cluster, and the notes on what was read."""
 
+from __future__ import annotations
+
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from tokenizer_app.cli.options import Group, Option, given, integer, pair
-from tokenizer_app.cli.paths import input_path, is_earlier_report, stream_path
+from tokenizer_app.cli.options import Group, Option, given, integer, pair, share
+from tokenizer_app.cli.paths import (
+    check_recipe_inputs,
+    input_path,
+    is_earlier_report,
+    kept_path,
+    stream_path,
+)
 from tokenizer_app.cli.terminal import note, progress_bars
+from tokenizer_core.base.errors import InputError
 from tokenizer_core.base.resources import format_bytes, memory_from, peak_memory
 from tokenizer_core.corpus.cleaning import Cleaning
 from tokenizer_core.corpus.contents import FORMAT_NAMES
 from tokenizer_core.corpus.corpus import Corpus, corpus_of
 from tokenizer_core.corpus.file_splits import DOCUMENTS, ReadOptions
+from tokenizer_core.corpus.sources import Source, names_of, names_of_paths
+
+if TYPE_CHECKING:
+    from tokenizer_core import Recipe
 
 _MOST_NOTES = 20
+_KEYWORDS = {
+    "input_format": "format",
+    "text_field": "text_fields",
+    "language_name": "language_names",
+}
+"""The flags whose names differ from their keywords of `Corpus`."""
 
 READING = Group(
     "reading (worked out from the content by default)",
@@ -42,8 +61,18 @@ _CLEANING = Group(
     Option("--drop-repeated", "keep only the first copy of a line"),
     Option("--normalize-whitespace", "trim lines; one space between words"),
 )
+SHARE = Option(
+    "--share NAME=N",
+    "a source's share of the characters. The sources are the paths or, of one folder, its entries",
+    share,
+    action="append",
+    dest="shares",
+)
+RECIPE = Option("--recipe FILE", "a TOML file of sources and options; flags override it", kept_path)
+SOURCES = Group("sources", RECIPE, SHARE)
 CORPUS = [
-    Option("CORPUS", "files, folders, or - for standard input", stream_path, nargs="+"),
+    Option("CORPUS", "files, folders, or - for standard input", stream_path, nargs="*"),
+    SOURCES,
     READING,
     _LANGUAGES,
     _CLEANING,
@@ -63,12 +92,64 @@ RESOURCES = Group(
 )
 
 
+def recipe_of(arguments: Namespace) -> Recipe | None:
+    """The file that --recipe names. It is read once."""
+    if not getattr(arguments, "recipe", None):
+        return None
+    if "loaded_recipe" not in arguments:
+        from tokenizer_core import Recipe  # It imports the trainers, which most commands lack.
+
+        arguments.loaded_recipe = Recipe.load(arguments.recipe)
+    return arguments.loaded_recipe
+
+
 def open_corpus(paths: str | Sequence[str], arguments: Namespace) -> Corpus:
     options = given(arguments, ReadOptions, Cleaning)
-    options["format"] = arguments.input_format
-    options["text_fields"] = arguments.text_field or ()
-    options["language_names"] = getattr(arguments, "language_name", None) or ()
-    return _without_report(Corpus(paths, **options), arguments)
+    for flag, name in _KEYWORDS.items():
+        if value := getattr(arguments, flag, None):
+            options[name] = value
+    shares = shares_given(arguments)
+    recipe = recipe_of(arguments)
+    if not (paths or recipe):
+        raise InputError(
+            "There is no corpus. Give CORPUS, such as a file or a folder, or --recipe."
+        )
+    sources: Any = paths
+    if recipe:
+        shares = dict(recipe.shares) | shares
+        sources = _sources_at(recipe, [paths] if isinstance(paths, str) else paths)
+        check_recipe_inputs(sources, arguments)
+    return _without_report(Corpus(sources, shares=shares, **options), arguments)
+
+
+def shares_given(arguments: Namespace) -> dict[str, float]:
+    pairs = getattr(arguments, "shares", None) or ()
+    shares = dict(pairs)
+    if len(set(pairs)) > len(shares):
+        note("--share names a source more than once, and its last value counts.")
+    return shares
+
+
+def _sources_at(recipe: Recipe, paths: Sequence[str]) -> list[Source]:
+    """The recipe's sources. A CORPUS beside it says where they are now."""
+    sources = list(recipe.sources)
+    if not (sources or paths):
+        raise InputError("The recipe has no source. Add one with a path, or give a corpus too.")
+    if not paths:
+        return sources
+    if len(sources) < 2:
+        return [replace(sources[0], path=paths) if sources else Source(paths)]
+    names = names_of(sources)
+    for path, name in zip(paths, names_of_paths(paths), strict=True):
+        if name not in names:
+            raise InputError(
+                "Beside --recipe, a CORPUS gives a new path for the source of its name, and "
+                "{name} is none of these: {names}. Change the paths in the recipe instead.",
+                name=repr(name),
+                names=", ".join(names),
+            )
+        sources[names.index(name)] = replace(sources[names.index(name)], path=path, name=name)
+    return sources
 
 
 def open_test(corpus: Corpus, arguments: Namespace) -> Corpus | None:
@@ -77,7 +158,18 @@ def open_test(corpus: Corpus, arguments: Namespace) -> Corpus | None:
     options = corpus.options.for_test_text()
     if fields := getattr(arguments, "test_field", None):
         options = replace(options, text_fields=tuple(fields))
-    return _without_report(corpus_of(arguments.test, options), arguments)
+    test = corpus_of(arguments.test, options)
+    # A test file that is named like a source is read as that source is.
+    if (
+        not fields
+        and len(arguments.test) > 1
+        and {*test.source_names} <= corpus.named_sources.keys()
+    ):
+        pairs = zip(arguments.test, names_of_paths(arguments.test), strict=True)
+        own = {name: corpus.options_of(name).for_test_text() for name in test.source_names}
+        if len(own) == len(arguments.test):
+            test = Corpus([Source(path, name=name, options=own[name]) for path, name in pairs])
+    return _without_report(test, arguments)
 
 
 def _without_report(corpus: Corpus, arguments: Namespace) -> Corpus:
@@ -119,6 +211,6 @@ def long_call(arguments: Namespace) -> Iterator[dict[str, Any]]:
     if before <= allowed < peak_memory():
         note(
             f"Warning: memory peaked at {format_bytes(peak_memory())}, above the "
-            f"{format_bytes(allowed)} allowed. A very large vocabulary, record or list "
-            "of files cannot be sampled; allow more (--max-memory)."
+            f"{format_bytes(allowed)} allowed. A very large vocabulary, record or list of files "
+            "cannot be sampled, and a recipe's [sample] is kept; allow more (--max-memory)."
         )

@@ -7,6 +7,7 @@ import io
 import os
 import re
 import sys
+import warnings
 from argparse import Action, ArgumentParser, Namespace
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -16,7 +17,7 @@ from typing import NoReturn
 
 from tokenizer_app.cli.commands import COMMANDS
 from tokenizer_app.escaping import visible
-from tokenizer_core.base.errors import InputError, Naming, explain, named_by
+from tokenizer_core.base.errors import InputError, Naming, TrainingWarning, explain, named_by
 from tokenizer_core.version import __version__
 
 _LITERAL = "\0"
@@ -28,6 +29,7 @@ _FLAGS = {
     "hmm": "--no-hmm",
     "language_names": "--language-name",
     "language_weights": "--language-weight",
+    "shares": "--share",
     "symbols": "--symbol",
     "text_fields": "--text-field",
 }
@@ -44,7 +46,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     try:
-        with named_by(Flags(*argv[:1])):
+        with named_by(Flags(*argv[:1])), warnings.catch_warnings():
+            # A command prints the notes of training itself.
+            warnings.simplefilter("ignore", TrainingWarning)
             return _exit_status(argv)
     except KeyboardInterrupt:
         return 130

@@ -116,10 +116,28 @@ def print_comparison(comparison: Comparison, as_json: bool) -> None:
         for field in dict.fromkeys([*LEADING_FIELDS, *METRIC_FIELDS, *COST_FIELDS]):
             table.append([str(FIGURES[field].label), *(format_figure(field, row) for row in rows)])
         print_table(table)
-        if "languages" in rows[0]:
+        print_by_source(rows)
+        if "languages" in rows[0] and not _are_the_sources(rows[0]):
             headings = ["Characters per token", *(row["name"] for row in rows)]
             print_table([headings, *language_rows(rows, "chars_per_token")])
     warn(comparison.warnings)
+
+
+def print_by_source(rows: Sequence[Row], as_columns: bool = True) -> None:
+    """Characters per token on each source. The tokenizers are the columns, or else the lines."""
+    if not (rows and "sources" in rows[0]):
+        return
+    table = [["Characters per token", *(row["name"] for row in rows)]]
+    for cells in zip(*(row["sources"] for row in rows), strict=True):
+        name = f"{cells[0]['name']} ({cells[0]['share']:.0%})"
+        table.append([name, *(format_figure("chars_per_token", cell) for cell in cells)])
+    print_table(table if as_columns else list(zip(*table, strict=True)))
+
+
+def _are_the_sources(row: Row) -> bool:
+    """Whether each language is a source, so that their table would repeat that of the sources."""
+    sources = {each["name"] for each in row.get("sources", ())}
+    return sources == {each["language"] for each in row["languages"]}
 
 
 def language_rows(tokenizers: Sequence[Row], field: str) -> Iterator[list[str]]:

@@ -23,6 +23,8 @@ class Option:
         self.flags = [name] if name.startswith("--") else []
         if settings.get("action") == "append":
             help += "; repeatable"
+        if "shown_default" in settings:  # It stays None, so that it overrides no recipe.
+            help += f" (default {settings.pop('shown_default')})"
         if "default" in settings:
             help += " (default %(default)s)"
         if not self.flags:
@@ -113,6 +115,14 @@ def integer(text: str) -> int:
 
 def names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def share(text: str) -> tuple[str, float]:
+    name, number = pair(text)
+    try:
+        return name, float(number.removesuffix("%"))
+    except ValueError:
+        raise ArgumentTypeError(f"{text!r} is not of the form NAME=30") from None
 
 
 def pair(text: str) -> tuple[str, str]:

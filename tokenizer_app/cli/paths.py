@@ -12,6 +12,7 @@ from argparse import Action, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from tokenizer_core.base import storage
 from tokenizer_core.base.errors import InputError
@@ -80,12 +81,22 @@ def checked_paths(arguments: Namespace, actions: Sequence[Action]) -> Iterator[N
         yield
         return
     with _standard_input(is_read_once=piped[0].type is stream_path) as path:
+        arguments.standard_input = str(path)
         given = getattr(arguments, piped[0].dest)
         if isinstance(given, list):
             given[given.index(STANDARD_INPUT)] = str(path)
         else:
             setattr(arguments, piped[0].dest, str(path))
         yield
+
+
+def check_recipe_inputs(sources: Sequence[Any], arguments: Namespace) -> None:
+    """Check the outputs against a recipe's paths, as `checked_paths` does against CORPUS."""
+    texts = [Path(path) for source in sources for path in source.path]
+    if out := getattr(arguments, "out", None):
+        check_output_folder(Path(out), texts, [])
+    if report := getattr(arguments, "report", None):
+        _check_report(report, texts)
 
 
 def _values(arguments: Namespace, action: Action) -> list[str]:

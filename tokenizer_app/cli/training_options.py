@@ -4,17 +4,18 @@ from argparse import Namespace
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from tokenizer_app.cli.corpus_options import recipe_of
 from tokenizer_app.cli.options import Group, Option, given, integer, names, pair
 from tokenizer_app.cli.paths import input_path, kept_path
 from tokenizer_app.cli.terminal import note
-from tokenizer_core import Tokenizer, TrainOptions
+from tokenizer_core import Recipe, Tokenizer, TrainOptions
 from tokenizer_core.corpus.corpus import corpus_of
 from tokenizer_core.corpus.file_splits import LINES
 from tokenizer_core.corpus.files import list_files
 from tokenizer_core.corpus.parallel_text import complete_lines, read_parallel
 from tokenizer_core.training.families import FAMILIES
 from tokenizer_core.training.options import ENGINES
-from tokenizer_core.training.recipe import DEFAULT_KINDS, FAMILY_KIND
+from tokenizer_core.training.recipe import DEFAULT_KINDS
 
 
 def weight(text: str) -> tuple[str, float]:
@@ -25,25 +26,36 @@ def weight(text: str) -> tuple[str, float]:
 _DEFAULTS = TrainOptions()
 SIZE = Option("--vocab-size N", "counts special and byte tokens (default: by corpus size)", integer)
 ENGINE = Option(
-    "--engine E", f"for bpe and unigram: {', '.join(ENGINES)}", default=_DEFAULTS.engine
+    "--engine E", f"for bpe and unigram: {', '.join(ENGINES)}", shown_default=_DEFAULTS.engine
 )
+TERMS = Option("--terms FILE", "a term a line; each becomes an ordinary token", input_path)
 TRAINING = Group(
     "training",
+    TERMS,
     Option("--word-guided", "learn bpe and unigram tokens within jieba's words"),
     Option(
         "--character-coverage SHARE",
         "share of the text that the alphabet must cover (default: whatever saves most tokens)",
         float,
     ),
-    Option("--min-frequency N", "leave out rarer tokens", integer, default=_DEFAULTS.min_frequency),
-    Option("--max-token-length N", "in characters", integer, default=_DEFAULTS.max_token_length),
+    Option(
+        "--min-frequency N",
+        "leave out rarer tokens",
+        integer,
+        shown_default=_DEFAULTS.min_frequency,
+    ),
+    Option(
+        "--max-token-length N", "in characters", integer, shown_default=_DEFAULTS.max_token_length
+    ),
     Option(
         "--special-tokens A,B",
         "in the order of their ids; eos=NAME assigns a role",
         names,
-        default=",".join(_DEFAULTS.special_tokens),
+        shown_default=",".join(_DEFAULTS.special_tokens),
     ),
-    Option("--symbol TEXT", "always one token", action="append", dest="symbols"),
+    Option(
+        "--symbol TEXT", "always one token, even inside a word", action="append", dest="symbols"
+    ),
     Option("--nfkc", "normalise to NFKC; changes text"),
     Option("--lowercase", "fold to lower case; changes text"),
     Option(
@@ -73,20 +85,26 @@ TRAINING = Group(
 )
 
 
-def train_options(arguments: Namespace) -> TrainOptions:
+def chosen_recipe(arguments: Namespace) -> Recipe:
+    """The --recipe, or else the defaults, with what the flags override."""
     options = given(arguments, TrainOptions)
     if arguments.user_dict:
         options["dictionary"] = tuple(corpus_of(arguments.user_dict, LINES))
     if arguments.parity:
         options["parity"] = complete_lines(read_parallel(list_files([Path(arguments.parity)])))
-    return TrainOptions(**options, language_weights=arguments.language_weight or ())
+    if arguments.language_weight:
+        options["language_weights"] = arguments.language_weight
+    if getattr(arguments, "kind", None) is not None:
+        options["kind"] = arguments.kind
+    recipe = recipe_of(arguments) or Recipe()
+    if (name := getattr(arguments, "candidate", None)) is not None:
+        recipe = recipe.candidate(name)
+    return recipe.changed(**options)
 
 
-def chosen_kinds(arguments: Namespace) -> list[str]:
-    """The kinds for compare and sweep. --like adds its own kind to the default ones."""
-    if arguments.kinds is not None:
-        return list(arguments.kinds)
-    return [*DEFAULT_KINDS, *([FAMILY_KIND] if arguments.like else [])]
+def chosen_kinds(arguments: Namespace) -> Sequence[str]:
+    """The kinds for compare and sweep. The library adds a recipe's own kind to the default ones."""
+    return DEFAULT_KINDS if arguments.kinds is None else list(arguments.kinds)
 
 
 def training_notes(tokenizers: Iterable[Tokenizer], warnings: Sequence[str] = ()) -> None:

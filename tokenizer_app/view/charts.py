@@ -14,12 +14,19 @@ import plotly.graph_objects as go
 from rich.cells import cell_len
 
 from tokenizer_app.view.figures import FIGURES, Row, lossy_mark
-from tokenizer_app.view.markup import NEUTRAL, color, kind_color
+from tokenizer_app.view.markup import (
+    NEUTRAL,
+    color,
+    curve_color,
+    curve_name,
+    kind_color,
+    source_label,
+)
 from tokenizer_app.view.translation import METHOD_NAMES, t
 from tokenizer_core.adapting.audit import Audit
 from tokenizer_core.base.resources import format_bytes
 from tokenizer_core.evaluation import ranking
-from tokenizer_core.evaluation.advice import kind_label, percent
+from tokenizer_core.evaluation.advice import percent
 from tokenizer_core.evaluation.cost import BYTES_PER_PARAMETER, Model
 from tokenizer_core.evaluation.ranking import MeasuredTokenizer
 from tokenizer_core.evaluation.sweep import Recommendation
@@ -30,6 +37,7 @@ LEGEND_ABOVE = {"orientation": "h", "y": 1.02, "yanchor": "bottom"}
 METHOD_COLORS = {"continue": color(2), "append": color(1)}
 
 _LABEL_CHARACTERS = 24
+_MOST_SOURCES = 12
 _PIXELS_A_COLUMN = 8
 _GUIDE = {"color": "#8C96A3", "width": 1, "dash": "dot"}
 _LOST_COLOR = "#e0483e"
@@ -147,6 +155,49 @@ def out_of_vocabulary(rows: Sequence[Row], colors: Sequence[str]) -> Chart:
     )
     ends = [100 * total for total, _ in pairs]
     return field_chart("oov", "oov_rate", bars(_names(rows), traces, unit, ends, written))
+
+
+def by_source(rows: Sequence[Row], colors: Sequence[str]) -> Chart:
+    """Characters per token on each source, as a group of bars. It shows the largest shares."""
+    measured = [at for at, source in enumerate(rows[0]["sources"]) if source["characters"]]
+    shown = sorted(
+        sorted(measured, key=lambda at: -rows[0]["sources"][at]["share"])[:_MOST_SOURCES]
+    )
+    positions = list(range(len(shown)))
+    figure = go.Figure()
+    for row, own_color in zip(rows, colors, strict=True):
+        values = [row["sources"][at]["chars_per_token"] or 0 for at in shown]
+        figure.add_bar(
+            x=values,
+            y=positions,
+            orientation="h",
+            name=label(row["name"]) + lossy_mark(bool(row["lost_rate"])),
+            marker={"color": own_color, "pattern": {"shape": "/" if row["lost_rate"] else ""}},
+            text=[f"{value:.2f}" for value in values],
+            textposition="outside",
+            cliponaxis=False,
+            hoverinfo="skip",
+        )
+    sources = [rows[0]["sources"][at] for at in shown]
+    figure.update_layout(
+        **LAYOUT | {"margin": {**_NO_MARGIN, "r": 40}},
+        height=120 + len(shown) * (14 + 18 * len(rows)),
+        barmode="group",
+        showlegend=True,
+        legend=LEGEND_ABOVE,
+        xaxis={"title": t("characters per token"), "showgrid": True},
+        yaxis={
+            "tickvals": positions,
+            "ticktext": [source_label({**each, "name": label(each["name"])}) for each in sources],
+            "range": [len(shown) - 0.5, -0.5],
+            "showgrid": False,
+            "zeroline": False,
+        },
+    )
+    about = t("Each source has its own test text. The overall figures weigh them by these shares.")
+    if len(shown) < len(measured):
+        about += " " + t("The table has the smaller sources too.")
+    return Chart("sources", t("Characters per token, by source"), about, figure)
 
 
 def embeddings(rows: Sequence[Row], colors: Sequence[str], precision: str) -> Chart:
@@ -274,14 +325,15 @@ def _curve_chart(rows: Sequence[Row], field: str, scale: float, unit: str) -> Ch
 def _curves(rows: Sequence[Row], field: str, scale: float, unit: str) -> Any:
     """A line for each kind, of `field` times `scale` against the vocabulary size."""
     figure = go.Figure()
-    for index, (kind, group) in enumerate(groupby(rows, lambda row: row["kind"])):
-        points = [row for row in group if row[field] is not None]
+    for index, (name, group) in enumerate(groupby(rows, curve_name)):
+        every = list(group)
+        points = [row for row in every if row[field] is not None]
         figure.add_scatter(
             x=[row["vocab_size"] for row in points],
             y=[row[field] * scale for row in points],
             mode="lines+markers",
-            name=t(kind_label(kind)) + lossy_mark(any(row["lost_rate"] for row in points)),
-            line={"color": kind_color(kind)},
+            name=label(name) + lossy_mark(any(row["lost_rate"] for row in points)),
+            line={"color": curve_color(every[0], rows)},
             marker={"symbol": _SYMBOLS[index % len(_SYMBOLS)], "size": 7},
             hovertemplate="%{x:,}: %{y:,.3~f}",
         )

@@ -30,7 +30,7 @@ from tokenizer_core.evaluation.ranking import MeasuredTokenizer, rows_of
 from tokenizer_core.evaluation.sweep import Curve, Recommendation, at_size
 from tokenizer_core.tokenizer.encoding import Span, Status
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
-from tokenizer_core.training.recipe import KINDS
+from tokenizer_core.training.recipe import KINDS, color_slot
 
 STYLE = files(__package__).joinpath("style.css").read_text("utf-8")
 Tone = Literal["info", "success", "warning", "error"]
@@ -133,19 +133,65 @@ def costs_table(rows: Sequence[Row], colors: Sequence[str]) -> Html:
     return _column_per_tokenizer(rows, colors, [*lines[:3], *memory, *lines[3:]])
 
 
+def sources_table(rows: Sequence[Row], colors: Sequence[str]) -> Html:
+    """The main figures of each tokenizer on each source."""
+    lines = [
+        [
+            tag("span", "", source_label(cells[0]), tag("small", "", t(FIGURES[field].label))),
+            *(format_figure(field, cell) for cell in cells),
+        ]
+        for field in ("chars_per_token", "oov_rate", "bits_per_byte")
+        for cells in zip(*(row["sources"] for row in rows), strict=True)
+        if cells[0]["characters"]
+    ]
+    return _column_per_tokenizer(rows, colors, [*lines])
+
+
+def points_by_source(rows: Sequence[Row]) -> Html:
+    """Characters per token on each source, for each point of a sweep."""
+    lines = [
+        [
+            named(f"{curve_name(row)} {row['vocab_size']:,}", curve_color(row, rows)),
+            *(format_figure("chars_per_token", source) for source in row["sources"]),
+        ]
+        for row in rows
+    ]
+    header = [t(FIGURES["chars_per_token"].label), *map(source_label, rows[0]["sources"])]
+    return table(header, lines, "tl-numbers")
+
+
+def source_label(source: Row) -> str:
+    return f"{source['name']} ({source['share']:.0%})"
+
+
+def curve_name(point: Row) -> str:
+    return point.get("candidate") or t(kind_label(point["kind"]))
+
+
+def curve_color(point: Row, points: Sequence[Row]) -> str:
+    """A kind has its own colour. Further candidates of that kind take the spare ones."""
+    slots: dict[tuple[str, str | None], int] = {}
+    for curve in dict.fromkeys((each["kind"], each.get("candidate")) for each in points):
+        slots[curve] = color_slot(curve[0], slots.values())
+    return color(slots[point["kind"], point.get("candidate")])
+
+
 def costs_at_size_table(
     curves: Sequence[Curve], advice: Recommendation | None, model: Model
 ) -> Html:
     """Each kind's costs at the recommended size, or as near to it as its curve goes."""
     size = advice.vocab_size if advice else curves[0].points[-1].entry.vocab_size
     entries = [at_size(curve, size) for curve in curves]
-    entries = [replace(entry, name=point_name(entry.kind, entry.vocab_size)) for entry in entries]
+    pairs = zip(curves, entries, strict=True)
+    names = [f"{c.name or t(kind_label(c.kind))} {entry.vocab_size:,}" for c, entry in pairs]
+    entries = [replace(entry, name=name) for entry, name in zip(entries, names, strict=True)]
     about = t(
         "Each kind at {size:,} tokens, or as near as its curve goes. Sizes between the measured "
         "ones are interpolated.",
         size=size,
     )
-    colors = [kind_color(entry.kind) for entry in entries]
+    points = [{"kind": curve.kind, "candidate": curve.name} for curve in curves]
+    colors = [curve_color(point, points) for point in points]
     return tag("div", "", caption(about), costs_table(rows_of(entries, model), colors))
 
 
@@ -156,7 +202,7 @@ def point_name(kind: str, size: int) -> str:
 def points_table(rows: Sequence[Row]) -> Html:
     lines = [
         [
-            named(t(kind_label(row["kind"])), kind_color(row["kind"])),
+            named(curve_name(row), curve_color(row, rows)),
             *(format_figure(field, row) for field in POINT_FIELDS),
         ]
         for row in rows

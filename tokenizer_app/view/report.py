@@ -8,15 +8,17 @@ from plotly.offline import get_plotlyjs
 
 from tokenizer_app.view import charts, markup
 from tokenizer_app.view.charts import Chart
-from tokenizer_app.view.figures import QUALITY_HELP
+from tokenizer_app.view.figures import QUALITY_HELP, Row
 from tokenizer_app.view.markup import Html, tag
 from tokenizer_app.view.translation import language, t
+from tokenizer_core.base import storage
 from tokenizer_core.evaluation import advice
 from tokenizer_core.evaluation.comparison import most_disputed
 from tokenizer_core.evaluation.cost import Model
 from tokenizer_core.evaluation.ranking import MeasuredTokenizer, rows_of
 from tokenizer_core.evaluation.sweep import ALL_LOSE, Curve, point_rows, recommend
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
+from tokenizer_core.training.options import OPTION_NAMES, TrainOptions
 from tokenizer_core.version import __version__
 
 SENTENCES = ("我爱北京天安门", "南京市长江大桥", "研究生命科学")
@@ -70,6 +72,7 @@ def of_comparison(
         markup.caption(t(QUALITY_HELP)),
         markup.metrics_table(rows, colors),
         markup.costs_table(rows, colors),
+        *_by_source(rows, colors),
         tag("h2", "", t("Most often out of vocabulary")),
         markup.oov_units_table(entries, colors),
         _settings(settings),
@@ -97,9 +100,22 @@ def of_sweep(
         markup.costs_at_size_table(curves, best, model),
         tag("h2", "", t("Every point")),
         markup.points_table(rows),
+        *(
+            [tag("h2", "", t("By source")), markup.points_by_source(rows)]
+            if "sources" in rows[0]
+            else []
+        ),
         markup.caption(t(QUALITY_HELP)),
         _settings({t("Model"): planned, t("Training"): training}),
     )
+
+
+def training_settings(corpus: str, options: TrainOptions) -> dict[str, object]:
+    """For `of_sweep`. A report gets passed around, so it only counts the user's own lists."""
+    plain = storage.to_plain(options)
+    settings = {name: plain[name] for name in OPTION_NAMES}
+    counts = {name: len(plain[name]) for name in ("dictionary", "terms")}
+    return {"corpus": corpus, **settings, **counts}
 
 
 def _charts(shown: Sequence[Chart]) -> Html:
@@ -112,6 +128,13 @@ def _charts(shown: Sequence[Chart]) -> Html:
         )
 
     return tag("div", "tl-charts", *map(drawn, shown))
+
+
+def _by_source(rows: Sequence[Row], colors: Sequence[str]) -> list[Html]:
+    if "sources" not in rows[0]:
+        return []
+    chart = _charts([charts.by_source(rows, colors)])
+    return [tag("h2", "", t("By source")), chart, markup.sources_table(rows, colors)]
 
 
 def _settings(groups: Mapping[str, Mapping[str, object]]) -> Html:

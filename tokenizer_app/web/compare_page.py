@@ -11,7 +11,7 @@ from tokenizer_app.view import charts, markup, report
 from tokenizer_app.view.figures import QUALITY_HELP, Row
 from tokenizer_app.view.markup import ColoredTokenizer, Html
 from tokenizer_app.view.translation import t
-from tokenizer_app.web import choices, elements, forms, job_progress, run_controls, session
+from tokenizer_app.web import choices, elements, forms, job_progress, run_controls, session, sources
 from tokenizer_app.web.choices import Choice
 from tokenizer_app.web.session import NamedRun
 from tokenizer_app.workspace import corpora, runs
@@ -22,10 +22,11 @@ from tokenizer_app.workspace.training_jobs import EstimateJob, MeasureJob
 from tokenizer_core.base.errors import Message, say
 from tokenizer_core.corpus.documents import first_of
 from tokenizer_core.corpus.file_splits import LINES
-from tokenizer_core.corpus.sampling import TEST_BYTES, Sample
+from tokenizer_core.corpus.holdout import TEST_BYTES
+from tokenizer_core.corpus.sampling import Sample
 from tokenizer_core.evaluation import advice, ranking
 from tokenizer_core.evaluation.advice import decision, picked
-from tokenizer_core.evaluation.comparison import SAMPLED_SENTENCES, most_disputed
+from tokenizer_core.evaluation.comparison import SAMPLED_SENTENCES, most_disputed, said_of
 from tokenizer_core.evaluation.cost import BYTES_PER_PARAMETER
 from tokenizer_core.evaluation.metrics import gold_text
 from tokenizer_core.evaluation.ranking import MeasuredTokenizer, rows_of
@@ -197,7 +198,7 @@ def _token_rows(text: str, compared: list[NamedRun], with_ids: bool = False) -> 
 
 def results(corpus: StoredCorpus, compared: list[NamedRun]) -> list[RunResult] | None:
     """Return each run's result. While any is missing, show the job that measures it instead."""
-    measured_on = session.evaluation_set(corpus)
+    measured_on = sources.evaluation_set(corpus)
     found = {run.id: runs.result_of(session.workspace(), run.id, measured_on) for run in compared}
     if missing := tuple(id_ for id_, result in found.items() if result is None):
         job_progress.ensure(MeasureJob(corpus=corpus.id, runs=missing, evaluation_set=measured_on))
@@ -236,12 +237,18 @@ class Compared:
             for run in self.runs
             if (o := run.stored.provenance) and o.sampled and not run.is_pretrained
         ]
+        trained = [run for run in self.runs if run.stored.provenance and not run.is_pretrained]
+        samples += said_of((run.name, note) for run in trained for note in run.stored.notes)
         found = advice.warnings(self.entries, self.results[0].overlap)
         return [*run_controls.faults_of(self.runs), *map(t, found + samples)]
 
     @property
     def is_tested(self) -> bool:
         return self.results[0].measurement.documents > 0
+
+    @property
+    def has_sources(self) -> bool:
+        return all("sources" in row for row in self.rows)
 
     @property
     def test_id(self) -> str:
@@ -267,6 +274,9 @@ def measured_charts(compared: Compared) -> None:
         charts.compression(compared.rows, compared.colors, dark),
         charts.out_of_vocabulary(compared.rows, compared.colors),
     )
+    if compared.has_sources:
+        with st.container(border=True):
+            elements.chart(charts.by_source(compared.rows, compared.colors))
 
 
 def _describe_test_text(corpus: StoredCorpus, result: RunResult) -> str:
@@ -304,7 +314,7 @@ def _quality_chart(compared: Compared) -> None:
         waiting = tuple(run.id for run in compared.runs)
     if waiting:
         st.subheader(t("Quality against cost"), anchor=False)
-        chosen = session.evaluation_set(compared.corpus)
+        chosen = sources.evaluation_set(compared.corpus)
         job_progress.ensure(EstimateJob(corpus=chosen.corpus, runs=waiting, evaluation_set=chosen))
     elif chart := charts.quality_against_cost(compared.entries, compared.colors, forms.MODEL.get()):
         elements.chart(chart)
@@ -331,7 +341,10 @@ def _offer_word_guided(compared: Compared) -> None:
 
 
 def table_section(compared: Compared, reading: Reading) -> None:
-    figures, costs = st.tabs([t("Metrics"), t("Cost for your model")])
+    titles = [t("Metrics"), t("Cost for your model"), *[t("By source")] * compared.has_sources]
+    figures, costs, *by_source = st.tabs(titles)
+    for tab in by_source:
+        tab.html(markup.sources_table(compared.rows, compared.colors))
     figures.html(markup.metrics_table(compared.rows, compared.colors))
     costs.html(markup.costs_table(compared.rows, compared.colors))
     # The report is built outside the session, so all that it needs from there is read now.

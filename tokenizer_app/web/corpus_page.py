@@ -12,7 +12,7 @@ from tokenizer_app.view.markup import tag
 from tokenizer_app.view.translation import language, t
 from tokenizer_app.web import choices, elements, forms, job_progress, session
 from tokenizer_app.web.choices import Choice
-from tokenizer_app.workspace import corpora, runs
+from tokenizer_app.workspace import corpora, recipes, runs
 from tokenizer_app.workspace.corpora import AllDocuments, Reading, StoredCorpus
 from tokenizer_app.workspace.corpus_jobs import BannerJob, count_banners
 from tokenizer_app.workspace.home import Workspace
@@ -54,7 +54,7 @@ def _uploader() -> None:
     elements.uploader(
         t("Corpus files"),
         "corpus",
-        lambda files: session.add_corpus(elements.store_uploads(files)),
+        lambda files: session.add_uploads(elements.store_uploads(files)),
         accept_multiple_files=True,
         label_visibility="collapsed",
     )
@@ -81,7 +81,8 @@ def _path_fields() -> None:
     if st.form_submit_button(t("Read it")):
         if not text.strip():
             raise InputError("There is no path yet. Type that of a file or a folder.")
-        session.add_corpus([corpora.refer_to_path(session.workspace(), text)])
+        file = corpora.refer_to_path(session.workspace(), text)
+        session.choose_corpus(recipes.add_path(session.workspace(), file).id)
         st.rerun()
 
 

@@ -107,21 +107,21 @@ def download_buttons(stem: str, key: str, rows: Sequence[Row], report: Callable[
         # Streamlit deletes a file that is built on a click once any visitor's page has run twice.
         # A busy server can do so before the browser has the file, so a shared one builds it first.
         if not session.workspace().shared:
-            _download(t("Report"), translated, f"{stem}.html", "text/html")
+            file_button(t("Report"), translated, f"{stem}.html", "text/html")
         elif st.button(t("Make the report"), icon=":material/description:"):
-            _download(t("Report"), translated(), f"{stem}.html", "text/html")
-        _download("CSV", escaping.as_csv(rows), f"{stem}.csv", "text/csv")
-        _download("JSON", escaping.as_json(key, rows), f"{stem}.json", "application/json")
+            file_button(t("Report"), translated(), f"{stem}.html", "text/html")
+        file_button("CSV", escaping.as_csv(rows), f"{stem}.csv", "text/csv")
+        file_button("JSON", escaping.as_json(key, rows), f"{stem}.json", "application/json")
 
 
 def zip_button(path: Path, stem: str, label: str = "") -> None:
     """The file is read now and not on the click, for the reason given in `download_buttons`."""
-    _download(
+    file_button(
         label or t("Download zip"), path.read_bytes(), f"{stem}.zip", "application/zip", "primary"
     )
 
 
-def _download(
+def file_button(
     label: str, data: bytes | Callable[[], bytes], name: str, mime: str, style: Any = "secondary"
 ) -> None:
     icon = ":material/download:"

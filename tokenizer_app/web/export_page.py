@@ -1,5 +1,7 @@
 """The Export page: a run's files, a conversation through its chat template, and token files."""
 
+from dataclasses import replace
+
 import streamlit as st
 
 from tokenizer_app import escaping
@@ -7,15 +9,16 @@ from tokenizer_app.escaping import visible
 from tokenizer_app.view import markup
 from tokenizer_app.view.markup import token_count
 from tokenizer_app.view.translation import in_language, t
-from tokenizer_app.web import elements, job_progress, run_controls, session
+from tokenizer_app.web import elements, job_progress, run_controls, session, sources
 from tokenizer_app.web.choices import Choice
 from tokenizer_app.web.session import NamedRun
-from tokenizer_app.workspace import runs
+from tokenizer_app.workspace import corpora, recipes, runs
 from tokenizer_app.workspace.corpora import StoredCorpus
 from tokenizer_app.workspace.export_jobs import ZIP_FILE, ExportJob, ShardJob, StoredShards
 from tokenizer_app.workspace.runs import EvaluationSet
 from tokenizer_app.workspace.training_jobs import FinalJob
 from tokenizer_core.base.errors import InputError, say
+from tokenizer_core.corpus.files import RECIPE_FILE, joined_names
 from tokenizer_core.evaluation.advice import percent
 from tokenizer_core.formats.base import Format
 from tokenizer_core.formats.card import snippet
@@ -107,10 +110,9 @@ def _evaluation_set(run: NamedRun, corpus: StoredCorpus | None) -> EvaluationSet
     """The text for the export's figures. A test file that has given none is passed over."""
     if corpus is None or run.stored.on_all_text:
         return None
-    chosen = session.evaluation_set(corpus)
-    return (
-        chosen if runs.result_of(session.workspace(), run.id, chosen) else EvaluationSet(corpus.id)
-    )
+    chosen = sources.evaluation_set(corpus)
+    held_out = replace(chosen, test=None, gold=None)
+    return chosen if runs.result_of(session.workspace(), run.id, chosen) else held_out
 
 
 def _show_verification(check: Verification) -> None:
@@ -130,6 +132,33 @@ def _show_verification(check: Verification) -> None:
     if mark := check.exception:
         lines.append(t("One exception: this format reads a literal {mark} as a space.", mark=mark))
     elements.callout("success", *lines)
+
+
+def recipe_section(run: NamedRun) -> None:
+    """The recipe is a download of its own, because it is not for publishing."""
+    workspace = session.workspace()
+    if run.is_pretrained or not run.stored.provenance:
+        return
+    has_sources = bool(corpora.source_sizes(workspace, run.stored.corpus))
+    section = st.expander(
+        t("Train it again on your full data"),
+        has_sources,
+        key=f"repeat-{has_sources}",
+        on_change="rerun",
+    )
+    if not section.open:
+        return
+    with section, elements.showing_errors():
+        content, paths = recipes.for_download(workspace, run.stored)
+        elements.file_button(t("Download the recipe"), content, RECIPE_FILE, "application/toml")
+        elements.caption(
+            t(
+                "Save it beside {paths}, or edit its paths. Then run:",
+                paths=joined_names(paths),
+            )
+        )
+        st.code(f"toklab train --recipe {RECIPE_FILE} --out my-tokenizer", "sh", wrap_lines=True)
+        st.caption(t("It holds your terms and cleaning rules, so it is not in the export."))
 
 
 def conversation_section(tokenizer: Tokenizer) -> None:

@@ -12,7 +12,7 @@ from tokenizer_app.view import charts, figures, markup
 from tokenizer_app.view.charts import METHOD_COLORS
 from tokenizer_app.view.markup import ColoredTokenizer
 from tokenizer_app.view.translation import METHOD_NAMES, t
-from tokenizer_app.web import choices, elements, job_progress, run_controls, session
+from tokenizer_app.web import choices, elements, job_progress, run_controls, session, sources
 from tokenizer_app.web.choices import Choice
 from tokenizer_app.web.session import NamedRun
 from tokenizer_app.workspace import extensions, runs
@@ -65,7 +65,9 @@ def extension_form(
         label = t("Most digits in a token")
         digit_group = Choice("extend-digits", DIGIT_GROUP).draw(st.number_input, label, step=1)
     targets = tuple(scripts) or scripts_in(reading.profile.scripts)
-    return ExtensionRequest(corpus.id, base.id, add, targets, donor, digit_group)
+    return ExtensionRequest(
+        corpus.id, base.id, add, targets, donor, digit_group, sources.shares_of(corpus)
+    )
 
 
 def extension_section(slot: DeltaGenerator, request: ExtensionRequest, base: NamedRun) -> None:
@@ -204,7 +206,7 @@ def pruning_form(corpus: StoredCorpus, base: NamedRun) -> PruningRequest:
     half = size // 2000 * 1000 or size // 2
     label = t("Tokens to keep")
     keep = Choice("keep", half, of=base.id).draw(st.number_input, label, step=1000, width=170)
-    return PruningRequest(corpus.id, base.id, keep)
+    return PruningRequest(corpus.id, base.id, keep, sources.shares_of(corpus))
 
 
 def pruning_section(slot: DeltaGenerator, request: PruningRequest, base: NamedRun) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 
 from tokenizer_app.view.translation import t
-from tokenizer_app.web import choices, elements, job_progress, run_controls, session
+from tokenizer_app.web import choices, elements, job_progress, run_controls, session, sources
 from tokenizer_app.web.choices import Choice
 from tokenizer_app.workspace import runs, upkeep
 from tokenizer_app.workspace.corpora import Reading, StoredCorpus
@@ -15,7 +15,13 @@ from tokenizer_app.workspace.training_jobs import TrainJob
 from tokenizer_core.base.errors import InputError, say
 from tokenizer_core.evaluation.cost import LIMITS, PRESET_NAMES, PRESETS, Model
 from tokenizer_core.training.options import TrainOptions, default_vocab_size
-from tokenizer_core.training.recipe import DEFAULT_KIND, DEFAULT_KINDS, KINDS, Recipe
+from tokenizer_core.training.recipe import (
+    DEFAULT_KIND,
+    DEFAULT_KINDS,
+    KINDS,
+    Recipe,
+    compared_recipes,
+)
 
 MODEL = Choice("model", Model())
 """The model that the tokenizer is for."""
@@ -59,7 +65,8 @@ def start_training(
     """Start training, and select one of its runs. Return False if all of them exist already."""
     if not kinds:
         raise InputError("No kind was chosen. Choose at least one.")
-    job = TrainJob.for_missing(session.workspace(), corpus.id, kinds, options)
+    shares = sources.shares_of(corpus)
+    job = TrainJob.for_missing(session.workspace(), corpus.id, kinds, options, shares)
     if job:
         job_progress.start(job)
         kind = DEFAULT_KIND if DEFAULT_KIND in job.steps else job.steps[0]
@@ -70,15 +77,41 @@ def start_training(
 
 def quick_start(corpus: StoredCorpus, reading: Reading) -> None:
     size = default_vocab_size(reading.profile.characters)
+    recipe = sources.recipe_of(corpus)
     with st.container(horizontal=True, vertical_alignment="center"):
         pressed = elements.start_button(t("Train and compare"))
-        st.caption(t("Character, jieba word, BPE and Unigram, up to {size:,} tokens.", size=size))
+        if recipe and recipe.candidates:
+            names = ", ".join(candidate["name"] for candidate in recipe.candidates)
+            elements.caption(t("The candidates of your recipe: {names}.", names=names))
+        elif recipe:
+            st.caption(t("The usual kinds, with the options of your recipe."))
+        else:
+            st.caption(
+                t("Character, jieba word, BPE and Unigram, up to {size:,} tokens.", size=size)
+            )
     if pressed:
         with elements.showing_errors():
-            start_training(
-                corpus, list(DEFAULT_KINDS), TrainOptions(vocab_size=size), confirm=False
-            )
+            if recipe:
+                _start_recipe(corpus, recipe)
+            else:
+                options = TrainOptions(vocab_size=size, shares=sources.shares_of(corpus))
+                start_training(corpus, list(DEFAULT_KINDS), options, confirm=False)
             st.switch_page("pages/compare.py")
+
+
+def _start_recipe(corpus: StoredCorpus, recipe: Recipe) -> None:
+    """Train what `toklab compare` would train with this recipe, at the shares that are set now."""
+    shares = sources.shares_of(corpus)
+    chosen, _ = compared_recipes(replace(recipe, shares=shares), DEFAULT_KINDS)
+    known = {run.id for run in runs.list_for(session.workspace(), corpus.id)}
+    if missing := tuple(each for each in chosen if runs.id_for(corpus.id, each) not in known):
+        steps = tuple(each.label for each in missing)
+        job = TrainJob(
+            corpus=corpus.id, steps=steps, options=TrainOptions(), shares=shares, candidates=missing
+        )
+        job_progress.start(job)
+        first = next((each for each in missing if each.kind == recipe.kind), missing[0])
+        run_controls.expect_run(job.id, runs.id_for(corpus.id, first), None)
 
 
 def model_form() -> None:

@@ -13,7 +13,7 @@ from tokenizer_app.view.figures import FIGURES, Row
 from tokenizer_app.view.language_charts import listed, named
 from tokenizer_app.view.markup import token_count
 from tokenizer_app.view.translation import t
-from tokenizer_app.web import choices, elements, forms, run_controls, session
+from tokenizer_app.web import choices, elements, forms, run_controls, session, sources
 from tokenizer_app.web.choices import Choice
 from tokenizer_app.web.session import NamedRun
 from tokenizer_app.workspace import corpora, runs
@@ -160,6 +160,8 @@ def training_form(corpus: StoredCorpus, reading: Reading, text: ParallelChoice) 
                 vocab_size=size, temperature=temperature, language_weights=weights
             )
             _training_buttons(corpus, kind, options, list(sizes), text)
+        if sources.shares_of(corpus):
+            st.caption(t("Runs that are trained here follow the temperature, not the shares."))
     with right:
         before = training_shares(sizes, 1, {})
         after = training_shares(sizes, temperature, dict(weights))

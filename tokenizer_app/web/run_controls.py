@@ -29,6 +29,8 @@ _OPTION_LABELS = {
     "max_token_length": say("longest token {value}"),
     "special_tokens": say("special tokens {value}"),
     "symbols": say("symbols {value}"),
+    "terms": say("{value} terms"),
+    "shares": say("shares {value}"),
     "nfkc": say("NFKC"),
     "lowercase": say("lower case"),
     "fallback": say("no fallback"),
@@ -64,7 +66,7 @@ def describe(run: NamedRun) -> str:
 
 
 def _item_text(value: object) -> str:
-    """Format one item of a list option. A language's weight is stored as a pair."""
+    """Format one item of a list option. A weight or a share is stored as a pair."""
     return "{}×{:g}".format(*value) if isinstance(value, list) else str(value)
 
 

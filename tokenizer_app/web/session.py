@@ -10,10 +10,10 @@ from tokenizer_app.samples import samples
 from tokenizer_app.view.markup import color
 from tokenizer_app.view.translation import t
 from tokenizer_app.web import choices, server
-from tokenizer_app.workspace import corpora, migrations, runs, upkeep
+from tokenizer_app.workspace import corpora, migrations, recipes, runs, upkeep
 from tokenizer_app.workspace.corpora import Reading, StoredCorpus
 from tokenizer_app.workspace.home import StoredFile, Workspace, is_visitor
-from tokenizer_app.workspace.runs import EvaluationSet, Run
+from tokenizer_app.workspace.runs import Run
 from tokenizer_core.base.errors import InputError, Message
 from tokenizer_core.corpus.cleaning import Cleaning
 from tokenizer_core.corpus.file_splits import ReadOptions
@@ -97,11 +97,6 @@ def corpus_if_read() -> tuple[StoredCorpus, Reading] | tuple[None, None]:
     return (chosen, reading) if chosen and reading else (None, None)
 
 
-def evaluation_set(corpus: StoredCorpus) -> EvaluationSet:
-    """The text that the corpus's runs are measured on."""
-    return EvaluationSet(corpus.id, corpus.test, corpus.gold)
-
-
 def choose_corpus(id_: str) -> None:
     choices.CORPUS.set(id_)
     upkeep.delete_refused(workspace(), but=id_)
@@ -112,6 +107,11 @@ def add_corpus(
 ) -> None:
     """Add a corpus to the workspace, and choose it."""
     choose_corpus(corpora.add(workspace(), files, options, sample=sample).id)
+
+
+def add_uploads(files: Sequence[StoredFile]) -> None:
+    """Like `add_corpus`, but one of the files may be a recipe."""
+    choose_corpus(recipes.add_uploads(workspace(), files).id)
 
 
 def add_sample(name: str) -> None:
@@ -166,7 +166,9 @@ def _tokenizer(workspace: Workspace, run_id: str) -> Tokenizer:
 
 
 def kind_label(kind: str) -> str:
-    return t(advice.kind_label(kind))
+    """A name that is no kind's, such as a candidate's, is left as it is."""
+    label = advice.kind_label(kind)
+    return label if isinstance(label, str) else t(label)
 
 
 def automatic_name(run: Run) -> str:
@@ -182,6 +184,11 @@ def automatic_name(run: Run) -> str:
         name = t("{name} chat", name=name)
     if options.get("language_weights"):
         name = t("{name} weighted", name=name)
+    if shares := [share for _, share in options.get("shares", ())]:
+        mix = "/".join(f"{share:g}" for share in shares)
+        name = f"{name} {mix}" if len(shares) < 5 else t("{name} weighted", name=name)
+    if options.get("terms"):
+        name = t("{name} terms", name=name)
     if options.get("word_guided"):
         name = t("{name} guided", name=name)
     return t("{name}, all text", name=name) if run.on_all_text else name

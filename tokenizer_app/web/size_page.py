@@ -6,7 +6,7 @@ import streamlit as st
 
 from tokenizer_app.view.markup import point_name
 from tokenizer_app.view.translation import t
-from tokenizer_app.web import choices, elements, forms, job_progress, run_controls, session
+from tokenizer_app.web import choices, elements, forms, job_progress, run_controls, session, sources
 from tokenizer_app.web.choices import Choice
 from tokenizer_app.workspace import corpora, runs
 from tokenizer_app.workspace.corpora import StoredCorpus
@@ -49,7 +49,7 @@ def curves_of(corpus: StoredCorpus) -> tuple[list[CurveResult], TrainOptions]:
         kinds = forms.kinds_picker("sweep")
         guided = forms.guided_switch("sweep")
         slot = st.container(width="content")
-    options = TrainOptions(word_guided=guided)
+    options = TrainOptions(word_guided=guided, shares=sources.shares_of(corpus))
     with st.container(), elements.showing_errors():
         elements.callout("warning", *map(t, check_options(kinds_named(kinds), options)))
     found = {

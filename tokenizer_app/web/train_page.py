@@ -1,7 +1,9 @@
 """The Train page: the form with every option, and the list of runs."""
 
 import io
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -10,7 +12,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from tokenizer_app.view import markup
 from tokenizer_app.view.markup import tag
 from tokenizer_app.view.translation import t
-from tokenizer_app.web import elements, forms, run_controls, session
+from tokenizer_app.web import elements, forms, run_controls, session, sources
 from tokenizer_app.web.choices import Choice
 from tokenizer_app.web.session import NamedRun
 from tokenizer_app.workspace.corpora import Reading, StoredCorpus
@@ -22,10 +24,13 @@ from tokenizer_core.training.families import FAMILIES, Family
 from tokenizer_core.training.options import ENGINES, TrainOptions
 from tokenizer_core.training.recipe import FAMILY_KIND, check_options, kinds_named
 from tokenizer_core.training.special_tokens import CHATML_NAME, OWN_TEMPLATE
+from tokenizer_core.training.terms import terms_in
 
+Lines = tuple[str, ...]
 _DEFAULTS = TrainOptions()
 _DICTIONARY_FILE = Choice("train-dictionary-file", ("", ()), saved=False)
 """The name and the lines of an uploaded dictionary."""
+_TERMS_FILE = Choice("train-terms-file", ("", ()), saved=False)
 
 
 def training_form(corpus: StoredCorpus, reading: Reading) -> None:
@@ -44,6 +49,7 @@ def training_form(corpus: StoredCorpus, reading: Reading) -> None:
         with words:
             chosen |= _word_options()
         chosen |= _model_options()
+        chosen |= {"terms": _terms(), "shares": sources.shares_of(corpus)}
     if elements.start_button(t("Train")):
         with st.container(), elements.showing_errors():
             options = TrainOptions(vocab_size=size, word_guided=guided, **_for_library(chosen))
@@ -107,7 +113,11 @@ def _text_options() -> dict[str, Any]:
         ),
     )
     symbols = _option("symbols", "").draw(
-        st.text_area, t("Symbols that are never split"), height=68, placeholder=t("One a line")
+        st.text_area,
+        t("Symbols that are never split"),
+        height=68,
+        placeholder=t("One a line"),
+        help=t("Each is one token even inside a word. For words, use Terms."),
     )
     return {
         "special_tokens": _nonblank_lines(specials),
@@ -132,21 +142,52 @@ def _word_options() -> dict[str, Any]:
         placeholder="绝绝子\n江大桥 20000",
         help=t("A word a line, then perhaps its frequency."),
     )
-    elements.uploader(t("Or a dictionary file"), "dictionary", _load_dictionary)
-    name, loaded = _DICTIONARY_FILE.get()
-    if loaded:
-        elements.caption(t("Using {count:,} words from {file}.", count=len(loaded), file=name))
-        st.button(t("Stop using it"), on_click=_DICTIONARY_FILE.set, args=(("", ()),))
+    loaded = _word_file(t("Or a dictionary file"), "dictionary", _DICTIONARY_FILE)
     no_hmm = _option("no-hmm", False).draw(st.toggle, t("No guessing of new words (HMM)"))
     return {"dictionary": (*loaded, *_nonblank_lines(typed)), "hmm": not no_hmm}
 
 
-def _load_dictionary(files: list[UploadedFile]) -> None:
+def _terms() -> tuple[str, ...]:
+    typing, uploading = st.columns([2, 1], gap="medium")
+    with typing:
+        typed = _option("terms", "").draw(
+            st.text_area,
+            t("Terms"),
+            height=100,
+            placeholder="自注意力\nRAG",
+            help=t(
+                "One a line. Each becomes an ordinary token, alone and after a space, and is not "
+                "cut out of longer words."
+            ),
+        )
+    with uploading:
+        loaded = _word_file(t("Or a file of terms"), "terms", _TERMS_FILE, terms_in)
+    return (*loaded, *(line.partition("\t")[0] for line in _nonblank_lines(typed)))
+
+
+def _word_file(
+    label: str,
+    key: str,
+    kept: Choice,
+    parse: Callable[[Lines, str], Lines] = lambda lines, file: lines,
+) -> Lines:
+    """Draw an uploader for a list of words, and return those of the file that it last took."""
+    elements.uploader(label, key, partial(_load_words, kept, parse))
+    name, loaded = kept.get()
+    if loaded:
+        elements.caption(t("Using {count:,} words from {file}.", count=len(loaded), file=name))
+        st.button(t("Stop using it"), f"stop-{key}", on_click=kept.set, args=(("", ()),))
+    return loaded
+
+
+def _load_words(
+    kept: Choice, parse: Callable[[Lines, str], Lines], files: list[UploadedFile]
+) -> None:
     (file,) = files
     text = "".join(decode(io.BytesIO(file.getvalue()), FileReport(file.name), None))
     if not (lines := _nonblank_lines(text)):
         raise InputError("{file} holds no text. Choose a file that does.", file=file.name)
-    _DICTIONARY_FILE.set((file.name, lines))
+    kept.set((file.name, parse(lines, file.name)))
 
 
 def _nonblank_lines(text: str) -> tuple[str, ...]:

@@ -34,7 +34,12 @@ class ExtendJob(Job):
         donor_id = request.donor_for(method)
         donor = runs.tokenizer_of(workspace, donor_id) if donor_id else None
         options = ExtendOptions(
-            request.add, method, request.scripts, donor, digit_group=request.digit_group
+            request.add,
+            method,
+            request.scripts,
+            donor,
+            digit_group=request.digit_group,
+            shares=request.shares,
         )
         text = corpora.training_text(workspace, self.corpus)
         test = corpora.test_text(workspace, self.corpus)
@@ -59,7 +64,7 @@ class PruneJob(Job):
     def run(self, workspace: Workspace, progress: JobProgress) -> None:
         request = self.request
         started = time.monotonic()
-        text = corpora.training_text(workspace, self.corpus)
+        text = corpora.training_text(workspace, self.corpus, request.shares)
         test = corpora.test_text(workspace, self.corpus)
         base = _named_base(workspace, request.base)
         model = runs.get(workspace, request.base).model

@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -29,18 +30,23 @@ from tokenizer_core.base.progress import Progress, Stage, at_stage
 from tokenizer_core.corpus.corpus import Corpus, Documents, upload_corpus
 from tokenizer_core.corpus.documents import Batch, Document, batched, unbatched
 from tokenizer_core.corpus.file_splits import ReadOptions
-from tokenizer_core.corpus.files import File, joined_names, list_files, printable
+from tokenizer_core.corpus.files import RECIPE_FILE, File, joined_names, list_files, printable
+from tokenizer_core.corpus.holdout import HeldOut, Holdout
 from tokenizer_core.corpus.passes import reporting
 from tokenizer_core.corpus.profile import Profile, Profiler
 from tokenizer_core.corpus.report import ReadingReport
-from tokenizer_core.corpus.sampling import Holdout, SeenLines
-from tokenizer_core.evaluation.comparison import HeldOut
+from tokenizer_core.corpus.sampling import SeenLines
+from tokenizer_core.corpus.sources import Source, listed
+from tokenizer_core.evaluation.comparison import shares_of_test
 from tokenizer_core.evaluation.sweep import CurveResult
 from tokenizer_core.training.recipe import Recipe
 
 MAX_UNPACKED_BYTES = 8 << 30
 MAX_UNPACKED_RATIO = 100
 _ALWAYS_UNPACKED_BYTES = 256 << 20
+
+SharePairs = tuple[tuple[str, float], ...]
+"""Each source's name and share, as a job holds them."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +63,8 @@ class StoredCorpus:
     test: str | None = None
     gold: str | None = None
     """`test` and `gold` are the ids of the corpora that this one's runs are measured on."""
+    source_options: tuple[tuple[str, ReadOptions], ...] = ()
+    """The sources of its recipe, with their own options. `options` then override those."""
 
 
 @dataclass(frozen=True)
@@ -103,17 +111,28 @@ def add(
     *,
     role: str = "train",
     sample: str | None = None,
+    source_options: tuple[tuple[str, ReadOptions], ...] = (),
 ) -> StoredCorpus:
     """Store a corpus. The same files and options give the existing one, with its runs."""
     options = options or ReadOptions()
+    by_source = [(name, storage.non_defaults(own)) for name, own in source_options]
     id_ = storage.fingerprint(
-        [*map(storage.non_defaults, files)], storage.non_defaults(options), role
+        [*map(storage.non_defaults, files)], storage.non_defaults(options), role, *by_source
     )
     if (reading := reading_of(workspace, id_)) and reading.successor:
         id_ = reading.successor
     name = joined_names([file.name for file in files])
     if (corpus := get(workspace, id_)) is None:
-        corpus = StoredCorpus(id_, name, time.time(), tuple(files), options, role, sample)
+        corpus = StoredCorpus(
+            id_,
+            name,
+            time.time(),
+            tuple(files),
+            options,
+            role,
+            sample,
+            source_options=source_options,
+        )
         save(workspace, corpus)
     return corpus
 
@@ -154,22 +173,41 @@ def unreadable(workspace: Workspace) -> dict[str, bool]:
 
 
 def with_options(workspace: Workspace, corpus: StoredCorpus, options: ReadOptions) -> StoredCorpus:
-    """The corpus of the same files with other reading options. It keeps the test and gold files."""
-    other = add(workspace, corpus.files, options, role=corpus.role, sample=corpus.sample)
+    """The corpus of the same files with other reading options. It keeps test files and recipe."""
+    other = add(
+        workspace,
+        corpus.files,
+        options,
+        role=corpus.role,
+        sample=corpus.sample,
+        source_options=corpus.source_options,
+    )
+    with suppress(FileNotFoundError):
+        recipe = storage.read_bytes(recipe_path(workspace, corpus.id))
+        storage.write_bytes(recipe_path(workspace, other.id), recipe)
     other = replace(other, test=other.test or corpus.test, gold=other.gold or corpus.gold)
     save(workspace, other)
     return other
 
 
+def recipe_path(workspace: Workspace, corpus_id: str) -> Path:
+    """The recipe that the corpus was added with, if it was. It names no files."""
+    return workspace.folder("corpora", corpus_id) / RECIPE_FILE
+
+
+def options_by_source(corpus: StoredCorpus) -> dict[str, ReadOptions]:
+    return {name: own.changed(**corpus.options.keywords()) for name, own in corpus.source_options}
+
+
 def files_of(workspace: Workspace, corpus: StoredCorpus) -> list[File]:
     files = []
     for file in corpus.files:
+        found = []
         if file.upload:
-            files.append(
-                File.at(workspace.folder("uploads", file.upload), file.name, root="uploads")
-            )
+            found = [File.at(workspace.folder("uploads", file.upload), file.name, root="uploads")]
         elif file.path and not workspace.shared:
-            files += list_files([Path(file.path)])
+            found = listed(Path(file.path), is_one_of_several=len(corpus.files) > 1)
+        files += [replace(each, source_name=file.source) for each in found]
     return files
 
 
@@ -180,7 +218,7 @@ def source_of(workspace: Workspace, corpus: StoredCorpus) -> Corpus:
     if any(file.upload for file in corpus.files):
         packed = sum(file.size for file in files)
         limit = min(MAX_UNPACKED_BYTES, max(_ALWAYS_UNPACKED_BYTES, MAX_UNPACKED_RATIO * packed))
-    return upload_corpus(files, corpus.options, limit)
+    return upload_corpus(files, corpus.options, limit, options_by_source(corpus))
 
 
 def read_documents(workspace: Workspace, corpus_id: str, step: str, progress: Progress) -> None:
@@ -194,20 +232,17 @@ def read_documents(workspace: Workspace, corpus_id: str, step: str, progress: Pr
     holdout = Holdout()
     seen = SeenLines()
     batches = profiler.watch(reporting(source, at_stage(Stage.READING, [step], progress)))
+    write = partial(_write_documents, with_sources=len(source.source_names) > 1)
     with storage.new_folder(_read_folder(workspace, corpus.id)) as folder:
         try:
             if corpus.role == "train":
-                _write_documents(
-                    folder / "train.jsonl", unbatched(seen.watch(holdout.split(batches)))
-                )
+                write(folder / "train.jsonl", unbatched(seen.watch(holdout.split(batches))))
                 with storage.synced(folder / "lines.npy") as file:
                     np.save(file, seen.hashes())
                 held = enumerate(unbatched(holdout.batches))
-                _write_documents(
-                    folder / "test.jsonl", ((number, *each[1:]) for number, each in held)
-                )
+                write(folder / "test.jsonl", ((number, *each[1:]) for number, each in held))
             else:
-                _write_documents(folder / "test.jsonl", unbatched(batches))
+                write(folder / "test.jsonl", unbatched(batches))
         except InputError:
             save_record(folder.parent / "refused.json", source.report)
             raise
@@ -215,10 +250,11 @@ def read_documents(workspace: Workspace, corpus_id: str, step: str, progress: Pr
         save_record(folder / "reading.json", reading)
 
 
-def _write_documents(path: Path, documents: Iterable[Document]) -> None:
+def _write_documents(path: Path, documents: Iterable[Document], with_sources: bool) -> None:
     with storage.synced(path) as file:
-        for id_, text, _, language in documents:
-            value = [id_, text, language] if language else [id_, text]
+        for id_, text, source, language in documents:
+            labels = [language, source] if with_sources else [language] if language else []
+            value = [id_, text, *labels]
             file.write(json.dumps(value, ensure_ascii=False).encode() + b"\n")
 
 
@@ -240,13 +276,21 @@ def seen_lines(workspace: Workspace, corpus_id: str) -> SeenLines:
 
 
 class StoredDocuments(Documents):
-    """The "train" or "test" side of a corpus. A JSON line has an id, a text and any language."""
+    """The "train" or "test" side of a corpus.
 
-    def __init__(self, workspace: Workspace, corpus_id: str, side: str) -> None:
+    A JSON line has an id and a text, then any language, and then the source if there are several.
+    """
+
+    def __init__(
+        self, workspace: Workspace, corpus_id: str, side: str, shares: SharePairs = ()
+    ) -> None:
         self._path = _read_folder(workspace, corpus_id) / f"{side}.jsonl"
         corpus = require(workspace, corpus_id)
         self.name = corpus.name
         self.options = corpus.options
+        self.sources = [Source([], options=own) for own in options_by_source(corpus).values()]
+        self.source_names = list(source_sizes(workspace, corpus_id))
+        self.shares = dict(shares)
 
     def batches(self, by_language: bool = False) -> Iterator[Batch]:
         return batched(self._documents())
@@ -258,10 +302,11 @@ class StoredDocuments(Documents):
             for line in file:
                 self._share_read = (done := done + len(line)) / size
                 try:
-                    id_, text, *language = json.loads(line)
+                    id_, text, *labels = json.loads(line)
                 except (ValueError, TypeError) as error:
                     raise storage.DamagedError(self._path.name) from error
-                yield id_, text, "", "".join(language)
+                language, source, *_ = [*map(str, labels), "", ""]
+                yield id_, text, source, language
 
 
 class AllDocuments(Documents):
@@ -271,6 +316,7 @@ class AllDocuments(Documents):
         self._sides = [StoredDocuments(workspace, corpus_id, side) for side in ("train", "test")]
         self.name = self._sides[0].name
         self.options = self._sides[0].options
+        self.sources = self._sides[0].sources
 
     def batches(self, by_language: bool = False) -> Iterator[Batch]:
         for batch in chain.from_iterable(side.batches() for side in self._sides):
@@ -278,15 +324,30 @@ class AllDocuments(Documents):
             yield batch
 
 
-def training_text(workspace: Workspace, corpus_id: str) -> StoredDocuments:
-    return StoredDocuments(workspace, corpus_id, "train")
+def source_sizes(workspace: Workspace, corpus_id: str) -> dict[str, int]:
+    """The characters of each source. It is empty unless the corpus is read and has several."""
+    reading = reading_of(workspace, corpus_id)
+    return reading.profile.sources if reading and len(reading.profile.sources) > 1 else {}
 
 
-def test_text(workspace: Workspace, corpus_id: str, test_id: str | None = None) -> Iterable[str]:
-    """The documents of the corpus `test_id`, or else those held out of `corpus_id`."""
+def training_text(workspace: Workspace, corpus_id: str, shares: SharePairs = ()) -> StoredDocuments:
+    return StoredDocuments(workspace, corpus_id, "train", shares)
+
+
+def test_text(
+    workspace: Workspace, corpus_id: str, test_id: str | None = None, shares: SharePairs = ()
+) -> Iterable[str]:
+    """The documents of the corpus `test_id`, or else those held out of `corpus_id`.
+
+    They carry the weights that their sources have in the figures, given the corpus's `shares`.
+    """
+    sizes = source_sizes(workspace, corpus_id)
     if test_id:
-        return StoredDocuments(workspace, test_id, "test")
-    return HeldOut(list(StoredDocuments(workspace, corpus_id, "test").batches()))
+        test = StoredDocuments(workspace, test_id, "test")
+        test.shares = shares_of_test(test, dict(shares), sizes)
+        return test
+    held = list(StoredDocuments(workspace, corpus_id, "test").batches())
+    return HeldOut(held, shares_of_test(None, dict(shares), sizes))
 
 
 def curve_path(workspace: Workspace, corpus_id: str, recipe: Recipe, test: str | None) -> Path:

@@ -48,6 +48,7 @@ class ExtensionRequest:
     donor: str | None
     """The run whose tokens the method `append` takes. With None, a BPE is trained for that."""
     digit_group: int = DIGIT_GROUP
+    shares: tuple[tuple[str, float], ...] = ()
 
     def donor_for(self, method: str) -> str | None:
         return self.donor if method == "append" else None
@@ -56,7 +57,7 @@ class ExtensionRequest:
         """The folder that its result by this method is written to."""
         # The run's id is made from this name, so every part must stay as it is, the 3 included.
         parts = (self.base, self.add, self.scripts, self.donor_for(method), method, 3)
-        name = storage.fingerprint(*parts, self.digit_group)
+        name = storage.fingerprint(*parts, self.digit_group, *self.shares)
         return workspace.folder("corpora", self.corpus) / "extensions" / name
 
 
@@ -107,10 +108,13 @@ class PruningRequest:
     corpus: str
     base: str
     keep: int
+    shares: tuple[tuple[str, float], ...] = ()
 
     @property
     def run_id(self) -> str:
-        return storage.fingerprint(self.corpus, self.base, self.keep, "prune", "all text")
+        return storage.fingerprint(
+            self.corpus, self.base, self.keep, "prune", "all text", *self.shares
+        )
 
     def folder(self, workspace: Workspace) -> Path:
         """The folder that its result is written to."""

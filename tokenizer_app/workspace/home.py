@@ -52,6 +52,8 @@ class StoredFile:
     path: str | None = None
     stamp: str = ""
     """For a path, a hash of its files' sizes and times, so that changed files make a new corpus."""
+    source: str | None = None
+    """The source that a recipe put it in."""
 
 
 @dataclass(frozen=True)

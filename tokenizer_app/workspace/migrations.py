@@ -495,13 +495,17 @@ def _has_cut_text(workspace: Workspace, corpus_id: str) -> bool:
 
 
 def _reading(workspace: Workspace, path: Path, data: Data) -> None:
-    """Version 0.1 read all of a dataset's splits, and other text from some formats."""
+    """Version 0.1 read all of a dataset's splits, other text from some formats, and no sources."""
     report = storage.from_plain(Reading, data).report
     read = [file for file in report.files if file.documents]
     names = [file.name for file in read]
     has_other_splits = any(map(SplitChoice(None, names).reason_to_skip, names))
     has_revised_format = any(file.format in _REVISED_FORMATS for file in read)
-    if data.pop("revision", 1) == 1 and (has_other_splits or has_revised_format):
+    is_revised = data.pop("revision", 1) == 1 and (has_other_splits or has_revised_format)
+    corpus = corpora.get(workspace, path.parents[1].name)
+    is_folder = corpus and any(file.path and Path(file.path).is_dir() for file in corpus.files)
+    has_sources = corpus and len(read) > 1 and (len(corpus.files) > 1 or is_folder)
+    if is_revised or has_sources:
         data["successor"] = storage.fingerprint(path.parents[1].name, 2)
 
 

@@ -49,7 +49,8 @@ class Run:
     on_all_text: bool
     """Whether it was trained or pruned on the held-out text too, so cannot be measured on that."""
     notes: tuple[Message, ...]
-    """What was left out or changed when the files of an imported tokenizer were read."""
+    """What was left out or changed when the files of an imported tokenizer were read, or what
+    its training warned of."""
     faults: tuple[Message, ...]
     """The reasons why the tokenizer should be made again. Pages show them as warnings."""
     model: str | None
@@ -63,10 +64,12 @@ class EvaluationSet:
     corpus: str
     test: str | None = None
     gold: str | None = None
+    shares: tuple[tuple[str, float], ...] = ()
+    """The shares of the corpus's sources, which weigh the overall figures."""
 
     @property
     def key(self) -> str:
-        return storage.fingerprint(self.corpus, self.test, self.gold)
+        return storage.fingerprint(self.corpus, self.test, self.gold, *self.shares)
 
 
 @dataclass(frozen=True)
@@ -100,8 +103,12 @@ def add(
     recipe: Recipe | None = None,
     on_all_text: bool = False,
     model: str | None = None,
+    shares: tuple[tuple[str, float], ...] = (),
 ) -> None:
-    """Store a run. An existing run with this id is the same, so it is replaced only if damaged."""
+    """Store a run. An existing run with this id is the same, so it is replaced only if damaged.
+
+    `shares` are those by which `result` was weighed.
+    """
     if any(run.id == id_ for run in list_for(workspace, corpus_id)):
         return
     remove(workspace, id_)
@@ -110,6 +117,7 @@ def add(
         provenance = tokenizer.provenance
         is_pretrained = corpus_id == PRETRAINED
         is_trained = not is_pretrained and provenance is not None
+        name = (recipe.name if recipe else None) if is_trained else tokenizer.name
         every = workspace.records("runs", "run.json", Run)
         used = {
             run.color for run in every if is_pretrained or run.corpus in (corpus_id, PRETRAINED)
@@ -123,17 +131,18 @@ def add(
             seconds=seconds,
             color=color_slot(tokenizer.kind if is_trained else None, used),
             provenance=provenance,
-            name=None if is_trained else tokenizer.name[-MAX_NAME:],
+            name=name and name[-MAX_NAME:],
             on_all_text=on_all_text,
-            notes=tokenizer.definition.source_files.notes,
+            notes=(*tokenizer.definition.source_files.notes, *tokenizer.report.warnings),
             faults=tuple(provenance.faults(tokenizer.kind)) if provenance else (),
             model=model,
         )
         save(tokenizer, folder / "tokenizer")
         if recipe:
-            save_record(folder / RECIPE_FILE, recipe)
+            save_record(folder / RECIPE_FILE, replace(recipe, name=None))
         if result:
-            save_record(folder / "measurements" / f"{EvaluationSet(corpus_id).key}.json", result)
+            measured_on = EvaluationSet(corpus_id, shares=shares)
+            save_record(folder / "measurements" / f"{measured_on.key}.json", result)
         save_record(folder / "run.json", run)
 
 

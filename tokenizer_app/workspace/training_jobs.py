@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from typing import Self
 
 from tokenizer_app.workspace import corpora, runs
+from tokenizer_app.workspace.corpora import SharePairs
 from tokenizer_app.workspace.home import Workspace, save_record
 from tokenizer_app.workspace.job import Job, JobProgress, resources_for
 from tokenizer_app.workspace.runs import EvaluationSet, FairnessRequest, FairnessResult, RunResult
 from tokenizer_core.base.progress import Stage, as_step, at_stage
 from tokenizer_core.corpus.corpus import batches_of
 from tokenizer_core.corpus.documents import by_language, texts_in
-from tokenizer_core.evaluation.comparison import Candidate, sample_of, start_of, train_and_measure
+from tokenizer_core.corpus.holdout import start_of
+from tokenizer_core.evaluation.comparison import Candidate, sample_of, train_and_measure
 from tokenizer_core.evaluation.fairness import fair_lines, on_parallel, per_language
 from tokenizer_core.evaluation.metrics import gold_text, measure_all
 from tokenizer_core.evaluation.ngram_model import estimate_quality
@@ -26,9 +28,13 @@ _SHOWN_LINES = 100
 
 @dataclass(frozen=True, kw_only=True)
 class TrainJob(Job):
-    """Trains and measures tokenizers. Each step is a kind, and becomes a run."""
+    """Trains and measures tokenizers. Each step is a kind or a candidate, and becomes a run."""
 
     options: TrainOptions
+    shares: SharePairs = ()
+    """The shares that weigh the figures. Those of the training are among its options."""
+    candidates: tuple[Recipe, ...] = ()
+    """If there are any, the steps are their labels, and `options` are not used."""
 
     @property
     def title_suffix(self) -> str:
@@ -36,28 +42,46 @@ class TrainJob(Job):
 
     @classmethod
     def for_missing(
-        cls, workspace: Workspace, corpus: str, kinds: Sequence[str], options: TrainOptions
+        cls,
+        workspace: Workspace,
+        corpus: str,
+        kinds: Sequence[str],
+        options: TrainOptions,
+        shares: SharePairs = (),
     ) -> Self | None:
         """The job for the kinds that have no run with these options yet. None if all have one."""
         known = {run.id for run in runs.list_for(workspace, corpus)}
         steps = [k for k in kinds if runs.id_for(corpus, Recipe.of(k, options)) not in known]
-        return cls(corpus=corpus, steps=tuple(steps), options=options) if steps else None
+        return (
+            cls(corpus=corpus, steps=tuple(steps), options=options, shares=shares)
+            if steps
+            else None
+        )
 
     def run(self, workspace: Workspace, progress: JobProgress) -> None:
         started = time.monotonic()
 
         def keep(recipe: Recipe, candidate: Candidate) -> None:
-            progress(recipe.kind, Stage.WRITING)
+            progress(recipe.label, Stage.WRITING)
             id_ = runs.id_for(self.corpus, recipe)
             result = RunResult(candidate.measurement, candidate.overlap)
             seconds = time.monotonic() - started
-            runs.add(workspace, id_, self.corpus, candidate.tokenizer, result, seconds, recipe)
+            runs.add(
+                workspace,
+                id_,
+                self.corpus,
+                candidate.tokenizer,
+                result,
+                seconds,
+                recipe,
+                shares=self.shares,
+            )
 
-        training = TrainingRequest(
-            recipes_of(self.steps, self.options), resources_for(workspace), progress
-        )
+        recipes = [recipe for recipe in self.candidates if recipe.label in self.steps]
+        recipes = recipes or recipes_of(self.steps, self.options)
+        training = TrainingRequest(recipes, resources_for(workspace), progress)
         text = corpora.training_text(workspace, self.corpus)
-        test = corpora.test_text(workspace, self.corpus)
+        test = corpora.test_text(workspace, self.corpus, shares=self.shares)
         train_and_measure(training, text, test, Receiver(keep, progress.fail))
 
 
@@ -71,7 +95,7 @@ class FinalJob(Job):
         started = time.monotonic()
         recipe = runs.recipe_of(workspace, runs.get(workspace, self.run_id))
         training = TrainingRequest([recipe], resources_for(workspace), progress)
-        tokenizer = train_on_all(training, corpora.AllDocuments(workspace, self.corpus))
+        tokenizer, _ = train_on_all(training, corpora.AllDocuments(workspace, self.corpus))
         progress(self.steps[0], Stage.WRITING)
         id_ = runs.id_on_all_text(self.run_id)
         seconds = time.monotonic() - started
@@ -96,8 +120,9 @@ class SweepJob(Job):
             recipes_of(self.steps, self.options), resources_for(workspace), progress
         )
         text = corpora.training_text(workspace, self.corpus)
-        test = corpora.test_text(workspace, self.corpus, self.test)
-        size_curves(training, text, test, Receiver(keep, progress.fail))
+        test = corpora.test_text(workspace, self.corpus, self.test, self.options.shares)
+        shares = dict(self.options.shares)
+        size_curves(training, text, test, Receiver(keep, progress.fail), shares=shares)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,7 +142,9 @@ class MeasureJob(Job):
         for corpus_id in filter(None, (measured_on.test, measured_on.gold)):
             corpora.read_documents(workspace, corpus_id, step, progress)
         progress(step, Stage.MEASURING)
-        test = corpora.test_text(workspace, measured_on.corpus, measured_on.test)
+        test = corpora.test_text(
+            workspace, measured_on.corpus, measured_on.test, measured_on.shares
+        )
         gold = None
         if measured_on.gold:
             gold = gold_text(corpora.test_text(workspace, measured_on.corpus, measured_on.gold))
@@ -150,7 +177,11 @@ class EstimateJob(Job):
         estimated = estimate_quality(
             [runs.tokenizer_of(workspace, id_) for id_ in results],
             [result.measurement for result in results.values()],
-            sample_of(corpora.training_text(workspace, measured_on.corpus), resources),
+            sample_of(
+                corpora.training_text(workspace, measured_on.corpus),
+                resources,
+                dict(measured_on.shares),
+            ),
             corpora.test_text(workspace, measured_on.corpus, measured_on.test),
             resources,
         )

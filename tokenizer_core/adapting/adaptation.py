@@ -30,8 +30,9 @@ from tokenizer_core.base import storage
 from tokenizer_core.base.errors import InputError, Message, check_range, say
 from tokenizer_core.base.processes import defer_sigint
 from tokenizer_core.base.progress import Progress, Stage, at_stage, silent
-from tokenizer_core.corpus.corpus import batches_of
-from tokenizer_core.corpus.sampling import Holdout, Sample
+from tokenizer_core.corpus.corpus import batches_of, corpus_for, shares_of
+from tokenizer_core.corpus.holdout import Holdout
+from tokenizer_core.corpus.sampling import Sample
 from tokenizer_core.formats.loader import load
 from tokenizer_core.formats.tokenizer_config import BASE_SIZE
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
@@ -188,6 +189,8 @@ def adapt(
         english=on_english,
     )
     notes += _notes(result, text)
+    if shares_of(corpus_for(corpus)):
+        notes.append(say("The shares were not applied: it learned from the text as it is."))
     return storage.to_plain(result) | {"notes": [*map(str, notes)]}
 
 

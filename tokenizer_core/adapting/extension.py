@@ -14,7 +14,9 @@ from tokenizer_core.adapting.new_tokens import (
     can_continue,
     can_join_marks,
     continued_tokens,
+    continued_with_terms,
     count_sentences,
+    usable_terms,
 )
 from tokenizer_core.adapting.scripts import TargetScripts, scripts_in_counts
 from tokenizer_core.base import storage
@@ -22,19 +24,23 @@ from tokenizer_core.base.errors import InputError, Message, check_choice, check_
 from tokenizer_core.base.progress import Progress, Stage, as_step, at_stage, silent
 from tokenizer_core.base.resources import Resources
 from tokenizer_core.corpus.corpus import cleaning_of
-from tokenizer_core.evaluation.comparison import ONLY_THE_START, HeldOut, Prepared, prepare
+from tokenizer_core.corpus.holdout import HeldOut
+from tokenizer_core.evaluation.comparison import ONLY_THE_START, Prepared, prepare
 from tokenizer_core.formats import huggingface
 from tokenizer_core.formats.base import Files
 from tokenizer_core.formats.card import CARD_FILE, card
 from tokenizer_core.formats.exporter import files_and_checks
 from tokenizer_core.formats.folder import check_folder, write_folder
+from tokenizer_core.formats.loader import load
 from tokenizer_core.formats.tokenizer_config import PRUNED_SIZE
 from tokenizer_core.formats.verification import Verification
 from tokenizer_core.tokenizer.pre_tokenizer import DIGIT_GROUP
 from tokenizer_core.tokenizer.pretoken_counts import PretokenCounts
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
+from tokenizer_core.training.mixing import stretch_warnings
 from tokenizer_core.training.options import MAX_VOCAB_SIZE
-from tokenizer_core.training.recipe import Recipe
+from tokenizer_core.training.recipe import Recipe, training_inputs
+from tokenizer_core.training.terms import TermUses, notes_on
 from tokenizer_core.training.trainer import TrainingRequest, sample_note
 
 METHODS = ("continue", "append")
@@ -58,11 +64,15 @@ class ExtendOptions:
     donor: Tokenizer | None = None
     english: Iterable[str] | None = None
     digit_group: int = DIGIT_GROUP
+    terms: tuple[str, ...] = ()
+    shares: tuple[tuple[str, float], ...] = ()
 
     @property
     def recipe(self) -> Recipe:
         """The recipe whose pre-tokenizer splits and counts the corpus."""
-        return Recipe(kind="bpe", digit_group=self.digit_group)
+        return Recipe(
+            kind="bpe", digit_group=self.digit_group, terms=self.terms, shares=self.shares
+        )
 
     @property
     def appends(self) -> bool:
@@ -95,12 +105,13 @@ def extend(
     test: Iterable[str] | None = None,
     english: Iterable[str] | None = None,
     digit_group: int = DIGIT_GROUP,
+    terms: Iterable[str] | str | os.PathLike[str] = (),
     progress: Progress = silent,
 ) -> dict[str, Any]:
     """Add tokens learned from a corpus to a tokenizer, and write it as a Hugging Face folder.
 
     Args:
-        base: The tokenizer to extend. Its tokens keep their ids.
+        base: The tokenizer to extend, or anything that `load` takes. Its tokens keep their ids.
         corpus: A `Corpus`, or any iterable of documents.
         add: How many tokens to add. A note says if the corpus has fewer to give.
         out: The folder to write.
@@ -112,6 +123,8 @@ def extend(
         test: The text that the audit measures. By default, a tenth of the corpus is held out.
         english: English text in which the audit counts changed lines, in place of the built-in one.
         digit_group: The most digits in a new token.
+        terms: With "continue", words that are to be tokens, or the path of a file with one on each
+            line. They count towards `add`.
         progress: Called with a step, a stage and sometimes a fraction.
 
     Returns:
@@ -124,8 +137,11 @@ def extend(
     """
     folder = Path(out).expanduser()
     check_folder(folder, [*huggingface.FILES, CARD_FILE])
-    options = ExtendOptions(add, method, scripts, donor, english, digit_group)
-    extension = build_extension(base, corpus, test, options, Resources(), progress)
+    text, recipe = training_inputs(corpus, None, {"terms": terms} if terms else {})
+    words = recipe.resolved().normalized_terms()
+    donor = None if donor is None else load(donor)
+    options = ExtendOptions(add, method, scripts, donor, english, digit_group, words, recipe.shares)
+    extension = build_extension(load(base), text, test, options, Resources(), progress)
     write_folder(extension.tokenizer, extension.files, folder)
     progress(method, Stage.DONE)
     result = extension.result
@@ -153,8 +169,9 @@ def build_extension(
     english = None if options.english is None else sampled_lines(options.english)
     # A byte-level base triples the length of Chinese pre-tokens, so they get a third of the memory.
     resources = replace(resources, memory=resources.memory - 2 * resources.spare // 3)
-    training = TrainingRequest([options.recipe], resources, as_step(step, progress))
-    prepared = prepare(training, corpus, test)
+    recipe = options.recipe
+    training = TrainingRequest([recipe], resources, as_step(step, progress))
+    prepared = prepare(training, corpus, test, dict(options.shares))
 
     pretokens, used, targets = pretokens_to_learn_from(base, prepared, options)
     additions = learn(base, pretokens, replace(options, scripts=targets.names), progress)
@@ -163,6 +180,10 @@ def build_extension(
     progress(step, Stage.MEASURING)
     audited = audit(step, base, additions, extended, targets, prepared.test, english)
     notes = _notes(audited, options, prepared, used)
+    if options.shares:
+        notes += stretch_warnings(prepared.first_counts, options.add)
+    if recipe.term_uses:
+        notes += _notes_on_terms(base, extended, recipe.term_uses, prepared)
     is_held_out = test is None or isinstance(test, HeldOut)
     if is_held_out and PRUNED_SIZE in tokenizer.definition.config.settings:
         notes.append(_PRUNING_SAW_IT)
@@ -184,6 +205,11 @@ def _check(base: ExtensionBase, options: ExtendOptions) -> None:
             "This {kind} tokenizer has no BPE merges to go on from. Use {arg[method=append]}.",
             kind=base.tokenizer.kind,
         )
+    if options.terms and options.appends:
+        raise InputError(
+            "Terms are added by merges, so they need a BPE and {arg[method=continue]}. Leave out "
+            "{arg[terms]}, or choose that method."
+        )
     if options.donor is not None and not options.appends:
         raise InputError("Pieces come from another tokenizer only with {arg[method=append]}.")
 
@@ -193,10 +219,11 @@ def pretokens_to_learn_from(
 ) -> tuple[PretokenCounts, int, TargetScripts]:
     """Return the pre-tokens to learn from, how many characters they cover, and the scripts."""
     pre_tokenizer = options.recipe.pre_tokenizer
-    pretokens = prepared.counts.tables[pre_tokenizer]
+    pretokens = prepared.first_counts.tables[pre_tokenizer]
     targets = _targets(pretokens, options)
-    if options.appends or not can_join_marks(base, targets):
-        return pretokens, prepared.counts.used[pre_tokenizer], targets
+    # The sample that sentences come from cannot be weighted, so shares do without them.
+    if options.appends or options.shares or not can_join_marks(base, targets):
+        return pretokens, prepared.first_counts.used[pre_tokenizer], targets
     documents = prepared.sample.documents()
     pretokens = count_sentences(base, documents, options.digit_group)
     return pretokens, sum(map(len, documents)), targets
@@ -219,6 +246,11 @@ def learn(
         additions = appended_tokens(
             base, pretokens, options.donor, options.add, options.digit_group
         )
+    elif options.terms:
+        spare = options.add // 8 + 64  # The terms' merges put some tokens out of reach.
+        learned = continued_tokens(base, pretokens, targets, options.add + spare, report)
+        terms = usable_terms(base, options.terms)
+        additions = continued_with_terms(base, learned, terms, options.add)
     else:
         additions = continued_tokens(base, pretokens, targets, options.add, report)
     if not additions:
@@ -240,12 +272,31 @@ def _notes(audited: Audit, options: ExtendOptions, prepared: Prepared, used: int
                 asked=options.add,
             )
         )
-    if used < prepared.counts.characters:
-        notes.append(sample_note(used, prepared.counts.characters))
+    if used < (characters := prepared.first_counts.characters):
+        notes.append(sample_note(used, characters))
     if "Latin" in audited.scripts:
         notes.append(say("Latin is a target script, so English can be tokenized differently."))
     if prepared.long_test:
         notes.append(ONLY_THE_START)
+    return notes
+
+
+def _notes_on_terms(
+    base: ExtensionBase, extended: Tokenizer, key: TermUses, prepared: Prepared
+) -> list[Message]:
+    terms = usable_terms(base, key.terms)
+    notes = notes_on(terms.absent_from(prepared.first_counts.tables[key]), terms.impossible)
+    if terms.whole:
+        cut, uses = replace(key, terms=tuple(terms.whole)).cut_by(extended, prepared.test)
+        if cut > 0.01 * uses:
+            notes.append(
+                say(
+                    "In the test text, {cut:,} of {uses:,} uses of the terms are still cut: they "
+                    "overlap, or the base's own merges take one of their ends first.",
+                    cut=cut,
+                    uses=uses,
+                )
+            )
     return notes
 
 

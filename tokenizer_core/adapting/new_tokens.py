@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import numpy as np
 import regex
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from tokenizer_core import native
 from tokenizer_core.adapting.scripts import TargetScripts
-from tokenizer_core.base.errors import InputError
+from tokenizer_core.base.errors import InputError, argument
 from tokenizer_core.base.processes import cores, map_on_all_cores
 from tokenizer_core.base.unicode import code_points, text_of
 from tokenizer_core.evaluation.vocabulary import Vocabulary
@@ -21,7 +21,7 @@ from tokenizer_core.formats.tokenizer_config import BASE_SIZE
 from tokenizer_core.native.vocabulary import NO_TOKEN, NO_TRIE, Alphabet, output_for
 from tokenizer_core.tokenizer.components import BYTE_ALPHABET, from_byte_level, to_byte_level
 from tokenizer_core.tokenizer.encoders import merge_table
-from tokenizer_core.tokenizer.models import BYTE_TOKENS, Merge, numbered
+from tokenizer_core.tokenizer.models import BYTE_TOKENS, Merge, merges_of, numbered
 from tokenizer_core.tokenizer.pre_tokenizer import MAX_PRETOKEN, NEVER_TOKENS
 from tokenizer_core.tokenizer.pretoken_counts import PretokenCounts
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
@@ -37,6 +37,8 @@ from tokenizer_core.training.privacy import (
     without_addresses,
 )
 from tokenizer_core.training.recipe import Recipe
+from tokenizer_core.training.term_merges import with_terms
+from tokenizer_core.training.terms import Terms, too_many
 
 _MAX_TOKEN_LENGTH = 16
 
@@ -45,7 +47,7 @@ _MAX_TOKEN_LENGTH = 16
 class Addition:
     token: str
     """The token is in the notation of the base's vocabulary, with ▁ or Ġ for a space."""
-    merge: Merge | None = None
+    merges: tuple[Merge, ...] = ()
 
 
 def can_continue(tokenizer: Tokenizer) -> bool:
@@ -79,7 +81,8 @@ class ExtensionBase:
         tokens = [token for token in distinct if token not in self.vocab]
         if self.definition.is_byte_level:
             # Appended pieces are text and have no merges over bytes, so they become symbols.
-            merges = [addition.merge for addition in additions if addition.merge]
+            known = {*self.vocab, *tokens}  # A prefix of the additions may lack a later part.
+            merges = [m for addition in additions for m in addition.merges if known.issuperset(m)]
             grown = self.definition.with_tokens(tokens, merges, as_symbols=first)
         else:
             grown = self.definition.with_tokens(tokens, first=first)
@@ -168,7 +171,7 @@ def continued_tokens(
     gains = [(gain, Addition(character)) for character, gain in missing.items()]
     for left, right, count in merges.tolist():
         pieces.append(pieces[left] + pieces[right])
-        gains.append((count, Addition(pieces[-1], (pieces[left], pieces[right]))))
+        gains.append((count, Addition(pieces[-1], ((pieces[left], pieces[right]),))))
     # The sort is stable and a part saves at least what its merge does, so parts come first.
     gains.sort(key=lambda entry: -entry[0])
     return base.prefix_with_new_tokens([addition for _, addition in gains], wanted)
@@ -277,6 +280,57 @@ def _encoded(
     shares = pairwise(np.linspace(0, len(pretokens.counts), cores() + 1).astype(int).tolist())
     tokens, lengths = map(np.concatenate, zip(*map_on_all_cores(encode, shares), strict=True))
     return tokens, np.append(0, np.cumsum(lengths))
+
+
+def usable_terms(base: ExtensionBase, terms: Iterable[str]) -> Terms:
+    """The terms that the base's normalizer and pre-tokenizer leave in one piece."""
+    backend = base.tokenizer.backend
+    added = base.definition.symbols.keys() | base.definition.specials.keys()
+    has_added = regex.compile("|".join(map(regex.escape, base.definition.symbols)) or "(?!)")
+
+    def stays_whole(text: str) -> bool:
+        return len(backend.pre_tokenize(text)) == 1 and not has_added.search(text)
+
+    return Terms.of((term for term in terms if term not in added), stays_whole)
+
+
+def continued_with_terms(
+    base: ExtensionBase, learned: Sequence[Addition], terms: Terms, wanted: int
+) -> list[Addition]:
+    """Add the terms to what `continued_tokens` gave, so that `wanted` new tokens are left.
+
+    The base's merges keep their ranks, so a base that joins across a term's edge still cuts it.
+    """
+    backend = base.tokenizer.backend
+    tokens = base.definition.tokens
+    written = [backend.pre_tokenize(form)[0] for form in terms.forms]
+    if base.definition.has_dummy_prefix:  # Within a text, a term can follow a word with no space.
+        written = [base.space * n + each.lstrip(base.space) for each in written for n in (0, 1)]
+    missing = list(dict.fromkeys(c for each in written for c in each if c not in base.vocab))
+    forms = []
+    for each in dict.fromkeys(written):
+        pieces: list[str] = []
+        for is_known, run in groupby(each, base.vocab.__contains__):
+            pieces += [tokens[i] for i in backend.tokenize_piece("".join(run))] if is_known else run
+        forms.append(pieces)
+    ranked = [addition.token for addition in learned if addition.token not in missing]
+    merged = with_terms(ranked, forms, base.definition.is_byte_level)
+    if (needed := len(missing) + len(merged.needed - base.vocab.keys())) > wanted:
+        raise too_many(needed, argument("add"))
+
+    def additions_of(chosen: list[str]) -> list[Addition]:
+        known = {*base.vocab, *missing, *chosen}
+        return [Addition(token, tuple(merges_of([token], known))) for token in (*missing, *chosen)]
+
+    def unreachable_in(chosen: list[str]) -> set[str]:
+        extended = base.extended(additions_of(chosen), first=False)
+        ids = extended.definition.vocab
+        return {token for token in chosen if extended.backend.tokenize_piece(token) != [ids[token]]}
+
+    # A merge may give a token that the base has but could not reach. It takes no new slot.
+    old = {token for token in merged.tokens if token in base.vocab}
+    merged = replace(merged, needed=merged.needed | old)
+    return additions_of(merged.within(wanted - len(missing) + len(old), unreachable_in))
 
 
 def appended_tokens(

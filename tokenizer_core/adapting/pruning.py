@@ -3,10 +3,10 @@
 import heapq
 import os
 import re
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -17,16 +17,18 @@ from tokenizer_core.adapting.audit import EmbeddingMatrix, embedding_matrix_of, 
 from tokenizer_core.base import storage
 from tokenizer_core.base.errors import InputError, Message, check_range, say
 from tokenizer_core.base.progress import Progress, Stage, silent
-from tokenizer_core.corpus.corpus import Documents, batches_of
-from tokenizer_core.corpus.documents import texts_in
-from tokenizer_core.corpus.sampling import Holdout
-from tokenizer_core.evaluation.comparison import ONLY_THE_START, HeldOut, start_of
+from tokenizer_core.corpus.corpus import Batches, Documents, batches_of, corpus_for, shares_of
+from tokenizer_core.corpus.documents import Batch, texts_in
+from tokenizer_core.corpus.holdout import HeldOut, Holdout, start_of
+from tokenizer_core.corpus.sources import Shares, fractions_of
+from tokenizer_core.evaluation.comparison import ONLY_THE_START
 from tokenizer_core.evaluation.vocabulary import Vocabulary
 from tokenizer_core.formats import huggingface
 from tokenizer_core.formats.base import Files
 from tokenizer_core.formats.card import CARD_FILE, card
 from tokenizer_core.formats.exporter import files_and_checks
 from tokenizer_core.formats.folder import check_folder, write_folder
+from tokenizer_core.formats.loader import load
 from tokenizer_core.formats.sentencepiece import pruned_model
 from tokenizer_core.formats.tokenizer_config import BASE_SIZE, PRUNED_SIZE
 from tokenizer_core.formats.verification import Verification
@@ -92,7 +94,8 @@ def prune(
     """Keep the tokens that a corpus needs most, and write the result as a Hugging Face folder.
 
     Args:
-        base: A BPE, Unigram or WordPiece tokenizer. Its special tokens and its alphabet stay.
+        base: A BPE, Unigram or WordPiece tokenizer, or what `load` takes for one. Its special
+            tokens and its alphabet stay.
         corpus: A `Corpus`, or any iterable of documents. All of it decides what is kept.
         keep: The size of the new vocabulary.
         out: The folder to write.
@@ -111,7 +114,7 @@ def prune(
     """
     folder = Path(out).expanduser()
     check_folder(folder, [*huggingface.FILES, CARD_FILE])
-    pruning = build_pruning(base, corpus, test, keep, progress)
+    pruning = build_pruning(load(base), corpus_for(corpus), test, keep, progress)
     write_folder(pruning.tokenizer, pruning.files, folder)
     progress(STEP, Stage.DONE)
     audit = pruning.result.audit
@@ -138,10 +141,14 @@ def build_pruning(
         base = Tokenizer(replace(source), name=base.name)
     start, long_test = start_of(() if test is None else test)
     holdout = Holdout() if test is None else None
-    uses = _count_uses(base, corpus, holdout, progress)
+    by_part, sizes = _count_uses(base, corpus, holdout, progress)
+    weights = _weights_of(shares_of(corpus), sizes)
+    uses = _weighted(by_part, weights, base.vocab_size)
     documents = holdout.test if holdout else list(texts_in(start))
     held_out = documents if holdout or isinstance(test, HeldOut) else []
-    all_uses = uses + np.bincount(base.flat_ids(held_out), minlength=len(uses))
+    held_batches = (holdout.batches if holdout else start) if held_out else []
+    held_uses, _ = _count_uses(base, Batches(held_batches, shares_of(corpus)), None, silent)
+    all_uses = uses + _weighted(held_uses, weights, base.vocab_size)
     if not all_uses.any():
         raise InputError("The corpus has no text. Give some of the text that the model will meet.")
 
@@ -183,14 +190,42 @@ def _refusal(definition: Definition) -> Message | None:
 
 def _count_uses(
     base: Tokenizer, corpus: Iterable[str], holdout: Holdout | None, progress: Progress
-) -> NDArray[np.int64]:
+) -> tuple[dict[str, NDArray[np.int64]], Counter[str]]:
+    """The uses of each token, and the characters. Both are by source if the corpus has shares."""
     batches = batches_of(corpus)
-    uses = np.zeros(base.vocab_size, np.int64)
+    has_shares = bool(shares_of(corpus))
+    uses: dict[str, NDArray[np.int64]] = defaultdict(lambda: np.zeros(base.vocab_size, np.int64))
+    sizes: Counter[str] = Counter()
+
+    def sized(source: str, some: Iterable[Batch]) -> Iterator[str]:
+        for batch in some:
+            sizes[source] += sum(map(len, batch.texts))
+            yield from batch.texts
+
     progress(STEP, Stage.READING)
-    for block in base.id_blocks(texts_in(holdout.split(batches) if holdout else batches)):
-        uses += np.bincount(block.ids, minlength=len(uses))
-        progress(STEP, Stage.READING, corpus.share_read if isinstance(corpus, Documents) else None)
-    return uses
+    read = holdout.split(batches) if holdout else batches
+    for source, alike in groupby(read, lambda batch: batch.source if has_shares else ""):
+        for block in base.id_blocks(sized(source, alike)):
+            uses[source] += np.bincount(block.ids, minlength=base.vocab_size)
+            done = corpus.share_read if isinstance(corpus, Documents) else None
+            progress(STEP, Stage.READING, done)
+    return uses, sizes
+
+
+def _weights_of(shares: Shares, sizes: Mapping[str, int]) -> dict[str, float]:
+    """The factor on each source's uses. The least is 1, so that no use rounds to nothing."""
+    if not shares:
+        return {"": 1}
+    weights = {name: share / sizes[name] for name, share in fractions_of(shares, sizes).items()}
+    least = min(filter(None, weights.values()))
+    return {name: weight / least for name, weight in weights.items()}
+
+
+def _weighted(
+    uses: Mapping[str, NDArray[np.int64]], weights: Mapping[str, float], size: int
+) -> NDArray[np.int64]:
+    total = sum((weights.get(name, 0) * each for name, each in uses.items()), np.zeros(size))
+    return total.round().astype(np.int64)
 
 
 def template_ids(base: Tokenizer, template: str | list[dict[str, str]] | None) -> set[int]:

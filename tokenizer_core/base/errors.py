@@ -80,7 +80,7 @@ def say(template: str, /, **values: str | float | Message) -> Message:
     return Message(template, values)
 
 
-class InputError(Exception):
+class InputError(ValueError):
     """A fault that the user can fix. The message names the cause and the fix.
 
     >>> try:
@@ -93,6 +93,10 @@ class InputError(Exception):
     def __init__(self, template: str | Message, /, **values: str | float | Message) -> None:
         self.message = template if isinstance(template, Message) else Message(template, values)
         super().__init__(self.message)
+
+
+class TrainingWarning(UserWarning):
+    """`train` gives this for each of a tokenizer's `notes`, which are easy to overlook."""
 
 
 _IN_USE = (5, 32)
@@ -109,6 +113,18 @@ def check_choice(option: str | Message, value: str, choices: Collection[str]) ->
             option=_named(option),
             choices=", ".join(choices),
         )
+
+
+def nearest_of(name: str, choices: Collection[str], lists_all: bool = False) -> Message:
+    """A sentence that suggests the choice which `name` is most like, or else lists them."""
+    from difflib import get_close_matches
+
+    by_folded = {choice.casefold(): choice for choice in choices}
+    listed = say("Choose from: {choices}.", choices=", ".join(choices))
+    if not (near := get_close_matches(name.casefold(), by_folded, 1, 0.5)):
+        return listed
+    suggestion = say("Did you mean {name}?", name=repr(by_folded[near[0]]))
+    return say("{first} {second}", first=suggestion, second=listed) if lists_all else suggestion
 
 
 def check_range(option: str | Message, value: float | None, least: float, most: float) -> None:

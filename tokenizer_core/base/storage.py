@@ -74,13 +74,11 @@ def loads(content: bytes, cls: type[T], file: str, version: int = FORMAT_VERSION
     """Parse a record, and refuse one that is newer than `version`. `file` names it in errors."""
     try:
         data = json.loads(content)
-        if data.pop("format_version") > version:
-            raise InputError(
-                "{file} was written by a newer Tokenizer Lab. Upgrade to open it.", file=file
-            )
-        return from_plain(cls, data)
+        if data.pop("format_version") <= version:
+            return from_plain(cls, data)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise DamagedError(file) from error
+    raise InputError("{file} was written by a newer Tokenizer Lab. Upgrade to open it.", file=file)
 
 
 def save(path: Path, record: object, version: int = FORMAT_VERSION) -> None:

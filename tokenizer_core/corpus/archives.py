@@ -46,7 +46,8 @@ class Unpacker:
     """
 
     def __init__(self, max_bytes: int | None, split: str | None = ALL) -> None:
-        self._split = split
+        self.split = split
+        """The dataset split to read from the archives that are opened next."""
         self._max_bytes = max_bytes
         self._unpacked = 0
         self._members = 0
@@ -87,7 +88,7 @@ class Unpacker:
             self._unpacked += size  # zipfile gives no more of a member than its stated size.
             yield RawFile(name, file, named, zip_members=names)
             return
-        choice = SplitChoice(self._split, map(_name_in_zip, members))
+        choice = SplitChoice(self.split, map(_name_in_zip, members))
         for member in members:
             inner = _name_in_zip(member)
             if CLUTTER.search(inner):
@@ -102,7 +103,7 @@ class Unpacker:
             yield from self.open(stream, f"{name}/{inner}", False, depth + 1)
 
     def _tar_members(self, stream: IO[bytes], name: str, depth: int) -> Iterator[RawFile]:
-        choice = SplitChoice(self._split)
+        choice = SplitChoice(self.split)
         with _broken_archive(name), tarfile.open(fileobj=stream, mode="r|") as archive:
             files = self._files_in(archive, name)
             for inner, member in _undecided_last(

@@ -15,7 +15,7 @@ from xxhash import xxh3_64_intdigest
 
 from tokenizer_core.base.errors import InputError, Message, say
 from tokenizer_core.corpus import limits
-from tokenizer_core.corpus.report import SHOWN_LINES, ReadingReport, RuleReport
+from tokenizer_core.corpus.report import SHOWN_LINES, ReadingReport
 
 _SPACES = re.compile(r"[^\S\n]+")
 _MAX_PATTERN_REPEATS = 100_000
@@ -79,22 +79,23 @@ class Cleaning:
 
 
 class Cleaner:
-    """Applies a Cleaning to one pass over a corpus, and reports what each rule did."""
+    """Applies a Cleaning in one pass over a corpus, and adds what each rule did to `report`.
 
-    def __init__(self, cleaning: Cleaning) -> None:
-        self._normalize = cleaning.normalize_whitespace
-        self._tidied = RuleReport(say("lines with whitespace tidied"), 0, [])
-        self._rules = [
-            (RuleReport(rule, 0, []), drops) for rule, drops in _dropping_rules(cleaning)
-        ]
-        self.report = ReadingReport(cleaning=[rule for rule, _ in self._rules])
-        if self._normalize:
-            self.report.cleaning.insert(0, self._tidied)
+    The cleaners of a pass share `repeats`, so a line is dropped if another source had it first.
+    """
+
+    def __init__(self, cleaning: Cleaning, report: ReadingReport, repeats: "Repeats") -> None:
+        self.report = report
         self._strips = cleaning.strip_markup
-        self._stripped = RuleReport(say("lines with tags or entities stripped"), 0, [])
         if self._strips:
-            self.report.cleaning.insert(0, self._stripped)
-        self.active = bool(self.report.cleaning)
+            self._stripped = report.rule(say("lines with tags or entities stripped"))
+        self._normalize = cleaning.normalize_whitespace
+        if self._normalize:
+            self._tidied = report.rule(say("lines with whitespace tidied"))
+        self._rules = [
+            (report.rule(rule), drops) for rule, drops in _dropping_rules(cleaning, repeats)
+        ]
+        self.active = bool(self._strips or self._normalize or self._rules)
 
     def clean(self, text: str) -> str:
         """Clean every line of a text, keeping its last line end if a line is left."""
@@ -130,7 +131,9 @@ class Cleaner:
         return line
 
 
-def _dropping_rules(cleaning: Cleaning) -> Iterator[tuple[Message, Callable[[str], bool]]]:
+def _dropping_rules(
+    cleaning: Cleaning, repeats: "Repeats"
+) -> Iterator[tuple[Message, Callable[[str], bool]]]:
     """Each rule's description, and its test for a line to drop."""
     if cleaning.drop_empty:
         yield say("empty lines"), lambda line: not line.strip()
@@ -144,7 +147,7 @@ def _dropping_rules(cleaning: Cleaning) -> Iterator[tuple[Message, Callable[[str
         rule = say("lines under {count} characters", count=least)
         yield rule, lambda line: len(line.strip()) < least
     if cleaning.drop_repeated:
-        yield say("repeated lines"), Repeats()
+        yield say("repeated lines"), repeats
 
 
 def _contains(text: str, line: str) -> bool:

@@ -5,12 +5,17 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
+from itertools import chain, islice
+from types import MappingProxyType
 from typing import Any
 
 from tokenizer_core.base.errors import InputError, say
+from tokenizer_core.base.resources import format_bytes
 from tokenizer_core.corpus import fields
 from tokenizer_core.corpus.documents import BATCH_CHARS, Batch, blocks_of, checked_text, texts_in
 from tokenizer_core.corpus.file_splits import (
+    FileSplit,
     FileSplitReader,
     ReadingLog,
     ReadOptions,
@@ -22,10 +27,21 @@ from tokenizer_core.corpus.files import (
     File,
     joined_names,
     last_name,
-    list_files,
     locate,
 )
-from tokenizer_core.corpus.report import ReadingReport
+from tokenizer_core.corpus.report import FileReport, ReadingReport
+from tokenizer_core.corpus.sources import (
+    Shares,
+    Source,
+    check_names,
+    checked_shares,
+    files_of,
+    is_divided,
+    names_of,
+    sources_of,
+    with_few_sources,
+)
+from tokenizer_core.corpus.tables import Table, is_table
 
 PathLike = str | os.PathLike[str]
 
@@ -36,6 +52,11 @@ class Documents(ABC):
     name = ""
     options = ReadOptions()
     """The options with which its files are, or were, read."""
+    sources: Sequence[Source] = ()
+    """The sources as they were given."""
+    source_names: Sequence[str] = ()
+    shares: Shares = MappingProxyType({})
+    """The share that was set for each source, if any was."""
     _share_read = 0.0
 
     @abstractmethod
@@ -55,13 +76,16 @@ class Documents(ABC):
 
 
 class Corpus(Documents):
-    r"""The documents of one or more files, folders or URLs.
+    r"""The documents of one or more files, folders, URLs or tables.
 
     Each iteration reads the files again as a stream, and yields one string for each document.
     The encoding, the format and the text fields are detected unless they are given.
 
     Args:
-        paths: A file, a folder or an fsspec URL, or several of them.
+        paths: A file, a folder, an fsspec URL or a `Source`, or a list of them. Or data in memory:
+            a DataFrame, an Arrow table, a dataset, or any iterable of rows or of batches of rows.
+        shares: A dict of each source's share in training. The sources are the paths or, of a single
+            folder, its files and subfolders, named without their endings.
         encoding: The encoding of text files, such as "gb18030".
         format: The format of text files: "text", "csv", "json", "jsonl", "html", "xml",
             "subtitles", "wikiextractor" or "conllu".
@@ -93,32 +117,70 @@ class Corpus(Documents):
     ['The tea was good.']
     """
 
-    def __init__(self, paths: PathLike | Iterable[PathLike], **options: Any) -> None:
-        paths = [paths] if isinstance(paths, str | os.PathLike) else paths
-        given = [locate(path) for path in paths]
-        self.files = list_files(given)
-        self.name = joined_names([last_name(location) for location in given])
-        self.options = ReadOptions.of(**options)
+    def __init__(self, paths: Any, *, shares: Shares | None = None, **options: Any) -> None:
+        self.sources = [replace(source, **options) for source in sources_of(paths)]
+        is_one = len(self.sources) == 1
+        self.options = self.sources[0].options if is_one else ReadOptions().changed(**options)
+        self.files = files_of(self.sources)
+        given = (path for source in self.sources for path in source.path)
+        names = [
+            path.name if isinstance(path, Table) else last_name(locate(path)) for path in given
+        ]
+        self.name = joined_names(names)
         self.max_unpacked: int | None = None
         self.report = ReadingReport()
         """The reading report of the latest pass that ended."""
+        self.shares = self._own_shares() | checked_shares(shares or {})
+        check_names(self.shares, self.source_names)
+
+    def __repr__(self) -> str:
+        size = format_bytes(sum(file.size for file in self.files))
+        parts = [f"{len(self.files):,} files, {size}" if len(self.files) != 1 else size]
+        if any(file.table for file in self.files):
+            parts = ["in memory"]
+        if len(self.source_names) > 1:
+            shares = {name: f" at {share:g}" for name, share in self.shares.items()}
+            named = [name + shares.get(name, "") for name in self.source_names]
+            parts.append(f"sources {', '.join(named[:10])}{', …' if named[10:] else ''}")
+        return f"<Corpus {self.name!r}: {'; '.join(parts)}>"
+
+    @property
+    def source_names(self) -> list[str]:  # type: ignore[override]
+        return list(dict.fromkeys(file.source for file in self.files))
+
+    @cached_property
+    def named_sources(self) -> dict[str, Source]:
+        """The sources by name. It is empty if they are just the paths or a folder's entries."""
+        if is_divided(self.sources):
+            return {}
+        return dict(zip(names_of(self.sources), self.sources, strict=True))
+
+    def _own_shares(self) -> dict[str, float]:
+        given = self.named_sources.items()
+        return {name: source.share for name, source in given if source.share is not None}
+
+    def options_of(self, source: str) -> ReadOptions:
+        return self.named_sources[source].options if self.named_sources else self.options
 
     @property
     def notes(self) -> list[str]:
         """What the latest pass left out or changed, such as records that it skipped."""
         return [f"{name}: {note}" for name, note in self.report.notes()]
 
-    def options_for(self, by_language: bool) -> ReadOptions:
-        return replace(self.options, by_language=True) if by_language else self.options
+    def file_splits(self, by_language: bool = False) -> Iterator[FileSplit]:
+        """If any source is read by language, all are."""
+        options = {name: self.options_of(name) for name in self.source_names}
+        if by_language or any(each.by_language for each in options.values()):
+            options = {name: replace(each, by_language=True) for name, each in options.items()}
+        return file_splits_of(self.files, lambda file: options[file.source])
 
     def batches(self, by_language: bool = False) -> Iterator[Batch]:
-        options = self.options_for(by_language)
-        reader = FileSplitReader(options, self.max_unpacked)
+        reader = FileSplitReader(self.max_unpacked)
         total = sum(file.size for file in self.files) or 1
         # Leading blank documents are held back, so that a corpus of nothing else yields none.
         waiting: list[Batch] = []
         try:
-            for batch in reader.batches(file_splits_of(self.files, options)):
+            for batch in reader.batches(self.file_splits(by_language)):
                 self._share_read = reader.bytes_read / total
                 waiting.append(batch)
                 if reader.log.any_text or len(waiting) > 100:
@@ -132,29 +194,24 @@ class Corpus(Documents):
     def finish_pass(self, log: ReadingLog) -> None:
         """Store the report of a finished pass, and raise if it found no text or a wrong option."""
         self.report = log.report()
-        log.check_large_files(self.report, self.options)
-        self._check_split()
+        log.check_large_files(self.report)
+        # An option is right if any of the files that it applies to bears it out.
+        alike: dict[ReadOptions, list[FileReport]] = {}
+        for file in self.report.files:
+            alike.setdefault(self.options_of(file.source), []).append(file)
+        for options, files in alike.items():
+            _check_split(options, files)
         if not log.any_text:
             raise self._no_text()
-        self._check_fields()
-        if absent := sorted(dict(self.options.language_names).keys() - log.renamed):
-            self.report.files[0].note(
-                say(
-                    "No text of the corpus has the language {names}, so that was not renamed.",
-                    names=", ".join(map(repr, absent)),
+        for options, files in alike.items():
+            _check_fields(options, files)
+            if absent := sorted(dict(options.language_names).keys() - log.renamed):
+                files[0].note(
+                    say(
+                        "No text of the corpus has the language {names}, so that was not renamed.",
+                        names=", ".join(map(repr, absent)),
+                    )
                 )
-            )
-
-    def _check_split(self) -> None:
-        asked = self.options.split
-        present = self.report.splits()
-        if asked and asked.lower() not in (ALL, *present):
-            raise InputError(
-                "The corpus has no split named {split}. Choose from these ({arg[split]}): "
-                "{splits}.",
-                split=repr(asked),
-                splits=", ".join([*present, ALL]),
-            )
 
     def _no_text(self) -> InputError:
         files = self.report.files
@@ -175,53 +232,94 @@ class Corpus(Documents):
             return InputError("The corpus has no files. Choose files or a folder with text.")
         return InputError("{file} holds no text. Choose a file that does.", file=files[0].name)
 
-    def _check_fields(self) -> None:
-        """Check every field that the user named, since one typo among several is easy to miss."""
-        files = self.report.files
-        present = list(dict.fromkeys(n for file in files for n in file.fields + file.other_fields))
-        asked = [*self.options.text_fields, *filter(None, [self.options.language_field])]
-        if missing := fields.unmatched(asked, present):
-            if present:
-                raise fields.no_such_field(files[0].name, present, missing)
-            files[0].note(say("It is plain text, which has no fields: all of it was read."))
+
+def _check_split(options: ReadOptions, files: list[FileReport]) -> None:
+    present = ReadingReport(files).splits()
+    if options.split and options.split.lower() not in (ALL, *present):
+        raise InputError(
+            "The corpus has no split named {split}. Choose from these ({arg[split]}): {splits}.",
+            split=repr(options.split),
+            splits=", ".join([*present, ALL]),
+        )
+
+
+def _check_fields(options: ReadOptions, files: list[FileReport]) -> None:
+    """Check every field that the user named, since one typo among several is easy to miss."""
+    present = list(dict.fromkeys(n for file in files for n in file.fields + file.other_fields))
+    asked = [*options.text_fields, *filter(None, [options.language_field])]
+    if missing := fields.unmatched(asked, present):
+        if present:
+            raise fields.no_such_field(files[0].name, present, missing)
+        files[0].note(say("It is plain text, which has no fields: all of it was read."))
 
 
 def corpus_of(paths: PathLike | Iterable[PathLike], options: ReadOptions) -> Corpus:
-    corpus = Corpus(paths)
-    corpus.options = options
-    return corpus
+    return Corpus(Source(paths, options=options))
 
 
-def upload_corpus(files: list[File], options: ReadOptions, max_unpacked: int | None) -> Corpus:
-    """A corpus of uploads, which are stored under hashes but reported under their own names."""
+def upload_corpus(
+    files: list[File],
+    options: ReadOptions,
+    max_unpacked: int | None,
+    by_source: Mapping[str, ReadOptions] | None = None,
+) -> Corpus:
+    """A corpus of uploads, which are stored under hashes but reported under their own names.
+
+    With `by_source`, each file names one of its sources, and is read with those options.
+    """
     corpus = corpus_of([], options)
-    corpus.files = files
+    corpus.files = with_few_sources(files)
     corpus.max_unpacked = max_unpacked
+    corpus.named_sources = {
+        name: Source([], options=own) for name, own in (by_source or {}).items()
+    }
     return corpus
 
 
 class Batches(Documents):
     """Documents that an earlier pass has read already."""
 
-    def __init__(self, batches: Iterable[Batch]) -> None:
+    def __init__(self, batches: Iterable[Batch], shares: Shares | None = None) -> None:
         self._batches = batches
+        self.shares = shares or {}
 
     def batches(self, by_language: bool = False) -> Iterator[Batch]:
         return iter(self._batches)
 
 
-def batches_of(documents: Iterable[str], by_language: bool = False) -> Iterator[Batch]:
-    """The batches of any documents. Plain strings get ids from 0, and no source or language."""
+def batches_of(documents: Iterable[Any], by_language: bool = False) -> Iterator[Batch]:
+    """The batches of any corpus. Plain strings get ids from 0, and no source or language."""
+    documents = corpus_for(documents)
     check_texts(documents)
     if isinstance(documents, Documents):
         return documents.batches(by_language)
+    if is_table(documents):
+        return Corpus(documents).batches(by_language)
     if isinstance(documents, Sequence) and documents and all(map(_names_a_path, documents)):
         warnings.warn(
             f"{str(documents[0])!r} is taken as a text, though it names a file or folder. To read "
             "that, pass Corpus(path).",
             stacklevel=2,
         )
-    return _numbered(map(checked_text, documents))
+    return _batches_of_items(iter(documents), by_language)
+
+
+def _batches_of_items(items: Iterator[Any], by_language: bool) -> Iterator[Batch]:
+    """The first item tells whether they are texts, lists of texts, or rows and tables."""
+    first = list(islice(items, 1))
+    items = chain(first, items)
+    if first and (is_table(first[0]) or (_is_list(first[0]) and any(map(is_table, first[0])))):
+        yield from Corpus(Table(items, "rows")).batches(by_language)
+    elif first and _is_list(first[0]):
+        lists = (item if _is_list(item) else [item] for item in items)
+        yield from _numbered(map(checked_text, chain.from_iterable(lists)))
+    else:
+        yield from _numbered(map(checked_text, items))
+
+
+def _is_list(item: Any) -> bool:
+    """A tuple is not one: it is usually a text with its label."""
+    return isinstance(item, list) or getattr(item, "ndim", 0) == 1
 
 
 def documents_of(documents: Iterable[str]) -> Iterator[str]:
@@ -230,28 +328,31 @@ def documents_of(documents: Iterable[str]) -> Iterator[str]:
 
 
 def check_texts(texts: object) -> None:
-    """Refuse an object whose iteration gives letters, keys or column names instead of texts."""
-    cls = type(texts)
+    """Refuse an object whose iteration gives letters, or nothing, instead of texts."""
     if isinstance(texts, str | bytes | os.PathLike):
         raise InputError("Pass Corpus(path) to read files, or a list of texts; not one string.")
-    if isinstance(texts, Mapping):
-        raise InputError(
-            "A {type} is not a list of texts. Pass the texts that it holds, such as "
-            'data["text"], data["train"]["text"] or data.values().',
-            type=cls.__name__,
-        )
-    if hasattr(cls, "columns") or hasattr(cls, "column_names"):
-        is_arrow = hasattr(cls, "to_pylist")
-        raise InputError(
-            "A {type} is a table, not a list of texts. Pass its column of text, such as {example}.",
-            type=cls.__name__,
-            example='table["text"].to_pylist()' if is_arrow else 'df["text"]',
-        )
+    cls = type(texts)
     if not (isinstance(texts, Iterable) or hasattr(cls, "__getitem__")):
         raise InputError(
             "A {type} is not a list of texts. Pass one, or Corpus(path) to read files.",
             type=cls.__name__,
         )
+
+
+def corpus_for(given: Any) -> Iterable[str]:
+    """Make a `Corpus` of a recipe or of sources, so that their shares are known before reading."""
+    if callable(getattr(type(given), "corpus", None)):  # A Recipe, which this layer cannot import.
+        return given.corpus()
+    is_listed = isinstance(given, list | tuple) and given and isinstance(given[0], Source)
+    return Corpus(given) if is_listed or isinstance(given, Source) else given
+
+
+def shares_of(documents: Iterable[str]) -> Shares:
+    return documents.shares if isinstance(documents, Documents) else {}
+
+
+def source_names_of(documents: Iterable[str]) -> Sequence[str]:
+    return documents.source_names if isinstance(documents, Documents) else ()
 
 
 def name_of(documents: Iterable[str]) -> str:
@@ -261,7 +362,10 @@ def name_of(documents: Iterable[str]) -> str:
 
 def cleaning_of(documents: Iterable[str]) -> list[str]:
     """The names of the cleaning rules that the documents went through."""
-    return documents.options.cleaning.names() if isinstance(documents, Documents) else []
+    if not isinstance(documents, Documents):
+        return []
+    every = [source.options for source in documents.sources] or [documents.options]
+    return list(dict.fromkeys(name for options in every for name in options.cleaning.names()))
 
 
 def _numbered(texts: Iterable[str]) -> Iterator[Batch]:

@@ -37,7 +37,7 @@ class Batch:
     """A document's id gives its order in the corpus, and is the same in every process."""
     texts: Sequence[str]
     source: str = ""
-    """The file or folder that the user named, or an empty string if that is not known."""
+    """The name of its source, or an empty string if that is not known."""
     language: str = ""
     """An empty string unless the corpus is read by language."""
     file_id: int | None = None

@@ -8,7 +8,6 @@ parts into batches of cleaned documents.
 from __future__ import annotations
 
 import io
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields, replace
@@ -18,7 +17,7 @@ from operator import itemgetter
 from typing import IO, Any, Self
 
 from tokenizer_core.base.batches import batches
-from tokenizer_core.base.errors import Message, check_choice, say
+from tokenizer_core.base.errors import InputError, Message, check_choice, nearest_of, say
 from tokenizer_core.corpus import limits
 from tokenizer_core.corpus.archives import RawFile, Unpacker
 from tokenizer_core.corpus.charset import (
@@ -31,7 +30,7 @@ from tokenizer_core.corpus.charset import (
     joined,
     whole_lines,
 )
-from tokenizer_core.corpus.cleaning import Cleaner, Cleaning, has_markup
+from tokenizer_core.corpus.cleaning import Cleaner, Cleaning, Repeats, has_markup
 from tokenizer_core.corpus.contents import (
     FORMAT_NAMES,
     LINE_FORMATS,
@@ -53,7 +52,7 @@ from tokenizer_core.corpus.documents import (
 from tokenizer_core.corpus.fields import Texts, check_fields, texts_of
 from tokenizer_core.corpus.files import File, SplitChoice, split_of
 from tokenizer_core.corpus.languages import LANGUAGE_FIELDS, language_from_name
-from tokenizer_core.corpus.records import Record
+from tokenizer_core.corpus.records import InBatches, Record
 from tokenizer_core.corpus.report import FileReport, ReadingReport
 
 DOCUMENTS = ("auto", "line", "file")
@@ -81,9 +80,15 @@ class ReadOptions:
     """Pairs of a language's label in the corpus and the name to give it."""
     split: str | None = None
 
-    @classmethod
-    def of(cls, **options: Any) -> Self:
-        """Build the options from the keywords of `Corpus`. One string may stand for a list."""
+    def changed(self, **keywords: Any) -> Self:
+        """A copy with these keywords of `Corpus`. One string may stand for a list."""
+        if unknown := [name for name in keywords if name not in READ_KEYWORDS]:
+            raise InputError(
+                "There is no reading option {name}. {hint}",
+                name=repr(unknown[0]),
+                hint=nearest_of(unknown[0], READ_KEYWORDS),
+            )
+        options = self.keywords() | keywords
         for name in ("text_fields", "drop_containing", "drop_starting", "drop_matching"):
             value = options.get(name, ())
             options[name] = (value,) if isinstance(value, str) else tuple(value)
@@ -91,7 +96,16 @@ class ReadOptions:
         if options.get("language_field") or options["language_names"]:
             options["by_language"] = True
         rules = {f.name: options.pop(f.name) for f in fields(Cleaning) if f.name in options}
-        return cls(**options, cleaning=Cleaning(**rules))
+        return type(self)(**options, cleaning=Cleaning(**rules))
+
+    def keywords(self) -> dict[str, Any]:
+        """The keywords of `Corpus` that give these options."""
+        return {
+            each.name: value
+            for part in (self, self.cleaning)
+            for each in fields(part)
+            if each.name != "cleaning" and (value := getattr(part, each.name)) != each.default
+        }
 
     def for_test_text(self) -> Self:
         """The options for test text: the corpus's text fields and `document`, and no cleaning."""
@@ -105,6 +119,7 @@ class ReadOptions:
         check_choice("document", self.document, DOCUMENTS)
 
 
+READ_KEYWORDS = [f.name for f in (*fields(ReadOptions), *fields(Cleaning)) if f.name != "cleaning"]
 LINES = ReadOptions(format="text", document="line")
 """The options for gold files and dictionaries, in which each line is an entry."""
 
@@ -116,6 +131,7 @@ class FileSplit:
     number: int
     """Its position in the corpus, from which the ids of its documents follow."""
     file: File
+    options: ReadOptions
     start: int = 0
     end: int | None = None
     """None for a whole file."""
@@ -131,23 +147,32 @@ class FileSplit:
         return self.file.size if self.end is None else self.end - self.start
 
 
-def file_splits_of(files: Sequence[File], options: ReadOptions) -> Iterator[FileSplit]:
+def file_splits_of(
+    files: Sequence[File], options_of: Callable[[File], ReadOptions]
+) -> Iterator[FileSplit]:
     """Divide a corpus. The result depends only on its files and options, not on the workers."""
     number = 0
     step = limits.FILE_SPLIT_BYTES
-    choices: dict[str | None, SplitChoice] = defaultdict(partial(SplitChoice, options.split))
+    choices: dict[tuple[str | None, str | None], SplitChoice] = {}
+
+    def choice_for(file: File) -> SplitChoice:
+        asked = options_of(file).split
+        return choices.setdefault((file.root, asked), SplitChoice(asked))
+
     for file in files:
         if file.root is not None:  # A test split is always read if the user names it directly.
-            choices[file.root].meet(file.name)
+            choice_for(file).meet(file.name)
     for file in files:
-        skipped = choices[file.root].reason_to_skip(file.name)
+        options = options_of(file)
+        skipped = choice_for(file).reason_to_skip(file.name)
         is_large = file.size > step and not skipped and options.document != "file"
         if is_large and (found := _splittable_format(file, options)):
             for index, start in enumerate(range(0, file.size, step)):
-                yield FileSplit(number, file, start, min(start + step, file.size), found, index)
+                end = min(start + step, file.size)
+                yield FileSplit(number, file, options, start, end, found, index)
                 number += 1
         else:
-            yield FileSplit(number, file, skipped=skipped)
+            yield FileSplit(number, file, options, skipped=skipped)
             number += 1
 
 
@@ -188,11 +213,10 @@ _Piece = tuple[_Part, list[str], list[str]]
 class FileSplitReader:
     """Reads file splits into batches, and logs what it finds. Use a new one for each pass."""
 
-    def __init__(self, options: ReadOptions, max_unpacked: int | None = None) -> None:
-        self._options = options
-        self._unpacker = Unpacker(max_unpacked, options.split)
-        self._cleaner = Cleaner(options.cleaning)
-        self._language_names = dict(options.language_names)
+    def __init__(self, max_unpacked: int | None = None) -> None:
+        self._unpacker = Unpacker(max_unpacked)
+        self._repeats = Repeats()
+        self._cleaners: dict[Cleaning, Cleaner] = {}
         self.log = ReadingLog()
         self.bytes_read = 0
 
@@ -226,7 +250,6 @@ class FileSplitReader:
                     yield Batch(ids, texts[start : start + count], source, language, file_id)
                     start += count
                     next_id += count
-        self.log.cleaned = self._cleaner.report
 
     def document_length(self, file_splits: Iterable[FileSplit]) -> int:
         """The length that `batches` would choose. All workers of a pass must use the same one."""
@@ -236,16 +259,24 @@ class FileSplitReader:
         """Read enough pieces to choose the document length. Return them, and that length."""
         head = next(batches(pieces, _characters, SMALL_CORPUS_CHARS), [])
         length = document_length(sum(map(_characters, head)))
-        if self._options.by_language:  # Even a small language needs enough documents for a test.
+        # Even a small language needs enough documents for a test.
+        if head and head[0][0].file_split.options.by_language:
             length = max(1, length // 8)
         return head, length
 
     def _language_of(self, part: _Part, label: str) -> str:
         """The record's own label or else the file's, under the name that the user gave it."""
         language = label or part.report.language or ""
-        if language in self._language_names:
+        new_names = dict(part.file_split.options.language_names)
+        if language in new_names:
             self.log.renamed.add(language)
-        return self._language_names.get(language, language)
+        return new_names.get(language, language)
+
+    def _cleaner_for(self, file_split: FileSplit) -> Cleaner:
+        cleaning = file_split.options.cleaning
+        if cleaning not in self._cleaners:
+            self._cleaners[cleaning] = Cleaner(cleaning, self.log.cleaned, self._repeats)
+        return self._cleaners[cleaning]
 
     def _pieces(self, file_splits: Iterable[FileSplit]) -> Iterator[_Piece]:
         for file_split in file_splits:
@@ -253,6 +284,12 @@ class FileSplitReader:
                 part = self._new_part(file_split, file_split.file.name)
                 part.report.pass_over(file_split.skipped)
                 self.bytes_read += file_split.size
+                continue
+            if table := file_split.file.table:
+                part = self._new_part(file_split, file_split.file.name)
+                part.report.format = "table"
+                yield from self._cleaned(part, Records("table", [InBatches(table())]))
+                check_fields(part.report, file_split.options.text_fields)
                 continue
             before = self.bytes_read - file_split.start
             with file_split.file.open() as stream:
@@ -267,33 +304,35 @@ class FileSplitReader:
             self.bytes_read = before + file_split.start + file_split.size
 
     def _read_whole(self, file_split: FileSplit, stream: IO[bytes]) -> Iterator[_Piece]:
+        options = file_split.options
+        self._unpacker.split = options.split
         for raw in self._unpacker.open(stream, file_split.file.name, file_split.file.named):
             part = self._new_part(file_split, raw.name)
             if raw.skipped:
                 part.report.pass_over(raw.skipped)
                 continue
             with _passing_over(part.report, raw.named):
-                yield from self._cleaned(part, _whole_contents(raw, part.report, self._options))
-                check_fields(part.report, self._options.text_fields)
+                yield from self._cleaned(part, _whole_contents(raw, part.report, options))
+                check_fields(part.report, options.text_fields)
 
     def _read_range(self, file_split: FileSplit, stream: IO[bytes]) -> Iterator[_Piece]:
         part = self._new_part(file_split, file_split.file.name)
         byte_range = _ByteRange(stream, file_split)
         raw = RawFile(file_split.file.name, io.BufferedReader(byte_range))
-        file_encoding = partial(_encoding_of, file_split.file, self._options.encoding)
+        file_encoding = partial(_encoding_of, file_split.file, file_split.options.encoding)
         is_later = file_split.start > 0
         if is_later:
             decoded = decode_continuation(raw.stream, part.report, file_encoding)
         else:
-            decoded = decode(raw.stream, part.report, self._options.encoding, file_encoding)
+            decoded = decode(raw.stream, part.report, file_split.options.encoding, file_encoding)
         file = OpenFile(raw, part.report, decoded, file_split.format, is_continuation=is_later)
         with _passing_over(part.report, file_split.file.named):
             yield from self._cleaned(part, contents_of(file))
         part.lines = byte_range.lines
 
     def _new_part(self, file_split: FileSplit, name: str) -> _Part:
-        report = FileReport(name, split=split_of(name))
-        if self._options.by_language:
+        report = FileReport(name, split=split_of(name), source=file_split.file.source)
+        if file_split.options.by_language:
             report.language = file_split.file.group or language_from_name(name)
         if file_split.start:  # Messages count lines from here, so they must say where that is.
             report.name += f" (+{file_split.start >> 20:,} MB)"
@@ -302,32 +341,34 @@ class FileSplitReader:
 
     def _cleaned(self, part: _Part, contents: Contents) -> Iterator[_Piece]:
         """Apply the cleaning rules and the `document` option, and drop what is then blank."""
-        unit = self._options.document
+        options = part.file_split.options
+        cleaner = self._cleaner_for(part.file_split)
+        unit = options.document
         has_records = isinstance(contents, Records)
         if isinstance(contents, Records):
             found = self._record_texts(part, contents)
         else:
-            found = self._running_text(part, contents)
+            found = self._running_text(part, contents, cleaner.active)
         part.needs_cutting = unit == "auto" and not has_records
-        if self._cleaner.active:
-            found = ((list(map(self._cleaner.clean, texts)), labels) for texts, labels in found)
-        if unit == "line" and (has_records or self._options.cleaning.strip_markup):
+        if cleaner.active:
+            found = ((list(map(cleaner.clean, texts)), labels) for texts, labels in found)
+        if unit == "line" and (has_records or options.cleaning.strip_markup):
             found = map(_split_into_lines, found)
         elif unit == "file":
             each = filter(None, chain.from_iterable(texts for texts, _ in found))
             whole = joined(each, part.report.name, "\n" if has_records else "")
             found = iter([_unlabelled([whole])])
-        if self._cleaner.active or unit != "auto" or not has_records:
+        if cleaner.active or unit != "auto" or not has_records:
             # Whitespace between blocks of running text belongs to the text.
             found = map(partial(_only, bool if part.needs_cutting else str.strip), found)
         return ((part, texts, labels) for texts, labels in found if texts)
 
     def _record_texts(self, part: _Part, records: Records) -> Iterator[Texts]:
-        options = self._options
+        options = part.file_split.options
         report = part.report
         named = [options.language_field.casefold()] if options.language_field else LANGUAGE_FIELDS
         language_fields = named if options.by_language else ()
-        start = _records_from_start(part.file_split, options) if part.file_split.start else None
+        start = _records_from_start(part.file_split) if part.file_split.start else None
         seeks_markup = not options.cleaning.strip_markup
         for table in records.tables:
             for found in texts_of(table, options.text_fields, report, language_fields, start):
@@ -336,13 +377,14 @@ class FileSplitReader:
                     seeks_markup = False
                 yield found
 
-    def _running_text(self, part: _Part, text: RunningText) -> Iterator[Texts]:
+    def _running_text(self, part: _Part, text: RunningText, is_cleaned: bool) -> Iterator[Texts]:
         """Yield blocks of the text, or its lines if each line is to be a document."""
-        if text.has_markup and not self._options.cleaning.strip_markup:
+        options = part.file_split.options
+        if text.has_markup and not options.cleaning.strip_markup:
             part.report.note(_MARKUP)
-        by_line = self._options.document == "line"
+        by_line = options.document == "line"
         blocks = text.blocks
-        if by_line or self._cleaner.active:
+        if by_line or is_cleaned:
             blocks = whole_lines(blocks, part.report.name)
         for block in blocks:
             yield _unlabelled(block.removesuffix("\n").split("\n") if by_line else [block])
@@ -401,11 +443,12 @@ def _whole_contents(raw: RawFile, report: FileReport, options: ReadOptions) -> C
     return read_file(raw, report, options.encoding, options.format, bool(options.text_fields))
 
 
-def _records_from_start(file_split: FileSplit, options: ReadOptions) -> Iterator[Record]:
+def _records_from_start(file_split: FileSplit) -> Iterator[Record]:
     """Read the file from its start, so that all of its splits choose the same text fields."""
     with file_split.file.open() as stream:
         raw = RawFile(file_split.file.name, stream)
-        contents = read_file(raw, FileReport(raw.name), options.encoding, file_split.format)
+        encoding = file_split.options.encoding
+        contents = read_file(raw, FileReport(raw.name), encoding, file_split.format)
         assert isinstance(contents, Records)
         yield from chain.from_iterable(contents.tables)
 
@@ -490,10 +533,10 @@ class ReadingLog:
                 lines = part.lines
         return replace(self.cleaned, files=files)
 
-    def check_large_files(self, report: ReadingReport, options: ReadOptions) -> None:
+    def check_large_files(self, report: ReadingReport) -> None:
         """Check the text fields of files that were split. Any of their splits may have them."""
         firsts = (part.file_split for part in self.parts if not part.file_split.start)
         for file_split, file in zip(firsts, report.files, strict=True):
             if file_split.end is not None:
                 with _passing_over(file, file_split.file.named):
-                    check_fields(file, options.text_fields)
+                    check_fields(file, file_split.options.text_fields)

@@ -6,7 +6,7 @@ import io
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +19,8 @@ Location = Path | str
 
 MANIFEST_FILE = "tokenizer_lab.json"
 """The manifest of a tokenizer folder. It lists the files that Tokenizer Lab wrote there."""
+RECIPE_FILE = "recipe.toml"
+"""The recipe in the folder that `train` writes. It may be edited, or removed before publishing."""
 META_FILE = "meta.json"
 """The description of token files. It lists them, if its "generator" is GENERATOR."""
 GENERATOR = "Tokenizer Lab"
@@ -64,20 +66,23 @@ class File:
     size: int
     modified: int = 0
     group: str | None = None
-    """The name of its folder, if the user named several. Each is then a source and a language."""
+    """The name of its folder, if the user named several. Each is then a language."""
     root: str | None = None
     """The folder or the upload that it came in. Files with the same root can form a dataset."""
+    source_name: str | None = None
+    table: Callable[[], Iterator[Any]] | None = None
+    """For a table in memory, which has no bytes, a function that gives its batches of records."""
 
     @classmethod
-    def at(cls, path: Path, name: str, named: bool = True, **others: str | None) -> File:
+    def at(cls, path: Path, name: str, named: bool = True, **others: Any) -> File:
         status = path.stat()
         return cls(path.absolute(), name, named, status.st_size, status.st_mtime_ns, **others)
 
     @property
     def source(self) -> str:
-        """The name of the path that the user gave or, in a single folder, of its top entry."""
+        """The name of its source. In a single folder, that is the name of its top entry."""
         first, slash, _ = self.name.partition("/")
-        return self.group or (first if slash else _EXTENSION.sub("", first))
+        return self.source_name or self.group or (first if slash else stem_of(first))
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -192,7 +197,7 @@ def _remote(url: str) -> Iterator[tuple[Any, str]]:
     try:
         yield url_to_fs(url)
     except FileNotFoundError as error:
-        raise _missing(re.sub("//[^/]*@", "//", url.partition("?")[0])) from error
+        raise _missing(without_credentials(url)) from error
     except Exception as error:
         raise InputError(
             "{file} cannot be opened ({reason}). Check the address and your access, and that "
@@ -207,6 +212,16 @@ def last_name(location: Location) -> str:
     if isinstance(location, Path):
         return printable(location.absolute().name)
     return re.split("[/@]", location.partition("?")[0].rstrip("/"))[-1]
+
+
+def stem_of(name: str) -> str:
+    """A file's name without its ending, which may be a double one such as .jsonl.gz."""
+    return _EXTENSION.sub("", name)
+
+
+def without_credentials(url: str) -> str:
+    """The URL without its user and password, and without its query, which often holds a key."""
+    return re.sub(r"(?<=://)[^/]*@", "", re.split("[?#]", url)[0])
 
 
 def printable(name: str) -> str:

@@ -16,8 +16,6 @@ from tokenizer_core.corpus.file_splits import (
     FileSplit,
     FileSplitReader,
     ReadingLog,
-    ReadOptions,
-    file_splits_of,
 )
 from tokenizer_core.corpus.files import list_files
 
@@ -61,7 +59,7 @@ def accumulate(
     if cluster is None:
         total.read(reporting(documents, report, by_language))
     elif isinstance(documents, Corpus) and _workers_can_read(documents):
-        _accumulate_files(total, documents, documents.options_for(by_language), cluster, report)
+        _accumulate_files(total, documents, by_language, cluster, report)
     else:
         read = reporting(documents, report, by_language)
         parts = batches(read, lambda batch: batch.size, _SENT_CHARACTERS)
@@ -83,9 +81,13 @@ def reporting(
 
 
 def _workers_can_read(corpus: Corpus) -> bool:
-    """Workers cannot open a pipe, or tell that a line repeats one in another worker's part."""
-    paths = (file.location for file in corpus.files if isinstance(file.location, Path))
-    return not corpus.options.cleaning.drop_repeated and all(path.is_file() for path in paths)
+    """Workers cannot open a pipe or a table, or tell that a line repeats one in another's part."""
+    return not any(
+        file.table
+        or corpus.options_of(file.source).cleaning.drop_repeated
+        or (isinstance(file.location, Path) and not file.location.is_file())
+        for file in corpus.files
+    )
 
 
 def _read_batches(task: tuple[Accumulator, list[Batch]]) -> Any:
@@ -100,21 +102,20 @@ class _Task:
 
     part: Accumulator
     file_splits: list[FileSplit]
-    options: ReadOptions
     length: int
 
 
 def _accumulate_files(
-    total: Accumulator, corpus: Corpus, options: ReadOptions, cluster: Cluster, report: Reporter
+    total: Accumulator, corpus: Corpus, by_language: bool, cluster: Cluster, report: Reporter
 ) -> None:
-    file_splits = list(file_splits_of(corpus.files, options))
-    length = FileSplitReader(options).document_length(file_splits)
+    file_splits = list(corpus.file_splits(by_language))
+    length = FileSplitReader().document_length(file_splits)
     size = sum(file_split.size for file_split in file_splits)
     # Small files share a task, but not so many that one worker gets all of a small corpus.
     groups = batches(
         file_splits, lambda file_split: file_split.size, min(limits.FILE_SPLIT_BYTES, size // 16)
     )
-    tasks = (_Task(total.fresh(), group, options, length) for group in groups)
+    tasks = (_Task(total.fresh(), group, length) for group in groups)
     log = ReadingLog()
     done = 0
     report(0)
@@ -129,7 +130,7 @@ def _accumulate_files(
 def _read_file_splits(task: _Task) -> tuple[Any, ReadingLog, int]:
     for file_split in task.file_splits:
         _check_reachable(file_split)
-    reader = FileSplitReader(task.options)
+    reader = FileSplitReader()
     task.part.read(reader.batches(task.file_splits, task.length))
     return task.part.summary(), reader.log, reader.bytes_read
 

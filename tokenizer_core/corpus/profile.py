@@ -50,6 +50,8 @@ class Profile:
     preview: list[str]
     languages: dict[str, int] = field(default_factory=dict)
     """The number of characters in each language, if the corpus is read by language."""
+    sources: dict[str, int] = field(default_factory=dict)
+    """The number of characters in each source that has any."""
 
 
 class Profiler:
@@ -64,13 +66,16 @@ class Profiler:
         self._line_counts: Counter[int] = Counter()
         self._bound = 2**64
         self._languages: Counter[str] = Counter()
+        self._sources: Counter[str] = Counter()
 
     def watch(self, batches: Iterable[Batch]) -> Iterator[Batch]:
         """Pass the batches on unchanged. The profile is complete once the last has been taken."""
         block: list[str] = []
         size = 0
         for batch in batches:
-            self._languages[batch.language] += sum(map(len, batch.texts))
+            characters = sum(map(len, batch.texts))
+            self._languages[batch.language] += characters
+            self._sources[batch.source] += characters
             for text in batch.texts:
                 block.append(text)
                 size += max(len(text), LEAST_LENGTH)
@@ -120,6 +125,7 @@ class Profiler:
             banners=_banners(self._first_lines),
             preview=self._preview,
             languages={name: size for name, size in self._languages.most_common() if name},
+            sources={name: size for name, size in self._sources.items() if name and size},
         )
 
 

@@ -36,6 +36,7 @@ class FileReport:
     notes: list[Message] = field(default_factory=list)
     split: str | None = None
     """The dataset split that its name puts it in, such as "train"."""
+    source: str = ""
 
     def skip(self, line: int, reason: Message) -> None:
         """Record that the record on this line was left out."""
@@ -118,9 +119,15 @@ class ReadingReport:
         """The dataset splits of all files, including the files that were left out."""
         return list(dict.fromkeys(file.split for file in self.files if file.split))
 
+    def rule(self, name: Message) -> RuleReport:
+        """The report of a rule. Sources that have the same rule share one."""
+        if not any(each.rule == name for each in self.cleaning):
+            self.cleaning.append(RuleReport(name, 0, []))
+        return next(each for each in self.cleaning if each.rule == name)
+
     def add_cleaning(self, later: ReadingReport) -> None:
         self.first_lines = (self.first_lines + later.first_lines)[:SHOWN_LINES]
-        for rule, more in zip(self.cleaning, later.cleaning, strict=False):
+        for more in later.cleaning:
+            rule = self.rule(more.rule)
             rule.lines += more.lines
             rule.examples = list(dict.fromkeys(rule.examples + more.examples))[:EXAMPLES]
-        self.cleaning = self.cleaning or later.cleaning

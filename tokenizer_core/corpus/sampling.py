@@ -1,4 +1,4 @@
-"""Seeded samples of a corpus: the held-out test text, a training sample, and line hashes.
+"""Seeded samples of a corpus: the documents with the lowest ranks, and the lowest hashes.
 
 Each is filled in one pass, in bounded memory, and does not depend on the order of the documents. So
 workers can fill parts of it, and `merge` gives what one process would have found.
@@ -7,14 +7,13 @@ workers can fill parts of it, and `merge` gives what one process would have foun
 from __future__ import annotations
 
 import heapq
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
-from operator import itemgetter
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from xxhash import xxh3_64_intdigest
 
 from tokenizer_core.corpus.documents import (
@@ -24,18 +23,12 @@ from tokenizer_core.corpus.documents import (
     Document,
     batched,
     rank_of,
-    texts_in,
 )
-
-TEST_BYTES = 2_000_000
-_LANGUAGE_TEST_BYTES = 100_000
-_TENTH = RANKS // 10
-_HOLDOUT_SEED = 0
 
 SAMPLE_CHARACTERS = 16_000_000
 _SAMPLE_SEED = 2
 
-_KEPT_LINES = 2_000_000
+_KEPT_HASHES = 2_000_000
 _SHORTEST_LINE = 10
 """Shorter lines, such as "}" and "好的", recur by chance, so they do not count as overlap."""
 
@@ -43,7 +36,7 @@ _SHORTEST_LINE = 10
 class LowestRanks:
     """Keeps the documents with the lowest ranks that fit in a capacity: a bottom-k sample.
 
-    `offer`, `lower_to` and `merge` return the documents that they reject or evict.
+    Its methods return the documents that they reject or evict.
     """
 
     def __init__(self, capacity: int) -> None:
@@ -59,8 +52,13 @@ class LowestRanks:
         size = size if size > LEAST_LENGTH else LEAST_LENGTH  # This is faster than `max`.
         heapq.heappush(self._heap, (-rank, document, size))
         self._size += size
+        return self.fit_in(self.capacity) if self._size > self.capacity else []
+
+    def fit_in(self, capacity: int) -> list[Document]:
+        """Lower the capacity. The lowest document stays even if it does not fit."""
+        self.capacity = capacity
         dropped = []
-        while self._size > self.capacity:
+        while self._size > capacity and len(self._heap) > 1:
             dropped += self.lower_to(-self._heap[0][0])
         return dropped
 
@@ -90,97 +88,74 @@ class LowestRanks:
         return [(-negated, document, size) for negated, document, size in self._heap]
 
 
-class Holdout:
-    """Sets a tenth of each language aside as test text, up to `cap` bytes.
+class SourceSamples:
+    """A `LowestRanks` for each source, within one capacity, so that a small source is not starved.
 
-    Documents are ranked by a hash of their text, so all copies of one fall on the same side. The
-    methods yield each training document as soon as it is certain not to be held out.
+    Sources that fit in an equal part of the capacity are kept whole. The others share the rest.
     """
 
-    def __init__(self, cap: int = TEST_BYTES) -> None:
-        self._cap = cap
-        self._held: dict[str, LowestRanks] = {}
-        self._trained: set[str] = set()
-        """The languages that have at least one training document so far."""
-        self.batches: list[Batch] = []
-        """The test documents, once `finish` has run. It is empty if all documents are the same."""
+    def __init__(self, capacity: int) -> None:
+        self.capacity = capacity
+        self.sources: dict[str, LowestRanks] = {}
+        self.wanted: Counter[str] = Counter()
+        """For each source, the size of all the documents that it would keep if there were room."""
 
-    @property
-    def test(self) -> list[str]:
-        return list(texts_in(self.batches))
+    def of(self, source: str) -> LowestRanks:
+        if source not in self.sources:
+            self.sources[source] = LowestRanks(self.capacity)
+        return self.sources[source]
 
-    def split(self, batches: Iterable[Batch]) -> Iterator[Batch]:
-        """Read a whole corpus, and yield all of its training documents."""
-        yield from self.read(batches)
-        yield from self.finish()
+    def grow(self, wanted: Mapping[str, int]) -> list[Document]:
+        """Add to what the sources want. Returns the documents for which there is then no room."""
+        self.wanted.update(wanted)
+        room = self.capacity
+        sharing = len(self.wanted)
+        for size in sorted(self.wanted.values()):
+            if size * sharing > room:
+                room //= sharing
+                return [each for kept in self.sources.values() for each in kept.fit_in(room)]
+            room -= size
+            sharing -= 1
+        return []
 
-    def read(self, batches: Iterable[Batch]) -> Iterator[Batch]:
-        for batch in batches:
-            held = self._held_of(batch.language)
-            released: list[Document] = []
-            is_untouched = True
-            for document in batch.documents():
-                data = document[1].encode()
-                rank = xxh3_64_intdigest(data, _HOLDOUT_SEED)
-                if rank >= held.threshold or len(data) > held.capacity:
-                    released.append(document)
-                else:
-                    released += held.offer(rank, document, len(data))
-                    is_untouched = False
-            if released:
-                self._trained.add(batch.language)
-                yield from [batch] if is_untouched else _rebatched(released, batch.language)
-
-    def fresh(self) -> Holdout:
-        other = Holdout(self._cap)
-        other._held = {language: held.fresh() for language, held in self._held.items()}
+    def fresh(self) -> Self:
+        other = copy(self)
+        other.sources = {source: kept.fresh() for source, kept in self.sources.items()}
+        other.wanted = Counter()
         return other
 
-    def merge(self, other: Holdout) -> Iterator[Batch]:
-        self._trained |= other._trained
-        for language, theirs in other._held.items():
-            if released := self._held_of(language).merge(theirs):
-                self._trained.add(language)
-                yield from _rebatched(released, language)
+    def merge(self, other: Self) -> list[Document]:
+        dropped = []
+        for source, theirs in other.sources.items():
+            dropped += self.of(source).merge(theirs)
+        return dropped + self.grow(other.wanted)
 
-    def finish(self) -> Iterator[Batch]:
-        """Release all but a tenth, leaving each side a document. A lone one goes to training."""
-        for language, held in self._held.items():
-            if ranks := [rank for rank, _, _ in held.entries()]:
-                released = held.lower_to(max(_TENTH, min(ranks) + 1))
-                if not released and language not in self._trained:
-                    released = held.lower_to(max(ranks))
-                yield from _rebatched(released, language)
-        test = [document for held in self._held.values() for _, document, _ in held.entries()]
-        self.batches = list(batched(sorted(test)))
-
-    def _held_of(self, language: str) -> LowestRanks:
-        if language not in self._held:
-            cap = min(self._cap, _LANGUAGE_TEST_BYTES) if language else self._cap
-            self._held[language] = LowestRanks(cap)
-        return self._held[language]
+    def entries(self) -> list[tuple[int, Document, int]]:
+        return [entry for kept in self.sources.values() for entry in kept.entries()]
 
 
-def _rebatched(released: list[Document], language: str) -> Iterator[Batch]:
-    """Batches of the documents that the hold-out gave up. Its cap already bounds their size."""
-    for source, group in groupby(released, itemgetter(2)):
-        alike = list(group)
-        yield Batch([each[0] for each in alike], [each[1] for each in alike], source, language)
+class Sample(SourceSamples):
+    """A random sample of documents. It holds all of a corpus that is small enough.
 
+    With `by_source`, small sources are kept whole. Otherwise each has its part of the corpus.
+    """
 
-class Sample(LowestRanks):
-    """A random sample of documents. It holds all of a corpus that is small enough."""
-
-    def __init__(self, characters: int = SAMPLE_CHARACTERS) -> None:
+    def __init__(self, characters: int = SAMPLE_CHARACTERS, by_source: bool = False) -> None:
         super().__init__(characters)
+        self._by_source = by_source
 
     def watch(self, batches: Iterable[Batch]) -> Iterator[Batch]:
         """Pass the batches on unchanged, and sample from them."""
+        longest = self.capacity // 4
         for batch in batches:
+            kept = self.of(batch.source if self._by_source else "")
             for id_, text in zip(batch.ids, batch.texts, strict=True):
-                if (rank := rank_of(id_, _SAMPLE_SEED)) < self.threshold:
-                    kept = text[: self.capacity // 4]
-                    self.offer(rank, (id_, kept, batch.source, batch.language), len(kept))
+                if (rank := rank_of(id_, _SAMPLE_SEED)) < kept.threshold:
+                    start = text[:longest]
+                    kept.offer(rank, (id_, start, batch.source, batch.language), len(start))
+            if self._by_source:
+                sizes = np.clip([*map(len, batch.texts)], LEAST_LENGTH, max(longest, LEAST_LENGTH))
+                self.grow({batch.source: int(sizes.sum())})
             yield batch
 
     def filled_from(self, batches: Iterable[Batch]) -> Self:
@@ -188,13 +163,13 @@ class Sample(LowestRanks):
         return self
 
     def shortened(self, characters: int) -> Sample:
-        shorter = Sample(min(characters, self.capacity))
+        shorter = Sample(min(characters, self.capacity), self._by_source)
         return shorter.filled_from(batched(self._in_order()))
 
     @property
     def is_sample(self) -> bool:
         """Whether it holds less than the whole corpus: a document was dropped or truncated."""
-        return self.threshold < RANKS or any(
+        return any(kept.threshold < RANKS for kept in self.sources.values()) or any(
             size >= self.capacity // 4 for _, _, size in self.entries()
         )
 
@@ -206,30 +181,24 @@ class Sample(LowestRanks):
         return sorted(document for _, document, _ in self.entries())
 
 
-class SeenLines:
-    """The hashes of the training lines, to measure how much of a test text was trained on.
-
-    Of a large corpus only the lowest hashes are kept, which makes the result an estimate.
-    """
+class LowestHashes:
+    """A set of hashes in bounded memory. Of very many, it keeps only the lowest."""
 
     def __init__(self, hashes: NDArray[np.uint64] | None = None) -> None:
         self._hashes = np.zeros(0, np.uint64) if hashes is None else hashes
         self._pending: list[int] = []
 
-    def watch(self, batches: Iterable[Batch]) -> Iterator[Batch]:
-        """Pass the batches on unchanged, and record their lines."""
-        for batch in batches:
-            self._pending += _line_hashes("\n".join(batch.texts))
-            if len(self._pending) > _KEPT_LINES // 8:
-                self.hashes()
-            yield batch
+    def add(self, hashes: Iterable[int]) -> None:
+        self._pending += hashes
+        if len(self._pending) > _KEPT_HASHES // 8:
+            self.hashes()
 
     def merge(self, hashes: NDArray[np.uint64]) -> None:
         merged = np.concatenate([self._hashes, hashes])
         merged.sort()
         is_first = np.ones(len(merged), np.bool_)
         is_first[1:] = merged[1:] != merged[:-1]
-        self._hashes = merged[is_first][:_KEPT_LINES]
+        self._hashes = merged[is_first][:_KEPT_HASHES]
 
     def hashes(self) -> NDArray[np.uint64]:
         if self._pending:
@@ -237,16 +206,33 @@ class SeenLines:
             self._pending = []
         return self._hashes
 
+    def has(self, hashes: ArrayLike) -> NDArray[np.bool_]:
+        known = self.hashes()
+        asked = np.asarray(hashes, np.uint64)
+        if not len(known):
+            return np.zeros(len(asked), np.bool_)
+        return known[np.searchsorted(known, asked).clip(max=len(known) - 1)] == asked
+
+
+class SeenLines(LowestHashes):
+    """The hashes of the training lines, to measure how much of a test text was trained on.
+
+    Of a large corpus only the lowest hashes are kept, which makes the result an estimate.
+    """
+
+    def watch(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        """Pass the batches on unchanged, and record their lines."""
+        for batch in batches:
+            self.add(_line_hashes("\n".join(batch.texts)))
+            yield batch
+
     def share_of(self, documents: Sequence[str]) -> float:
         """The share of the documents' lines, by count, that the corpus also has."""
         known = self.hashes()
         asked = np.array([h for text in documents for h in _line_hashes(text)], np.uint64)
-        if len(known) >= _KEPT_LINES:
+        if len(known) >= _KEPT_HASHES:
             asked = asked[asked <= known[-1]]
-        if not len(asked) or not len(known):
-            return 0.0
-        indexes = np.searchsorted(known, asked).clip(max=len(known) - 1)
-        return float(np.mean(known[indexes] == asked))
+        return float(np.mean(self.has(asked))) if len(asked) else 0.0
 
 
 def _line_hashes(text: str) -> list[int]:

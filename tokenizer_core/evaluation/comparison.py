@@ -7,29 +7,33 @@ and adds the quality estimate. `evaluate` only measures. Both end in a table and
 import os
 import random
 import re
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from tokenizer_core.base.batches import batches
 from tokenizer_core.base.errors import Message, say
 from tokenizer_core.base.progress import Progress, Stage, at_stage, silent
 from tokenizer_core.base.resources import Resources, release_memory, using
-from tokenizer_core.corpus.corpus import Batches, Documents, batches_of
+from tokenizer_core.corpus.corpus import (
+    Batches,
+    batches_of,
+    corpus_for,
+    shares_of,
+    source_names_of,
+)
 from tokenizer_core.corpus.documents import (
     Batch,
-    batched,
     by_language,
-    size_of,
     texts_in,
-    unbatched,
 )
-from tokenizer_core.corpus.sampling import TEST_BYTES, Holdout, Sample
-from tokenizer_core.evaluation import advice, ranking
+from tokenizer_core.corpus.holdout import TEST_BYTES, HeldOut, Holdout, by_source, start_of
+from tokenizer_core.corpus.sampling import Sample
+from tokenizer_core.corpus.sources import Shares, fractions_of
+from tokenizer_core.evaluation import advice, frames, ranking
 from tokenizer_core.evaluation.cost import Model
 from tokenizer_core.evaluation.fairness import per_language
 from tokenizer_core.evaluation.metrics import (
@@ -42,6 +46,7 @@ from tokenizer_core.evaluation.metrics import (
 )
 from tokenizer_core.evaluation.ngram_model import estimate_quality
 from tokenizer_core.evaluation.ranking import MeasuredTokenizer
+from tokenizer_core.formats.loader import load_each
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 from tokenizer_core.training.counts import Counts
 from tokenizer_core.training.memory import kinds_at_once, sample_within
@@ -49,9 +54,8 @@ from tokenizer_core.training.options import TrainOptions
 from tokenizer_core.training.recipe import (
     DEFAULT_KINDS,
     Recipe,
-    check_options,
-    kinds_named,
-    recipes_of,
+    compared_recipes,
+    training_inputs,
 )
 from tokenizer_core.training.trainer import (
     Receiver,
@@ -78,7 +82,7 @@ _SENTENCE_END = re.compile(
 _WIDE = re.compile("[\u2e80-\U0003ffff]")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Comparison:
     """The result of `compare` or `evaluate`."""
 
@@ -89,64 +93,82 @@ class Comparison:
     findings: list[str]
     """Sentences that say which tokenizer to pick, and then what else was found."""
     warnings: list[str]
-    entries: list[MeasuredTokenizer] = field(repr=False)
-    test: Sequence[str] = field(repr=False)
+    entries: list[MeasuredTokenizer]
+    test: Sequence[str]
     best: dict[str, list[str]] = field(default_factory=dict)
     """For each of quality, compression and compute, the names of those that tie for the best."""
 
+    def __repr__(self) -> str:
+        warnings = [f"Warning: {warning}" for warning in self.warnings]
+        return frames.described("Comparison", self.rows, [*self.findings, *warnings])
+
+    def to_pandas(self, by_source: bool = False) -> Any:
+        """The `rows` as a DataFrame. With `by_source`, a line for each tokenizer and source."""
+        return frames.frame_of(self.rows, by_source)
+
 
 def compare(
-    corpus: Iterable[str],
+    corpus: Any,
     kinds: Sequence[str] = DEFAULT_KINDS,
     options: TrainOptions | None = None,
     *,
     test: Iterable[str] | None = None,
     gold: str | os.PathLike[str] | None = None,
-    others: Sequence[Tokenizer] = (),
+    others: Any = (),
     model: Model | None = None,
     max_memory: int | str | None = None,
     scheduler: str | None = None,
     progress: Progress = silent,
+    **keywords: Any,
 ) -> Comparison:
     """Train several kinds of tokenizer on one corpus, and measure them on the same test text.
 
     Args:
-        corpus: A `Corpus`, or any iterable of documents.
-        kinds: The algorithms to train. If only some fail, each of those gives a warning.
+        corpus: Anything that `train` takes as a corpus, such as a `Corpus` or a `Recipe`.
+        kinds: The algorithms to train. If only some fail, each of those gives a warning. By
+            default, a recipe's candidates are trained if it has any.
         options: The size, the special tokens and so on. One that no kind can apply is refused.
-        test: The documents to measure on. Without them, a tenth of `corpus` is held out.
+        test: The documents to measure on. Without them, a tenth of each source is held out.
         gold: A file for word F1, with a sentence a line and spaces between words. Without it,
             jieba's words are the reference.
-        others: Existing tokenizers to measure beside those that are trained.
+        others: Existing tokenizers to measure beside those that are trained, as for `evaluate`.
         model: The model that the costs and the advice are for. The default is GPT-2.
         max_memory: A budget in bytes, or a string such as "4GB". A larger corpus is sampled.
         scheduler: The address of a Dask scheduler that is to read the text, or "local".
         progress: Called with a step, a stage and sometimes a fraction.
+        keywords: Any field of `TrainOptions`. These override `options` and a recipe.
 
     Returns:
         A `Comparison`, with the `tokenizers` by name, their metrics in `rows`, the `best` for each
         figure, and the `findings` and `warnings`.
 
-    >>> comparison = compare(corpus, ["char", "bpe"], TrainOptions(vocab_size=3000))
+    >>> comparison = compare(corpus, ["char", "bpe"], vocab_size=3000)
     >>> [row["name"] for row in comparison.rows], comparison.best["compression"]
     (['char', 'bpe'], ['bpe'])
     >>> comparison.tokenizers["bpe"].vocab_size
     3000
     """
-    recipes, option_warnings = checked_recipes(kinds, options)
+    text, recipe = training_inputs(corpus, options, keywords)
+    recipes, option_warnings = compared_recipes(recipe, kinds)
+    others = load_each(others)
     with using(max_memory, scheduler) as resources:
         training = TrainingRequest(recipes, resources, progress)
         gold_words = read_gold(gold) if gold else None
-        found = train_and_measure(training, corpus, test, Receiver(), gold_words, others)
+        shares = dict(recipe.shares)
+        found = train_and_measure(training, text, test, Receiver(), gold_words, others, shares)
     release_memory()  # The quality estimate needs the memory that the counts took.
     tokenizers = [candidate.tokenizer for candidate in found.candidates]
     measured = [candidate.measurement for candidate in found.candidates]
     progress("quality", Stage.MEASURING)
-    measurements = list(estimate_quality(tokenizers, measured, found.sample, found.test, resources))
+    measurements = list(
+        estimate_quality(tokenizers, measured, found.sample, HeldOut(found.test), resources)
+    )
     progress("quality", Stage.DONE)
     overlap = found.candidates[0].overlap
     warnings = [*found.warnings, *option_warnings]
-    comparison = _comparison_of(tokenizers, measurements, model, warnings, overlap, found.test)
+    comparison = _comparison_of(
+        tokenizers, measurements, model, warnings, overlap, list(texts_in(found.test))
+    )
     if groups := found.languages:
         for row, languages in zip(comparison.rows, per_language(tokenizers, groups), strict=True):
             row["languages"] = languages
@@ -154,7 +176,7 @@ def compare(
 
 
 def evaluate(
-    tokenizers: Sequence[Tokenizer],
+    tokenizers: Any,
     test: Iterable[str],
     *,
     gold: str | os.PathLike[str] | None = None,
@@ -166,8 +188,10 @@ def evaluate(
     """Measure existing tokenizers on a test text.
 
     Args:
-        tokenizers: What `train` or `load` returned.
-        test: A `Corpus`, or any iterable of documents. It is read once, however long it is.
+        tokenizers: A tokenizer, a list of them, or a dict of them by name. Each is what `train`
+            returned, or anything that `load` takes.
+        test: Anything that `train` takes as a corpus. It is read once, however long it is. With
+            several sources, each gets its own figures, and their shares weigh the overall ones.
         gold: A file for word F1, with a sentence a line and spaces between words. Without it,
             jieba's words are the reference.
         model: The model that the costs and the advice are for. The default is GPT-2.
@@ -183,6 +207,8 @@ def evaluate(
     >>> row["tokens"], row["oov_rate"], row["lost_rate"]
     (7, 0.2, 0.0)
     """
+    tokenizers = load_each(tokenizers)
+    test = corpus_for(test)
     with using(max_memory, scheduler) as resources:
         gold_words = read_gold(gold) if gold else None
         report = at_stage(Stage.MEASURING, [_MEASURING_STEP], progress)
@@ -216,15 +242,6 @@ def _comparison_of(
     )
 
 
-def checked_recipes(
-    kinds: Sequence[str], options: TrainOptions | None
-) -> tuple[list[Recipe], list[Message]]:
-    """A recipe for each kind, and a warning for each option that only some of them apply."""
-    options = options or TrainOptions()
-    warnings = check_options(kinds_named(kinds), options)
-    return recipes_of(kinds, options), warnings
-
-
 @dataclass(frozen=True)
 class Candidate:
     """One tokenizer of a comparison, with its measurement."""
@@ -242,7 +259,7 @@ class TrainedCandidates:
     candidates: list[Candidate]
     warnings: list[Message]
     sample: Sample
-    test: list[str]
+    test: list[Batch]
     languages: dict[str, list[str]]
     """The test text by language, if all of it was kept and has a language."""
 
@@ -254,56 +271,63 @@ def train_and_measure(
     receiver: Receiver[Candidate],
     gold: MeasuredText | None = None,
     others: Sequence[Tokenizer] = (),
+    shares: Shares | None = None,
 ) -> TrainedCandidates:
     """Do all of a comparison but the quality estimate, which is slow and which the app runs later.
 
     Each kind is measured, and given to `receiver`, as soon as it is trained. The exception is a
-    long test text, which is read once for all tokenizers at the end.
+    long test text, which is read once for all tokenizers at the end. `shares` weigh the sources
+    in the overall figures of all of them.
     """
     recipes = training.recipes
     progress = training.progress
     require_one_usable(recipes, Recipe.plan, receiver.on_error)
-    prepared = prepare(training, corpus, test)
-    texts = list(measured_texts(prepared.test))
+    prepared = prepare(training, corpus, test, shares or {})
+    texts = list(measured_texts(prepared.test_batches))
     measured: dict[Tokenizer, Measurement] = {}
 
     def finish(recipe: Recipe) -> Tokenizer:
-        tokenizer = train_recipe(recipe, prepared.counts, corpus, prepared.sample, progress)
+        tokenizer = train_recipe(
+            recipe, prepared.counts[recipe.label], corpus, prepared.sample, progress
+        )
         if not prepared.long_test:
-            progress(recipe.kind, Stage.MEASURING)
-            measured[tokenizer] = measure(tokenizer, texts, gold)
+            progress(recipe.label, Stage.MEASURING)
+            measured[tokenizer] = measure(tokenizer, texts, gold, prepared.shares)
             receiver.on_result(recipe, Candidate(tokenizer, measured[tokenizer], prepared.overlap))
-        progress(recipe.kind, Stage.DONE)
+        progress(recipe.label, Stage.DONE)
         return tokenizer
 
     at_once = kinds_at_once(recipes, prepared.counts, training.resources)
     trained, failures = for_each(recipes, finish, at_once, receiver.on_error)
     tokenizers = [*trained, *others]
     if waiting := [tokenizer for tokenizer in tokenizers if tokenizer not in measured]:
-        whole = prepared.long_test or prepared.test
+        whole = prepared.long_test or Batches(prepared.test_batches)
         report = at_stage(Stage.MEASURING, [_MEASURING_STEP], progress)
-        measurements = measure_all(waiting, whole, gold, training.resources, report)
+        measurements = measure_all(
+            waiting, whole, gold, training.resources, report, prepared.shares
+        )
         progress(_MEASURING_STEP, Stage.DONE)
         measured.update(zip(waiting, measurements, strict=True))
     languages = by_language(prepared.test_batches)
     return TrainedCandidates(
         candidates=[Candidate(each, measured[each], prepared.overlap) for each in tokenizers],
-        warnings=[*failures, *sampling_warnings(recipes, prepared.counts)],
+        warnings=[
+            *failures,
+            *sampling_warnings(recipes, prepared.first_counts),
+            *said_of((each.name, message) for each in trained for message in each.report.warnings),
+        ],
         sample=prepared.sample,
-        test=prepared.test,
+        test=prepared.test_batches,
         languages={} if prepared.long_test or "" in languages else languages,
     )
-
-
-class HeldOut(Batches):
-    """Test text that an earlier pass held out of the corpus. It is used whole, however long."""
 
 
 @dataclass(frozen=True)
 class Prepared:
     """What one pass over a corpus gives: the counts to train on, and the text to test on."""
 
-    counts: Counts
+    counts: dict[str, Counts]
+    """The counts of each recipe, by its label."""
     sample: Sample
     """A sample of the training text, for the quality estimate."""
     test_batches: list[Batch]
@@ -312,6 +336,12 @@ class Prepared:
     """The whole test text, if it is too long to keep in memory. It can be read only once."""
     overlap: float
     """The share of the lines of `test` that the training text has too."""
+    shares: Shares
+    """The weights of the test text's sources in the overall figures."""
+
+    @property
+    def first_counts(self) -> Counts:
+        return next(iter(self.counts.values()))
 
     @cached_property
     def test(self) -> list[str]:
@@ -319,39 +349,57 @@ class Prepared:
 
 
 def prepare(
-    training: TrainingRequest, corpus: Iterable[str], test: Iterable[str] | None
+    training: TrainingRequest, corpus: Iterable[str], test: Iterable[str] | None, shares: Shares
 ) -> Prepared:
     """Read the corpus once. With no `test`, a tenth of it is held out."""
+    test = None if test is None else corpus_for(test)
     test_batches, long_test = start_of(() if test is None else test)
     holdout = Holdout() if test is None else None
-    corpus_pass = TrainingPass(
-        training.start_counting(), holdout, sample_within(training.resources)
-    )
+    sample = sample_within(training.resources, by_source=bool(shares))
+    corpus_pass = TrainingPass(training.start_counting(), holdout, sample)
     training.read(corpus, corpus_pass, _MEASURING_KERNELS)
     corpus_pass.finish()
     counts = training.finish_counting(corpus_pass.counting)
+    sizes = Counter(next(iter(counts.values())).sources)
     if holdout:
         test_batches = holdout.batches
+        sizes.update({name: sum(map(len, some)) for name, some in by_source(test_batches).items()})
+    # Training meets the sources in an order that depends on the hold-out.
+    in_order = {name: sizes[name] for name in source_names_of(corpus)}
+    weights = shares_of_test(test, shares, in_order)
     overlap = corpus_pass.seen.share_of(list(texts_in(test_batches)))
-    return Prepared(counts, corpus_pass.sample, test_batches, long_test, overlap)
+    return Prepared(counts, sample, test_batches, long_test, overlap, weights)
 
 
-def start_of(test: Iterable[str]) -> tuple[list[Batch], Iterable[str] | None]:
-    """Read the start of a test text. Also returns all of the text, or None if no more follows."""
-    if isinstance(test, HeldOut):
-        return list(test.batches()), None
-    documents = unbatched(batches_of(test))
-    start = next(batches(documents, size_of, TEST_BYTES), [])
-    if (following := next(documents, None)) is None:
-        return list(batched(start)), None
-    if not isinstance(test, Documents):  # It may be a stream, which cannot be read again.
-        test = (document[1] for document in chain(start, [following], documents))
-    return list(batched(start)), test
+def shares_of_test(test: Iterable[str] | None, shares: Shares, sizes: Mapping[str, int]) -> Shares:
+    """What weighs the sources of a test text, given the corpus's `shares` and its sources' `sizes`.
+
+    Held-out text stands for the corpus. So do test files that are named like its sources, if it
+    has shares. Any other test text counts as it is, or by shares of its own.
+    """
+    if test is None:
+        return fractions_of(shares, sizes) if any(sizes.values()) else {}
+    names = source_names_of(test)
+    if shares and names and not shares_of(test) and sizes.keys() >= set(names):
+        fractions = fractions_of(shares, sizes)
+        return {name: fractions.get(name, 0) for name in names}
+    return shares_of(test)
 
 
-def sample_of(training_text: Iterable[str], resources: Resources) -> Sample:
+def said_of(messages: Iterable[tuple[str, Message]]) -> list[Message]:
+    """Put a tokenizer's name before each message. Those that have the same message share it."""
+    names: dict[str, tuple[Message, list[str]]] = {}
+    for name, message in messages:
+        names.setdefault(str(message), (message, []))[1].append(name)
+    return [
+        say("{names}: {reason}", names=", ".join(some), reason=message)
+        for message, some in names.values()
+    ]
+
+
+def sample_of(training_text: Iterable[str], resources: Resources, shares: Shares) -> Sample:
     """The same sample that `prepare` takes, for a quality estimate that is made later."""
-    return sample_within(resources).filled_from(batches_of(training_text))
+    return sample_within(resources, by_source=bool(shares)).filled_from(batches_of(training_text))
 
 
 def most_disputed(

@@ -15,6 +15,7 @@ from tokenizer_core.corpus.languages import matched
 from tokenizer_core.corpus.parallel_text import ParallelText, complete_lines, read_parallel
 from tokenizer_core.evaluation.metrics import measure_all
 from tokenizer_core.evaluation.ranking import distinct
+from tokenizer_core.formats.loader import load_each
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
 MOSTLY_LOST = 0.5
@@ -23,7 +24,7 @@ _STEP = "parallel text"
 
 
 def languages(
-    tokenizers: Sequence[Tokenizer],
+    tokenizers: Any,
     parallel: str | os.PathLike[str],
     *,
     reference: str | None = None,
@@ -32,7 +33,7 @@ def languages(
     """Measure how many tokens each language needs for the same text.
 
     Args:
-        tokenizers: What `train` or `load` returned.
+        tokenizers: Anything that `evaluate` takes as its tokenizers.
         parallel: A table with a column for each language, or a folder of line-aligned files.
         reference: The language that the others are compared with. The default is English, or else
             the first language.
@@ -50,7 +51,7 @@ def languages(
     {'en': 1.0, 'zh': 3.0}
     """
     text = read_parallel(list_files([Path(parallel).expanduser()]))
-    result = on_parallel(tokenizers, text, reference, progress)
+    result = on_parallel(load_each(tokenizers), text, reference, progress)
     progress(_STEP, Stage.DONE)
     return result
 

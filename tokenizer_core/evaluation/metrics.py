@@ -7,11 +7,13 @@ divided only at the end, so the metrics do not depend on how the text was split 
 import heapq
 import math
 import os
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from itertools import groupby
+from operator import attrgetter
+from typing import Any, Self
 
 import numpy as np
 import regex
@@ -21,10 +23,11 @@ from tokenizer_core.base.errors import InputError
 from tokenizer_core.base.processes import map_on_all_cores
 from tokenizer_core.base.resources import MB, Resources
 from tokenizer_core.base.unicode import code_points
-from tokenizer_core.corpus.corpus import corpus_of
+from tokenizer_core.corpus.corpus import corpus_of, shares_of
 from tokenizer_core.corpus.documents import Batch, blocks_of, texts_in
 from tokenizer_core.corpus.file_splits import LINES
 from tokenizer_core.corpus.passes import Reporter, accumulate
+from tokenizer_core.corpus.sources import Shares
 from tokenizer_core.evaluation import statistics
 from tokenizer_core.tokenizer.encoding import BatchEncoding, Status
 from tokenizer_core.tokenizer.jieba import word_segmenter
@@ -66,19 +69,35 @@ class Metrics:
 
 
 @dataclass(frozen=True)
+class SourceMetrics:
+    """The metrics on one source's part of the test text."""
+
+    name: str
+    share: float
+    """Its weight in the overall figures, as a fraction."""
+    characters: int
+    metrics: Metrics
+
+
+@dataclass(frozen=True)
 class Measurement:
     """The metrics, and the detail that comparing two tokenizers needs."""
 
     metrics: Metrics
     documents: int = 0
     characters: list[int] = field(default_factory=list)
-    tokens: list[int] = field(default_factory=list)
-    """Like `characters`, a count for each document, or for each group where there are many."""
+    tokens: list[float] = field(default_factory=list)
+    """Like `characters`, a count for each document, or for each group where there are many.
+
+    With several sources, these and `bits` are as `statistics.stratified` gives them.
+    """
     oov_units: list[tuple[str, int]] = field(default_factory=list)
-    bits: list[int] = field(default_factory=list)
+    bits: list[float] = field(default_factory=list)
     """The bits that the quality estimate needs for each block of the test text."""
     is_from_sample: bool = False
     """Whether there was more training text than the quality estimate learned from."""
+    sources: list[SourceMetrics] = field(default_factory=list)
+    """It is empty unless the test text has several sources."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +107,7 @@ class MeasuredText:
     documents: Sequence[str]
     words: Sequence[str] | None = None
     """The gold words and the spaces between them, which join up to the documents."""
+    source: str = ""
 
     @cached_property
     def text(self) -> str:
@@ -123,25 +143,34 @@ def measure_all(
     gold: MeasuredText | None = None,
     resources: Resources | None = None,
     report: Reporter = lambda share: None,
+    shares: Shares | None = None,
 ) -> list[Measurement]:
-    """Measure in one pass over `test`, on all cores or on a cluster."""
+    """Measure in one pass over `test`, on all cores or on a cluster.
+
+    `shares` weigh its sources in the overall figures. By default they are the test text's own.
+    """
     resources = resources or Resources()
     accumulator = MetricAccumulator(tokenizers, gold is not None, resources.at_once(_BATCH_BYTES))
     accumulate(accumulator, test, resources.cluster, report)
-    return accumulator.measurements(gold)
+    return accumulator.measurements(gold, shares_of(test) if shares is None else shares)
 
 
 def measure(
-    tokenizer: Tokenizer, test: Iterable[MeasuredText], gold: MeasuredText | None = None
+    tokenizer: Tokenizer,
+    test: Iterable[MeasuredText],
+    gold: MeasuredText | None = None,
+    shares: Shares | None = None,
 ) -> Measurement:
     """Measure one tokenizer on the caller's thread. Other tokenizers may share the batches."""
     accumulator = MetricAccumulator([tokenizer], gold is not None, at_once=1)
     accumulator.read_texts(test)
-    return accumulator.measurements(gold)[0]
+    return accumulator.measurements(gold, shares or {})[0]
 
 
-def measured_texts(documents: Iterable[str]) -> Iterable[MeasuredText]:
-    return map(MeasuredText, blocks_of(documents, _BATCH_CHARACTERS))
+def measured_texts(batches: Iterable[Batch]) -> Iterator[MeasuredText]:
+    for source, alike in groupby(batches, attrgetter("source")):
+        for block in blocks_of(texts_in(alike), _BATCH_CHARACTERS):
+            yield MeasuredText(block, source=source)
 
 
 @dataclass
@@ -165,31 +194,78 @@ class MetricCounts:
         if len(self.units) > _COUNTED_UNITS:
             self.units = Counter(dict(self.units.most_common(_COUNTED_UNITS // 4)))
 
-    def measurement(self, tokenizer: Tokenizer, gold: MeasuredText | None) -> Measurement:
-        sums = self.sums
-        documents = sums["documents"]
-        by_group = self.groups[:, :documents].tolist()
-        characters, tokens = map(sum, by_group)
-        if not characters:
-            return Measurement(Metrics())
-        words = _word_matches(tokenizer.tokenize(gold.documents), gold) if gold else sums
-        metrics = Metrics(
-            tokens=tokens,
-            chars_per_token=characters / tokens if tokens else None,
-            chars_per_token_interval=statistics.interval(*by_group) if tokens else None,
-            bytes_per_token=sums["bytes"] / tokens if tokens else None,
-            oov_rate=sums["oov"] / characters,
-            lost_rate=sums["lost"] / characters,
-            round_trip_rate=sums["exact"] / documents,
-            split_char_rate=sums["split"] / characters,
-            single_char_token_rate=sums["single"] / tokens if tokens else None,
-            vocab_used_rate=float(np.mean(self.frequencies > 0)),
-            renyi_efficiency=_renyi_efficiency(self.frequencies),
-            word_f1=2 * words["matched"] / words["spans"] if words["spans"] else None,
-            word_f1_reference=("gold" if gold else "jieba") if words["spans"] else None,
+    @property
+    def by_group(self) -> list[list[int]]:
+        return self.groups[:, : self.sums["documents"]].tolist()
+
+
+def _measurement_of(
+    counts: Mapping[str, MetricCounts], shares: Shares, gold: Counter[str] | None
+) -> Measurement:
+    """`counts` are by source. `gold` has the word matches on a gold file, if there is one."""
+    counts = {name: each for name, each in counts.items() if each.sums["characters"]}
+    if not counts:
+        return Measurement(Metrics())
+    sizes = {name: each.sums["characters"] for name, each in counts.items()}
+    weights = statistics.weights_for(shares, sizes)
+    total = MetricCounts(np.zeros_like(next(iter(counts.values())).frequencies))
+    for each in counts.values():
+        total.add(each)
+    characters, tokens = total.by_group
+    units = heapq.nsmallest(_LISTED_UNITS, total.units.items(), key=lambda u: (-u[1], u[0]))
+    metrics = _metrics_of(total.sums, total.frequencies, (characters, tokens), gold)
+    measurement = Measurement(metrics, total.sums["documents"], characters, [*tokens], units)
+    names = [name for name in dict.fromkeys([*shares, *counts]) if name]
+    if len(names) < 2:
+        return measurement
+
+    sums: dict[str, float] = defaultdict(float)
+    for name, each in counts.items():
+        for key, value in each.sums.items():
+            sums[key] += weights[name] * value
+    frequencies = np.sum([weights[name] * each.frequencies for name, each in counts.items()], 0)
+    block_tokens, block_characters = statistics.stratified(
+        [(each.by_group[1], each.by_group[0], weights[name]) for name, each in counts.items()]
+    )
+    overall = _metrics_of(sums, frequencies, (block_characters, block_tokens), gold)
+    sources = []
+    for name in names:
+        own = counts.get(name)
+        # A gold file belongs to no source, and jieba was not run.
+        found = _metrics_of(own.sums, own.frequencies, own.by_group, None) if own else Metrics()
+        size = sizes.get(name, 0)
+        sources.append(
+            SourceMetrics(name, weights.get(name, 0) * size / sum(characters), size, found)
         )
-        units = heapq.nsmallest(_LISTED_UNITS, self.units.items(), key=lambda u: (-u[1], u[0]))
-        return Measurement(metrics, documents, by_group[0], by_group[1], units)
+    overall = replace(overall, tokens=metrics.tokens, vocab_used_rate=metrics.vocab_used_rate)
+    return replace(measurement, metrics=overall, tokens=block_tokens, sources=sources)
+
+
+def _metrics_of(
+    sums: Mapping[str, float],
+    frequencies: NDArray[Any],
+    blocks: Sequence[Sequence[float]],
+    gold: Counter[str] | None,
+) -> Metrics:
+    """`blocks` are the characters and the tokens of each group of documents."""
+    characters = sums["characters"]
+    tokens = sums["tokens"]
+    words = sums if gold is None else gold
+    return Metrics(
+        tokens=round(tokens),
+        chars_per_token=characters / tokens if tokens else None,
+        chars_per_token_interval=statistics.interval(*blocks) if tokens else None,
+        bytes_per_token=sums["bytes"] / tokens if tokens else None,
+        oov_rate=sums["oov"] / characters,
+        lost_rate=sums["lost"] / characters,
+        round_trip_rate=sums["exact"] / sums["documents"],
+        split_char_rate=sums["split"] / characters,
+        single_char_token_rate=sums["single"] / tokens if tokens else None,
+        vocab_used_rate=float(np.mean(frequencies > 0)),
+        renyi_efficiency=_renyi_efficiency(frequencies),
+        word_f1=2 * words["matched"] / words["spans"] if words["spans"] else None,
+        word_f1_reference=("jieba" if gold is None else "gold") if words["spans"] else None,
+    )
 
 
 class MetricAccumulator:
@@ -201,35 +277,43 @@ class MetricAccumulator:
         self._tokenizers = tokenizers
         self._has_gold = has_gold
         self._at_once = at_once
-        self._totals = [MetricCounts(np.zeros(each.vocab_size, np.int64)) for each in tokenizers]
+        self._totals: list[dict[str, MetricCounts]] = [{} for _ in tokenizers]
+        """For each tokenizer, its counts by source."""
 
     def read(self, batches: Iterable[Batch]) -> None:
-        self.read_texts(measured_texts(texts_in(batches)))
+        self.read_texts(measured_texts(batches))
 
     def read_texts(self, batches: Iterable[MeasuredText]) -> None:
-        def measured(item: tuple[MeasuredText, int]) -> tuple[int, MetricCounts]:
+        def measured(item: tuple[MeasuredText, int]) -> tuple[int, str, MetricCounts]:
             batch, index = item
-            return index, _counts_of(
-                self._tokenizers[index], batch, against_jieba=not self._has_gold
-            )
+            counts = _counts_of(self._tokenizers[index], batch, against_jieba=not self._has_gold)
+            return index, batch.source, counts
 
         items = ((batch, index) for batch in batches for index in range(len(self._tokenizers)))
-        for index, counts in map_on_all_cores(measured, items, self._at_once):
-            self._totals[index].add(counts)
+        for found in map_on_all_cores(measured, items, self._at_once):
+            self._add(*found)
+
+    def _add(self, index: int, source: str, counts: MetricCounts) -> None:
+        if (total := self._totals[index].setdefault(source, counts)) is not counts:
+            total.add(counts)
 
     def fresh(self) -> Self:
         return type(self)(self._tokenizers, self._has_gold, self._at_once)
 
-    def summary(self) -> list[MetricCounts]:
+    def summary(self) -> list[dict[str, MetricCounts]]:
         return self._totals
 
-    def merge(self, summary: list[MetricCounts]) -> None:
-        for total, later in zip(self._totals, summary, strict=True):
-            total.add(later)
+    def merge(self, summary: list[dict[str, MetricCounts]]) -> None:
+        for index, later in enumerate(summary):
+            for source, counts in later.items():
+                self._add(index, source, counts)
 
-    def measurements(self, gold: MeasuredText | None) -> list[Measurement]:
-        pairs = zip(self._totals, self._tokenizers, strict=True)
-        return [total.measurement(tokenizer, gold) for total, tokenizer in pairs]
+    def measurements(self, gold: MeasuredText | None, shares: Shares) -> list[Measurement]:
+        found = []
+        for counts, tokenizer in zip(self._totals, self._tokenizers, strict=True):
+            words = _word_matches(tokenizer.tokenize(gold.documents), gold) if gold else None
+            found.append(_measurement_of(counts, shares, words))
+        return found
 
 
 def _counts_of(tokenizer: Tokenizer, batch: MeasuredText, against_jieba: bool) -> MetricCounts:
@@ -241,6 +325,8 @@ def _counts_of(tokenizer: Tokenizer, batch: MeasuredText, against_jieba: bool) -
     missing = cover(encoded, encoded.status != Status.KNOWN, len(text)) > 0
     sums = Counter(
         documents=len(lengths),
+        characters=len(text),
+        tokens=len(encoded.ids),
         bytes=len(text.encode()),
         exact=sum(exact),
         lost=int(np.sum(lost_characters(tokenizer, batch.documents, encoded))),
@@ -267,7 +353,7 @@ def _word_matches(encoded: BatchEncoding, batch: MeasuredText) -> Counter[str]:
     return Counter(matched=len(shared), spans=len(found) + len(batch.word_keys))
 
 
-def _renyi_efficiency(frequencies: NDArray[np.int64]) -> float | None:
+def _renyi_efficiency(frequencies: NDArray[Any]) -> float | None:
     if not frequencies.any() or len(frequencies) < 2:
         return None
     shares = frequencies / frequencies.sum()

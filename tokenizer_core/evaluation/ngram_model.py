@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import accumulate, chain, pairwise, starmap
 from math import ceil
 
 import numpy as np
@@ -10,18 +11,19 @@ from numpy.typing import NDArray
 from tokenizer_core import native
 from tokenizer_core.base.processes import map_on_all_cores
 from tokenizer_core.base.resources import Resources
-from tokenizer_core.corpus.documents import blocks_of, first_of
+from tokenizer_core.corpus.documents import Batch, blocks_of
+from tokenizer_core.corpus.holdout import by_source, start_of
 from tokenizer_core.corpus.sampling import Sample
 from tokenizer_core.evaluation import statistics
-from tokenizer_core.evaluation.metrics import Measurement
+from tokenizer_core.evaluation.metrics import Measurement, Metrics
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 from tokenizer_core.training.memory import measuring_bytes
 
 ORDER = 6
-_SCORED_CHARACTERS = 2_000_000
 _BLOCK_CHARACTERS = 2_000
 _BATCH_CHARACTERS = 200_000
 Ids = NDArray[np.integer]
+_Groups = tuple[list[float], list[float]]
 
 
 def estimate_quality(
@@ -32,7 +34,7 @@ def estimate_quality(
     resources: Resources,
 ) -> Iterator[Measurement]:
     """Add the estimate to each measurement. As many run in parallel as memory allows."""
-    scored = first_of(test, _SCORED_CHARACTERS)
+    scored, _ = start_of(test)
     return map_on_all_cores(
         lambda pair: with_quality(pair[0], pair[1], sample, scored),
         zip(measurements, tokenizers, strict=True),
@@ -41,7 +43,7 @@ def estimate_quality(
 
 
 def with_quality(
-    measurement: Measurement, tokenizer: Tokenizer, sample: Sample, test: Iterable[str]
+    measurement: Measurement, tokenizer: Tokenizer, sample: Sample, test: Sequence[Batch]
 ) -> Measurement:
     """Add the estimate of a model that learns from `sample` and is scored on `test`.
 
@@ -50,17 +52,49 @@ def with_quality(
     if measurement.metrics.round_trip_rate != 1 or measurement.metrics.lost_rate:
         return measurement
     training = sample.documents()
-    ids, blocks, sizes = _tokenize_in_blocks(tokenizer, first_of(test, _SCORED_CHARACTERS))
+    texts = by_source(test)
+    ids, blocks, sizes = _tokenize_in_blocks(tokenizer, list(chain.from_iterable(texts.values())))
     bits = -np.log2(probabilities(tokenizer.flat_ids(training), ids, tokenizer.vocab_size))
-    by_block = np.bincount(blocks, bits, len(sizes)).round().tolist()
-    group_bits, group_sizes = statistics.grouped([by_block, sizes])[:, : len(sizes)].tolist()
-    metrics = replace(
-        measurement.metrics,
-        bits_per_byte=float(bits.sum()) / sum(sizes),
-        bits_per_byte_interval=statistics.interval(group_bits, group_sizes),
-        bits_per_byte_characters=sum(map(len, training)),
+    by_block = np.bincount(blocks, bits, len(sizes))
+    learned = sum(map(len, training))
+
+    def estimated(metrics: Metrics, bits: float, size: float, groups: _Groups) -> Metrics:
+        return replace(
+            metrics,
+            bits_per_byte=bits / size,
+            bits_per_byte_interval=statistics.interval(*groups),
+            bits_per_byte_characters=learned,
+        )
+
+    groups = _grouped(by_block, sizes)
+    metrics = estimated(measurement.metrics, float(bits.sum()), sum(sizes), groups)
+    measurement = replace(
+        measurement, metrics=metrics, bits=groups[0], is_from_sample=sample.is_sample
     )
-    return replace(measurement, metrics=metrics, bits=group_bits, is_from_sample=sample.is_sample)
+    if not measurement.sources:
+        return measurement
+
+    counts = [sum(1 for text in some for _ in _split_into_blocks(text)) for some in texts.values()]
+    spans = dict(zip(texts, starmap(slice, pairwise(accumulate(counts, initial=0))), strict=True))
+    sources = []
+    strata = []
+    for source in measurement.sources:
+        if (span := spans.get(source.name)) and sizes[span]:
+            own = _grouped(by_block[span], sizes[span])
+            found = estimated(source.metrics, float(by_block[span].sum()), sum(sizes[span]), own)
+            source = replace(source, metrics=found)
+            strata.append((*own, source.share / sum(map(len, texts[source.name]))))
+        sources.append(source)
+    scale = sum(len(text) for some in texts.values() for text in some)
+    groups = statistics.stratified([(bits, size, scale * weight) for bits, size, weight in strata])
+    metrics = estimated(metrics, sum(groups[0]), sum(groups[1]), groups)
+    return replace(measurement, metrics=metrics, bits=groups[0], sources=sources)
+
+
+def _grouped(bits: np.ndarray, sizes: Sequence[int]) -> _Groups:
+    """The bits and the bytes of each group of blocks."""
+    group_bits, group_sizes = statistics.grouped([bits.round().tolist(), sizes])[:, : len(sizes)]
+    return group_bits.tolist(), group_sizes.tolist()
 
 
 def probabilities(

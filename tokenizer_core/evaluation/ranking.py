@@ -49,8 +49,18 @@ def rows_of(entries: Entries, model: Model) -> list[dict[str, Any]]:
         {"name": entry.name, "kind": entry.kind, "vocab_size": entry.vocab_size}
         | storage.to_plain(entry.metrics)
         | costs(model, entry.vocab_size, entry.metrics.chars_per_token, baseline)
+        | _source_rows(entry.measurement)
         for entry in entries
     ]
+
+
+def _source_rows(measurement: Measurement) -> dict[str, Any]:
+    rows = [
+        {"name": each.name, "share": each.share, "characters": each.characters}
+        | storage.to_plain(each.metrics)
+        for each in measurement.sources
+    ]
+    return {"sources": rows} if rows else {}
 
 
 def _is_by_character(kind: str) -> bool:
@@ -150,7 +160,7 @@ def quality_of(entry: MeasuredTokenizer) -> Score:
     return _score(entry, entry.metrics.bits_per_byte or 0, entry.measurement.bits)
 
 
-def _score(entry: MeasuredTokenizer, value: float, parts: Sequence[int]) -> Score:
+def _score(entry: MeasuredTokenizer, value: float, parts: Sequence[float]) -> Score:
     return Score(entry, value, np.array(parts, np.float64) * (value / (sum(parts) or 1)))
 
 

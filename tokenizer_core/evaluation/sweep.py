@@ -7,7 +7,7 @@ the app can ask it again for another model without training again.
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,9 +16,9 @@ from tokenizer_core.base.errors import InputError, Message, check_range, say
 from tokenizer_core.base.processes import map_on_all_cores
 from tokenizer_core.base.progress import Progress, Stage, silent
 from tokenizer_core.base.resources import using
-from tokenizer_core.corpus.sampling import Sample
-from tokenizer_core.evaluation import advice, ranking
-from tokenizer_core.evaluation.comparison import ONLY_THE_START, checked_recipes, prepare
+from tokenizer_core.corpus.sources import Shares
+from tokenizer_core.evaluation import advice, frames, ranking
+from tokenizer_core.evaluation.comparison import ONLY_THE_START, Prepared, prepare
 from tokenizer_core.evaluation.cost import (
     Model,
     body_params,
@@ -39,19 +39,28 @@ from tokenizer_core.training.options import (
     TrainOptions,
     default_vocab_size,
 )
-from tokenizer_core.training.plan import Kind, Trained, VocabularyPlan
-from tokenizer_core.training.recipe import DEFAULT_KIND, DEFAULT_KINDS, KINDS, Recipe
+from tokenizer_core.training.plan import Trained, VocabularyPlan
+from tokenizer_core.training.recipe import (
+    DEFAULT_KIND,
+    DEFAULT_KINDS,
+    KINDS,
+    Recipe,
+    compared_recipes,
+    training_inputs,
+)
 from tokenizer_core.training.trainer import (
     Receiver,
     TrainingRequest,
     for_each,
     sampling_warnings,
     split_cost,
+    training_report,
 )
 
 DEFAULT_TRAINING_CHARACTERS = 1_000_000_000
 MAX_SIZES = 64
 _DEFAULT_POINTS = 8
+_TOKENS_A_FORM = 12
 _SMALLEST_SIZE = 512
 _LARGEST_SIZE = 262_144
 _MULTIPLE = 128
@@ -69,7 +78,7 @@ _THIN_BELOW = 10
 ALL_LOSE = say("Every point loses text, so none is recommended.")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Sweep:
     """The result of `sweep`."""
 
@@ -78,11 +87,20 @@ class Sweep:
     recommended: dict[str, Any] | None
     """`kind`, `vocab_size`, `reason` and `vocab_size_range`; None if every point loses text."""
     warnings: list[str]
-    curves: "list[Curve]" = field(repr=False)
+    curves: "list[Curve]"
+
+    def __repr__(self) -> str:
+        reason = self.recommended["reason"] if self.recommended else str(ALL_LOSE)
+        warnings = [f"Warning: {warning}" for warning in self.warnings]
+        return frames.described("Sweep", self.points, [reason, *warnings])
+
+    def to_pandas(self, by_source: bool = False) -> Any:
+        """The `points` as a DataFrame. With `by_source`, a line for each point and source."""
+        return frames.frame_of(self.points, by_source)
 
 
 def sweep(
-    corpus: Iterable[str],
+    corpus: Any,
     kinds: Sequence[str] = DEFAULT_KINDS,
     options: TrainOptions | None = None,
     *,
@@ -93,21 +111,24 @@ def sweep(
     max_memory: int | str | None = None,
     scheduler: str | None = None,
     progress: Progress = silent,
+    **keywords: Any,
 ) -> Sweep:
     """Measure several kinds at several vocabulary sizes, and recommend a kind and a size.
 
     Args:
-        corpus: A `Corpus`, or any iterable of documents.
-        kinds: The algorithms to train. If only some fail, each of those gives a warning.
+        corpus: Anything that `train` takes as a corpus, such as a `Corpus` or a `Recipe`.
+        kinds: The algorithms to train. If only some fail, each of those gives a warning. By
+            default, a recipe's candidates are trained if it has any.
         options: The special tokens and so on. Its `vocab_size` is replaced by each of `sizes`.
         sizes: The vocabulary sizes. The default is eight, from 512 to what the corpus supports.
-        test: The documents to measure on. Without them, a tenth of `corpus` is held out.
+        test: The documents to measure on. Without them, a tenth of each source is held out.
         model: The model that the costs and the recommendation are for. The default is GPT-2.
         training_characters: How much text that model will be trained on. With less, more tokens
             are rarely seen, which holds the size down.
         max_memory: A budget in bytes, or a string such as "4GB". A larger corpus is sampled.
         scheduler: The address of a Dask scheduler that is to read the text, or "local".
         progress: Called with a step, a stage and sometimes a fraction.
+        keywords: Any field of `TrainOptions`. These override `options` and a recipe.
 
     Returns:
         A `Sweep`, with a row of metrics for each kind and size in `points`, what is `recommended`
@@ -121,15 +142,20 @@ def sweep(
     """
     model = model or Model()
     check_range("training_characters", training_characters, 1, 10**18)
-    recipes, option_warnings = checked_recipes(kinds, options)
+    if keywords.get("vocab_size") is not None:
+        raise InputError("A sweep tries many sizes. Give {arg[sizes]} instead.")
+    text, recipe = training_inputs(corpus, options, keywords)
+    recipes, option_warnings = compared_recipes(recipe, kinds)
     with using(max_memory, scheduler) as resources:
         training = TrainingRequest(recipes, resources, progress)
-        curves, warnings = size_curves(training, corpus, test, Receiver(), sizes)
+        curves, warnings = size_curves(training, text, test, Receiver(), sizes, dict(recipe.shares))
     recommended: dict[str, Any] | None = None
     if best := recommend(curves, model, training_characters):
         reason = " ".join(map(str, [*best.reason, *best.cautions]))
         recommended = {"kind": best.kind, "vocab_size": best.vocab_size, "reason": reason}
         recommended["vocab_size_range"] = list(best.size_range)
+        if best.name:
+            recommended["name"] = best.name
     points = point_rows(curves, model, training_characters)
     return Sweep(points, recommended, list(map(str, [*warnings, *option_warnings])), curves)
 
@@ -158,6 +184,12 @@ class Curve:
     """The length of the training text."""
     points: list[Point]
     """They are in order of size. Only one of them has a quality estimate."""
+    name: str | None = None
+    """The name of its candidate, if it is one of a recipe."""
+
+    @property
+    def label(self) -> Message | str:
+        return self.name or advice.kind_label(self.kind)
 
 
 @dataclass(frozen=True)
@@ -175,36 +207,37 @@ def size_curves(
     test: Iterable[str] | None,
     receiver: Receiver[CurveResult],
     sizes: Sequence[int] | None = None,
+    shares: Shares | None = None,
 ) -> tuple[list[Curve], list[Message]]:
     """Train and measure the curve of each recipe. Returns the curves and the warnings."""
     recipes = training.recipes
     _check_request(recipes, sizes)
     # Memory is set aside for the largest size.
     largest = [replace(recipe, vocab_size=max(sizes or [_LARGEST_SIZE])) for recipe in recipes]
-    prepared = prepare(replace(training, recipes=largest), corpus, test)
+    prepared = prepare(replace(training, recipes=largest), corpus, test, shares or {})
     if not prepared.test:
         raise InputError(advice.NOTHING_HELD_OUT)
-    counts = prepared.counts
-    chosen = sizes or _default_sizes(counts, recipes)
-    batches = list(measured_texts(prepared.test))
+    chosen = sizes or _default_sizes(prepared.first_counts, recipes)
+    batches = list(measured_texts(prepared.test_batches))
     truncated = [ONLY_THE_START] if prepared.long_test else []
     costs: list[Message] = []
 
     def finish(recipe: Recipe) -> Curve:
+        counts = prepared.counts[recipe.label]
         plans = _plans_for(recipe, chosen, counts.characters)
-        curve = _curve_of(
-            recipe.algorithm, counts, plans, batches, prepared.sample, training.progress
-        )
+        curve = _curve_of(recipe, plans, prepared, batches, training.progress)
+        largest_size = curve.points[-1].entry.vocab_size
         cost = split_cost(plans[-1], prepared.sample)
-        costs.extend(cost)
+        cost += training_report(recipe, counts, largest_size).warnings
+        costs.extend(each for each in cost if each not in costs)
         own_warnings = [*sampling_warnings([recipe], counts), *truncated, *cost]
         receiver.on_result(recipe, CurveResult(curve, prepared.overlap, own_warnings))
-        training.progress(recipe.kind, Stage.DONE)
+        training.progress(recipe.label, Stage.DONE)
         return curve
 
-    at_once = kinds_at_once(largest, counts, training.resources)
+    at_once = kinds_at_once(largest, prepared.counts, training.resources)
     curves, failures = for_each(recipes, finish, at_once, receiver.on_error)
-    sampled = sampling_warnings(recipes, counts)
+    sampled = sampling_warnings(recipes, prepared.first_counts)
     overlapping = advice.overlapping(prepared.overlap)
     return curves, [*failures, *sampled, *truncated, *overlapping, *costs]
 
@@ -240,9 +273,13 @@ def _plans_for(
     refusal = InputError("No size was chosen. Choose at least one.")
     for size in sorted(set(sizes)):
         try:
-            plan = replace(recipe, vocab_size=size).plan(characters)
+            plan = recipe.plan(characters, size)
         except InputError as error:
             refusal = error
+            continue
+        # What terms need is known only after training. A small size that they would crowd is
+        # left out, so that it cannot fail the whole curve.
+        if size < max(sizes) and plan.slots < _TOKENS_A_FORM * len(plan.terms.forms):
             continue
         if not plans or plan.size > plans[-1].size:
             plans.append(plan)
@@ -252,36 +289,38 @@ def _plans_for(
 
 
 def _curve_of(
-    kind: Kind,
-    counts: Counts,
+    recipe: Recipe,
     plans: Sequence[VocabularyPlan],
+    prepared: Prepared,
     test: Sequence[MeasuredText],
-    sample: Sample,
     progress: Progress,
 ) -> Curve:
     """Train and measure each plan. The one nearest the default size gets a quality estimate."""
+    counts = prepared.counts[recipe.label]
     usual = default_vocab_size(counts.characters)
     nearest = min(plans, key=lambda plan: abs(np.log(plan.size / usual))).size
-    progress(kind.name, Stage.TRAINING)
+    progress(recipe.label, Stage.TRAINING)
 
     def measured(item: tuple[VocabularyPlan, Trained]) -> Point:
         plan, trained = item
         tokenizer = Tokenizer(trained.definition)
         size = tokenizer.vocab_size
-        measurement = measure(tokenizer, test)
+        measurement = measure(tokenizer, test, None, prepared.shares)
         stops_short = size < plan.size < nearest
         if plan.size == nearest or stops_short:
-            documents = (document for batch in test for document in batch.documents)
-            measurement = with_quality(measurement, tokenizer, sample, documents)
+            measurement = with_quality(
+                measurement, tokenizer, prepared.sample, prepared.test_batches
+            )
         # Curves are stored, so a point keeps only what ranking needs: each document's tokens.
         characters = [sum(measurement.characters)]
         slim = replace(measurement, characters=characters, oov_units=[])
-        entry = MeasuredTokenizer(f"{kind.name} {size}", kind.name, size, slim)
-        return Point(entry, sorted(Counter(map(round, trained.uses)).items()))
+        entry = MeasuredTokenizer(f"{recipe.label} {size}", recipe.kind, size, slim)
+        uses = Counter(round(times / counts.weight) for times in trained.uses)
+        return Point(entry, sorted(uses.items()))
 
     def until_exhausted() -> Iterator[tuple[VocabularyPlan, Trained]]:
         """Stop at the first size that the corpus cannot fill, since larger ones add nothing."""
-        for plan, trained in zip(plans, kind.train(counts, plans), strict=True):
+        for plan, trained in zip(plans, recipe.algorithm.train(counts, plans), strict=True):
             yield plan, trained
             if len(trained.definition.tokens) < plan.size:
                 return
@@ -289,8 +328,8 @@ def _curve_of(
     points: dict[int, Point] = {}
     for point in map_on_all_cores(measured, until_exhausted()):
         points[point.entry.vocab_size] = point
-        progress(kind.name, Stage.TRAINING, len(points) / len(plans))
-    return Curve(kind.name, counts.characters, list(points.values()))
+        progress(recipe.label, Stage.TRAINING, len(points) / len(plans))
+    return Curve(recipe.kind, counts.characters, list(points.values()), recipe.name)
 
 
 def point_rows(
@@ -305,6 +344,7 @@ def point_rows(
             "rare_token_rate": rare_share(curve, point, training_characters),
             "rare_in_corpus_rate": rare_share(curve, point, curve.characters),
         }
+        | ({"candidate": curve.name} if curve.name else {})
         for row, (curve, point) in zip(rows, pairs, strict=True)
     ]
 
@@ -344,6 +384,8 @@ class Recommendation:
     scaling_law_size: int
     reason: list[Message]
     cautions: list[Message]
+    name: str | None = None
+    """The name of its candidate, if it is one of a recipe."""
 
 
 def recommend(
@@ -358,14 +400,13 @@ def recommend(
     cheapest = min(exact or choices, key=lambda choice: choice.flops)
     tied = _tied_kinds(exact or choices, model)
     # A tie goes to the default kind, so that a token more or less does not change the advice.
-    kind = DEFAULT_KIND if DEFAULT_KIND in {entry.kind for entry in tied} else cheapest.curve.kind
-    best = next(choice for choice in choices if choice.curve.kind == kind)
+    best = next((choice for choice in tied if choice.curve.kind == DEFAULT_KIND), cheapest)
     reason = [
         say(
             "Choose {kind} with {size:,} tokens for {model}: about {ratio:.2f} characters a "
             "token, and {flops:,.0f} MFLOPs of training for each character.",
             model=described(model),
-            kind=advice.kind_label(kind),
+            kind=best.curve.label,
             size=best.size,
             ratio=float(best.chars_per_token),
             flops=float(best.flops) / 1e6,
@@ -375,12 +416,14 @@ def recommend(
     if len(tied) > 1:
         names = advice.listed([*map(_kind_at_size, tied)])
         reason.append(say("In compute, {names} are too close to call.", names=names))
-    reason.append(_quality_advice(curves, kind))
+    reason.append(_quality_advice(curves, best.curve))
     cautions = [*_size_cautions(best), *_loss_cautions(curves)]
     tokens = training_characters / best.chars_per_token
     params = body_params(model) + best.size * model.hidden_size
     by_law = scaling_law_size(model, 6 * params * tokens)
-    return Recommendation(kind, best.size, best.size_range, by_law, reason, cautions)
+    return Recommendation(
+        best.curve.kind, best.size, best.size_range, by_law, reason, cautions, best.curve.name
+    )
 
 
 @dataclass(frozen=True)
@@ -421,16 +464,17 @@ def _best_size(curve: Curve, model: Model, training_characters: float) -> _Choic
     return _Choice(curve, size, ratios[index], flops[index], int(sizes[cheapest]), falling, span)
 
 
-def _tied_kinds(choices: Sequence[_Choice], model: Model) -> list[MeasuredTokenizer]:
+def _tied_kinds(choices: Sequence[_Choice], model: Model) -> list[_Choice]:
     """The kinds whose compute ties for the lowest, each at its own best size."""
     scores = [ranking.compute_of(at_size(each.curve, each.size), model) for each in choices]
     if any(ranking.is_too_small(score.entry.measurement) for score in scores):
         return []
-    return ranking.leaders(scores)
+    choice_of = {id(score.entry): choice for score, choice in zip(scores, choices, strict=True)}
+    return [choice_of[id(entry)] for entry in ranking.leaders(scores)]
 
 
-def _kind_at_size(entry: MeasuredTokenizer) -> Message:
-    return say("{kind} at {size:,}", kind=advice.kind_label(entry.kind), size=entry.vocab_size)
+def _kind_at_size(choice: _Choice) -> Message:
+    return say("{kind} at {size:,}", kind=choice.curve.label, size=choice.size)
 
 
 def _why_this_size(choice: _Choice, training_characters: float) -> Message:
@@ -459,26 +503,32 @@ def _why_this_size(choice: _Choice, training_characters: float) -> Message:
     )
 
 
-def _quality_advice(curves: Sequence[Curve], kind: str) -> Message:
-    scored = ranking.estimated([point.entry for curve in curves for point in curve.points])
-    by_kind = {entry.kind: entry for entry in scored}
+def _quality_advice(curves: Sequence[Curve], chosen: Curve) -> Message:
+    scored = [
+        (curve, found[-1])
+        for curve in curves
+        if (found := ranking.estimated([point.entry for point in curve.points]))
+    ]
+    labels = {entry.name: curve.label for curve, entry in scored}
+    own = next((entry for curve, entry in scored if curve is chosen), None)
 
     def names_of(best: Entries) -> Message | str:
-        return advice.listed([advice.kind_label(entry.kind) for entry in best])
+        return advice.listed([labels[entry.name] for entry in best])
 
     def alternative(best: Entries) -> Message:
+        assert own is not None
         return say(
             "{kind} has a better quality estimate: {bits:.3f} bits per byte at {size:,} tokens, "
             "against {other:.3f} for {other_kind} at {other_size:,}.",
-            other_kind=advice.kind_label(kind),
-            kind=advice.kind_label(best[0].kind),
+            other_kind=chosen.label,
+            kind=labels[best[0].name],
             bits=best[0].metrics.bits_per_byte or 0,
             size=best[0].vocab_size,
-            other=by_kind[kind].metrics.bits_per_byte or 0,
-            other_size=by_kind[kind].vocab_size,
+            other=own.metrics.bits_per_byte or 0,
+            other_size=own.vocab_size,
         )
 
-    return advice.quality_verdict(by_kind.get(kind), [*by_kind.values()], names_of, alternative)
+    return advice.quality_verdict(own, [entry for _, entry in scored], names_of, alternative)
 
 
 def _size_cautions(choice: _Choice) -> list[Message]:
@@ -502,13 +552,13 @@ def _size_cautions(choice: _Choice) -> list[Message]:
 
 
 def _loss_cautions(curves: Sequence[Curve]) -> list[Message]:
-    worst = {c.kind: max(p.entry.metrics.lost_rate or 0 for p in c.points) for c in curves}
+    worst = [(c, max(p.entry.metrics.lost_rate or 0 for p in c.points)) for c in curves]
     return [
         say(
             "{kind} loses up to {share} of the text, which makes its curve look better than it is.",
-            kind=advice.kind_label(kind),
+            kind=curve.label,
             share=advice.percent(rate),
         )
-        for kind, rate in worst.items()
+        for curve, rate in worst
         if rate
     ]

@@ -14,7 +14,14 @@ from tokenizer_core.corpus.documents import first_of
 from tokenizer_core.formats import sentencepiece
 from tokenizer_core.formats.base import Files, Format
 from tokenizer_core.formats.card import CARD_FILE, card
-from tokenizer_core.formats.folder import check_folder, warnings_about, with_manifest, write_folder
+from tokenizer_core.formats.folder import (
+    check_folder,
+    recipe_warnings,
+    warnings_about,
+    with_manifest,
+    write_folder,
+)
+from tokenizer_core.formats.loader import load
 from tokenizer_core.formats.registry import usable_format
 from tokenizer_core.formats.sentencepiece import MODEL_FILE
 from tokenizer_core.formats.verification import Verification, verify
@@ -32,7 +39,7 @@ def export(
     """Write a tokenizer to a folder, once the format's own library has given the same ids.
 
     Args:
-        tokenizer: The tokenizer.
+        tokenizer: A tokenizer, or anything that `load` takes.
         out: The folder. The files of an earlier export in it are replaced, and no others.
         format: "huggingface", "sentencepiece", "tiktoken", "merges" or "gguf". One that cannot
             give the tokenizer's ids is refused.
@@ -49,12 +56,14 @@ def export(
     >>> sorted(path.name for path in Path("my-bpe").iterdir())
     ['README.md', 'tokenizer.model', 'tokenizer.vocab', 'tokenizer_lab.json']
     """
+    tokenizer = load(tokenizer)
     folder = Path(out).expanduser()
     check_destination(tokenizer, folder, format)
     files, check = verified_files(tokenizer, format, test, {}, progress)
     write_folder(tokenizer, files, folder)
     progress(format, Stage.DONE)
-    return replace(check, warnings=[*check.warnings, *warnings_about(folder, files)])
+    beside = [*warnings_about(folder, files), *recipe_warnings(folder)]
+    return replace(check, warnings=[*check.warnings, *beside])
 
 
 def check_destination(tokenizer: Tokenizer, folder: Path, format_name: str) -> None:

@@ -16,7 +16,7 @@ import xxhash
 
 from tokenizer_core.base import storage
 from tokenizer_core.base.errors import InputError, Message, say
-from tokenizer_core.corpus.files import MANIFEST_FILE
+from tokenizer_core.corpus.files import MANIFEST_FILE, RECIPE_FILE
 from tokenizer_core.formats import huggingface
 from tokenizer_core.formats.atomic_writes import locked, not_ours, replace_files
 from tokenizer_core.formats.base import Files
@@ -60,9 +60,10 @@ class Manifest:
         return self.files.get(path.name) == _digest(path.read_bytes())
 
     def is_intact(self, folder: Path) -> bool:
-        """Whether none of our files in the folder has been changed or removed."""
-        ours = [path for path in folder.iterdir() if path.name in self.files and path.is_file()]
-        return len(ours) == len(self.files) and all(map(self.vouches_for, ours))
+        """Whether none of the tokenizer's files in the folder has been changed or removed."""
+        names = self.files.keys() - {RECIPE_FILE}
+        ours = [path for path in folder.iterdir() if path.name in names and path.is_file()]
+        return len(ours) == len(names) and all(map(self.vouches_for, ours))
 
 
 def read_manifest(folder: Path) -> Manifest | None:
@@ -91,7 +92,8 @@ def _manifest(tokenizer: Tokenizer, files: Files, are_own: bool = False) -> Mani
 
 
 def _identity(tokenizer: Tokenizer, own: Files | None = None) -> str:
-    return _digest(b"".join((own or own_files(tokenizer)).values()))
+    files = own or own_files(tokenizer)
+    return _digest(b"".join(data for name, data in files.items() if name != RECIPE_FILE))
 
 
 def _digest(data: bytes) -> str:
@@ -102,8 +104,9 @@ def _digest(data: bytes) -> str:
 
 
 def save(tokenizer: Tokenizer, folder: Path) -> None:
-    """Write the tokenizer as it is, with no card and no verification."""
-    write_folder(tokenizer, own_files(tokenizer), folder, are_own=True)
+    """Write the tokenizer as it is and any recipe, with no card and no verification."""
+    recipe = {RECIPE_FILE: tokenizer.recipe.to_toml(folder)} if tokenizer.recipe else {}
+    write_folder(tokenizer, own_files(tokenizer) | recipe, folder, are_own=True)
 
 
 def write_folder(tokenizer: Tokenizer, files: Files, folder: Path, are_own: bool = False) -> None:
@@ -167,6 +170,19 @@ def warnings_about(folder: Path, written: Collection[str]) -> list[Message]:
         )
         for name in names
         if (folder / name).exists()
+    ]
+
+
+def recipe_warnings(folder: Path) -> list[Message]:
+    """Warn of a recipe in the folder of an export. It was there before, so it is not removed."""
+    if not (folder / RECIPE_FILE).exists():
+        return []
+    return [
+        say(
+            "{file} in this folder is not of this export, and may name private files and text. "
+            "Leave it out when you publish the folder.",
+            file=RECIPE_FILE,
+        )
     ]
 
 

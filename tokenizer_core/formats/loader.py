@@ -12,11 +12,12 @@ Every source comes down to one local file, which `open_file` opens in these step
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from pydantic import ValidationError
 
@@ -39,6 +40,7 @@ from tokenizer_core.formats import (
 from tokenizer_core.formats.auto_tokenizer import ClassError
 from tokenizer_core.formats.detection import USUAL_FILES, Reader, file_in, main_file_for, reader_for
 from tokenizer_core.formats.folder import Manifest, read_manifest
+from tokenizer_core.formats.objects import is_foreign_tokenizer, write_object
 from tokenizer_core.tokenizer.definition import Definition, ReferenceOutputs, Template
 from tokenizer_core.tokenizer.models import BPE, IdTooHighError
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
@@ -66,14 +68,12 @@ class OwnPatternError(InputError):
         )
 
 
-def load(
-    source: str | os.PathLike[str], *, pattern: str | None = None, progress: Progress = silent
-) -> Tokenizer:
+def load(source: Any, *, pattern: str | None = None, progress: Progress = silent) -> Tokenizer:
     """Open a tokenizer from the disk or from Hugging Face. Code that comes with it is never run.
 
     Args:
         source: A folder, a file or a zip, or a model's name or address on Hugging Face.
-            docs/pretrained.md lists the formats.
+            docs/pretrained.md lists the formats. Or a tokenizer of transformers or tokenizers.
         pattern: How to split text for a .tiktoken file or a byte-level merges.txt: a regular
             expression, or a name such as "cl100k_base". It is refused for any other tokenizer.
         progress: Called with a step and a stage when a download starts and when it ends.
@@ -88,6 +88,10 @@ def load(
     >>> tokenizer.encode("我爱北京").ids == bpe.encode("我爱北京").ids
     True
     """
+    if isinstance(source, Tokenizer) and not pattern:
+        return source
+    if not isinstance(source, str | os.PathLike):
+        return _load_object(source, pattern)
     given = Path(source).expanduser()
     # An address can be too long for a file name, on which Path.exists would raise.
     if isinstance(source, str) and hub.is_name_or_address(source) and not os.path.exists(given):  # noqa: PTH110
@@ -104,6 +108,35 @@ def load(
     is_generic = given.stem in ("tokenizer", "vocab", "merges", "word_vocab")
     name = given.absolute().parent.name if is_generic else given.name
     return _named(open_file(given, pattern, is_named=True), name)
+
+
+def load_each(sources: Any) -> list[Tokenizer]:
+    """Open whatever `load` takes, or a list of such things, or a dict of them by name."""
+    if isinstance(sources, Mapping):
+        return [_named(copy(load(source)), str(name)) for name, source in sources.items()]
+    is_one = isinstance(sources, str) or is_foreign_tokenizer(sources)
+    return list(map(load, [sources] if is_one or not isinstance(sources, Iterable) else sources))
+
+
+def _load_object(source: Any, pattern: str | None) -> Tokenizer:
+    if not (is_foreign_tokenizer(source) or isinstance(source, Tokenizer)):
+        raise InputError(
+            "A {type} is not a tokenizer. Give a path, a name on Hugging Face, or a tokenizer of "
+            "transformers or tokenizers.",
+            type=type(source).__name__,
+        )
+    if pattern:
+        raise OwnPatternError(type(source).__name__)
+    with temporary_folder() as folder:
+        try:
+            name = write_object(source, folder)
+        except Exception as error:  # tokenizers raises a bare Exception for a step in Python.
+            raise InputError(
+                "This tokenizer cannot be written to files ({reason}). Use one that its own "
+                "library can save.",
+                reason=str(error)[:200],
+            ) from error
+        return _named(open_file(file_in(folder), None), name)
 
 
 def _named(tokenizer: Tokenizer, name: str) -> Tokenizer:

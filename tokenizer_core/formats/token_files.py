@@ -22,13 +22,13 @@ from tokenizer_core.base import storage
 from tokenizer_core.base.errors import InputError, check_choice, say
 from tokenizer_core.base.progress import Progress, Stage, at_stage, silent
 from tokenizer_core.base.resources import using
-from tokenizer_core.corpus.corpus import Corpus, check_texts, name_of
+from tokenizer_core.corpus.corpus import Corpus, check_texts, corpus_for, name_of
 from tokenizer_core.corpus.documents import first_id
-from tokenizer_core.corpus.file_splits import file_splits_of
 from tokenizer_core.corpus.files import GENERATOR, META_FILE
 from tokenizer_core.corpus.passes import accumulate
 from tokenizer_core.formats.atomic_writes import not_ours, replace_files
 from tokenizer_core.formats.corpus_encoding import Block, CorpusEncoding
+from tokenizer_core.formats.loader import load
 from tokenizer_core.tokenizer.encoding import Ids
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
@@ -93,7 +93,9 @@ def shard(
             "holdout cannot be {value}. Give a share from 0 to below 1, such as 0.01.",
             value=holdout,
         )
+    corpus = corpus_for(corpus)
     check_texts(corpus)
+    tokenizer = load(tokenizer)
     end = end_token_of(tokenizer)
     dtype = _dtype_for(format, tokenizer.vocab_size)
     folder = Path(out).expanduser()
@@ -374,10 +376,7 @@ class _Writer:
         self._files = files
         names = [name_of(corpus) or "texts"]
         if isinstance(corpus, Corpus):
-            names = [
-                file_split.file.source
-                for file_split in file_splits_of(corpus.files, corpus.options)
-            ]
+            names = [file_split.file.source for file_split in corpus.file_splits()]
         self._names = names
         self._tokens = np.zeros(len(names), np.int64)
         """The number of tokens from each file split."""

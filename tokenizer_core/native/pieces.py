@@ -1,9 +1,10 @@
-"""Encoding with a trie of pieces: Unigram's Viterbi search, and the lookup of whole words."""
+"""Searching with a trie of pieces: Unigram's Viterbi search, whole words, and uses of terms."""
 
 import numpy as np
 
+from tokenizer_core.native.characters import LETTER
 from tokenizer_core.native.hash_table import NO_NODE
-from tokenizer_core.native.kernels import Array, Flags, Floats, Int32s, Int64s, int64, kernel
+from tokenizer_core.native.kernels import Array, Bytes, Flags, Floats, Int32s, Int64s, int64, kernel
 from tokenizer_core.native.vocabulary import (
     NO_TOKEN,
     Alphabet,
@@ -123,3 +124,21 @@ def whole_words(
                     size += 1
         start = last + 1
     return size
+
+
+@kernel
+def count_words(trie: Trie, alphabet: Alphabet, text: Int32s, classes: Bytes, uses: Int64s) -> None:
+    """Count each piece wherever neither of its ends is between two characters of class LETTER."""
+    for start in range(len(text)):
+        if start and classes[text[start - 1]] == LETTER and classes[text[start]] == LETTER:
+            continue
+        node = symbol_at(alphabet, text, start)
+        end = start + 1
+        while node != NO_NODE:
+            goes_on = end < len(text) and classes[text[end]] == LETTER
+            if trie.pieces[node] != NO_TOKEN and not (goes_on and classes[text[end - 1]] == LETTER):
+                uses[trie.pieces[node]] += 1
+            if end == len(text):
+                break
+            node = child_of(trie, node, symbol_at(alphabet, text, end))
+            end += 1

@@ -1,11 +1,13 @@
 """`Tokenizer`, which runs a `Definition`, and the detection of text that a tokenizer loses."""
 
+import os
 import threading
 import weakref
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 from itertools import accumulate, chain, groupby, islice, pairwise, starmap
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
@@ -42,13 +44,14 @@ from tokenizer_core.tokenizer.models import BYTE_TOKENS
 
 if TYPE_CHECKING:
     from tokenizer_core.tokenizer.encoders import Encoder
+    from tokenizer_core.training.recipe import Recipe
 
 T = TypeVar("T")
 WORTH_OUR_ENCODER = 50_000
 """The characters that a call needs before our encoder is built. A backend is faster on fewer."""
 _BLOCK_CHARACTERS = 200_000
 """How much text is encoded in one call. A library's results take far more memory than the text."""
-_NOT_COPIED = ("backend", "_router")
+_NOT_COPIED = ("backend", "_router", "recipe")
 _BROKEN_PARITY = say(
     "It needs training again: version 0.1.0's parity training never joined a space to a word, so "
     "it wastes tokens on every language that has spaces, and its Gini misleads."
@@ -90,6 +93,24 @@ class Provenance:
         return [_BROKEN_PARITY] if is_broken else []
 
 
+@dataclass(frozen=True)
+class SourceShare:
+    name: str
+    characters: int
+    share: float
+    """The fraction of the training that it was given."""
+
+
+@dataclass(frozen=True)
+class TrainingReport:
+    """What a training tells its user. It names files and terms, so no export holds it."""
+
+    sources: list[SourceShare] = field(default_factory=list)
+    warnings: list[Message] = field(default_factory=list)
+    absent_terms: list[str] = field(default_factory=list)
+    impossible_terms: list[str] = field(default_factory=list)
+
+
 class Tokenizer:
     """A trained or pretrained tokenizer. `train` and `load` return one.
 
@@ -107,6 +128,9 @@ class Tokenizer:
     >>> words.decode(words.encode("我爱北京").ids)
     '我爱北京'
     """
+
+    recipe: "Recipe | None" = None
+    """For what `train` returned, the recipe that gives it again."""
 
     def __init__(
         self,
@@ -126,6 +150,15 @@ class Tokenizer:
         self.provenance = provenance and provenance.as_applied(definition.specials)
         self.merge_counts = merge_counts
         """By id, how often the token's pair occurred when our own BPE trainer merged it."""
+        self.report = TrainingReport()
+
+    def __len__(self) -> int:
+        return self.vocab_size
+
+    @property
+    def sources(self) -> list[SourceShare]:
+        """For one that was just trained, the `name`, `characters` and `share` of each source."""
+        return self.report.sources
 
     @property
     def vocab_size(self) -> int:
@@ -134,9 +167,9 @@ class Tokenizer:
 
     @property
     def notes(self) -> list[str]:
-        """Sentences on what `load` left out or changed, such as dropout that it turned off."""
+        """Sentences on what `load` left out or changed, or on what `train` warned of."""
         faults = self.provenance.faults(self.kind) if self.provenance else []
-        return [*map(str, (*self._definition.source_files.notes, *faults))]
+        return [*map(str, (*self._definition.source_files.notes, *faults, *self.report.warnings))]
 
     @property
     def definition(self) -> Definition:
@@ -231,25 +264,29 @@ class Tokenizer:
 
         return list(chain.from_iterable(_by_block(encodings_of, map(checked_text, texts))))
 
-    def decode(self, ids: Sequence[int]) -> str:
+    def decode(self, ids: Sequence[int], skip_special_tokens: bool = False) -> str:
         """Turn ids back into text.
 
         Args:
             ids: The ids. One that is out of range raises `InputError`.
+            skip_special_tokens: Whether to leave out the special tokens, the unknown one included.
 
         Returns:
-            The text, in which special tokens and the unknown token are written out by name.
+            The text. By default, special tokens are written out by name.
 
         >>> words.decode(words.encode("北京", add_special_tokens=True).ids)
         '<s>北京</s>'
         """
-        return self.decode_batch([ids])[0]
+        return self.decode_batch([ids], skip_special_tokens)[0]
 
-    def decode_batch(self, rows: Iterable[Sequence[int]]) -> list[str]:
+    def decode_batch(
+        self, rows: Iterable[Sequence[int]], skip_special_tokens: bool = False
+    ) -> list[str]:
         """Turn several rows of ids back into texts.
 
         Args:
             rows: A sequence of ids for each text.
+            skip_special_tokens: Whether to leave out the special tokens.
 
         Returns:
             What `decode` gives for each row.
@@ -266,7 +303,39 @@ class Tokenizer:
                     id=outside[0],
                     last=size - 1,
                 )
+        if skip_special_tokens:
+            specials = set(self.definition.specials.values())
+            checked = [[id_ for id_ in row if id_ not in specials] for row in checked]
         return self.backend.decode(checked)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the folder that `toklab train` writes, which `load` and transformers open.
+
+        After `train` it holds the recipe too, which may quote private text. To publish, `export`.
+
+        Args:
+            folder: The folder. Only the files of an earlier tokenizer in it are replaced.
+
+        >>> bpe.save("my-bpe")
+        >>> load("my-bpe").get_vocab() == bpe.get_vocab()
+        True
+        """
+        from tokenizer_core.formats.folder import save
+
+        save(self, Path(folder).expanduser())
+
+    def to_transformers(self) -> Any:
+        """Make the tokenizer of transformers that its export would load as.
+
+        Returns:
+            What `AutoTokenizer.from_pretrained` gives.
+
+        >>> bpe.to_transformers().encode("北京", add_special_tokens=False) == bpe.encode("北京").ids
+        True
+        """
+        from tokenizer_core.formats.objects import to_transformers
+
+        return to_transformers(self)
 
     def token_to_id(self, token: str) -> int | None:
         """Look up the id of a token.

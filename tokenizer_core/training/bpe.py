@@ -12,6 +12,7 @@ import weakref
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -22,6 +23,7 @@ from tokenizer_core import native
 from tokenizer_core.base.errors import InputError, say
 from tokenizer_core.base.unicode import code_points
 from tokenizer_core.native.characters import CODE_POINTS
+from tokenizer_core.tokenizer.components import to_byte_level
 from tokenizer_core.tokenizer.pretoken_counts import PretokenCounts
 from tokenizer_core.training import parity, sentencepiece_engine
 from tokenizer_core.training.counts import Counts
@@ -34,9 +36,11 @@ from tokenizer_core.training.plan import (
     Trained,
     VocabularyPlan,
     script_runs,
+    unsplit_terms,
     whitespace,
 )
 from tokenizer_core.training.privacy import widths_of
+from tokenizer_core.training.term_merges import unreachable_tokens, with_terms
 
 _SLICES = 20
 _MAX_POSITIONS = 2**31 - 2
@@ -59,15 +63,44 @@ def _train(counts: Counts, plans: Sequence[VocabularyPlan]) -> Iterator[Trained]
     else:
         learned = sentencepiece_engine.bpe(table, plans)
     for plan, found in zip(plans, learned, strict=True):
+        if plan.terms.forms:
+            found = _with_terms(found, plan)
         definition = plan.reserved.bpe_definition(found.pieces)
         merge_counts = [found.merge_counts.get(token, 0) for token in definition.tokens]
         yield Trained(definition, found.uses, merge_counts if found.merge_counts else ())
 
 
+def _with_terms(found: BpePieces, plan: VocabularyPlan) -> BpePieces:
+    alphabet = [piece for piece in found.pieces if len(piece) == 1]
+    longer = tokens_with_terms(alphabet, found.pieces[len(alphabet) :], found.spare, plan)
+    pieces = [*alphabet, *longer]
+    uses = dict(zip(found.pieces, found.uses, strict=False))
+    return replace(found, pieces=pieces, uses=[uses.get(each, 0) for each in pieces if uses])
+
+
+def tokens_with_terms(
+    alphabet: Sequence[str],
+    learned: Sequence[str],
+    spare: Sequence[str],
+    plan: VocabularyPlan,
+    is_byte_level: bool = False,
+) -> list[str]:
+    """The merged tokens by rank, with the plan's terms. `spare` were learned next."""
+    forms = plan.terms.forms
+    if is_byte_level:
+        forms = [to_byte_level(form.encode()) for form in forms]
+    merges = with_terms([*learned, *spare], forms, is_byte_level)
+    plan.reserved.check_apart_from(merges.needed)
+    characters = 0 if is_byte_level else len(alphabet)  # The plan of a byte-bpe reserves its bytes.
+    extra = len(merges.needed.difference(learned))
+    slots = plan.slots_with_terms(characters + len(merges.needed), extra)
+    return merges.within(slots - characters, partial(unreachable_tokens, alphabet))
+
+
 def learn_pieces(table: PretokenCounts, plans: Sequence[VocabularyPlan]) -> Iterator[BpePieces]:
     """Learn the merges once, and share each plan's slots between characters and merged pieces."""
     largest = plans[-1]
-    merged = merged_pieces(table, largest, largest.slots, largest.progress)
+    merged = merged_pieces(table, largest, largest.slots_to_learn, largest.progress)
     gains = list(merged.counts.values())
     characters = merged.pieces[: len(merged.pieces) - len(merged.rows)]
     totals = np.array([table.characters.get(character, 0) for character in characters])
@@ -79,7 +112,9 @@ def learn_pieces(table: PretokenCounts, plans: Sequence[VocabularyPlan]) -> Iter
             zip(merged.pieces, uses_after(totals, merged.rows[: len(longer)]), strict=False)
         )
         pieces = [*alphabet, *longer]
-        yield BpePieces(pieces, [uses.get(piece, 0) for piece in pieces], merged.counts)
+        following = islice(merged.counts, len(longer), plan.slots_to_learn - len(alphabet))
+        spare = list(filter(set(alphabet).issuperset, following))
+        yield BpePieces(pieces, [uses.get(piece, 0) for piece in pieces], merged.counts, spare)
 
 
 @dataclass(frozen=True)
@@ -283,8 +318,9 @@ KIND = Kind(
     summary=say("Joins the most frequent pair of tokens, again and again."),
     train=_train,
     kernels=("bpe",),
-    options=CHARACTER_OPTIONS | JOINING_OPTIONS | {"engine", "word_guided", "parity"},
+    options=CHARACTER_OPTIONS | JOINING_OPTIONS | {"engine", "word_guided", "parity", "terms"},
     pre_tokenizer=script_runs,
     required=whitespace,
+    terms=unsplit_terms,
     priority=-1,  # It can take the first of the merges that unigram has learned.
 )

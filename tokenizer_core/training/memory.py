@@ -1,6 +1,6 @@
 """How much memory each trainer needs, and so how large a table it can be given."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from tokenizer_core.base.resources import MB, Resources
 from tokenizer_core.corpus.sampling import SAMPLE_CHARACTERS, Sample
@@ -33,20 +33,28 @@ def table_limits(recipes: Sequence[Recipe], resources: Resources) -> dict[PreTok
     for key, cost in costs.items():
         # This is what the other tables take for each byte that training on this one does.
         held = sum(_HELD_BYTES / each for other, each in costs.items() if other is not key)
+        # Each further mix of the sources or languages is another copy of every table.
+        held += (len({recipe.mix for recipe in recipes}) - 1) * sum(
+            _HELD_BYTES / each for each in costs.values()
+        )
         limits[key] = min(_LARGEST_TABLE, int(spare / cost / (1 + held)))
     return limits
 
 
-def kinds_at_once(recipes: Sequence[Recipe], counts: Counts, resources: Resources) -> int:
+def kinds_at_once(
+    recipes: Sequence[Recipe], counts: Mapping[str, Counts], resources: Resources
+) -> int:
     """Kinds train side by side where memory allows, and else one after another."""
     by_parity = any(recipe.parity for recipe in recipes)
-    needs = (
-        cost * (counts.tables[key].total_size() if by_parity else counts.tables[key].size)
-        for key, cost in _costs(recipes).items()
-    )
-    learned = min(counts.characters, sample_within(resources).capacity)
+    costs = _costs(recipes)
+    needs = [0]
+    for recipe in recipes:
+        table = counts[recipe.label].tables[recipe.pre_tokenizer]
+        size = table.total_size() if by_parity else table.size
+        needs.append(costs.get(recipe.pre_tokenizer, 0) * size)
+    learned = min(counts[recipes[0].label].characters, sample_within(resources).capacity)
     besides = max(_vocabulary_bytes(recipes), measuring_bytes(learned))
-    return resources.at_once(max(needs, default=0) + besides)
+    return resources.at_once(max(needs) + besides)
 
 
 def _costs(recipes: Sequence[Recipe]) -> dict[PreTokenizer, int]:
@@ -71,6 +79,8 @@ def measuring_bytes(sample_characters: int) -> int:
     return max(_MEASURING_BYTES, _ESTIMATE_BYTES * sample_characters)
 
 
-def sample_within(resources: Resources, most: int = SAMPLE_CHARACTERS) -> Sample:
+def sample_within(
+    resources: Resources, most: int = SAMPLE_CHARACTERS, by_source: bool = False
+) -> Sample:
     """An estimate gets half of the spare memory at the most."""
-    return Sample(min(most, resources.spare // (2 * _ESTIMATE_BYTES)))
+    return Sample(min(most, resources.spare // (2 * _ESTIMATE_BYTES)), by_source)

@@ -2,12 +2,15 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Self
 
 from tokenizer_core.base.errors import InputError, check_choice, check_range, say
+from tokenizer_core.corpus.files import with_home
+from tokenizer_core.corpus.sources import checked_shares
 from tokenizer_core.formats.loader import load
+from tokenizer_core.formats.objects import is_foreign_tokenizer
 from tokenizer_core.tokenizer import chat
 from tokenizer_core.tokenizer.components import TextRules
 from tokenizer_core.tokenizer.jieba import UserWord, parse_dictionary
@@ -15,6 +18,7 @@ from tokenizer_core.tokenizer.pre_tokenizer import MAX_PRETOKEN
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 from tokenizer_core.training.families import FAMILIES, Family
 from tokenizer_core.training.special_tokens import CHATML_NAME, Reserved, read_template
+from tokenizer_core.training.terms import checked_terms, read_terms
 
 NATIVE_ENGINE = "native"
 ENGINES = (NATIVE_ENGINE, "sentencepiece")
@@ -23,6 +27,10 @@ MAX_RESERVE = 10_000
 MAX_VOCAB_SIZE = 4_000_000
 DEFAULT_SPECIAL_TOKENS = ("<unk>", "<s>", "</s>", "<pad>")
 
+SHARES_OR_LANGUAGES = say(
+    "Shares and the weighing of languages both set the mix. Leave out the shares, or "
+    "{arg[temperature]}, {arg[language_weights]} and {arg[parity]}."
+)
 _DEFAULT_SIZES = ((10_000_000, 32_000), (2_000_000, 16_000), (100_000, 8_000), (5_000, 4_000))
 """Characters of corpus, and a size whose last merges still recur in that much text."""
 
@@ -54,6 +62,8 @@ class TrainOptions:
     special_tokens: tuple[str, ...] = DEFAULT_SPECIAL_TOKENS
     """In the order of their ids. Usual names get their roles; "eos=<|im_end|>" assigns one."""
     symbols: tuple[str, ...] = ()
+    terms: tuple[str, ...] | Path = ()
+    """Words that become ordinary tokens, or the path of a file with one on each line."""
     nfkc: bool = False
     lowercase: bool = False
     fallback: bool = True
@@ -64,6 +74,8 @@ class TrainOptions:
     """Learn pieces within jieba's words. The result still encodes without jieba."""
     digit_group: int | None = None
     """The most digits in a token. None is 1, as in Qwen; for byte-bpe it is 3, as in Llama 3."""
+    shares: tuple[tuple[str, float], ...] = ()
+    """Pairs of a source and its share of the characters. They override the corpus's own."""
     temperature: float = 1.0
     """A language's weight follows its share to the power 1 / T."""
     language_weights: tuple[tuple[str, float], ...] = ()
@@ -94,6 +106,8 @@ class TrainOptions:
         stored = {
             "special_tokens": _as_tuple(self.special_tokens),
             "symbols": _as_tuple(self.symbols),
+            "terms": _terms_given(self.terms),
+            "shares": tuple(checked_shares(self.shares).items()),
             "dictionary": _as_tuple(self.dictionary),
             "temperature": float(self.temperature),
             "language_weights": tuple(weights.items()),
@@ -108,6 +122,8 @@ class TrainOptions:
                 "With {arg[like]}, the family decides how text is normalised and split. Leave out "
                 "{arg[nfkc]}, {arg[lowercase]} and {arg[digit_group]}."
             )
+        if self.shares and self.weighs_languages:
+            raise InputError(SHARES_OR_LANGUAGES)
         self.user_words()
         self._check_named_tokens()
 
@@ -116,7 +132,7 @@ class TrainOptions:
             self._named_tokens()
 
     def resolved(self) -> Self:
-        """With the family and the chat template themselves, in place of their paths or names."""
+        """With the family, chat template and terms themselves, in place of their paths or names."""
         like = self.like
         if isinstance(like, str | Path) and self._names_a_tokenizer:
             like = _loaded_family(like)
@@ -125,7 +141,13 @@ class TrainOptions:
             template = Path(template)
         if isinstance(template, Path):
             template = read_template(template.expanduser())
-        return replace(self, like=like, chat_template=template)
+        terms = read_terms(self.terms) if isinstance(self.terms, Path) else self.terms
+        return replace(self, like=like, chat_template=template, terms=terms)
+
+    def normalized_terms(self) -> tuple[str, ...]:
+        """The terms as they read after the normalizer. A path must have been `resolved` first."""
+        assert not isinstance(self.terms, Path)
+        return tuple(dict.fromkeys(filter(None, map(self.rules.normalize, self.terms))))
 
     @property
     def family(self) -> Family | None:
@@ -181,9 +203,20 @@ class TrainOptions:
         return Reserved.parse(entries, typed, self.fallback, needs_unknown=False)
 
 
+OPTION_NAMES = tuple(each.name for each in fields(TrainOptions))
+
+
+def _terms_given(terms: Iterable[str] | os.PathLike[str]) -> tuple[str, ...] | Path:
+    if isinstance(terms, str | os.PathLike):
+        return Path(with_home(terms)).absolute()
+    return checked_terms(terms)
+
+
 def _family_given(like: object) -> object:
     if isinstance(like, Tokenizer):
         return Family.of(like)
+    if is_foreign_tokenizer(like):
+        return Family.of(load(like))
     if isinstance(like, os.PathLike):
         return Path(like)
     return like.lower() if isinstance(like, str) and like.lower() in FAMILIES else like

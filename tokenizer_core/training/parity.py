@@ -25,16 +25,15 @@ def _steering_counts(counts: Counts, plan: VocabularyPlan) -> dict[str, Counts]:
     """The parallel text, counted as the corpus was, in each language of the corpus."""
     options = plan.options
     parallel = dict(options.parity)
-    lines = {name: parallel[column] for name, column in matched(counts.languages, parallel).items()}
-    if missing := [name for name in counts.languages if name not in lines]:
+    lines = {name: parallel[column] for name, column in matched(counts.groups, parallel).items()}
+    if missing := [name for name in counts.groups if name not in lines]:
         raise InputError(
             "The parallel text has no column for {missing}. Name its columns as the corpus names "
             "its languages, or rename those ({arg[language_names]}).",
             missing=", ".join(missing[:40]),
         )
     return {
-        name: count(iter(lines[name]), CountingPlan([plan.pre_tokenizer]))
-        for name in counts.languages
+        name: count(iter(lines[name]), CountingPlan([plan.pre_tokenizer])) for name in counts.groups
     }
 
 
@@ -66,7 +65,7 @@ def learn_pairs(
     # The steering text is trained on too. Otherwise a language whose corpus lacks its words stays
     # the worst served whatever it is given, and the merges are wasted.
     tables = [
-        (counts.languages[name].tables[split], publishable(own).tables[split])
+        (counts.groups[name].tables[split], publishable(own).tables[split])
         for name, own in steering.items()
     ]
     training = [[*words(own), *words(extra)] for own, extra in tables]

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import ceil
 
 import numpy as np
 
-from tokenizer_core.base.errors import Message, say
+from tokenizer_core.base.errors import Message, argument, say
 from tokenizer_core.tokenizer.definition import Definition
 from tokenizer_core.tokenizer.pre_tokenizer import (
     DIGIT_GROUP,
@@ -19,16 +20,20 @@ from tokenizer_core.tokenizer.pre_tokenizer import (
 from tokenizer_core.training.counts import Counts
 from tokenizer_core.training.options import TrainOptions
 from tokenizer_core.training.special_tokens import Reserved
+from tokenizer_core.training.terms import Terms, too_many
 
 COMMON_OPTIONS = frozenset(
     {"vocab_size", "special_tokens", "symbols", "nfkc", "lowercase"}
-    | {"temperature", "language_weights", "chat_template", "reserve"}
+    | {"shares", "temperature", "language_weights", "chat_template", "reserve"}
 )
 CHARACTER_OPTIONS = COMMON_OPTIONS | {"character_coverage", "min_frequency", "fallback"}
 """Those of a kind whose alphabet is the corpus's characters."""
 JOINING_OPTIONS = frozenset({"max_token_length", "digit_group"})
 """Those of a kind whose tokens can be longer than a character."""
 JIEBA_OPTIONS = frozenset({"dictionary", "hmm"})
+_TERMS_WITHIN = 0.02
+"""Terms may take this share of a vocabulary, which costs other text about 0.2% more tokens."""
+_MULTIPLE = 128
 
 
 @dataclass(frozen=True)
@@ -53,11 +58,38 @@ class VocabularyPlan:
     notes: list[Message] = field(default_factory=list)
     """Training adds here what the user should be told."""
     progress: Callable[[float], None] = lambda share: None
+    terms: Terms = field(default_factory=Terms)
 
     @property
     def slots(self) -> int:
         """How many tokens it may have besides the reserved ones."""
         return self.size - len(self.reserved.tokens)
+
+    @property
+    def slots_to_learn(self) -> int:
+        """With terms it is more than `slots`, since their merges put some tokens out of reach."""
+        return self.slots + (self.slots // 8 + 64 if self.terms.forms else 0)
+
+    def slots_with_terms(self, needed: int, extra: int) -> int:
+        """The slots for a vocabulary whose terms add `extra` tokens to what was learned.
+
+        A size that the user left open grows, so that many terms cost other text nothing. `needed`
+        is the number of tokens that the terms and the alphabet cannot do without.
+        """
+        reserved = len(self.reserved.tokens)
+        if self.options.vocab_size is None and extra > _TERMS_WITHIN * self.size:
+            return _MULTIPLE * ceil((self.size + extra) / _MULTIPLE) - reserved
+        if needed > self.slots:
+            raise too_many(needed + reserved, argument("vocab_size"))
+        if extra > _TERMS_WITHIN * self.size:
+            self.notes.append(
+                say(
+                    "The terms take the place of {count:,} learned tokens, so other text needs "
+                    "more tokens. Raise {arg[vocab_size]} by as much to avoid that.",
+                    count=extra,
+                )
+            )
+        return self.slots
 
     def alphabet(self, characters: dict[str, int], rivals: Sequence[int] = ()) -> list[str]:
         """The characters that earn a slot in the vocabulary, most frequent first.
@@ -115,6 +147,8 @@ class Kind:
     """How the text that it learns from is split."""
     required: Callable[[Reserved], str] = lambda reserved: ""
     """Characters that are tokens whatever the corpus holds."""
+    terms: Callable[[TrainOptions, PreTokenizer], Terms] = lambda options, split: Terms()
+    """Which of the options' terms it can make tokens of."""
     reserve: Callable[[TrainOptions], Reserved] = TrainOptions.reserved
     kernels: tuple[str, ...] = ()
     """The modules of native/ that it trains with. Naming them lets them compile side by side."""
@@ -155,6 +189,14 @@ def jieba_words(options: TrainOptions, split: type[JiebaWords] = JiebaWords) -> 
     )
 
 
+def unsplit_terms(options: TrainOptions, split: PreTokenizer) -> Terms:
+    """The terms of a kind that splits text only at its symbols when it encodes."""
+    reserved = set(options.reserved().tokens)
+    rules = split.rules
+    terms = (term for term in options.normalized_terms() if term not in rules.symbols)
+    return Terms.of(terms, lambda text: text not in reserved and len(rules.split(text)) == 1)
+
+
 def whitespace(reserved: Reserved) -> str:
     """The characters that most kinds require."""
     return " \n"
@@ -176,6 +218,8 @@ class BpePieces:
     uses: Sequence[float] = ()
     merge_counts: Mapping[str, int] = field(default_factory=dict)
     """How often each piece's pair occurred in the corpus, where the engine tells."""
+    spare: Sequence[str] = ()
+    """The pieces that were learned next, for a plan with terms."""
 
 
 @dataclass(frozen=True)

@@ -120,18 +120,21 @@ def without_memorised(
         asked += 4 * (wanted - len(kept)) + (asked - wanted)
 
 
-def each_clause_once(table: PretokenCounts) -> PretokenCounts:
+def each_clause_once(
+    table: PretokenCounts, once: NDArray[np.int64] | None = None
+) -> PretokenCounts:
     """The table as it would be if no clause of an unspaced script were ever repeated.
 
     A pre-token that holds a clause counts once. A clause or passage that several of them hold is
-    removed from all but one. `characters` still tells the true counts.
+    removed from all but one. `characters` still tells the true counts. In a weighted table,
+    `once` has the count of one occurrence of each pre-token.
     """
     if not widths_of(table.characters).any():
         return table
     dropped, is_clause = native.clauses.find_repeats(
         _stretches(table), table.starts, _dictionary_hashes()
     )
-    counts = np.where(is_clause, table.once, table.counts)
+    counts = np.where(is_clause, table.once if once is None else once, table.counts)
     return replace(table, counts=counts, all_characters=table.characters).without(dropped)
 
 

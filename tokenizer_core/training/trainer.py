@@ -2,47 +2,52 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
+from warnings import warn
 
 import numpy as np
 
-from tokenizer_core.base.errors import InputError, Message, explain, say
+from tokenizer_core.base.errors import InputError, Message, TrainingWarning, explain, say
 from tokenizer_core.base.processes import cores
 from tokenizer_core.base.progress import Progress, Stage, at_stage, silent
 from tokenizer_core.base.resources import Resources, release_memory, using
 from tokenizer_core.corpus.corpus import batches_of, cleaning_of, name_of
 from tokenizer_core.corpus.documents import Batch, texts_in
+from tokenizer_core.corpus.holdout import Holdout
 from tokenizer_core.corpus.languages import matched, training_shares
 from tokenizer_core.corpus.parallel_text import line_hash
 from tokenizer_core.corpus.passes import Accumulator, accumulate
-from tokenizer_core.corpus.sampling import Holdout, Sample, SeenLines
+from tokenizer_core.corpus.sampling import Sample, SeenLines
+from tokenizer_core.corpus.sources import fractions_of
 from tokenizer_core.native import loader
 from tokenizer_core.tokenizer.jieba import without_effect
-from tokenizer_core.tokenizer.tokenizer import Provenance, Tokenizer
+from tokenizer_core.tokenizer.tokenizer import Provenance, Tokenizer, TrainingReport
+from tokenizer_core.training import mixing
 from tokenizer_core.training.counts import (
     Counting,
     CountingPlan,
     Counts,
     PartialCounts,
     publishable,
-    weighted,
 )
 from tokenizer_core.training.memory import sample_within, table_limits
 from tokenizer_core.training.options import TrainOptions
 from tokenizer_core.training.plan import VocabularyPlan
 from tokenizer_core.training.recipe import (
-    DEFAULT_KIND,
     FAMILY_KIND,
+    USUAL_KIND,
     Recipe,
     check_options,
-    kind_named,
     recipes_of,
+    training_inputs,
 )
+from tokenizer_core.training.repeating import Inputs
 from tokenizer_core.training.special_tokens import markers_of
+from tokenizer_core.training.terms import notes_on
 from tokenizer_core.version import __version__
 
 T = TypeVar("T")
@@ -51,47 +56,65 @@ _TRIED_CHARACTERS = 2_000_000
 
 
 def train(
-    corpus: Iterable[str],
-    kind: str = DEFAULT_KIND,
+    corpus: Any,
+    kind: str | Recipe = USUAL_KIND,
     options: TrainOptions | None = None,
     *,
     max_memory: int | str | None = None,
     scheduler: str | None = None,
     progress: Progress = silent,
+    **keywords: Any,
 ) -> Tokenizer:
     """Train one tokenizer on all of a corpus.
 
     Args:
-        corpus: A `Corpus`, or any iterable of documents.
-        kind: The algorithm, such as "char", "word", "bpe", "unigram" or "byte-bpe".
+        corpus: A `Corpus`, a `Recipe` with sources, any iterable of documents or of batches of
+            them, or a table such as a DataFrame or a dataset.
+        kind: The algorithm, such as "char", "word", "bpe", "unigram" or "byte-bpe". Or a `Recipe`,
+            to train that on this corpus.
         options: The size, the special tokens and so on. One that the kind cannot apply is refused.
         max_memory: A budget in bytes, or a string such as "4GB". A larger corpus is sampled.
         scheduler: The address of a Dask scheduler that is to count the corpus, or "local".
         progress: Called with a step, a stage and sometimes a fraction.
+        keywords: Any field of `TrainOptions`. These override `options` and a recipe.
 
     Returns:
-        The tokenizer. The same corpus and options always give the same one.
+        The tokenizer. The same corpus and options always give the same one. Its `recipe` repeats
+        the training, and its `sources` have the size and the share of each source.
 
-    >>> tokenizer = train(["北京很大", "我爱北京"] * 9, "bpe", TrainOptions(vocab_size=269))
+    >>> tokenizer = train(["北京很大", "我爱北京"] * 9, "bpe", vocab_size=269)
     >>> tokenizer.encode("我爱北京").tokens
     ['我', '爱', '北京']
     """
-    options = options or TrainOptions()
-    check_options([kind_named(kind)], options)
-    (recipe,) = recipes_of([kind], options)
+    if isinstance(kind, TrainOptions) and options is None:
+        options = kind
+    elif kind is not USUAL_KIND:
+        keywords["kind"] = kind
+    text, asked = training_inputs(corpus, options, keywords)
+    check_options([asked.algorithm], asked)
+    (recipe,) = recipes_of([asked.kind], asked)
     recipe.plan()  # A size that is too small is refused before any reading.
     with using(max_memory, scheduler) as resources:
-        tokenizer = train_on_all(TrainingRequest([recipe], resources, progress), corpus)
-    progress(kind, Stage.DONE)
+        inputs = Inputs(text)
+        training = TrainingRequest(
+            [recipe], resources, progress, inputs.sample_for(recipe, asked.sample)
+        )
+        tokenizer, counts = train_on_all(training, text)
+    tokenizer.recipe = inputs.recorded(recipe, counts)
+    report = tokenizer.report
+    tokenizer.report = replace(report, warnings=[*inputs.changes(), *report.warnings])
+    for message in tokenizer.report.warnings:
+        warn(str(message), TrainingWarning, stacklevel=2)
+    progress(recipe.kind, Stage.DONE)
     return tokenizer
 
 
-def train_on_all(training: TrainingRequest, corpus: Iterable[str]) -> Tokenizer:
+def train_on_all(training: TrainingRequest, corpus: Iterable[str]) -> tuple[Tokenizer, Counts]:
     """Train the request's one recipe with no text held out. The app's final run uses this too."""
     (recipe,) = training.recipes
     sample = sample_within(training.resources, _TRIED_CHARACTERS)
     counts = training.count(corpus, sample if recipe.like else None)
-    return train_recipe(recipe, counts, corpus, sample, training.progress)
+    return train_recipe(recipe, counts, corpus, sample, training.progress), counts
 
 
 @dataclass(frozen=True)
@@ -99,22 +122,33 @@ class TrainingRequest:
     """What to train, what that may use, and whom it reports to."""
 
     recipes: Sequence[Recipe]
-    """They are counted in one pass, so they must weigh languages alike."""
+    """They are counted in one pass, so either none has shares or none weighs languages."""
     resources: Resources
     progress: Progress
+    one_in: Mapping[str, int] | None = None
+    """An earlier training's sample, which is drawn again whatever the memory."""
+
+    @property
+    def by_language(self) -> bool:
+        return any(recipe.weighs_languages for recipe in self.recipes)
+
+    @property
+    def by_source(self) -> bool:
+        return any(recipe.shares for recipe in self.recipes)
 
     def count(self, corpus: Iterable[str], sample: Sample | None = None) -> Counts:
-        """Count the corpus in one pass, and fill `sample` on the way if one is given."""
+        """Count the corpus for the first recipe, and fill `sample` on the way if one is given."""
         counting = self.start_counting()
         self.read(corpus, counting if sample is None else TrainingPass(counting, None, sample))
-        return self.finish_counting(counting)
+        return self.finish_counting(counting)[self.recipes[0].label]
 
     def start_counting(self) -> Counting:
         plan = CountingPlan(
-            [recipe.pre_tokenizer for recipe in self.recipes],
-            by_language=self.recipes[0].weighs_languages,
+            [key for recipe in self.recipes for key in recipe.tables],
+            apart="language" if self.by_language else "source" if self.by_source else None,
             table_limits=table_limits(self.recipes, self.resources),
-            counts_each_occurrence=bool(self.recipes[0].parity),
+            counts_each_occurrence=any(recipe.parity for recipe in self.recipes),
+            one_in=self.one_in,
         )
         return Counting(plan)
 
@@ -122,44 +156,60 @@ class TrainingRequest:
         self, corpus: Iterable[str], total: Accumulator, later_kernels: Sequence[str] = ()
     ) -> None:
         """The kernels are compiled as a stage of their own, together with `later_kernels`."""
-        steps = [recipe.kind for recipe in self.recipes]
+        steps = [recipe.label for recipe in self.recipes]
         reading = at_stage(Stage.READING, steps, self.progress)
         compiling = at_stage(Stage.COMPILING, steps, self.progress)
         modules = {"pretokens", "clauses", *later_kernels}
         for recipe in self.recipes:
-            modules.update(recipe.pre_tokenizer.kernels, recipe.algorithm.kernels)
+            modules.update(recipe.algorithm.kernels, *(key.kernels for key in recipe.tables))
         compile_once = cache(lambda: loader.load(modules, lambda: compiling(None)))
 
         def report(share: float | None) -> None:
             compile_once()  # Not earlier, so that an unreadable file is refused before the wait.
             reading(share)
 
-        accumulate(total, corpus, self.resources.cluster, report, self.recipes[0].weighs_languages)
+        accumulate(total, corpus, self.resources.cluster, report, self.by_language)
 
-    def finish_counting(self, counting: Counting) -> Counts:
-        """The counts, with each language at its weight."""
+    def finish_counting(self, counting: Counting) -> dict[str, Counts]:
+        """Each recipe's counts by its label. Those that have the same mix share them."""
         counts = counting.counts()
-        release_memory()
-        counts = publishable(counts)
         release_memory()
         if not counts.characters:
             raise InputError("There is no text to train on. Give at least one document with text.")
-        if not all(counts.used.values()):
+        if not all(
+            own_used for own in (counts, *counts.groups.values()) for own_used in own.used.values()
+        ):
             raise InputError(
                 "The documents are too large to sample within the memory. Make each line a "
                 "document ({arg[document=line]}), or allow more memory ({arg[max_memory]})."
             )
-        recipe = self.recipes[0]
-        if not recipe.weighs_languages:
-            return counts
-        if len(counts.languages) < 2:
+        alike: dict[object, list[Recipe]] = {}
+        for recipe in self.recipes:
+            alike.setdefault(recipe.mix, []).append(recipe)
+        found: dict[str, Counts] = {}
+        for recipes in alike.values():
+            found |= dict.fromkeys([each.label for each in recipes], _weighted(counts, recipes))
+        del counts
+        release_memory()
+        return found
+
+
+def _weighted(counts: Counts, recipes: Sequence[Recipe]) -> Counts:
+    """The publishable counts for recipes that have one mix."""
+    recipe = recipes[0]
+    if recipe.weighs_languages:
+        if len(counts.groups) < 2:
             raise InputError(
                 "Sharing a vocabulary among languages needs two or more. Give a file or folder for "
                 "each, or name the records' language field ({arg[language_field]})."
             )
-        sizes = {name: own.characters for name, own in counts.languages.items()}
+        sizes = {name: own.characters for name, own in counts.groups.items()}
         shares = training_shares(sizes, recipe.temperature, dict(recipe.language_weights))
-        return weighted(counts, shares)
+        return mixing.by_language(publishable(counts), shares)
+    if not counts.groups:
+        return publishable(counts)
+    shares = fractions_of(dict(recipe.shares), counts.sources) if recipe.shares else {}
+    return mixing.mixed(counts, shares, {key: None for each in recipes for key in each.tables})
 
 
 class _Summary(NamedTuple):
@@ -212,7 +262,7 @@ def train_recipe(
     `corpus` is not read: it gives the provenance its name and cleaning rules. `sample` is the text
     on which the cost of a family's split is measured.
     """
-    report = at_stage(Stage.TRAINING, [recipe.kind], progress)
+    report = at_stage(Stage.TRAINING, [recipe.label], progress)
     report(None)
     plan = replace(recipe.plan(counts.characters), progress=report)
     trained = next(recipe.algorithm.train(counts, [plan]))
@@ -223,14 +273,32 @@ def train_recipe(
         version=__version__,
         corpus=name_of(corpus),
         characters=counts.characters,
-        options=recipe.summary(plan.size),
+        options=recipe.summary(max(plan.size, len(definition.tokens))),
         notes=_notes(recipe, plan, counts, len(definition.tokens)),
         steered=_steering_lines(recipe, counts),
         sampled=_sampled_by(recipe, counts),
         cleaning=cleaning_of(corpus),
     )
-    return Tokenizer(
-        definition, kind=recipe.kind, provenance=provenance, merge_counts=trained.merge_counts
+    tokenizer = Tokenizer(
+        definition,
+        kind=recipe.kind,
+        name=recipe.label,
+        provenance=provenance,
+        merge_counts=trained.merge_counts,
+    )
+    tokenizer.report = training_report(recipe, counts, tokenizer.vocab_size)
+    return tokenizer
+
+
+def training_report(recipe: Recipe, counts: Counts, size: int) -> TrainingReport:
+    terms = recipe.usable_terms
+    absent = terms.absent_from(counts.tables[recipe.term_uses]) if recipe.term_uses else []
+    stretched = mixing.stretch_warnings(counts, size) if recipe.shares else []
+    return TrainingReport(
+        sources=mixing.source_shares(counts),
+        warnings=[*stretched, *notes_on(absent, terms.impossible)],
+        absent_terms=absent,
+        impossible_terms=list(terms.impossible),
     )
 
 
@@ -273,7 +341,7 @@ def _notes(recipe: Recipe, plan: VocabularyPlan, counts: Counts, size: int) -> l
 def _steering_lines(recipe: Recipe, counts: Counts) -> list[str]:
     """The hashes of the parallel lines that parity training learned from."""
     parallel = dict(recipe.parity)
-    columns = matched(counts.languages, parallel).values() if parallel else ()
+    columns = matched(counts.groups, parallel).values() if parallel else ()
     return sorted({line_hash(line) for column in columns for line in parallel[column]})
 
 
@@ -295,11 +363,11 @@ def sample_note(used: int, characters: int) -> Message:
 
 
 def sampling_warnings(recipes: Sequence[Recipe], counts: Counts) -> list[Message]:
-    """Kinds that share a sample share a warning."""
+    """Recipes that share a sample share a warning. Any one's `counts` tell of all the samples."""
     names: dict[int, list[str]] = {}
     for recipe in recipes:
         if used := _sampled_by(recipe, counts):
-            names.setdefault(used, []).append(recipe.kind)
+            names.setdefault(used, []).append(recipe.label)
     return [
         say("{names}: {reason}", names=", ".join(some), reason=sample_note(used, counts.characters))
         for used, some in names.items()
@@ -387,7 +455,7 @@ def for_each(
         try:
             return work(recipe)
         except Exception as error:
-            on_error(recipe.kind, error)
+            on_error(recipe.label, error)
             raise
         finally:
             release_memory()
@@ -396,8 +464,8 @@ def for_each(
     pool = ThreadPoolExecutor(min(at_once, cores()))
     try:
         by_priority = sorted(recipes, key=lambda recipe: -recipe.algorithm.priority)
-        started = {recipe.kind: pool.submit(attempt, recipe) for recipe in by_priority}
-        futures = {recipe.kind: started[recipe.kind] for recipe in recipes}
+        started = {recipe.label: pool.submit(attempt, recipe) for recipe in by_priority}
+        futures = {recipe.label: started[recipe.label] for recipe in recipes}
         errors = {name: error for name, future in futures.items() if (error := future.exception())}
     finally:
         pool.shutdown(wait=False, cancel_futures=True)

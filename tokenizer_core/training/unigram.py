@@ -30,9 +30,11 @@ from tokenizer_core.training.plan import (
     UnigramPieces,
     VocabularyPlan,
     script_runs,
+    unsplit_terms,
     whitespace,
 )
 from tokenizer_core.training.special_tokens import Reserved
+from tokenizer_core.training.terms import scores_with_terms
 
 _SCORE_STEPS = 64
 """Sums of multiples of 1/64 are exact, so sentencepiece and tokenizers see the same ties."""
@@ -58,7 +60,16 @@ def _train(counts: Counts, plans: Sequence[VocabularyPlan]) -> Iterator[Trained]
     for plan, found in zip(plans, learned, strict=True):
         lowest = min(found.scores.values(), default=-1.0)
         scores = dict.fromkeys(plan.required, lowest) | found.scores
+        if plan.terms.forms:
+            scores = _with_terms(scores, plan)
         yield Trained(definition_of(plan.reserved, scores), found.uses)
+
+
+def _with_terms(scores: dict[str, float], plan: VocabularyPlan) -> dict[str, float]:
+    forms = set(plan.terms.forms)
+    needed = forms.union(piece for piece in scores if len(piece) == 1)
+    slots = plan.slots_with_terms(len(needed), len(forms - scores.keys()))
+    return scores_with_terms(scores, plan.terms, slots)
 
 
 def _learn_pieces(
@@ -207,8 +218,9 @@ KIND = Kind(
     summary=say("Keeps the pieces that make the corpus most probable."),
     train=_train,
     kernels=("bpe", "vocabulary", "unigram"),
-    options=CHARACTER_OPTIONS | JOINING_OPTIONS | {"engine", "word_guided"},
+    options=CHARACTER_OPTIONS | JOINING_OPTIONS | {"engine", "word_guided", "terms"},
     pre_tokenizer=script_runs,
     required=_required,
+    terms=unsplit_terms,
     priority=1,
 )

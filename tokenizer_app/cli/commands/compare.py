@@ -26,7 +26,7 @@ from tokenizer_app.cli.training_options import (
     SIZE,
     TRAINING,
     chosen_kinds,
-    train_options,
+    chosen_recipe,
     training_notes,
 )
 from tokenizer_core import InputError, Model
@@ -56,7 +56,7 @@ def run(arguments: Namespace) -> None:
     others = open_tokenizers(arguments.others or (), arguments)
     model = chosen_model(arguments)
     kinds = chosen_kinds(arguments)
-    options = train_options(arguments)
+    options = chosen_recipe(arguments)
     with long_call(arguments) as keywords:
         comparison = compare(
             corpus,

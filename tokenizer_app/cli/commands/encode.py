@@ -21,7 +21,8 @@ from tokenizer_app.cli.tokenizer_options import open_tokenizer
 from tokenizer_app.escaping import visible
 from tokenizer_core import InputError, Tokenizer
 from tokenizer_core.corpus.documents import blocks_of, checked_text
-from tokenizer_core.tokenizer.encoding import Ids
+from tokenizer_core.tokenizer.components import from_byte_level
+from tokenizer_core.tokenizer.encoding import Encoding, Ids
 
 _TEXT = Option("TEXT", "the text to tokenize", nargs="?")
 _INPUT = Option("--input FILE", "encode each document of FILE instead", stream_path)
@@ -57,11 +58,24 @@ def run(arguments: Namespace) -> None:
         sys.stdout.writelines([*encoder.encoding(arguments.text), "\n"])
     else:
         encoding = tokenizer.encode(arguments.text, add_special, allow_special=allow_special)
-        table = [["Token", "Id", "Start", "End"]]
-        for token, id_, span in zip(encoding.tokens, encoding.ids, encoding.offsets, strict=True):
-            table.append([visible(token, spaces=True), str(id_), *map(str, span)])
-        print_table(table)
+        print_table(_token_table(tokenizer, encoding))
         print_line(f"Tokens: {len(encoding.ids):,}. Decoded: {tokenizer.decode(encoding.ids)}")
+
+
+def _token_table(tokenizer: Tokenizer, encoding: Encoding) -> list[list[str]]:
+    """A byte-level token is written like æľºåĻ¨, so the text that it stands for goes beside it."""
+    is_byte_level = tokenizer.definition.is_byte_level
+    added = {token.id for token in tokenizer.definition.added_tokens}
+    table = [["Token", *["Text"] * is_byte_level, "Id", "Start", "End"]]
+    for token, id_, span in zip(encoding.tokens, encoding.ids, encoding.offsets, strict=True):
+        shown = [token]
+        if is_byte_level:
+            is_plain = id_ in added
+            shown.append(
+                token if is_plain else from_byte_level(token).decode(errors="backslashreplace")
+            )
+        table.append([*(visible(each, spaces=True) for each in shown), str(id_), *map(str, span)])
+    return table
 
 
 def _print_json_list(values: Iterable[Iterable[str]]) -> None:

@@ -5,6 +5,7 @@ from argparse import Namespace
 from tokenizer_app.cli.corpus_options import (
     READING,
     RESOURCES,
+    SHARE,
     long_call,
     open_corpus,
     reading_notes,
@@ -15,8 +16,14 @@ from tokenizer_app.cli.paths import input_path
 from tokenizer_app.cli.tokenizer_options import open_tokenizers
 from tokenizer_core import evaluate
 
-_TEST = Option("--test FILE", "test text", input_path, action="append", required=True)
-OPTIONS = [TOKENIZERS, _TEST, GOLD, PATTERN, MODEL, READING, RESOURCES, JSON]
+_TEST = Option(
+    "--test FILE",
+    "test text; each gets its own figures",
+    input_path,
+    action="append",
+    required=True,
+)
+OPTIONS = [TOKENIZERS, _TEST, GOLD, PATTERN, SHARE, MODEL, READING, RESOURCES, JSON]
 
 
 def run(arguments: Namespace) -> None:

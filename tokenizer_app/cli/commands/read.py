@@ -8,6 +8,7 @@ from tokenizer_app.cli.corpus_options import CORPUS, open_corpus, reading_notes
 from tokenizer_app.cli.options import JSON
 from tokenizer_app.cli.terminal import json_line, print_json
 from tokenizer_core.base import storage
+from tokenizer_core.base.errors import InputError
 from tokenizer_core.corpus.corpus import Corpus, batches_of
 from tokenizer_core.corpus.profile import Profiler
 
@@ -16,6 +17,8 @@ OPTIONS = [*CORPUS, JSON]
 
 def run(arguments: Namespace) -> None:
     corpus = open_corpus(arguments.corpus, arguments)
+    if arguments.shares:
+        raise InputError("--share does nothing here: every document is read once. Leave it out.")
     if arguments.json:
         _print_report(corpus)
     else:

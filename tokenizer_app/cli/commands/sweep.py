@@ -15,13 +15,13 @@ from tokenizer_app.cli.metric_options import (
     TRAIN_AND_MEASURE,
     check_test_fields,
     chosen_model,
+    print_by_source,
 )
 from tokenizer_app.cli.options import JSON, Option, default_of, integer, names
 from tokenizer_app.cli.paths import write_report
 from tokenizer_app.cli.terminal import print_json, print_paragraph, print_table, warn
-from tokenizer_app.cli.training_options import TRAINING, chosen_kinds, train_options
+from tokenizer_app.cli.training_options import TRAINING, chosen_kinds, chosen_recipe
 from tokenizer_app.view.figures import FIGURES, POINT_FIELDS, format_figure
-from tokenizer_core.base import storage
 from tokenizer_core.corpus.corpus import name_of
 from tokenizer_core.evaluation.sweep import ALL_LOSE, sweep
 
@@ -46,7 +46,7 @@ def run(arguments: Namespace) -> None:
     test = open_test(corpus, arguments)
     model = chosen_model(arguments)
     kinds = chosen_kinds(arguments)
-    options = train_options(arguments)
+    options = chosen_recipe(arguments)
     planned = arguments.training_characters
     with long_call(arguments) as keywords:
         result = sweep(
@@ -64,8 +64,7 @@ def run(arguments: Namespace) -> None:
     if arguments.report:
         from tokenizer_app.view import report  # Plotly is slow to import.
 
-        training = {"corpus": name_of(corpus), **storage.to_plain(options)}
-        training["dictionary"] = len(options.dictionary)
+        training = report.training_settings(name_of(corpus), options.resolved())
         page = report.of_sweep(result.curves, result.warnings, model, planned, training)
         write_report(arguments.report, page)
     if arguments.json:
@@ -74,6 +73,8 @@ def run(arguments: Namespace) -> None:
         print_paragraph(result.recommended["reason"] if result.recommended else str(ALL_LOSE))
         table = [["Kind", *(str(FIGURES[field].label) for field in POINT_FIELDS)]]
         for point in result.points:
-            table.append([point["kind"], *(format_figure(field, point) for field in POINT_FIELDS)])
+            name = point.get("candidate", point["kind"])
+            table.append([name, *(format_figure(field, point) for field in POINT_FIELDS)])
         print_table(table, labels=2, padding=0)  # With no padding, it fits 80 columns.
+        print_by_source(result.points, as_columns=False)
     warn(result.warnings)
