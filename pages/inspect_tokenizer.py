@@ -1,10 +1,9 @@
-"""One tokenizer from the inside: the model's input, the vocabulary, the merges and the files."""
+"""One tokenizer from the inside: the model's input, the vocabulary, the audit and the files."""
 
 import streamlit as st
 
 from tokenizer_app.view.translation import t
-from tokenizer_app.web import inspect_page, run_controls, session, shell
-from tokenizer_app.web.choices import Choice
+from tokenizer_app.web import checking, choices, inspect_page, run_controls, session, shell
 
 corpus, reading = session.corpus_if_read()
 all_runs = session.runs_of(corpus)
@@ -24,16 +23,22 @@ views = {
     "input": t("Model input"),
     "vocabulary": t("Vocabulary"),
     "derivation": t("How it got there"),
+    "audit": t("Audit"),
+    "diff": t("Differences"),
     "files": t("Files"),
 }
-view = Choice("view", "input").draw(
-    st.segmented_control, t("View"), views, required=True, label_visibility="collapsed"
+view = choices.VIEW.draw(
+    st.segmented_control, t("View"), views, required=True, wrap=True, label_visibility="collapsed"
 )
 if view == "input":
     inspect_page.model_input_section(run)
 elif view == "vocabulary":
-    inspect_page.vocabulary_section(run, all_runs, corpus.id if corpus else None)
+    inspect_page.vocabulary_section(run, corpus.id if corpus else None)
 elif view == "derivation":
     inspect_page.derivation_section(run)
+elif view == "audit":
+    checking.audit_section(run, corpus)
+elif view == "diff":
+    checking.diff_section(run, all_runs, corpus)
 else:
     inspect_page.files_section(run)

@@ -50,7 +50,9 @@ def documents():
 def trained(kind, **options):
     """Options that the kind does not have are left out, so that one set serves every kind."""
     chosen = TrainOptions(**{"vocab_size": 5000, **options})
-    return train(documents(), kind, Recipe.of(kind, chosen))
+    tokenizer = train(documents(), kind, Recipe.of(kind, chosen))
+    tokenizer.recipe = None  # So it is saved as the same files before and after a `load`.
+    return tokenizer
 
 
 def counted(kind, corpus, options):

@@ -32,11 +32,14 @@ def test_the_examples_run(page, toklab, tmp_path, monkeypatch):
         pretrained("HuggingFaceTB/SmolLM2-135M")  # Skips where the Hub cannot be reached.
     shutil.copytree(SAMPLES.parent, tmp_path / "sample_corpora")
     monkeypatch.chdir(tmp_path)
-    for line in "".join(blocks(page, "sh")).split("\n"):
-        if line.startswith("toklab "):
-            assert toklab(*shlex.split(line, comments=True)[1:])
-    for code in blocks(page, "python"):
-        exec(code, {})
+    for language, code in blocks(page, "(sh|python|toml)"):
+        if language == "python":
+            exec(code, {})
+        elif language == "toml":  # Its first line is a comment with the file's name.
+            (tmp_path / code.split()[1]).write_text(code, "utf-8")
+        else:
+            for line in re.findall("^toklab (.*)", code, re.MULTILINE):
+                assert toklab(*shlex.split(line, comments=True))
 
 
 def test_links_lead_somewhere():

@@ -3,7 +3,7 @@
 import io
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 _NAMED = {"\n": "↵", "\r": "␍", "\t": "⇥"}
@@ -14,6 +14,11 @@ def visible(text: str, spaces: bool = False) -> str:
     """Show control characters as marks: "a\\tb\\x1b" is "a⇥b‹1B›". `spaces` marks spaces too."""
     marks = _NAMED | _SPACES if spaces else _NAMED
     return "".join(marks.get(char) or _code_if_hidden(char) for char in text)
+
+
+def without_marks(text: str) -> str:
+    """The text that `visible` shows so: "␣the" is " the"."""
+    return text.translate({ord(mark): char for char, mark in (_NAMED | _SPACES).items()})
 
 
 def _code_if_hidden(char: str) -> str:
@@ -42,6 +47,14 @@ def as_csv(rows: Sequence[Mapping[str, Any]]) -> bytes:
     writer.writeheader()
     writer.writerows(flat)
     return text.getvalue().encode("utf-8-sig")
+
+
+def token_table(
+    tokens: Sequence[str], texts: Sequence[str], uses: Sequence[int] | None, ids: Iterable[int]
+) -> bytes:
+    """The CSV of a vocabulary. Without a corpus its column of uses is empty."""
+    rows = [{"id": i, "token": tokens[i], "text": texts[i], "uses": uses and uses[i]} for i in ids]
+    return as_csv(rows) if rows else "id,token,text,uses\r\n".encode("utf-8-sig")
 
 
 def _csv_cells(row: Mapping[str, Any]) -> dict[str, Any]:

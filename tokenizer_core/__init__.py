@@ -23,7 +23,10 @@ if TYPE_CHECKING:
     from tokenizer_core.corpus.sources import Source
     from tokenizer_core.evaluation.comparison import Comparison, compare, evaluate
     from tokenizer_core.evaluation.cost import Model
+    from tokenizer_core.evaluation.difference import Diff, diff
     from tokenizer_core.evaluation.fairness import languages
+    from tokenizer_core.evaluation.lengths import TokenCounts, count
+    from tokenizer_core.evaluation.soundness import Audit, audit
     from tokenizer_core.evaluation.sweep import Sweep, sweep
     from tokenizer_core.formats.exporter import export
     from tokenizer_core.formats.gguf_model import convert
@@ -37,8 +40,10 @@ if TYPE_CHECKING:
     from tokenizer_core.training.trainer import train
 
 __all__ = [
+    "Audit",
     "Comparison",
     "Corpus",
+    "Diff",
     "Encoding",
     "InputError",
     "Model",
@@ -47,13 +52,17 @@ __all__ = [
     "Source",
     "Span",
     "Sweep",
+    "TokenCounts",
     "Tokenizer",
     "TrainOptions",
     "TrainingWarning",
     "Verification",
     "adapt",
+    "audit",
     "compare",
     "convert",
+    "count",
+    "diff",
     "evaluate",
     "export",
     "extend",
@@ -68,8 +77,10 @@ __all__ = [
 
 # Imported on first use, so that `toklab --help` loads none of the heavy libraries.
 _HOMES = {
+    "Audit": "evaluation.soundness",
     "Comparison": "evaluation.comparison",
     "Corpus": "corpus.corpus",
+    "Diff": "evaluation.difference",
     "Encoding": "tokenizer.encoding",
     "Model": "evaluation.cost",
     "Recipe": "training.recipe",
@@ -77,12 +88,16 @@ _HOMES = {
     "Source": "corpus.sources",
     "Span": "tokenizer.encoding",
     "Sweep": "evaluation.sweep",
+    "TokenCounts": "evaluation.lengths",
     "Tokenizer": "tokenizer.tokenizer",
     "TrainOptions": "training.options",
     "Verification": "formats.verification",
     "adapt": "adapting.adaptation",
+    "audit": "evaluation.soundness",
     "compare": "evaluation.comparison",
     "convert": "formats.gguf_model",
+    "count": "evaluation.lengths",
+    "diff": "evaluation.difference",
     "evaluate": "evaluation.comparison",
     "export": "formats.exporter",
     "extend": "adapting.extension",

@@ -69,7 +69,7 @@ def test_every_command_takes_positionals_before_options_and_after_two_minuses(na
     seen = []
     monkeypatch.setattr(command, "run", seen.append)
     assert main([name, *first, *required, "--json", "--", last]) == 0
-    assert getattr(seen[0], places[-1].dest) in ("-x", ["a", "-x"], [[-1]])
+    assert getattr(seen[0], places[-1].dest) in ("-x", ["-x"], ["a", "-x"], [[-1]])
     assert seen[0].json
 
 

@@ -118,7 +118,10 @@ def test_a_pipe_trains_the_same_tokenizer_as_its_file(toklab, tmp_path):
     shutil.copy("c/page.html", "stdin")
     toklab("train", "stdin", "--out", "a")
     assert completed("train", "-", "--out", "b", piped=NEWS)[0] == 0
-    assert folder_bytes(tmp_path / "a") == folder_bytes(tmp_path / "b")
+    from_file, from_pipe = (folder_bytes(tmp_path / name) for name in "ab")
+    assert from_file["tokenizer.json"] == from_pipe["tokenizer.json"]
+    assert b"path =" in from_file["recipe.toml"]
+    assert b"path =" not in from_pipe["recipe.toml"]
 
 
 @pytest.mark.parametrize(

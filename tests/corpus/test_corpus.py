@@ -8,7 +8,16 @@ import pyarrow
 import pytest
 
 from support import documents, json_of, trained
-from tokenizer_core import InputError, compare, evaluate, export, extend, prune, shard, sweep, train
+from tokenizer_core import (
+    Corpus,
+    InputError,
+    compare,
+    evaluate,
+    export,
+    shard,
+    sweep,
+    train,
+)
 
 COLUMNS = {"text": ["今天天气很好", "我爱北京"], "label": [0, 1]}
 
@@ -25,14 +34,9 @@ class Dataset:
 @pytest.mark.parametrize(
     ("corpus", "fix"),
     [
-        (pd.DataFrame(COLUMNS), 'df["text"]'),
-        (Dataset(), 'df["text"]'),
-        (pyarrow.table(COLUMNS), 'table["text"].to_pylist()'),
-        (pyarrow.record_batch(COLUMNS), 'table["text"].to_pylist()'),
         (pyarrow.table(COLUMNS)["text"], 'table["text"].to_pylist()'),
-        (COLUMNS, 'data["text"]'),
-        (list(Dataset()), 'row["text"] for row in rows'),
-        (pd.DataFrame(COLUMNS).to_numpy(), 'row["text"] for row in rows'),
+        ({"a": "好书", "b": "书好"}, "data.values()"),
+        ([("好书", 0)], 'row["text"] for row in rows'),
         (pd.Series(["好书", None]), "dropna()"),
         (pd.Series(["好书", None], dtype="string"), "dropna()"),
         ([Path("a.txt")], "Corpus(paths)"),
@@ -47,23 +51,24 @@ def test_what_is_not_texts_is_refused_with_the_fix(corpus, fix):
 
 
 CALLS = {
-    "compare": lambda texts, out: compare(texts, ["char"]),
-    "compare's test": lambda texts, out: compare(documents(), ["char"], test=texts),
-    "sweep": lambda texts, out: sweep(texts, ["bpe"]),
-    "evaluate": lambda texts, out: evaluate([trained("bpe")], texts),
-    "export": lambda texts, out: export(trained("bpe"), out, test=texts),
-    "extend": lambda texts, out: extend(trained("bpe"), texts, 10, out),
-    "extend's English": lambda texts, out: extend(trained("bpe"), ["好"], 10, out, english=texts),
-    "prune": lambda texts, out: prune(trained("bpe"), texts, 3000, out),
+    "compare": lambda texts, out: compare(texts, ["char"]).rows,
+    "compare's test": lambda texts, out: compare(documents(), ["char"], test=texts).rows,
+    "sweep": lambda texts, out: sweep(texts, ["bpe"], sizes=[400]).points,
+    "evaluate": lambda texts, out: evaluate([trained("bpe")], texts).rows,
+    "export": lambda texts, out: export(trained("bpe"), out, "sentencepiece", test=texts),
     "shard": lambda texts, out: shard(trained("bpe"), texts, out),
 }
 
 
 @pytest.mark.parametrize("name", CALLS)
-def test_every_function_refuses_a_table(name, tmp_path):
-    with pytest.raises(InputError, match="DataFrame is a table"):
-        CALLS[name](pd.DataFrame(COLUMNS), tmp_path / "out")
-    assert list(tmp_path.iterdir()) == []
+def test_every_function_takes_a_table_as_its_texts(name, tmp_path):
+    of_table = CALLS[name](pd.DataFrame(COLUMNS), tmp_path / "table")
+    assert of_table == CALLS[name](COLUMNS["text"], tmp_path / "texts")
+
+
+@pytest.mark.parametrize("table", [Dataset(), pyarrow.record_batch(COLUMNS)])
+def test_a_table_of_any_library_gives_its_texts(table):
+    assert list(Corpus(table)) == COLUMNS["text"]
 
 
 def test_a_column_of_strings_is_a_corpus(tmp_path):

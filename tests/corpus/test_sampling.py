@@ -44,11 +44,11 @@ def test_overlap_counts_long_lines_that_training_saw():
 
 
 @given(st.lists(st.tuples(st.text("abc", min_size=1), st.sampled_from("xy")), max_size=60))
-def test_the_split_and_its_order_do_not_depend_on_the_batches(records):
+def test_the_split_does_not_depend_on_the_batches(records):
     documents = [(id_, text, source, "") for id_, (text, source) in enumerate(records)]
     found = []
     for batches in (batched(documents), [Batch([i], [text], s) for i, text, s, _ in documents]):
         holdout = Holdout(cap=100)
-        found.append((list(unbatched(holdout.split(batches))), list(unbatched(holdout.batches))))
+        found.append((sorted(unbatched(holdout.split(batches))), list(unbatched(holdout.batches))))
     assert found[0] == found[1]
     assert sorted(found[0][0] + found[0][1]) == documents

@@ -1,4 +1,3 @@
-import json
 from collections import Counter
 
 import jieba
@@ -6,11 +5,11 @@ import numpy as np
 import pytest
 import regex
 
-from support import KINDS, MORE_KINDS, documents, json_of, pretrained, trained
+from support import KINDS, MORE_KINDS, documents, pretrained, trained
 from tokenizer_app.view.inspection import FILES
-from tokenizer_core import Tokenizer, train
+from tokenizer_core import InputError, Tokenizer, train
 from tokenizer_core.evaluation import vocabulary
-from tokenizer_core.evaluation.vocabulary import Vocabulary
+from tokenizer_core.evaluation.vocabulary import NO_MATCH, Vocabulary
 from tokenizer_core.formats.registry import FORMATS, formats_for
 from tokenizer_core.training.options import TrainOptions
 
@@ -74,13 +73,25 @@ def test_no_token_in_use_is_called_unreachable_and_every_file_is_explained(kind)
     } <= FILES.keys()
 
 
-def test_search_and_overlap_go_by_text_and_not_by_spelling():
-    bytes_, characters = (Vocabulary(train(["the 好书"] * 5, kind)) for kind in ("byte-bpe", "bpe"))
-    assert " 好书" in [bytes_.texts[id_] for id_ in np.flatnonzero(bytes_.matching("好书"))]
-    assert bytes_.matching("7")[7]
-    overlap = characters.overlap(bytes_)
-    assert not {"the", " 好书"} & {*overlap.only_here, *overlap.only_there}
-    assert (
-        overlap.shared + len(overlap.only_there)
-        == len(json.loads(json_of(bytes_._tokenizer))["model"]["vocab"]) - 4
-    )
+@pytest.mark.parametrize("kind", ["bpe", "byte-bpe"])
+def test_a_search_puts_exact_matches_first_and_skips_byte_escapes(kind):
+    vocabulary = Vocabulary(train(["the other the The 好书 xe"] * 5, kind))
+
+    def found(query):
+        ranks = vocabulary.search(query)
+        return [
+            vocabulary.texts[i] for i in np.argsort(ranks, kind="stable") if ranks[i] < NO_MATCH
+        ]
+
+    assert found("the")[0] == "the"
+    assert {" the", " The"} <= set(found("the")[1:4])
+    assert " other" in found("the")[3:]
+    assert found(" the")[0] == " the"
+    assert not [text for query in ("xe", "e4", "0x") for text in found(query) if "\\" in text]
+    assert found("\\xe5")[0] == "\\xe5"
+    assert vocabulary.texts[7] in found("7")
+    assert [vocabulary.texts[i] for i in np.flatnonzero(vocabulary.matching("^ o.*r$"))] == [
+        " other"
+    ]
+    with pytest.raises(InputError, match="not a regular expression"):
+        vocabulary.matching("(")

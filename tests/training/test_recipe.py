@@ -52,7 +52,7 @@ def test_a_clash_of_tokens_that_only_one_kind_has_fails_only_that_kind():
 
 def test_an_option_that_the_kind_would_ignore_is_refused():
     with pytest.raises(InputError, match="digit_group does nothing for char"):
-        Recipe(kind="char", digit_group=2)
+        train(["text"], Recipe(kind="char", digit_group=2))
 
 
 @pytest.mark.parametrize("kind", KINDS)

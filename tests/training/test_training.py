@@ -117,7 +117,7 @@ def test_one_core_and_another_hash_seed_give_the_same_bytes(tmp_path):
         command = [sys.executable, "-c", script, tmp_path / seed, seed]
         subprocess.run(command, env=environment, cwd=ROOT, check=True)
         written.append([path.read_bytes() for path in sorted((tmp_path / seed).glob("*/*"))])
-    assert len(written[0]) == 31
+    assert len(written[0]) == 38
     assert written[0] == written[1]
 
 

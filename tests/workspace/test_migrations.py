@@ -128,7 +128,9 @@ def test_every_record_is_migrated_and_no_other_file_is_written(name):
     assert {name for name, record in records.items() if record["format_version"] != 2} == set()
     assert (runs.damaged(space), corpora.unreadable(space)) == ([], {})
     for corpus in corpora.list_all(space):
-        assert corpora.add(space, corpus.files, corpus.options, role=corpus.role) == corpus
+        # Several files are read anew, so that they get their sources.
+        again = corpora.add(space, corpus.files, corpus.options, role=corpus.role)
+        assert (again == corpus) == (len(corpus.files) == 1)
     assert [record.job.id for record in job_records.list_all(space)] == space.names("jobs")
 
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from tokenizer_app.cli.options import Group, Option, given, integer, pair, share
+from tokenizer_app.cli.options import Group, Option, given, integer, pair, share, typed_flags
 from tokenizer_app.cli.paths import (
     check_recipe_inputs,
     input_path,
@@ -70,13 +70,10 @@ SHARE = Option(
 )
 RECIPE = Option("--recipe FILE", "a TOML file of sources and options; flags override it", kept_path)
 SOURCES = Group("sources", RECIPE, SHARE)
-CORPUS = [
-    Option("CORPUS", "files, folders, or - for standard input", stream_path, nargs="*"),
-    SOURCES,
-    READING,
-    _LANGUAGES,
-    _CLEANING,
-]
+PATHS = Option("CORPUS", "files, folders, or - for standard input", stream_path, nargs="*")
+CORPUS = [PATHS, SOURCES, READING, _LANGUAGES, _CLEANING]
+UNWEIGHTED = [RECIPE, READING, _CLEANING]
+"""The options of a corpus that is counted as it is, whatever its shares."""
 TEST = Option(
     "--test FILE", "test text (default: a tenth of CORPUS, held out)", input_path, action="append"
 )
@@ -105,6 +102,7 @@ def recipe_of(arguments: Namespace) -> Recipe | None:
 
 def open_corpus(paths: str | Sequence[str], arguments: Namespace) -> Corpus:
     options = given(arguments, ReadOptions, Cleaning)
+    options.pop("format", None)  # --format is that of a command's output.
     for flag, name in _KEYWORDS.items():
         if value := getattr(arguments, flag, None):
             options[name] = value
@@ -120,6 +118,18 @@ def open_corpus(paths: str | Sequence[str], arguments: Namespace) -> Corpus:
         sources = _sources_at(recipe, [paths] if isinstance(paths, str) else paths)
         check_recipe_inputs(sources, arguments)
     return _without_report(Corpus(sources, shares=shares, **options), arguments)
+
+
+def open_optional_corpus(arguments: Namespace) -> Corpus | None:
+    """For a command that takes PATHS and UNWEIGHTED, and also works without a corpus."""
+    if arguments.corpus or arguments.recipe:
+        return open_corpus(arguments.corpus, arguments)
+    if unused := [*typed_flags(arguments, READING), *typed_flags(arguments, _CLEANING)]:
+        raise InputError(
+            "{option} says how a corpus is read, and there is none. Give one, or leave it out.",
+            option=unused[0],
+        )
+    return None
 
 
 def shares_given(arguments: Namespace) -> dict[str, float]:

@@ -37,7 +37,10 @@ _FLAGS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run `toklab`. Returns 0, or 2 for a user's mistake, 1 for another failure, 130 for Ctrl-C."""
+    """Run `toklab`. Returns 0, or 2 for a user's mistake, 1 for another failure, 130 for Ctrl-C.
+
+    `toklab audit` returns 3 if a check fails.
+    """
     if argv is None:
         argv = sys.argv[1:]
         if argv[:1] != ["app"]:
@@ -57,7 +60,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _exit_status(argv: Sequence[str]) -> int:
     """Run the command, and report a failure in one message."""
     try:
-        _run(argv)
+        status = _run(argv)
         sys.stdout.flush()
     except Exception as error:
         if _is_closed_pipe(error):
@@ -69,10 +72,10 @@ def _exit_status(argv: Sequence[str]) -> int:
         words = [str(explain(error)), *getattr(error, "__notes__", ())]
         sys.stderr.write(f"Error: {visible(' '.join(words))}\n")
         return 2 if isinstance(error, InputError | OSError) else 1
-    return 0
+    return status
 
 
-def _run(argv: Sequence[str]) -> None:
+def _run(argv: Sequence[str]) -> int:
     root = _Parser(prog="toklab", description="Train, compare and export tokenizers.")
     root.add_argument("--version", action="version", version=f"toklab {__version__}")
     parsers = root.add_subparsers(dest="command", metavar="COMMAND", required=True)
@@ -87,7 +90,7 @@ def _run(argv: Sequence[str]) -> None:
     from tokenizer_app.cli.paths import checked_paths  # `toklab --help` does not need it.
 
     with checked_paths(arguments, actions):
-        command.run(arguments)
+        return command.run(arguments) or 0
 
 
 def _module_of(command: str) -> ModuleType:

@@ -8,8 +8,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from tokenizer_app.cli.corpus_options import TEST
-from tokenizer_app.cli.options import Group, Option, given, integer, names
-from tokenizer_app.cli.paths import input_path, report_path
+from tokenizer_app.cli.options import REPORT, Group, Option, given, integer, names
+from tokenizer_app.cli.paths import input_path
 from tokenizer_app.cli.terminal import note, print_json, print_paragraph, print_table, warn
 from tokenizer_app.view.figures import (
     COST_FIELDS,
@@ -20,12 +20,11 @@ from tokenizer_app.view.figures import (
     format_figure,
 )
 from tokenizer_core.base.errors import InputError, check_choice
-from tokenizer_core.evaluation.cost import PRESETS, Model
+from tokenizer_core.evaluation.cost import PRESETS, EmbeddingMatrix, Model, embedding_matrix_of
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 from tokenizer_core.training.recipe import DEFAULT_KINDS, KINDS
 
 if TYPE_CHECKING:
-    from tokenizer_core.adapting.audit import EmbeddingMatrix
     from tokenizer_core.evaluation.comparison import Comparison
 
 GOLD = Option("--gold FILE", "for word F1: a sentence a line, spaces between words", input_path)
@@ -33,7 +32,7 @@ TRAIN_AND_MEASURE = [
     Option("--kinds A,B", f"of {', '.join(KINDS)} (default {','.join(DEFAULT_KINDS)})", names),
     TEST,
     Option("--test-field F", "its text field (default: as --text-field)", action="append"),
-    Option("--report F.html", "also write a report that opens offline", report_path),
+    REPORT,
 ]
 
 _DEFAULT = next(name for name, preset in PRESETS.items() if preset == Model())
@@ -76,9 +75,6 @@ def chosen_embeddings(arguments: Namespace, base: Tokenizer) -> EmbeddingMatrix 
 
     With neither, the result is None, since no width is assumed.
     """
-    # Only extend and prune call this, so the other commands start without that module.
-    from tokenizer_core.adapting.audit import EmbeddingMatrix, embedding_matrix_of
-
     model = chosen_model(arguments)
     own = embedding_matrix_of(base)
     if own and not arguments.model:

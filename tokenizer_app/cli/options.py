@@ -6,7 +6,13 @@ from collections.abc import Callable
 from dataclasses import fields
 from typing import Any
 
-from tokenizer_app.cli.paths import input_path, output_folder, stream_path, tokenizer_path
+from tokenizer_app.cli.paths import (
+    input_path,
+    output_folder,
+    report_path,
+    stream_path,
+    tokenizer_path,
+)
 from tokenizer_app.cli.terminal import note
 
 
@@ -83,6 +89,8 @@ PATTERN = Option(
     "how a .tiktoken or merges.txt file splits text; or a name, such as cl100k_base",
 )
 OUT = Option("--out DIR", "the folder to write", output_folder, required=True)
+ALLOW_SPECIAL = Option("--allow-special", "text that spells a special token is that token")
+REPORT = Option("--report F.html", "also write a report that opens offline", report_path)
 JSON = Option("--json", "print one JSON value")
 
 

@@ -5,6 +5,7 @@ An option declares the role of its path by its parser, such as `input_path` or `
 output that cannot be written, or that would overwrite an input, is refused before the work.
 """
 
+import codecs
 import os
 import shutil
 import sys
@@ -21,6 +22,7 @@ from tokenizer_core.corpus.files import list_files, with_home, written_in
 
 STANDARD_INPUT = "-"
 _PIPE = Path("/dev/stdin")
+_TABLE_HEADER = b"id,token,text,uses"
 _REPORT_MARK = b'<meta name="generator" content="Tokenizer Lab">'
 
 
@@ -59,6 +61,10 @@ def report_path(text: str) -> Path | None:
     return Path(output_folder(text)) if text else None
 
 
+def table_path(text: str) -> Path:
+    return Path(output_folder(text))
+
+
 @contextmanager
 def checked_paths(arguments: Namespace, actions: Sequence[Action]) -> Iterator[None]:
     """Check the outputs, and replace - in `arguments` with a path while the command runs."""
@@ -72,6 +78,8 @@ def checked_paths(arguments: Namespace, actions: Sequence[Action]) -> Iterator[N
         check_output_folder(Path(out), texts, tokenizers)
     for report in values(report_path):
         _check_report(Path(report), [*texts, *tokenizers])
+    for table in values(table_path):
+        _check_table(Path(table), [*texts, *tokenizers])
 
     inputs = (input_path, stream_path, tokenizer_path, kept_path)
     if values(*inputs).count(STANDARD_INPUT) > 1:
@@ -97,6 +105,8 @@ def check_recipe_inputs(sources: Sequence[Any], arguments: Namespace) -> None:
         check_output_folder(Path(out), texts, [])
     if report := getattr(arguments, "report", None):
         _check_report(report, texts)
+    if table := getattr(arguments, "tokens", None):
+        _check_table(table, texts)
 
 
 def _values(arguments: Namespace, action: Action) -> list[str]:
@@ -159,15 +169,29 @@ def _check_report(report: Path, inputs: Sequence[Path]) -> None:
         raise _overwrites(report, "--report")
 
 
+def _check_table(table: Path, inputs: Sequence[Path]) -> None:
+    """Only an earlier table of tokens is replaced, since any other CSV may be a corpus."""
+    storage.check_writable(table.parent)
+    if any(_is_same(path, table) for path in inputs):
+        raise _overwrites(table, "--tokens")
+    if table.exists() and not (table.is_file() and _is_token_table(table)):
+        raise InputError("{path} exists and is no table of tokens. Name another.", path=str(table))
+
+
+def _is_token_table(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.readline(100).removeprefix(codecs.BOM_UTF8).strip() in (_TABLE_HEADER, b"")
+
+
 def _is_report(path: Path) -> bool:
     with path.open("rb") as file:
         return _REPORT_MARK in file.read(1024)
 
 
 def is_earlier_report(location: Path | str, arguments: Namespace) -> bool:
-    """Whether a file in a corpus folder is this command's --report, from an earlier run."""
-    report = getattr(arguments, "report", None)
-    return bool(report and _is_same(Path(location), report))
+    """Whether a file in a corpus folder is this command's --report or --tokens, from before."""
+    outputs = filter(None, (getattr(arguments, name, None) for name in ("report", "tokens")))
+    return any(_is_same(Path(location), output) for output in outputs)
 
 
 def write_report(path: Path, page: bytes) -> None:

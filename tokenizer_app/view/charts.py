@@ -23,7 +23,7 @@ from tokenizer_app.view.markup import (
     source_label,
 )
 from tokenizer_app.view.translation import METHOD_NAMES, t
-from tokenizer_core.adapting.audit import Audit
+from tokenizer_core.adapting.audit import ExtensionAudit
 from tokenizer_core.base.resources import format_bytes
 from tokenizer_core.evaluation import ranking
 from tokenizer_core.evaluation.advice import percent
@@ -379,7 +379,7 @@ def coverage(points: Sequence[tuple[int, float]]) -> Chart:
     return Chart("coverage", t("Character coverage"), None, figure)
 
 
-def extension_gain(audits: Sequence[Audit]) -> Chart:
+def extension_gain(audits: Sequence[ExtensionAudit]) -> Chart:
     figure = go.Figure()
     for audit in audits:
         dash = "dash" if audit.method == "append" else "solid"

@@ -17,8 +17,9 @@ from tokenizer_core.evaluation.advice import percent
 from tokenizer_core.evaluation.ranking import is_rough
 
 if TYPE_CHECKING:
-    from tokenizer_core.adapting.audit import Audit, Changed, EmbeddingMatrix
+    from tokenizer_core.adapting.audit import Changed, ExtensionAudit
     from tokenizer_core.adapting.pruning import PruningAudit
+    from tokenizer_core.evaluation.cost import EmbeddingMatrix
 
 Row = Mapping[str, Any]
 NOT_MEASURED = "–"
@@ -193,6 +194,30 @@ def lossy_mark(is_lossy: bool) -> str:
     return f" ({t('lossy')})" if is_lossy else ""
 
 
+def length_lines(rows: Sequence[Row]) -> list[list[str]]:
+    """For the rows of `count`, a line for each figure: its name, and each tokenizer's value."""
+    lines = [
+        [t("Documents"), *(_COUNT(row["documents"]) for row in rows)],
+        [t("Tokens"), *(_COUNT(row["tokens"]) for row in rows)],
+    ]
+    for sources in zip(*(row["sources"] for row in rows), strict=True):
+        if len(rows[0]["sources"]) > 1:
+            name = t("Tokens of {source}", source=sources[0]["name"])
+            lines.append([name, *(_COUNT(source["tokens"]) for source in sources)])
+    for key in rows[0]["percentiles"]:
+        name = t("{percent}% of the documents have at most", percent=key)
+        name = {"50": t("Median length"), "100": t("Longest")}.get(key, name)
+        lines.append([name, *(_COUNT(row["percentiles"][key]) for row in rows)])
+    if rows[0]["truncated"]:
+        for key, name in (("documents", t("Documents too long")), ("tokens", t("Tokens cut off"))):
+            cut = [(row["truncated"][key], row[key] or 1) for row in rows]
+            lines.append([name, *(f"{n:,} ({percent(n / whole)})" for n, whole in cut)])
+    if any(row["conversations"] for row in rows):
+        name = t("Through the chat template")
+        lines.append([name, *(_COUNT(row["conversations"]) for row in rows)])
+    return lines
+
+
 CHANGED = {
     "english": say("English lines changed"),
     "code": say("Code lines changed"),
@@ -209,7 +234,9 @@ _ELSEWHERE = {
 }
 
 
-def extension_lines(audits: Sequence[Audit], embeddings: EmbeddingMatrix | None) -> list[list[str]]:
+def extension_lines(
+    audits: Sequence[ExtensionAudit], embeddings: EmbeddingMatrix | None
+) -> list[list[str]]:
     """A line for each figure: its name, the base's value, and each method's."""
     first = audits[0]
     table: list[list[str]] = []
@@ -235,7 +262,7 @@ def extension_lines(audits: Sequence[Audit], embeddings: EmbeddingMatrix | None)
     return table + _embedding_cost_lines(embeddings, [a.added for a in audits], is_saving=False)
 
 
-def english_source(audits: Sequence[Audit]) -> list[Message]:
+def english_source(audits: Sequence[ExtensionAudit]) -> list[Message]:
     return [_ENGLISH_SOURCES[name] for name in dict.fromkeys(a.english_source for a in audits)]
 
 

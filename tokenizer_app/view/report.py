@@ -1,22 +1,26 @@
 """A report in one HTML file, which opens offline: Plotly and the styles are inside it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import plotly.io
 from plotly.offline import get_plotlyjs
 
-from tokenizer_app.view import charts, markup
+from tokenizer_app.view import charts, checking, markup
 from tokenizer_app.view.charts import Chart
 from tokenizer_app.view.figures import QUALITY_HELP, Row
 from tokenizer_app.view.markup import Html, tag
 from tokenizer_app.view.translation import language, t
 from tokenizer_core.base import storage
+from tokenizer_core.corpus.personal_data import MASK, masked, personal_data_in
 from tokenizer_core.evaluation import advice
+from tokenizer_core.evaluation.checks import Finding
 from tokenizer_core.evaluation.comparison import most_disputed
 from tokenizer_core.evaluation.cost import Model
+from tokenizer_core.evaluation.lengths import Lengths
 from tokenizer_core.evaluation.ranking import MeasuredTokenizer, rows_of
 from tokenizer_core.evaluation.sweep import ALL_LOSE, Curve, point_rows, recommend
+from tokenizer_core.evaluation.vocabulary import Vocabulary
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 from tokenizer_core.training.options import OPTION_NAMES, TrainOptions
 from tokenizer_core.version import __version__
@@ -47,7 +51,11 @@ def of_comparison(
     rows = rows_of(entries, model)
     names = [entry.name for entry in entries]
     colored = list(map(markup.ColoredTokenizer, names, colors, tokenizers))
-    texts = dict.fromkeys(filter(None, [*sentences, *most_disputed(tokenizers, test, 3)]))
+    disputed = [
+        each for each in most_disputed(tokenizers, map(masked, test), 9) if MASK not in each
+    ]
+    texts = dict.fromkeys(filter(None, [*map(masked, sentences), *disputed[:3]]))
+    entries = _without_personal_units(entries, test)
     shown = [charts.embeddings(rows, colors, precision)]
     if rows[0]["tokens"] is not None:
         shown[:0] = [charts.compression(rows, colors), charts.out_of_vocabulary(rows, colors)]
@@ -76,6 +84,47 @@ def of_comparison(
         tag("h2", "", t("Most often out of vocabulary")),
         markup.oov_units_table(entries, colors),
         _settings(settings),
+    )
+
+
+def _without_personal_units(
+    entries: Sequence[MeasuredTokenizer], test: Sequence[str]
+) -> list[MeasuredTokenizer]:
+    """A word tokenizer's commonest unknown words may be phone numbers, or names in addresses."""
+    private = "\n".join(text[a:b] for text in test for a, b, _ in personal_data_in(text))
+
+    def shown(unit: str) -> str:
+        return MASK * len(unit) if len(unit) > 2 and unit in private else masked(unit)
+
+    return [
+        replace(
+            entry, measurement=replace(own, oov_units=[(shown(u), n) for u, n in own.oov_units])
+        )
+        for entry in entries
+        for own in [entry.measurement]
+    ]
+
+
+def of_audit(name: str, findings: Sequence[Finding], vocabulary: Vocabulary) -> bytes:
+    private = [id_ for each in findings if each.name == "personal_data" for id_ in each.ids]
+    mask = checking.masker([vocabulary.texts[id_] for id_ in private])
+    return _page(
+        t("Audit of {name}", name=name),
+        checking.verdict(findings),
+        markup.caption(t("Personal data is masked in this report.")),
+        *(checking.finding(each, vocabulary, mask) for each in findings),
+        has_charts=False,
+    )
+
+
+def of_counts(rows: Sequence[Row], lengths: Sequence[Lengths], max_length: int | None) -> bytes:
+    colors = [markup.color(slot) for slot in range(1, len(rows) + 1)]
+    names = [row["name"] for row in rows]
+    return _page(
+        t("Lengths"),
+        markup.callout("warning", *(t(note) for each in lengths for note in each.notes)),
+        checking.lengths_table(rows, colors),
+        _charts([checking.histogram(names, lengths, colors, max_length)]),
     )
 
 
@@ -145,12 +194,13 @@ def _settings(groups: Mapping[str, Mapping[str, object]]) -> Html:
     return Html(tag("h2", "", t("Settings")) + markup.table(["", ""], lines))
 
 
-def _page(title: str, *sections: Html) -> bytes:
+def _page(title: str, *sections: Html, has_charts: bool = True) -> bytes:
     style = markup.STYLE + _PAGE_STYLE
+    script = f"<script>{get_plotlyjs()}</script>" if has_charts else ""
     footer = markup.caption(f"Tokenizer Lab {__version__}")
     return (
         f'<!doctype html><html lang="{language()}"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f"{tag('title', '', title)}<style>{style}</style><script>{get_plotlyjs()}</script></head>"
+        f"{tag('title', '', title)}<style>{style}</style>{script}</head>"
         f"<body>{tag('main', 'stApp', tag('h1', '', title), *sections, footer)}</body></html>"
     ).encode()

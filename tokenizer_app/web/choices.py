@@ -105,6 +105,8 @@ def _is_offered(value: Any, options: Mapping[Any, str] | None, maximum: float | 
 CORPUS = Choice("corpus")
 TOKENIZER = Choice("tokenizer")
 """The run that Inspect and Export show."""
+VIEW = Choice("view", "input")
+"""What Inspect shows of it."""
 BASE = Choice("base")
 """The run that Extend starts from."""
 HIDDEN = Choice("hidden", ())

@@ -11,7 +11,16 @@ from tokenizer_app.view import charts, markup, report
 from tokenizer_app.view.figures import QUALITY_HELP, Row
 from tokenizer_app.view.markup import ColoredTokenizer, Html
 from tokenizer_app.view.translation import t
-from tokenizer_app.web import choices, elements, forms, job_progress, run_controls, session, sources
+from tokenizer_app.web import (
+    checking,
+    choices,
+    elements,
+    forms,
+    job_progress,
+    run_controls,
+    session,
+    sources,
+)
 from tokenizer_app.web.choices import Choice
 from tokenizer_app.web.session import NamedRun
 from tokenizer_app.workspace import corpora, runs
@@ -342,7 +351,10 @@ def _offer_word_guided(compared: Compared) -> None:
 
 def table_section(compared: Compared, reading: Reading) -> None:
     titles = [t("Metrics"), t("Cost for your model"), *[t("By source")] * compared.has_sources]
-    figures, costs, *by_source = st.tabs(titles)
+    figures, costs, *by_source, lengths = st.tabs([*titles, t("Lengths")], on_change="rerun")
+    if lengths.open:
+        with lengths:
+            checking.lengths_section(compared.corpus, compared.runs, forms.MODEL.get().context)
     for tab in by_source:
         tab.html(markup.sources_table(compared.rows, compared.colors))
     figures.html(markup.metrics_table(compared.rows, compared.colors))

@@ -104,18 +104,29 @@ def download_buttons(stem: str, key: str, rows: Sequence[Row], report: Callable[
             return report()
 
     with st.container(horizontal=True):
-        # Streamlit deletes a file that is built on a click once any visitor's page has run twice.
-        # A busy server can do so before the browser has the file, so a shared one builds it first.
-        if not session.workspace().shared:
-            file_button(t("Report"), translated, f"{stem}.html", "text/html")
-        elif st.button(t("Make the report"), icon=":material/description:"):
-            file_button(t("Report"), translated(), f"{stem}.html", "text/html")
+        built_file_button(
+            t("Report"), t("Make the report"), translated, f"{stem}.html", "text/html"
+        )
         file_button("CSV", escaping.as_csv(rows), f"{stem}.csv", "text/csv")
         file_button("JSON", escaping.as_json(key, rows), f"{stem}.json", "application/json")
 
 
+def built_file_button(
+    label: str, first_label: str, build: Callable[[], bytes], name: str, mime: str
+) -> None:
+    """Offer a file that is built only when it is wanted.
+
+    Streamlit deletes a file that is built on a click once any visitor's page has run twice. A busy
+    server can do so before the browser has the file, so a shared one builds it on a first click.
+    """
+    if not session.workspace().shared:
+        file_button(label, build, name, mime)
+    elif st.button(first_label, icon=":material/description:"):
+        file_button(label, build(), name, mime)
+
+
 def zip_button(path: Path, stem: str, label: str = "") -> None:
-    """The file is read now and not on the click, for the reason given in `download_buttons`."""
+    """The file is read now and not on the click, for the reason given in `built_file_button`."""
     file_button(
         label or t("Download zip"), path.read_bytes(), f"{stem}.zip", "application/zip", "primary"
     )

@@ -9,7 +9,7 @@ from tokenizer_app.escaping import visible
 from tokenizer_app.view import markup
 from tokenizer_app.view.markup import token_count
 from tokenizer_app.view.translation import in_language, t
-from tokenizer_app.web import elements, job_progress, run_controls, session, sources
+from tokenizer_app.web import checking, elements, job_progress, run_controls, session, sources
 from tokenizer_app.web.choices import Choice
 from tokenizer_app.web.session import NamedRun
 from tokenizer_app.workspace import corpora, recipes, runs
@@ -95,6 +95,8 @@ def download_section(run: NamedRun, target: Format, corpus: StoredCorpus | None)
             elements.callout("warning", *map(t, check.warnings))
         else:
             job_progress.ensure(ExportJob.of(run.id, target.name, chosen))
+    with st.container():
+        checking.verdict_line(run, corpus)
     st.caption(t("Unzip it into a folder of the same name, then:"))
     st.code(snippet(run.tokenizer, target, stem), language="python", wrap_lines=True)
 
@@ -221,7 +223,10 @@ def token_files_section(run: NamedRun, corpus: StoredCorpus) -> None:
         elements.caption(t(error.message))
         return
     st.caption(
-        t("For a training loop: the ids in order, with an end token after each record or file.")
+        t(
+            "For a training loop: the ids in order, with an end token after each record or file. "
+            "Conversations go through the chat template."
+        )
     )
     with st.container(horizontal=True, vertical_alignment="bottom", gap="large"):
         formats = {"bin": "nanoGPT", "megatron": "Megatron"}
@@ -233,7 +238,12 @@ def token_files_section(run: NamedRun, corpus: StoredCorpus) -> None:
             allow_loss = Choice("loss", False, of=run.id, saved=False).draw(st.checkbox, label)
         slot = st.container(width="content")
     job = ShardJob(
-        corpus=corpus.id, run_id=run.id, format=format, holdout=float(share), allow_loss=allow_loss
+        corpus=corpus.id,
+        run_id=run.id,
+        format=format,
+        holdout=float(share),
+        allow_loss=allow_loss,
+        shares=sources.shares_of(corpus),
     )
     written = job.result(session.workspace())
     if written is None or written.lost_rate is None:
@@ -250,6 +260,7 @@ def _show_token_files(job: ShardJob, written: StoredShards, name: str) -> None:
         t("Type of an id"): written.dtype,
     }
     elements.callout("warning", *map(t, written.faults))
+    elements.callout("info", *map(t, written.notes))
     if written.lost_rate is not None:
         figures[t("Text lost")] = percent(written.lost_rate)
     st.html(markup.statistics(figures))

@@ -19,12 +19,11 @@ from tokenizer_app.workspace import extensions, runs
 from tokenizer_app.workspace.adapting_jobs import ExtendJob, PruneJob
 from tokenizer_app.workspace.corpora import Reading, StoredCorpus
 from tokenizer_app.workspace.extensions import ExtensionRequest, PruningRequest, StoredPruning
-from tokenizer_core.adapting.audit import EmbeddingMatrix
 from tokenizer_core.adapting.extension import METHODS, ExtensionResult
 from tokenizer_core.adapting.new_tokens import can_continue
 from tokenizer_core.adapting.pruning import HOW_MEASURED, STEP
 from tokenizer_core.adapting.scripts import SCRIPTS, scripts_in
-from tokenizer_core.evaluation.cost import LIMITS
+from tokenizer_core.evaluation.cost import LIMITS, EmbeddingMatrix
 from tokenizer_core.formats.loader import load
 from tokenizer_core.formats.tokenizer_config import BASE_SIZE, PRUNED_SIZE
 from tokenizer_core.formats.verification import Verification

@@ -3,10 +3,13 @@
 import math
 import re
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import streamlit as st
 
+from tokenizer_app import escaping
 from tokenizer_app.escaping import visible
 from tokenizer_app.view import inspection, markup
 from tokenizer_app.view.markup import token_count
@@ -27,7 +30,7 @@ from tokenizer_core.evaluation.inspection import (
     padding_token,
     stages,
 )
-from tokenizer_core.evaluation.vocabulary import Usage, Vocabulary
+from tokenizer_core.evaluation.vocabulary import NO_MATCH, Usage, Vocabulary, readable
 from tokenizer_core.formats.card import CARD_FILE
 from tokenizer_core.formats.registry import FORMATS, formats_for
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
@@ -54,7 +57,8 @@ def model_input_section(run: NamedRun) -> None:
     settings = _input_settings()
     with elements.showing_errors():
         for row in model_input(tokenizer, batch, settings):
-            st.html(inspection.batch_row(row))
+            st.html(inspection.batch_row(replace(row, tokens=readable(tokenizer, row.tokens))))
+    _explain_bytes(tokenizer)
     if settings.padding and "pad" not in tokenizer.special_tokens:
         filler = padding_token(tokenizer)
         elements.caption(
@@ -73,8 +77,8 @@ def model_input_section(run: NamedRun) -> None:
         found = stages(tokenizer, batch[0][0] if batch else "", not settings.split_special_tokens)
         lines: dict[str, Sequence[object]] = {
             t("Normalised"): [found.normalized],
-            t("Pre-tokenized"): found.pretokens,
-            t("tokens"): found.tokens,
+            t("Pre-tokenized"): readable(tokenizer, found.pretokens),
+            t("tokens"): readable(tokenizer, found.tokens),
             "ids": found.ids,
         }
         rows = [(name, inspection.chips(values)) for name, values in lines.items()]
@@ -107,25 +111,28 @@ def _input_settings() -> InputSettings:
     return InputSettings(special, padding != "none", most, padding == "max_length", not read)
 
 
-def vocabulary_section(run: NamedRun, all_runs: list[NamedRun], corpus_id: str | None) -> None:
+def vocabulary_section(run: NamedRun, corpus_id: str | None) -> None:
     with st.spinner(t("Reading")):
         vocabulary = run_controls.vocabulary_of(run)
     with st.container():  # This keeps the table in one place, with or without a progress bar.
         usage = run_controls.usage_of(run, corpus_id)
         elements.caption(_what_was_counted(usage, corpus_id))
     _token_table(vocabulary, usage, run.id)
+    _explain_bytes(run.tokenizer)
     elements.side_by_side(
         inspection.by_script(vocabulary.by_script(), run.color),
         inspection.by_length(vocabulary.lengths[~vocabulary.special], run.color),
     )
-    if others := [other for other in all_runs if other is not run]:
-        other = run_controls.pick_run(others, t("Overlap with"), Choice("overlap"))
-        found = vocabulary.overlap(run_controls.vocabulary_of(other))
-        lines = [(t("In both"), f"{found.shared:,}", "")]
-        for each, only in ((run, found.only_here), (other, found.only_there)):
-            examples = inspection.chips(only[:: max(1, len(only) // 12)][:12])
-            lines.append((t("Only in {name}", name=each.name), f"{len(only):,}", examples))
-        st.html(markup.table(["", t("Tokens"), t("For example")], lines, "tl-overlap"))
+
+
+def _explain_bytes(tokenizer: Tokenizer) -> None:
+    if tokenizer.definition.is_byte_level:
+        elements.caption(
+            t(
+                "Its tokens are bytes, shown here as text: \\xe6 is one byte of a character that "
+                "is split. Its files write each byte as a letter: 机 is æľº, and a space is Ġ."
+            )
+        )
 
 
 def _what_was_counted(usage: Usage | None, corpus_id: str | None) -> str:
@@ -143,11 +150,18 @@ def _what_was_counted(usage: Usage | None, corpus_id: str | None) -> str:
 
 @elements.fragment
 def _token_table(vocabulary: Vocabulary, usage: Usage | None, run_id: str) -> None:
-    passed = _filters(vocabulary, usage, run_id)
-    if passed is None:
-        elements.callout("info", t("This filter works once all of the corpus has been counted."))
+    filters = st.container()
+    ranks = None
+    with elements.showing_errors():
+        with filters:
+            ranks = _filters(vocabulary, usage, run_id)
+        if ranks is None:
+            elements.callout(
+                "info", t("This filter works once all of the corpus has been counted.")
+            )
+    if ranks is None:
         return
-    chosen = np.flatnonzero(passed)
+    chosen = np.flatnonzero(ranks < NO_MATCH)
     table = st.container()
     with st.container(horizontal=True, vertical_alignment="center"):
         st.html(markup.tag("p", "tl-caption tl-found", token_count(len(chosen))))
@@ -155,14 +169,19 @@ def _token_table(vocabulary: Vocabulary, usage: Usage | None, run_id: str) -> No
         is_sorted = Choice("by-frequency", True).draw(st.toggle, label, disabled=not usage)
         if usage and is_sorted:
             chosen = chosen[np.argsort(-np.array(usage.frequencies)[chosen], kind="stable")]
+        chosen = chosen[np.argsort(ranks[chosen], kind="stable")]
+        tokens = vocabulary.tokenizer.definition.written_tokens
+        uses = usage.frequencies if usage else None
+        as_csv = partial(escaping.token_table, tokens, vocabulary.texts, uses, chosen.tolist())
+        elements.built_file_button("CSV", t("Make the CSV"), as_csv, "tokens.csv", "text/csv")
         pages = math.ceil(len(chosen) / _ROWS_PER_PAGE)
         position = Choice(f"page-{len(chosen)}", 1, of=run_id, saved=False)
         page = position.draw(st.pagination, pages) if pages > 1 else 1
     ids = chosen[(page - 1) * _ROWS_PER_PAGE : page * _ROWS_PER_PAGE].tolist()
     columns = {
         "id": ids,
-        t("Token"): [visible(vocabulary.tokens[id_], spaces=True) for id_ in ids],
-        t("Text"): [visible(vocabulary.texts[id_], spaces=True) for id_ in ids],
+        t("Token"): [visible(vocabulary.texts[id_], spaces=True) for id_ in ids],
+        t("In its files"): [visible(tokens[id_], spaces=True) for id_ in ids],
         t("Script"): [t(vocabulary.scripts[id_]) for id_ in ids],
         t("Length"): vocabulary.lengths[ids].tolist(),
     }
@@ -172,7 +191,7 @@ def _token_table(vocabulary: Vocabulary, usage: Usage | None, run_id: str) -> No
 
 
 def _filters(vocabulary: Vocabulary, usage: Usage | None, run_id: str) -> np.ndarray | None:
-    """Draw the filters, and return a mask of the tokens that pass them.
+    """Draw the filters, and return each token's rank in the search, or NO_MATCH.
 
     Return None if a filter needs the frequencies and the corpus has not been counted yet.
     """
@@ -186,6 +205,7 @@ def _filters(vocabulary: Vocabulary, usage: Usage | None, run_id: str) -> np.nda
         query = Choice("search", "").draw(
             st.text_input, t("Search"), live="150ms", max_chars=200, placeholder=t("Text or id")
         )
+        is_pattern = Choice("search-pattern", False).draw(st.toggle, t("Regular expression"))
         scripts = Choice("filter-scripts", [], of=run_id).draw(
             st.multiselect, t("Script"), present, placeholder=t("Any")
         )
@@ -212,14 +232,17 @@ def _filters(vocabulary: Vocabulary, usage: Usage | None, run_id: str) -> np.nda
             keep &= np.isin(np.arange(len(keep)), usage.crossing)
     elif least or most is not None or odd == "crosses_words":
         return None
-    if query:
-        keep &= vocabulary.matching(query)
+    ranks = np.zeros(len(keep), np.int8)
+    if query and is_pattern:
+        keep &= vocabulary.matching(escaping.without_marks(query))
+    elif query:
+        ranks = np.minimum(*map(vocabulary.search, (query, escaping.without_marks(query))))
     if scripts:
         keep &= np.isin(vocabulary.scripts, scripts)
     if odd in ("partial", "unreachable"):
         with st.spinner(t("Reading")):
             keep &= getattr(vocabulary, odd)
-    return keep
+    return np.where(keep, ranks, NO_MATCH)
 
 
 def derivation_section(run: NamedRun) -> None:
@@ -237,9 +260,10 @@ def derivation_section(run: NamedRun) -> None:
         else:
             _show_merges(_replay(session.workspace(), run.id, run.tokenizer), word, run.id)
         # The tables above leave out symbols and a Unigram's byte fallback. The result has both.
-        tokens = run.tokenizer.encode(word).tokens
+        tokens = readable(run.tokenizer, run.tokenizer.encode(word).tokens)
         result = [(token_count(len(tokens)), inspection.chips(tokens))]
         st.html(markup.table([t("Result"), ""], result, "tl-stages tl-result"))
+        _explain_bytes(run.tokenizer)
     classic = st.expander(
         t("The classic example: low, lower, newest, widest"), key="classic", on_change="rerun"
     )
@@ -271,17 +295,19 @@ def _classic_example() -> None:
 
 def _show_merges(merges: MergeReplay, word: str, run_id: str | None) -> None:
     first, steps = merges.of(word)
+    shown = partial(readable, merges.tokenizer)
     done = len(steps)
     if steps:
         position = Choice(f"{word}-merges", len(steps), of=run_id, saved=False)
         done = position.draw(
             st.slider, t("Merges applied"), min_value=0, max_value=len(steps), width=400
         )
-    lines = [("", "", "", inspection.chips(first))]
+    lines = [("", "", "", inspection.chips(shown(first)))]
     for step in steps[:done]:
         count = "–" if step.count is None else f"{step.count:,}"
-        now = inspection.chips(step.symbols, marked=step.left + step.right)
-        lines.append((f"{step.rank:,}", inspection.chips([step.left, step.right]), count, now))
+        now = inspection.chips(shown(step.symbols), marked=shown([step.left + step.right])[0])
+        pair = inspection.chips(shown([step.left, step.right]))
+        lines.append((f"{step.rank:,}", pair, count, now))
     header = [t("Merge no."), t("Pair"), t("Count in training"), t("The word")]
     st.html(markup.table(header, lines, "tl-merges"))
     if not steps:

@@ -39,6 +39,8 @@ _STEPS = {
     "shard": say("Token files"),
     "prune": say("Prune"),
     "usage": say("Frequency"),
+    "audit": say("Audit"),
+    "count": say("Lengths"),
     "banners": say("Banners"),
 }
 

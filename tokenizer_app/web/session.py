@@ -18,7 +18,7 @@ from tokenizer_core.base.errors import InputError, Message
 from tokenizer_core.corpus.cleaning import Cleaning
 from tokenizer_core.corpus.file_splits import ReadOptions
 from tokenizer_core.evaluation import advice
-from tokenizer_core.evaluation.ranking import distinct
+from tokenizer_core.formats.loader import distinct
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
 

@@ -155,10 +155,7 @@ def _terms() -> tuple[str, ...]:
             t("Terms"),
             height=100,
             placeholder="自注意力\nRAG",
-            help=t(
-                "One a line. Each becomes an ordinary token, alone and after a space, and is not "
-                "cut out of longer words."
-            ),
+            help=t("One a line. Each becomes an ordinary token, alone and after a space."),
         )
     with uploading:
         loaded = _word_file(t("Or a file of terms"), "terms", _TERMS_FILE, terms_in)

@@ -68,7 +68,7 @@ class PruneJob(Job):
         test = corpora.test_text(workspace, self.corpus)
         base = _named_base(workspace, request.base)
         model = runs.get(workspace, request.base).model
-        done = pruning.build_pruning(base, text, test, request.keep, progress)
+        done = pruning.build_pruning(base, text, test, request.keep, progress, request.remove)
         seconds = time.monotonic() - started
         runs.add(
             workspace,

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from tokenizer_app.workspace import corpora, runs
+from tokenizer_app.workspace.corpora import SharePairs
 from tokenizer_app.workspace.home import Workspace, load_if_there, save_record
 from tokenizer_app.workspace.job import Job, JobProgress
 from tokenizer_app.workspace.runs import EvaluationSet
@@ -17,6 +18,7 @@ from tokenizer_core.base.errors import Message
 from tokenizer_core.base.progress import Progress, Stage, as_step
 from tokenizer_core.formats.exporter import verified_files, zipped
 from tokenizer_core.formats.token_files import STEP, shard
+from tokenizer_core.formats.token_readme import readme_of
 
 ZIP_FILE = "tokens.zip"
 _RESULT_FILE = "shards.json"
@@ -87,6 +89,7 @@ class StoredShards:
     """None if it was not measured."""
     faults: tuple[Message, ...] = ()
     """The reasons why the corpus should be encoded again."""
+    notes: tuple[Message, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,6 +101,7 @@ class ShardJob(Job):
     format: str
     holdout: float
     allow_loss: bool = False
+    shares: SharePairs = ()
 
     def folder(self, workspace: Workspace) -> Path:
         """Token files are stored in the corpus's folder, so that they are deleted with its text."""
@@ -109,6 +113,8 @@ class ShardJob(Job):
     def run(self, workspace: Workspace, progress: JobProgress) -> None:
         tokenizer = runs.tokenizer_of(workspace, self.run_id)
         text = corpora.source_of(workspace, corpora.require(workspace, self.corpus))
+        text.shares = dict(self.shares)
+        tokenizer.name = runs.get(workspace, self.run_id).name or tokenizer.kind
         with storage.new_folder(self.folder(workspace)) as folder:
             files = folder / "files"
             written = shard(
@@ -123,6 +129,7 @@ class ShardJob(Job):
             with zipfile.ZipFile(folder / ZIP_FILE, "w") as archive:
                 for path in sorted(files.iterdir()):
                     archive.write(path, path.name)
+                archive.writestr("README.md", readme_of(written, self.format, tokenizer.vocab_size))
             shutil.rmtree(files)
             save_record(folder / _RESULT_FILE, written)
             # Token files are large, so the previous ones are deleted once these are complete.

@@ -107,13 +107,15 @@ def zip_of(workspace: Workspace, request: ExtensionRequest, method: str) -> Path
 class PruningRequest:
     corpus: str
     base: str
-    keep: int
+    keep: int | None
     shares: tuple[tuple[str, float], ...] = ()
+    remove: tuple[int, ...] = ()
+    """The ids of tokens that go in any case."""
 
     @property
     def run_id(self) -> str:
         return storage.fingerprint(
-            self.corpus, self.base, self.keep, "prune", "all text", *self.shares
+            self.corpus, self.base, self.keep, "prune", "all text", *self.shares, *self.remove
         )
 
     def folder(self, workspace: Workspace) -> Path:

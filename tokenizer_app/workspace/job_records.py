@@ -10,6 +10,7 @@ from typing import Any, Self
 import psutil
 
 from tokenizer_app.workspace.adapting_jobs import ExtendJob, PruneJob
+from tokenizer_app.workspace.checking_jobs import AuditJob, LengthsJob
 from tokenizer_app.workspace.corpus_jobs import BannerJob, ImportJob, ReadJob, UsageJob
 from tokenizer_app.workspace.export_jobs import ExportJob, ShardJob
 from tokenizer_app.workspace.home import FORMAT_VERSION, Workspace, save_record
@@ -42,6 +43,8 @@ JOBS: dict[str, type[Job]] = {
         FairnessJob,
         UsageJob,
         BannerJob,
+        AuditJob,
+        LengthsJob,
         ExportJob,
         ShardJob,
     )

@@ -278,24 +278,24 @@ def export_check(
     return load_if_there(path.with_suffix(".json"), Verification) if is_there else None
 
 
-def _counts_path(workspace: Workspace, corpus_id: str, file: str) -> Path:
+def counts_path(workspace: Workspace, corpus_id: str, file: str) -> Path:
     return workspace.folder("corpora", corpus_id) / "counts" / file
 
 
 def usage_of(workspace: Workspace, corpus_id: str, run_id: str) -> Usage | None:
-    return load_if_there(_counts_path(workspace, corpus_id, f"{run_id}.json"), Usage)
+    return load_if_there(counts_path(workspace, corpus_id, f"{run_id}.json"), Usage)
 
 
 def save_usage(workspace: Workspace, corpus_id: str, run_id: str, usage: Usage) -> None:
-    save_record(_counts_path(workspace, corpus_id, f"{run_id}.json"), usage)
+    save_record(counts_path(workspace, corpus_id, f"{run_id}.json"), usage)
 
 
 def forget_usage(workspace: Workspace, run_id: str) -> None:
     """Delete a run's counts, since a Hub name imported again has its id but may have new tokens."""
     for corpus_id in workspace.names("corpora"):
-        # Most corpora have no such file, and Windows cannot delete one that is being read.
-        with suppress(OSError):
-            _counts_path(workspace, corpus_id, f"{run_id}.json").unlink()
+        for path in counts_path(workspace, corpus_id, "").glob(f"{run_id}*.json"):
+            with suppress(OSError):  # Windows cannot delete a file that is being read.
+                path.unlink()
 
 
 @dataclass
@@ -318,11 +318,11 @@ class BannerCounts:
 
 
 def banners_of(workspace: Workspace, corpus_id: str) -> BannerCounts | None:
-    return load_if_there(_counts_path(workspace, corpus_id, _BANNERS_FILE), BannerCounts)
+    return load_if_there(counts_path(workspace, corpus_id, _BANNERS_FILE), BannerCounts)
 
 
 def save_banners(workspace: Workspace, corpus_id: str, counts: BannerCounts) -> None:
-    save_record(_counts_path(workspace, corpus_id, _BANNERS_FILE), counts)
+    save_record(counts_path(workspace, corpus_id, _BANNERS_FILE), counts)
 
 
 @dataclass(frozen=True)
@@ -352,7 +352,10 @@ def parallel_of(workspace: Workspace, files: tuple[StoredFile, ...]) -> Parallel
 
 def _fairness_path(workspace: Workspace, request: FairnessRequest) -> Path:
     """A result is stored with the first of its runs, so that it is deleted with that run."""
-    name = storage.fingerprint(storage.to_plain(request), __version__)
+    plain = storage.to_plain(request)
+    for file in plain["parallel"]:
+        del file["source"]  # Only a corpus's files have one, and stored names were made without it.
+    name = storage.fingerprint(plain, __version__)
     return workspace.folder("runs", request.runs[0]) / "languages" / f"{name}.json"
 
 

@@ -11,14 +11,13 @@ from tokenizer_core.adapting.new_tokens import Addition, ExtensionBase
 from tokenizer_core.adapting.scripts import TargetScripts
 from tokenizer_core.corpus.corpus import batches_of
 from tokenizer_core.corpus.sampling import Sample
+from tokenizer_core.evaluation.cost import EmbeddingMatrix, embedding_matrix_of
 from tokenizer_core.evaluation.metrics import measure_all
 from tokenizer_core.evaluation.vocabulary import Vocabulary
-from tokenizer_core.formats.tokenizer_config import BASE_MODEL, WIDTH_KEYS
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
 _CURVE_SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2)
 _EXAMPLES = 3
-_DTYPE_BYTES = {"float64": 8, "float32": 4, "bfloat16": 2, "float16": 2}
 _MAX_LINES = 2000
 _SAMPLED_CHARACTERS = 1_000_000
 # These lines are model-written.
@@ -56,25 +55,7 @@ class Changed:
 
 
 @dataclass(frozen=True)
-class EmbeddingMatrix:
-    """The embedding matrix of the model that a pretrained tokenizer belongs to."""
-
-    width: int
-    tied: bool
-    """Whether the output layer shares it, so that a token has one embedding and not two."""
-    dtype: str | None = None
-
-    def params(self, tokens: int) -> int:
-        return tokens * self.width * (1 if self.tied else 2)
-
-    def bytes(self, tokens: int) -> int | None:
-        return (
-            self.params(tokens) * _DTYPE_BYTES[self.dtype] if self.dtype in _DTYPE_BYTES else None
-        )
-
-
-@dataclass(frozen=True)
-class Audit:
+class ExtensionAudit:
     """What an extension changed. docs/extending.md describes the fields."""
 
     method: str
@@ -106,7 +87,7 @@ def audit(
     targets: TargetScripts,
     test: Sequence[str],
     english: list[str] | None,
-) -> Audit:
+) -> ExtensionAudit:
     old = base.tokenizer
     size = old.vocab_size
     added = extended.vocab_size - size
@@ -122,7 +103,7 @@ def audit(
             curve.insert(-1, (count, characters / len(partial.flat_ids(test))))
     vocabulary = Vocabulary(extended)
     new_in_use = {id_ for id_ in extended.flat_ids(test).tolist() if id_ >= size}
-    return Audit(
+    return ExtensionAudit(
         method=method,
         scripts=targets.names,
         added=added,
@@ -177,28 +158,3 @@ def sampled_lines(documents: Iterable[str]) -> list[str]:
 
 def _lines_of(text: str) -> list[str]:
     return list(dict.fromkeys(filter(str.strip, text.split("\n"))))
-
-
-def embedding_matrix_of(tokenizer: Tokenizer) -> EmbeddingMatrix | None:
-    """Describe the model's embedding matrix, or return None if no config.json came with it."""
-    config = tokenizer.definition.config.settings.get(BASE_MODEL)
-    if not isinstance(config, dict):
-        return None
-    widths = [value for value in map(config.get, WIDTH_KEYS) if type(value) is int and value > 0]
-    if not widths:
-        return None
-    tied = config.get("tie_word_embeddings")
-    if not isinstance(tied, bool):
-        tied = _is_tied_by_default(str(config.get("model_type")))
-    # An older config names no dtype, and its weights are float32.
-    dtype = config.get("dtype") or config.get("torch_dtype") or "float32"
-    return EmbeddingMatrix(min(widths), tied, str(dtype) if str(dtype) in _DTYPE_BYTES else None)
-
-
-def _is_tied_by_default(model_type: str) -> bool:
-    """A config omits `tie_word_embeddings` at its default: true for GPT-2, false for Llama."""
-    from transformers import CONFIG_MAPPING
-
-    if model_type not in CONFIG_MAPPING:
-        return True
-    return bool(getattr(CONFIG_MAPPING[model_type](), "tie_word_embeddings", True))

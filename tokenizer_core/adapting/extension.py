@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from tokenizer_core.adapting.audit import Audit, audit, sampled_lines
+from tokenizer_core.adapting.audit import ExtensionAudit, audit, sampled_lines
 from tokenizer_core.adapting.new_tokens import (
     Addition,
     ExtensionBase,
@@ -81,7 +81,7 @@ class ExtendOptions:
 
 @dataclass(frozen=True)
 class ExtensionResult:
-    audit: Audit
+    audit: ExtensionAudit
     checks: list[Verification]
     notes: list[Message]
 
@@ -262,7 +262,9 @@ def learn(
     return additions
 
 
-def _notes(audited: Audit, options: ExtendOptions, prepared: Prepared, used: int) -> list[Message]:
+def _notes(
+    audited: ExtensionAudit, options: ExtendOptions, prepared: Prepared, used: int
+) -> list[Message]:
     notes = []
     if audited.added < options.add:
         notes.append(
@@ -300,7 +302,7 @@ def _notes_on_terms(
     return notes
 
 
-def _card_figures(base: Tokenizer, audited: Audit) -> dict[str, object]:
+def _card_figures(base: Tokenizer, audited: ExtensionAudit) -> dict[str, object]:
     """Return the fields of the audit that fit on one line of the card."""
     too_long = ("curve", "changed", "by_script_before", "by_script")
     plain = storage.to_plain(audited)

@@ -4,7 +4,7 @@ import heapq
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import groupby, pairwise
 from pathlib import Path
@@ -13,15 +13,26 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tokenizer_core.adapting.audit import EmbeddingMatrix, embedding_matrix_of, other_lines
+from tokenizer_core.adapting.audit import other_lines
 from tokenizer_core.base import storage
-from tokenizer_core.base.errors import InputError, Message, check_range, say
-from tokenizer_core.base.progress import Progress, Stage, silent
-from tokenizer_core.corpus.corpus import Batches, Documents, batches_of, corpus_for, shares_of
+from tokenizer_core.base.errors import InputError, Message, check_choice, say
+from tokenizer_core.base.progress import Progress, Stage, at_stage, silent
+from tokenizer_core.base.resources import Resources
+from tokenizer_core.corpus.corpus import (
+    Batches,
+    Corpus,
+    Documents,
+    batches_of,
+    corpus_for,
+    shares_of,
+)
 from tokenizer_core.corpus.documents import Batch, texts_in
 from tokenizer_core.corpus.holdout import HeldOut, Holdout, start_of
+from tokenizer_core.corpus.passes import reporting
 from tokenizer_core.corpus.sources import Shares, fractions_of
+from tokenizer_core.evaluation import soundness
 from tokenizer_core.evaluation.comparison import ONLY_THE_START
+from tokenizer_core.evaluation.cost import EmbeddingMatrix, embedding_matrix_of
 from tokenizer_core.evaluation.vocabulary import Vocabulary
 from tokenizer_core.formats import huggingface
 from tokenizer_core.formats.base import Files
@@ -37,6 +48,7 @@ from tokenizer_core.tokenizer.models import BYTE_TOKENS, Merge
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
 STEP = "prune"
+REMOVABLE_CHECKS = ("personal_data", "boilerplate", "unreachable", "numbers", "unused", "rare")
 _CHAT_ROLES = "system user assistant model tool"
 _ALWAYS_USED = 2**40
 HOW_MEASURED = say(
@@ -85,9 +97,11 @@ class Pruning:
 def prune(
     base: Tokenizer,
     corpus: Iterable[str],
-    keep: int,
+    keep: int | None,
     out: str | os.PathLike[str],
     *,
+    remove: Iterable[str | int] = (),
+    remove_flagged: Iterable[str] = (),
     test: Iterable[str] | None = None,
     progress: Progress = silent,
 ) -> dict[str, Any]:
@@ -97,8 +111,11 @@ def prune(
         base: A BPE, Unigram or WordPiece tokenizer, or what `load` takes for one. Its special
             tokens and its alphabet stay.
         corpus: A `Corpus`, or any iterable of documents. All of it decides what is kept.
-        keep: The size of the new vocabulary.
+        keep: The size of the new vocabulary. With None, only the named tokens are removed.
         out: The folder to write.
+        remove: Tokens to remove in any case: ids, or tokens as they are written or as text. Those
+            that are built from one go with it.
+        remove_flagged: Checks of `audit`, such as "personal_data", whose tokens are removed too.
         test: The text that the audit measures. By default it measures a tenth of the corpus, with
             a vocabulary that was pruned on the other nine.
         progress: Called with a step, a stage and sometimes a fraction.
@@ -114,7 +131,18 @@ def prune(
     """
     folder = Path(out).expanduser()
     check_folder(folder, [*huggingface.FILES, CARD_FILE])
-    pruning = build_pruning(load(base), corpus_for(corpus), test, keep, progress)
+    base = load(base)
+    corpus = corpus_for(corpus)
+    named = _named_ids(base, [remove] if isinstance(remove, str | int) else remove)
+    checks = [remove_flagged] if isinstance(remove_flagged, str) else list(remove_flagged)
+    if keep is None and not (named or checks):
+        raise InputError(
+            "Say what to prune: give {arg[keep]}, {arg[remove]} or {arg[remove_flagged]}."
+        )
+    if checks:
+        corpus = corpus if isinstance(corpus, Documents) else Batches(list(batches_of(corpus)))
+        named += _flagged_ids(base, corpus, checks, progress)
+    pruning = build_pruning(base, corpus, test, keep, progress, named)
     write_folder(pruning.tokenizer, pruning.files, folder)
     progress(STEP, Stage.DONE)
     audit = pruning.result.audit
@@ -125,18 +153,69 @@ def prune(
     }
 
 
+def _named_ids(base: Tokenizer, names: Iterable[str | int]) -> list[int]:
+    if not (names := list(names)):
+        return []
+    vocabulary = Vocabulary(base)
+    by_text = defaultdict(list)
+    for id_ in np.flatnonzero(~vocabulary.fallback).tolist():
+        by_text[vocabulary.texts[id_]].append(id_)
+    removable = _parts_of(base.definition)
+    ids = []
+    for name in names:
+        if isinstance(name, str):
+            written = base.token_to_id(name)
+            found = by_text.get(name, []) if written is None else [written]
+        else:
+            found = [int(name)] if base.id_to_token(name) else []
+        if not found:
+            raise InputError(
+                "The tokenizer has no token {token} ({arg[remove]}). A space before it counts.",
+                token=repr(name),
+            )
+        if (token := base.definition.tokens[found[0]]) not in removable:
+            raise InputError(
+                "{token} cannot be removed: the tokenizer needs it to encode. Keep it.",
+                token=repr(token),
+            )
+        ids += found
+    return ids
+
+
+def _flagged_ids(
+    base: Tokenizer, corpus: Iterable[str], names: Sequence[str], progress: Progress
+) -> list[int]:
+    for name in names:
+        check_choice("remove_flagged", name, REMOVABLE_CHECKS)
+    files = corpus.files if isinstance(corpus, Corpus) else []
+    if any(isinstance(each.location, Path) and not each.location.is_file() for each in files):
+        raise InputError("{arg[remove_flagged]} reads the corpus twice, so it cannot be a pipe.")
+    text = texts_in(reporting(corpus, at_stage(Stage.ENCODING, [soundness.STEP], progress)))
+    found = soundness.audit_of(Vocabulary(base), text, None, Resources()).findings
+    return [id_ for finding in found if finding.name in names for id_ in finding.ids]
+
+
 def build_pruning(
     base: Tokenizer,
     corpus: Iterable[str],
     test: Iterable[str] | None,
-    keep: int,
+    keep: int | None,
     progress: Progress,
+    remove: Collection[int] = (),
 ) -> Pruning:
     """Do all that `prune` does except write the folder. The app stores the files itself."""
-    if reason := _refusal(base.definition):
+    if reason := refusal(base.definition):
         raise InputError("This tokenizer cannot be pruned: {reason}.", reason=reason)
-    check_range("keep", keep, 1, 2**31)
     source = base.definition
+    parts = _parts_of(source)
+    least = len(source.tokens) - len(parts)
+    if keep is not None and keep < least:
+        raise InputError(
+            "This tokenizer needs {least:,} tokens for its alphabet and special tokens. Raise "
+            "{arg[keep]} to at least that.",
+            least=least,
+        )
+    named = _with_dependents({source.tokens[id_] for id_ in remove}, parts)
     if source.runs_in_sentencepiece:  # The result is a tokenizer.json, so it is measured as one.
         base = Tokenizer(replace(source), name=base.name)
     start, long_test = start_of(() if test is None else test)
@@ -159,7 +238,7 @@ def build_pruning(
 
     def pruned_by(counts: NDArray[np.int64]) -> Tokenizer:
         return Tokenizer(
-            _pruned_definition(source, counts + in_chats, _priors(scripts, counts), keep)
+            _pruned_definition(source, counts + in_chats, _priors(scripts, counts), keep, named)
         )
 
     pruned = pruned_by(all_uses)
@@ -168,7 +247,15 @@ def build_pruning(
     audit = _audit(base, pruned, measured, int(np.count_nonzero(all_uses)), documents)
     notes = [ONLY_THE_START] if long_test else []
     if not audit.removed:
-        notes.append(say("It has only {size:,} tokens, so none was removed.", size=base.vocab_size))
+        notes.append(
+            say("It has only {size:,} tokens, so none was removed.", size=base.vocab_size)
+            if keep
+            else say("No token was flagged that can be removed.")
+        )
+    if built := len(named - {source.tokens[id_] for id_ in remove}):
+        notes.append(
+            say("Tokens that were built from those named went too: {count:,}.", count=built)
+        )
 
     progress(STEP, Stage.WRITING)
     files, checks = files_and_checks(pruned, huggingface.FORMAT, documents)
@@ -179,7 +266,7 @@ def build_pruning(
     return Pruning(pruned, files, PruningResult(audit, checks, [*notes, *checks[0].warnings]))
 
 
-def _refusal(definition: Definition) -> Message | None:
+def refusal(definition: Definition) -> Message | None:
     model = definition.model
     if model.is_whole_words:
         return say("it has only whole words, so a removed one could not be tokenized")
@@ -253,18 +340,27 @@ def _priors(scripts: NDArray[np.object_], uses: NDArray[np.int64]) -> NDArray[np
     return expected
 
 
+def _with_dependents(named: set[str], parts: Mapping[str, Sequence[str]]) -> set[str]:
+    """The named tokens that can be removed, and all that are merged from one of them."""
+    removed = named & parts.keys()
+    for token in sorted(parts, key=len) if removed else ():
+        if not removed.isdisjoint(parts[token]):
+            removed.add(token)
+    return removed
+
+
 def _pruned_definition(
-    source: Definition, uses: NDArray[np.int64], priors: NDArray[np.float64], keep: int
+    source: Definition,
+    uses: NDArray[np.int64],
+    priors: NDArray[np.float64],
+    keep: int | None,
+    named: set[str],
 ) -> Definition:
-    order = removal_order(source, uses.tolist(), priors.tolist())
-    excess = max(0, len(source.tokens) - keep)
-    if excess > len(order):
-        raise InputError(
-            "This tokenizer needs {least:,} tokens for its alphabet and special tokens. Raise "
-            "{arg[keep]} to at least that.",
-            least=len(source.tokens) - len(order),
-        )
-    removed = set(order[:excess])
+    removed = set(named)
+    if keep is not None:
+        order = removal_order(source, uses.tolist(), priors.tolist())
+        excess = max(0, len(source.tokens) - len(named) - keep)
+        removed.update([token for token in order if token not in named][:excess])
     settings = dict(source.config.settings)
 
     def kept_of_first(size: int) -> int:

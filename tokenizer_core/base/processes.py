@@ -5,11 +5,12 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
@@ -111,12 +112,64 @@ def ask_child(
         finally:
             if child.poll() is None:
                 janitor.kill_family(psutil.Process(child.pid))
-    if child.returncode < 0:
-        raise ChildFailedError(f"signal {-child.returncode}")
     if child.returncode:
-        lines = errors.decode(errors="replace").strip().splitlines()
-        raise ChildFailedError(lines[-1][:300] if lines else f"status {child.returncode}")
+        raise _failure(child.returncode, errors)
     return json.loads(answer.splitlines()[-1])
+
+
+class Child:
+    """A child process that answers many requests. Its module calls `serve_parent`."""
+
+    def __init__(self, module: str, **environment: str | None) -> None:
+        self._stack = ExitStack()
+        self._errors = self._stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        self._process = subprocess.Popen(
+            python_command(module),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._errors,
+            env=child_environment(**environment),
+        )
+        self._stack.enter_context(janitor.watching(self._process.pid))
+
+    def ask(self, request: Any) -> Any:
+        """Both travel as JSON. A value that JSON lacks, such as a date, becomes its text."""
+        process = self._process
+        assert process.stdin and process.stdout
+        with suppress(OSError):  # It has ended, and its errors say why.
+            process.stdin.write(json.dumps(request, default=str).encode() + b"\n")
+            process.stdin.flush()
+        if (answer := process.stdout.readline()).endswith(b"\n"):
+            return json.loads(answer)
+        status = process.wait()
+        self._errors.seek(0)
+        raise _failure(status, self._errors.read())
+
+    def close(self) -> None:
+        with suppress(psutil.Error):
+            if self._process.poll() is None:
+                janitor.kill_family(psutil.Process(self._process.pid))
+        with suppress(OSError), self._process:
+            pass
+        self._stack.close()
+
+
+def _failure(status: int, errors: bytes) -> ChildFailedError:
+    if status < 0:
+        return ChildFailedError(f"signal {-status}")
+    lines = errors.decode(errors="replace").strip().splitlines()
+    return ChildFailedError(lines[-1][:300] if lines else f"status {status}")
+
+
+def serve_parent(work: Callable[[Any], Any], prepare: Callable[[], object]) -> None:
+    """The child's side of `Child`. `prepare` runs before the first request is read."""
+    sys.modules["torch"] = None  # type: ignore[assignment]
+    with os.fdopen(os.dup(1), "wb") as answers:
+        os.dup2(2, 1)  # What libraries print is no answer.
+        prepare()
+        for line in sys.stdin:
+            answers.write(json.dumps(work(json.loads(line))).encode() + b"\n")
+            answers.flush()
 
 
 def answer_parent(work: Callable[[Any], Any], with_torch: bool = False) -> None:

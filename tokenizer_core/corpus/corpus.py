@@ -4,6 +4,8 @@ import os
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain, islice
@@ -128,6 +130,7 @@ class Corpus(Documents):
         ]
         self.name = joined_names(names)
         self.max_unpacked: int | None = None
+        self.with_conversations = False
         self.report = ReadingReport()
         """The reading report of the latest pass that ended."""
         self.shares = self._own_shares() | checked_shares(shares or {})
@@ -172,7 +175,10 @@ class Corpus(Documents):
         options = {name: self.options_of(name) for name in self.source_names}
         if by_language or any(each.by_language for each in options.values()):
             options = {name: replace(each, by_language=True) for name, each in options.items()}
-        return file_splits_of(self.files, lambda file: options[file.source])
+        splits = file_splits_of(self.files, lambda file: options[file.source])
+        if self.with_conversations:
+            return (replace(split, with_conversations=True) for split in splits)
+        return splits
 
     def batches(self, by_language: bool = False) -> Iterator[Batch]:
         reader = FileSplitReader(self.max_unpacked)
@@ -293,28 +299,49 @@ def batches_of(documents: Iterable[Any], by_language: bool = False) -> Iterator[
     check_texts(documents)
     if isinstance(documents, Documents):
         return documents.batches(by_language)
-    if is_table(documents):
-        return Corpus(documents).batches(by_language)
-    if isinstance(documents, Sequence) and documents and all(map(_names_a_path, documents)):
+    return _batches_of_data(documents, by_language)
+
+
+def _batches_of_data(data: Iterable[Any], by_language: bool) -> Iterator[Batch]:
+    found = _corpus_or_texts(data)
+    yield from found.batches(by_language) if isinstance(found, Corpus) else _numbered(found)
+
+
+def _corpus_or_texts(data: Iterable[Any]) -> Iterable[str]:
+    """The first item tells whether they are texts, lists of texts, or rows and tables."""
+    if is_table(data):
+        return Corpus(data)
+    if isinstance(data, Sequence) and data and all(map(_names_a_path, data)):
         warnings.warn(
-            f"{str(documents[0])!r} is taken as a text, though it names a file or folder. To read "
+            f"{str(data[0])!r} is taken as a text, though it names a file or folder. To read "
             "that, pass Corpus(path).",
             stacklevel=2,
         )
-    return _batches_of_items(iter(documents), by_language)
-
-
-def _batches_of_items(items: Iterator[Any], by_language: bool) -> Iterator[Batch]:
-    """The first item tells whether they are texts, lists of texts, or rows and tables."""
+    items = iter(data)
     first = list(islice(items, 1))
     items = chain(first, items)
     if first and (is_table(first[0]) or (_is_list(first[0]) and any(map(is_table, first[0])))):
-        yield from Corpus(Table(items, "rows")).batches(by_language)
-    elif first and _is_list(first[0]):
-        lists = (item if _is_list(item) else [item] for item in items)
-        yield from _numbered(map(checked_text, chain.from_iterable(lists)))
-    else:
-        yield from _numbered(map(checked_text, items))
+        return Corpus(Table(items, "rows"))
+    if first and _is_list(first[0]):
+        items = chain.from_iterable(item if _is_list(item) else [item] for item in items)
+    return map(checked_text, items)
+
+
+@contextmanager
+def keeping_conversations(documents: Any) -> Iterator[Iterable[str]]:
+    """Yield the same corpus, read so that each record which is a conversation has its messages."""
+    documents = corpus_for(documents)
+    check_texts(documents)
+    found = documents if isinstance(documents, Documents) else _corpus_or_texts(documents)
+    if not isinstance(found, Corpus):
+        yield found
+        return
+    own = copy(found)
+    own.with_conversations = True
+    try:
+        yield own
+    finally:
+        found.report = own.report
 
 
 def _is_list(item: Any) -> bool:

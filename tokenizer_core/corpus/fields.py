@@ -18,6 +18,7 @@ from tokenizer_core.base.batches import batches
 from tokenizer_core.base.errors import say
 from tokenizer_core.corpus import limits
 from tokenizer_core.corpus.charset import NotTextError
+from tokenizer_core.corpus.conversations import LIST_KEYS, as_conversation
 from tokenizer_core.corpus.records import (
     BARE,
     PROSE_WORDS,
@@ -54,11 +55,13 @@ def texts_of(
     report: FileReport,
     language_fields: Sequence[str] = (),
     file_start: Iterable[Record] | None = None,
+    with_conversations: bool = False,
 ) -> Iterator[Texts]:
     """Yield one text for each record that has any, and report the other records as skipped.
 
     The fields are those in `asked`. If there are none, they are chosen by the first records of
-    `file_start`, or else by the first of `records`.
+    `file_start`, or else by the first of `records`. With `with_conversations`, the text of a record
+    that is one is a `Conversation`, unless fields within it were asked for.
     """
     if isinstance(records, InBatches):
         record_batches = iter(records.batches)
@@ -68,10 +71,13 @@ def texts_of(
     if file_start is None:
         file_start = InBatches(_saved_to(first, record_batches))
     choice = _FieldChoice(file_start, asked, language_fields, report)
+    with_conversations &= set(asked) <= set(LIST_KEYS)
     try:
         for lines, values in chain(first, record_batches):
             found = _by_column(values, choice) if len(values) > 1 else None
             texts, languages = found or _by_record(lines, values, choice, report)
+            if with_conversations:
+                texts = list(map(as_conversation, texts, values))
             if not all(texts):
                 for line in (line for line, text in zip(lines, texts, strict=True) if not text):
                     report.skip(line, say("no text in the chosen fields"))

@@ -41,6 +41,7 @@ from tokenizer_core.corpus.contents import (
     contents_of,
     read_file,
 )
+from tokenizer_core.corpus.conversations import Conversation
 from tokenizer_core.corpus.documents import (
     BATCH_CHARS,
     SMALL_CORPUS_CHARS,
@@ -141,6 +142,8 @@ class FileSplit:
     """Its position within its file."""
     skipped: Message | None = None
     """The reason why the file is not read, if there is one."""
+    with_conversations: bool = False
+    """Whether a record that is a conversation keeps its messages."""
 
     @property
     def size(self) -> int:
@@ -351,7 +354,8 @@ class FileSplitReader:
             found = self._running_text(part, contents, cleaner.active)
         part.needs_cutting = unit == "auto" and not has_records
         if cleaner.active:
-            found = ((list(map(cleaner.clean, texts)), labels) for texts, labels in found)
+            clean = partial(_clean, cleaner)
+            found = ((list(map(clean, texts)), labels) for texts, labels in found)
         if unit == "line" and (has_records or options.cleaning.strip_markup):
             found = map(_split_into_lines, found)
         elif unit == "file":
@@ -369,9 +373,12 @@ class FileSplitReader:
         named = [options.language_field.casefold()] if options.language_field else LANGUAGE_FIELDS
         language_fields = named if options.by_language else ()
         start = _records_from_start(part.file_split) if part.file_split.start else None
+        with_conversations = part.file_split.with_conversations and options.document == "auto"
         seeks_markup = not options.cleaning.strip_markup
         for table in records.tables:
-            for found in texts_of(table, options.text_fields, report, language_fields, start):
+            for found in texts_of(
+                table, options.text_fields, report, language_fields, start, with_conversations
+            ):
                 if seeks_markup and has_markup("\n".join(found[0])):
                     report.note(_MARKUP)
                     seeks_markup = False
@@ -388,6 +395,10 @@ class FileSplitReader:
             blocks = whole_lines(blocks, part.report.name)
         for block in blocks:
             yield _unlabelled(block.removesuffix("\n").split("\n") if by_line else [block])
+
+
+def _clean(cleaner: Cleaner, text: str) -> str:
+    return text.cleaned(cleaner.clean) if isinstance(text, Conversation) else cleaner.clean(text)
 
 
 def _documents_of(part: _Part, pieces: Iterator[_Piece], length: int) -> Iterator[Texts]:

@@ -10,6 +10,7 @@ from itertools import chain, groupby, islice
 from typing import Any
 
 from tokenizer_core.base.errors import InputError
+from tokenizer_core.corpus.conversations import is_message
 from tokenizer_core.corpus.files import TRAIN, File
 from tokenizer_core.corpus.records import RecordBatch
 
@@ -96,8 +97,8 @@ def _row_batches(data: Any) -> Iterator[list[Any]]:
         yield from _in_batches(_rows_of_columns(data))
     elif hasattr(data, "with_format"):  # datasets
         yield from map(list, map(_rows_of_columns, data.with_format(None).iter(_BATCH_ROWS)))
-    elif is_table(data):
-        if hasattr(data, "collect"):  # A lazy frame of polars.
+    elif any(hasattr(type(data), name) for name in ("iloc", "slice")) and is_table(data):
+        if hasattr(type(data), "collect"):  # A lazy frame of polars.
             data = data.collect()
         for start in range(0, len(data), _BATCH_ROWS):
             yield _rows_of_frame(data, start)
@@ -125,7 +126,7 @@ def _rows_of_frame(frame: Any, start: int) -> list[Any]:
 def _is_batch(item: Any) -> bool:
     if isinstance(item, Mapping):
         return _is_columns(item)
-    return is_table(item) or _is_column(item)
+    return is_table(item) or (_is_column(item) and not is_message(next(iter(item), None)))
 
 
 def _is_column(value: Any) -> bool:
@@ -137,8 +138,7 @@ def _is_columns(data: Mapping[Any, Any]) -> bool:
     columns = list(data.values())
     if not (all(map(_is_column, columns)) and len(set(map(len, columns))) == 1):
         return False
-    first = next(iter(columns[0]), None)
-    return not (isinstance(first, Mapping) and ("role" in first or "from" in first))
+    return not is_message(next(iter(columns[0]), None))
 
 
 def _rows_of_columns(columns: Mapping[Any, Any]) -> Iterator[dict[str, Any]]:

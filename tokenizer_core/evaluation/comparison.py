@@ -46,7 +46,7 @@ from tokenizer_core.evaluation.metrics import (
 )
 from tokenizer_core.evaluation.ngram_model import estimate_quality
 from tokenizer_core.evaluation.ranking import MeasuredTokenizer
-from tokenizer_core.formats.loader import load_each
+from tokenizer_core.formats.loader import distinct, load_each
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 from tokenizer_core.training.counts import Counts
 from tokenizer_core.training.memory import kinds_at_once, sample_within
@@ -226,7 +226,7 @@ def _comparison_of(
     test: Sequence[str] = (),
 ) -> Comparison:
     model = model or Model()
-    named = dict(zip(ranking.distinct([each.name for each in tokenizers]), tokenizers, strict=True))
+    named = dict(zip(distinct([each.name for each in tokenizers]), tokenizers, strict=True))
     entries = [
         MeasuredTokenizer(name, tokenizer.kind, tokenizer.vocab_size, measurement)
         for (name, tokenizer), measurement in zip(named.items(), measurements, strict=True)

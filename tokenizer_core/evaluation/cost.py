@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from tokenizer_core.base.errors import Message, check_range, say
+from tokenizer_core.formats.tokenizer_config import BASE_MODEL, WIDTH_KEYS
+from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
 BYTES_PER_PARAMETER = {"fp32": 4.0, "bf16": 2.0, "int8": 1.0, "4-bit": 0.5}
 TRAINING_BYTES_PER_PARAMETER = 16.0
@@ -115,3 +117,51 @@ def costs(
         "attention_cost": (baseline / ratio) ** 2 if ratio else None,
         "flops_per_character": flops_per_token(model, vocab_size) / ratio if ratio else None,
     }
+
+
+# The embeddings of a pretrained model
+
+_DTYPE_BYTES = {"float64": 8, "float32": 4, "bfloat16": 2, "float16": 2}
+
+
+@dataclass(frozen=True)
+class EmbeddingMatrix:
+    """The embedding matrix of the model that a pretrained tokenizer belongs to."""
+
+    width: int
+    tied: bool
+    """Whether the output layer shares it, so that a token has one embedding and not two."""
+    dtype: str | None = None
+
+    def params(self, tokens: int) -> int:
+        return tokens * self.width * (1 if self.tied else 2)
+
+    def bytes(self, tokens: int) -> int | None:
+        return (
+            self.params(tokens) * _DTYPE_BYTES[self.dtype] if self.dtype in _DTYPE_BYTES else None
+        )
+
+
+def embedding_matrix_of(tokenizer: Tokenizer) -> EmbeddingMatrix | None:
+    """Describe the model's embedding matrix, or return None if no config.json came with it."""
+    config = tokenizer.definition.config.settings.get(BASE_MODEL)
+    if not isinstance(config, dict):
+        return None
+    widths = [value for value in map(config.get, WIDTH_KEYS) if type(value) is int and value > 0]
+    if not widths:
+        return None
+    tied = config.get("tie_word_embeddings")
+    if not isinstance(tied, bool):
+        tied = _is_tied_by_default(str(config.get("model_type")))
+    # An older config names no dtype, and its weights are float32.
+    dtype = config.get("dtype") or config.get("torch_dtype") or "float32"
+    return EmbeddingMatrix(min(widths), tied, str(dtype) if str(dtype) in _DTYPE_BYTES else None)
+
+
+def _is_tied_by_default(model_type: str) -> bool:
+    """A config omits `tie_word_embeddings` at its default: true for GPT-2, false for Llama."""
+    from transformers import CONFIG_MAPPING
+
+    if model_type not in CONFIG_MAPPING:
+        return True
+    return bool(getattr(CONFIG_MAPPING[model_type](), "tie_word_embeddings", True))

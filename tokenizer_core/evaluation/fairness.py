@@ -14,8 +14,7 @@ from tokenizer_core.corpus.files import list_files
 from tokenizer_core.corpus.languages import matched
 from tokenizer_core.corpus.parallel_text import ParallelText, complete_lines, read_parallel
 from tokenizer_core.evaluation.metrics import measure_all
-from tokenizer_core.evaluation.ranking import distinct
-from tokenizer_core.formats.loader import load_each
+from tokenizer_core.formats.loader import distinct, load_each
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
 MOSTLY_LOST = 0.5

@@ -61,7 +61,7 @@ class MergeReplay:
     """A BPE's merges, replayed one at a time."""
 
     def __init__(self, tokenizer: Tokenizer) -> None:
-        self._tokenizer = tokenizer
+        self.tokenizer = tokenizer
         self._model = tokenizer.definition.model
         self._ranks = {merge: rank for rank, merge in enumerate(self._model.merges)}
         # Several merges can make one token, and they are shown under one number.
@@ -71,11 +71,11 @@ class MergeReplay:
     def of(self, word: str) -> tuple[list[str], list[MergeStep]]:
         """The symbols that `word` starts as, and each merge that is then applied."""
         suffix = self._model.suffix or ""
-        pretokens = self._tokenizer.backend.pre_tokenize(word)
+        pretokens = self.tokenizer.backend.pre_tokenize(word)
         characters = [[*pretoken[:-1], pretoken[-1] + suffix] for pretoken in pretokens]
         parts = [[*chain(*map(self._first_symbols, each))] for each in characters]
         first = list(chain(*parts))
-        counts = self._tokenizer.merge_counts
+        counts = self.tokenizer.merge_counts
         steps = []
         while candidates := [
             (self._ranks[pair], number, index)
@@ -116,7 +116,7 @@ class BestSegmentations:
     """A Unigram model's most probable segmentations of a word."""
 
     def __init__(self, tokenizer: Tokenizer) -> None:
-        self._tokenizer = tokenizer
+        self.tokenizer = tokenizer
         specials = tokenizer.definition.specials
         scores = tokenizer.definition.model.scores or {}
         self._scores = {
@@ -126,7 +126,7 @@ class BestSegmentations:
 
     def of(self, word: str, count: int = 5) -> list[Segmentation]:
         best: list[tuple[float, list[str]]] = [(0.0, [])]
-        for pretoken in self._tokenizer.backend.pre_tokenize(word):
+        for pretoken in self.tokenizer.backend.pre_tokenize(word):
             reaching = [best]  # The best paths to each position in the pre-token.
             for end in range(1, len(pretoken) + 1):
                 options = (

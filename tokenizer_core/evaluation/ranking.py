@@ -3,7 +3,6 @@
 Every sentence, star and list that names a winner asks this module. docs/choosing.md has the rules.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -65,19 +64,6 @@ def _source_rows(measurement: Measurement) -> dict[str, Any]:
 
 def _is_by_character(kind: str) -> bool:
     return kind in KINDS and KINDS[kind].learns and not KINDS[kind].joins
-
-
-def distinct(names: Sequence[str]) -> list[str]:
-    """Number the names that repeat: ["bpe", "bpe"] gives "bpe" and "bpe (2)"."""
-    seen: Counter[str] = Counter()
-    result: list[str] = []
-    for name in names:
-        candidate = name
-        while candidate in result:
-            seen[name] += 1
-            candidate = f"{name} ({seen[name] + 1})"
-        result.append(candidate)
-    return result
 
 
 def best(entries: Entries, model: Model) -> dict[str, list[str]]:

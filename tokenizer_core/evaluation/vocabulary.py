@@ -1,20 +1,22 @@
 """A vocabulary token by token: its text and script, its uses, and whether it can be produced."""
 
+import string
+import time
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Self
 
 import numpy as np
 import regex
 from numpy.typing import NDArray
 
+from tokenizer_core.base.errors import InputError
 from tokenizer_core.base.processes import map_on_all_cores
 from tokenizer_core.base.resources import MB, Resources
 from tokenizer_core.base.unicode import code_points, script_of
 from tokenizer_core.corpus.documents import blocks_of
-from tokenizer_core.tokenizer.components import END, END_CHARACTER, from_byte_level
+from tokenizer_core.tokenizer.components import BYTE_ALPHABET, END, END_CHARACTER, from_byte_level
 from tokenizer_core.tokenizer.definition import Definition
 from tokenizer_core.tokenizer.jieba import word_segmenter
 from tokenizer_core.tokenizer.models import BYTE_TOKENS
@@ -25,18 +27,17 @@ SPECIAL = "Special"
 PARTIAL = "Bytes"
 _BYTE_OF = {token: bytes([value]) for value, token in enumerate(BYTE_TOKENS)}
 _HAN = regex.compile(r"\p{Han}")
+_STARTS_WORD = regex.compile(r"(?!\p{Han})[\p{L}\p{N}]")
 _HAN_PAIR = regex.compile(r"\p{Han}{2}")
+NO_MATCH = 3
+_OF_STORED_FORM = regex.compile("[\u0100-\u0143▁]|^##.|^<0x")
+"""A query such as Ġthe, ▁the, ##ing or <0xE4 is meant for tokens as their files write them."""
+_SEARCH_SECONDS = 3
+_ENDINGS = ("s", "ed", "ing", "ment", "tion")
 _BLOCK_CHARACTERS = 200_000
 _BLOCK_BYTES = 100 * MB
 """The memory that is set aside for tokenizing one block."""
 _script_of = cache(script_of)
-
-
-@dataclass(frozen=True)
-class Overlap:
-    shared: int
-    only_here: list[str]
-    only_there: list[str]
 
 
 @dataclass(frozen=True)
@@ -54,18 +55,86 @@ class Vocabulary:
     """A tokenizer's vocabulary as a table. Each attribute is a column that is indexed by id."""
 
     def __init__(self, tokenizer: Tokenizer) -> None:
-        self._tokenizer = tokenizer
-        self.tokens = tokenizer.definition.tokens
-        self._bytes = _bytes_of(tokenizer.definition)
-        specials = tokenizer.definition.specials
-        self.texts = [data.decode(errors="backslashreplace") for data in self._bytes]
+        self.tokenizer = tokenizer
+        definition = tokenizer.definition
+        self.tokens = definition.tokens
+        self._bytes = _bytes_of(definition)
         whole = [data.decode(errors="replace") for data in self._bytes]
-        self.special = np.array([token in specials for token in self.tokens])
+        self.texts = [
+            data.decode(errors="backslashreplace") if "\ufffd" in text else text
+            for data, text in zip(self._bytes, whole, strict=True)
+        ]
+        self.special = np.zeros(len(self.tokens), np.bool_)
+        self.special[list(definition.specials.values())] = True
+        self.ordinary = ~self.special & np.array([*map(bool, self.tokens)])
+        """Neither special, nor an id without a token."""
+        self.fallback = np.zeros(len(self.tokens), np.bool_)
+        """The tokens such as <0xE4>."""
+        self.fallback[[definition.vocab[each] for each in _BYTE_OF if each in definition.vocab]] = (
+            True
+        )
         self.partial = np.array([a != b for a, b in zip(self.texts, whole, strict=True)])
-        self.lengths = np.array([len(text.strip()) or len(text) for text in whole])
-        self.scripts = np.array([_script_of((text.strip() or " ")[0]) for text in whole], object)
-        self.scripts[self.partial] = PARTIAL
-        self.scripts[self.special] = SPECIAL
+        self._stripped = [text.strip() for text in whole]
+        self.lengths = np.array([len(a or b) for a, b in zip(self._stripped, whole, strict=True)])
+
+    @cached_property
+    def scripts(self) -> NDArray[np.object_]:
+        scripts = np.array([_script_of(text[:1] or " ") for text in self._stripped], object)
+        scripts[self.partial] = PARTIAL
+        scripts[self.special] = SPECIAL
+        return scripts
+
+    @cached_property
+    def learned(self) -> NDArray[np.bool_]:
+        """The ordinary tokens but for the bytes, which any vocabulary needs to lose no text."""
+        is_byte = self.fallback.copy()
+        if self.tokenizer.definition.is_byte_level:
+            is_byte |= np.array([len(data) == 1 for data in self._bytes])
+        return self.ordinary & ~is_byte
+
+    @cached_property
+    def meanings(self) -> list[bytes]:
+        """What each token stands for, so that Ġthe, ▁the and WordPiece's the are all " the".
+
+        WordPiece sets punctuation and Han characters apart even with no space, so they get none.
+        """
+        definition = self.tokenizer.definition
+        if not definition.model.prefix:
+            return self._bytes
+        added = {token.content for token in definition.added_tokens}
+        return [
+            b" " + data if _STARTS_WORD.match(token) and token not in added else data
+            for token, data in zip(self.tokens, self._bytes, strict=True)
+        ]
+
+    def ids_by_meaning(self) -> dict[tuple[bytes, int], int]:
+        """Tokens that mean the same are numbered, and one such as <0x41> comes last of them."""
+        seen: Counter[bytes] = Counter()
+        found = {}
+        for id_ in np.argsort(self.fallback, kind="stable").tolist():
+            if self.tokens[id_]:
+                meaning = self.meanings[id_]
+                found[meaning, seen[meaning]] = id_
+                seen[meaning] += 1
+        return found
+
+    def texts_in(self, text: str) -> list[str]:
+        """The texts of the tokens that `text` is cut into."""
+        return [self.texts[id_] for id_ in self.tokenizer.encode(text).ids]
+
+    def is_word(self, text: str) -> bool:
+        """Whether another token has it in another letter case or with an ending, as no name is."""
+        word = text.strip().lstrip(string.punctuation)
+        others = {word.lower(), word.capitalize(), *(word + ending for ending in _ENDINGS)} - {word}
+        return word.isalpha() and not self._known_texts.isdisjoint(others)
+
+    @cached_property
+    def _known_texts(self) -> set[str]:
+        return set(self._stripped)
+
+    @cached_property
+    def has_capitals(self) -> bool:
+        return self.tokenizer.backend.normalize("A").strip("▁␃") != "a"
 
     def usage_in(self, documents: Iterable[str], resources: Resources | None = None) -> Usage:
         """Count each token's uses. Only a few blocks of documents are in memory at a time."""
@@ -77,9 +146,9 @@ class Vocabulary:
             text = "".join(block)
             # Offsets and jieba's words take most of the time, and only Han tokens need them.
             if not (may_cross.any() and _HAN.search(text)):
-                ids = self._tokenizer.flat_ids(block).astype(np.int64)
+                ids = self.tokenizer.flat_ids(block).astype(np.int64)
                 return len(text), ids, ids[:0]
-            encoded = self._tokenizer.tokenize(block)
+            encoded = self.tokenizer.tokenize(block)
             bounds = np.cumsum([0, *map(len, block)])
             is_edge = np.append(True, word_segmenter((), True).ends(code_points(text), bounds))
             return (
@@ -105,7 +174,7 @@ class Vocabulary:
     def unreachable(self) -> NDArray[np.bool_]:
         """Marks the learned tokens that no text can produce; never a special or byte token."""
         found = np.zeros(len(self.tokens), bool)
-        definition = self._tokenizer.definition
+        definition = self.tokenizer.definition
         if definition.jieba:
             return found
         not_judged = {"", *_BYTE_OF, *definition.specials, *definition.symbols}
@@ -118,10 +187,10 @@ class Vocabulary:
 
     def _model_can_produce(self, id_: int) -> bool:
         """A model that splits a token's own text also splits it within any longer text."""
-        model = self._tokenizer.definition.model
+        model = self.tokenizer.definition.model
         if model.prefix or model.suffix:
             return True  # A token with a mark such as ## cannot be tokenized by itself.
-        return self._tokenizer.backend.tokenize_piece(self.tokens[id_]) == [id_]
+        return self.tokenizer.backend.tokenize_piece(self.tokens[id_]) == [id_]
 
     def _survives_pre_tokenizer(self, id_: int) -> bool:
         """Whether the token's text can be within one pre-token once it is normalised."""
@@ -129,45 +198,80 @@ class Vocabulary:
         text = self.texts[id_]
         if self.partial[id_] or text.isspace() or token.endswith((END, END_CHARACTER)):
             return True
-        pre_tokenize = self._tokenizer.backend.pre_tokenize
-        if self._tokenizer.definition.model.prefix and token != text:
+        pre_tokenize = self.tokenizer.backend.pre_tokenize
+        if self.tokenizer.definition.model.prefix and token != text:
             return any(text in pretoken[1:] for pretoken in pre_tokenize(text[0] + text))
         return any(token in pretoken for pretoken in pre_tokenize(text))
 
-    def matching(self, query: str) -> NDArray[np.bool_]:
-        """Marks the tokens that contain `query` in any letter case, and the one with that id."""
-        query = query.casefold()
-        found = np.array([query in text for text in self._searchable])
-        if query.isascii() and query.isdigit() and len(query) < 10 and int(query) < len(found):
-            found[int(query)] = True
-        return found
+    def search(self, query: str) -> NDArray[np.int8]:
+        """Rank each token: 0 if it is the query, 1 if nearly so, 2 if it holds it, or NO_MATCH.
+
+        Letter case counts only for the rank. A byte of a split character matches only as \\xe6.
+        """
+        folded = query.casefold()
+        is_stored_form = bool(_OF_STORED_FORM.search(query))
+        texts = self._folded if not query.startswith("\\x") else self.texts
+        ranks = np.full(len(self.tokens), NO_MATCH, np.int8)
+        for id_, (text, token) in enumerate(zip(texts, self.tokens, strict=True)):
+            if query in (self.texts[id_], token):
+                ranks[id_] = 0
+            elif folded in text:
+                ranks[id_] = 1 if text.strip() == folded.strip() else 2
+            elif is_stored_form and query in token:
+                ranks[id_] = 2
+        if query.isascii() and query.isdigit() and len(query) < 10 and int(query) < len(ranks):
+            ranks[int(query)] = min(ranks[int(query)], 1)
+        return ranks
+
+    def matching(self, pattern: str) -> NDArray[np.bool_]:
+        """Marks the tokens in whose text a regular expression finds a match."""
+        deadline = time.monotonic() + _SEARCH_SECONDS
+        try:
+            if any(int(count) > 100 for count in regex.findall(r"(?<=[{,])[0-9]+", pattern)):
+                raise regex.error("a count is over 100")  # Compiling would take all the memory.
+            search = regex.compile(pattern).search
+            return np.array(
+                [
+                    bool(search(text, timeout=max(0.001, deadline - time.monotonic())))
+                    for text in self._characters
+                ]
+            )
+        except (regex.error, RecursionError, OverflowError) as error:
+            raise InputError(
+                "That is not a regular expression: {reason}.", reason=str(error)
+            ) from error
+        except TimeoutError as error:
+            raise InputError("That regular expression takes too long. Simplify it.") from error
 
     @cached_property
-    def _searchable(self) -> list[str]:
-        return [f"{a}\0{b}".casefold() for a, b in zip(self.texts, self.tokens, strict=True)]
+    def _characters(self) -> list[str]:
+        """The texts, with U+FFFD for part of a character."""
+        return [data.decode(errors="replace") for data in self._bytes]
+
+    @cached_property
+    def _folded(self) -> list[str]:
+        return [text.casefold() for text in self._characters]
 
     def by_script(self) -> dict[str, int]:
         return dict(Counter(self.scripts.tolist()).most_common())
 
-    def overlap(self, other: Self) -> Overlap:
-        """Compare by the bytes that the tokens stand for, so that Ġthe and ▁the are the same."""
-        here = self.ordinary()
-        there = other.ordinary()
-        only_here = [text for data, text in here.items() if data not in there]
-        return Overlap(
-            len(here) - len(only_here), only_here, [t for d, t in there.items() if d not in here]
-        )
 
-    def ordinary(self) -> dict[bytes, str]:
-        """The texts of the tokens that are not special, by their bytes."""
-        rows = zip(self._bytes, self.texts, self.special.tolist(), strict=True)
-        return {data: text for data, text, special in rows if not special}
+def readable(tokenizer: Tokenizer, tokens: Iterable[str]) -> list[str]:
+    """A byte-level tokenizer's tokens as text, such as 机 for æľº. Others stay as they are."""
+    if not tokenizer.definition.is_byte_level:
+        return list(tokens)
+    added = {token.content for token in tokenizer.definition.added_tokens}
+    return [
+        t if t in added else from_byte_level(t).decode(errors="backslashreplace") for t in tokens
+    ]
 
 
 def _bytes_of(definition: Definition) -> list[bytes]:
     """The text of each token, without the marks of its format: Ġa and ▁a are " a", ##a is "a"."""
     if definition.is_byte_level:
-        return list(map(from_byte_level, definition.tokens))
+        # An added token is written as its text, even one such as café that could be read as a byte.
+        added = {token.content for token in definition.added_tokens} - {*BYTE_ALPHABET}
+        return [t.encode() if t in added else from_byte_level(t) for t in definition.tokens]
     prefix = definition.model.prefix or ""
     return [
         _BYTE_OF.get(token)

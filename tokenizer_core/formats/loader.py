@@ -12,7 +12,8 @@ Every source comes down to one local file, which `open_file` opens in these step
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
@@ -100,14 +101,15 @@ def load(source: Any, *, pattern: str | None = None, progress: Progress = silent
         progress(HUB_STEP, Stage.DONE)
         return tokenizer
     if given.is_dir() or not given.exists():
-        return _named(open_file(file_in(given), pattern), given.absolute().name)
+        return _named(open_file(file_in(given), pattern), given.absolute().name, given)
     with given.open("rb") as stream:
         if stream.read(4) == b"PK\3\4":
             stream.seek(0)
             return _named(load_streams([(given.name, stream)], pattern), given.stem)
     is_generic = given.stem in ("tokenizer", "vocab", "merges", "word_vocab")
     name = given.absolute().parent.name if is_generic else given.name
-    return _named(open_file(given, pattern, is_named=True), name)
+    folder = given.parent if is_generic else None
+    return _named(open_file(given, pattern, is_named=True), name, folder)
 
 
 def load_each(sources: Any) -> list[Tokenizer]:
@@ -116,6 +118,19 @@ def load_each(sources: Any) -> list[Tokenizer]:
         return [_named(copy(load(source)), str(name)) for name, source in sources.items()]
     is_one = isinstance(sources, str) or is_foreign_tokenizer(sources)
     return list(map(load, [sources] if is_one or not isinstance(sources, Iterable) else sources))
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    """Number the names that repeat: ["bpe", "bpe"] gives "bpe" and "bpe (2)"."""
+    seen: Counter[str] = Counter()
+    result: list[str] = []
+    for name in names:
+        candidate = name
+        while candidate in result:
+            seen[name] += 1
+            candidate = f"{name} ({seen[name] + 1})"
+        result.append(candidate)
+    return result
 
 
 def _load_object(source: Any, pattern: str | None) -> Tokenizer:
@@ -139,7 +154,8 @@ def _load_object(source: Any, pattern: str | None) -> Tokenizer:
         return _named(open_file(file_in(folder), None), name)
 
 
-def _named(tokenizer: Tokenizer, name: str) -> Tokenizer:
+def _named(tokenizer: Tokenizer, name: str, folder: Path | None = None) -> Tokenizer:
+    tokenizer.folder = folder.absolute() if folder else tokenizer.folder
     tokenizer.name = printable(name)
     return tokenizer
 
@@ -148,7 +164,7 @@ def load_from_hub(name: str, pattern: str | None, use_token: bool = True) -> Tok
     """Download a tokenizer and open it. Without `use_token`, the user's login is not used."""
     path, notes = hub.download(name, use_token)
     definition = open_file(path, pattern).definition.with_notes(*notes)
-    return Tokenizer(definition, name=str(hub.location_of(name)))
+    return _named(Tokenizer(definition), str(hub.location_of(name)), path.parent)
 
 
 def load_streams(files: Iterable[tuple[str, IO[bytes]]], pattern: str | None) -> Tokenizer:

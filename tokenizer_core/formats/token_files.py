@@ -6,6 +6,7 @@
 import hashlib
 import json
 import os
+import re
 import struct
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -19,16 +20,26 @@ import xxhash
 from numpy.typing import NDArray
 
 from tokenizer_core.base import storage
-from tokenizer_core.base.errors import InputError, check_choice, say
+from tokenizer_core.base.errors import InputError, Message, check_choice, nearest_of, say
 from tokenizer_core.base.progress import Progress, Stage, at_stage, silent
 from tokenizer_core.base.resources import using
-from tokenizer_core.corpus.corpus import Corpus, check_texts, corpus_for, name_of
-from tokenizer_core.corpus.documents import first_id
+from tokenizer_core.corpus.corpus import (
+    Corpus,
+    keeping_conversations,
+    shares_of,
+)
 from tokenizer_core.corpus.files import GENERATOR, META_FILE
 from tokenizer_core.corpus.passes import accumulate
 from tokenizer_core.formats.atomic_writes import not_ours, replace_files
-from tokenizer_core.formats.corpus_encoding import Block, CorpusEncoding
+from tokenizer_core.formats.corpus_encoding import (
+    Block,
+    CorpusEncoding,
+    SourceNames,
+    template_notes,
+)
 from tokenizer_core.formats.loader import load
+from tokenizer_core.formats.token_mix import TokenMix
+from tokenizer_core.tokenizer.definition import guess_roles
 from tokenizer_core.tokenizer.encoding import Ids
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
@@ -36,6 +47,8 @@ STEP = "shard"
 TOKEN_FORMATS = ("bin", "megatron")
 SIDES = ("train", "val")
 MAX_LOST_RATE = 0.01
+_ENDS_A_TURN = re.compile(r"im_end|eot|turn|<\|end\|>|<\|user\|>", re.IGNORECASE)
+"""As in <|im_end|>, <|eot_id|>, <end_of_turn> and <|return|>."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +65,14 @@ class Shards:
     val_tokens: int
     lost_rate: float
     """The share of the characters that became an unknown token or were dropped."""
+    end_token: str
+    conversations: int
+    """The number of documents that went through the chat template."""
+    sources: dict[str, int]
+    """The tokens that each source gave."""
+    left_out: dict[str, int]
+    """The tokens of each source that its share had no room for."""
+    notes: list[Message]
 
 
 def shard(
@@ -61,6 +82,8 @@ def shard(
     format: str = "bin",
     *,
     holdout: float = 0,
+    end_token: str | None = None,
+    allow_special: bool = False,
     allow_loss: bool = False,
     scheduler: str | None = None,
     progress: Progress = silent,
@@ -68,18 +91,22 @@ def shard(
     """Encode a corpus into files of ids for training, with an end token after each document.
 
     Args:
-        tokenizer: A tokenizer that has an eos token.
-        corpus: A `Corpus`, or any iterable of documents.
+        tokenizer: Anything that `load` takes. Conversations go through its chat template.
+        corpus: Anything that `train` takes as a corpus. If it has shares, the largest mix in those
+            shares of the tokens is written.
         out: The folder for train.bin and meta.json. Only token files that we wrote are replaced.
         format: "bin" for nanoGPT's bare ids, or "megatron", which adds train.idx.
         holdout: About what share of the text goes to val.bin instead, such as 0.01.
+        end_token: The token after each document. The default is eos or, where that ends a chat's
+            turn, the end-of-text token.
+        allow_special: Whether a special token that is written in a text becomes that token.
         allow_loss: Whether to accept a tokenizer that loses over 1% of the text.
         scheduler: The address of a Dask scheduler that is to encode the corpus, or "local".
         progress: Called with the step "shard", a stage and sometimes a fraction.
 
     Returns:
         The numbers of `documents` and `tokens`, the `val_documents` and `val_tokens` among them,
-        the `dtype` of an id, and the `lost_rate`.
+        the `dtype` of an id, the `lost_rate`, and the tokens of the `sources` and those `left_out`.
 
     >>> written = shard(words, ["我爱北京", "天安门"], "tokens")
     >>> written.documents, written.tokens, written.dtype
@@ -93,46 +120,67 @@ def shard(
             "holdout cannot be {value}. Give a share from 0 to below 1, such as 0.01.",
             value=holdout,
         )
-    corpus = corpus_for(corpus)
-    check_texts(corpus)
     tokenizer = load(tokenizer)
-    end = end_token_of(tokenizer)
+    end = end_token_of(tokenizer, end_token)
     dtype = _dtype_for(format, tokenizer.vocab_size)
     folder = Path(out).expanduser()
     storage.check_writable(folder)
     results = []
 
+    def write(text: Iterable[str], new: Path, stack: ExitStack) -> tuple[Shards, list["TokenFile"]]:
+        sides = SIDES if holdout else SIDES[:1]
+        files = [stack.enter_context(_open_token_file(new / side, format, dtype)) for side in sides]
+        writer = _Writer(files, SourceNames(text))
+        mix = None
+        if shares := shares_of(text):
+            waiting = stack.enter_context(tempfile.TemporaryFile(dir=new))  # noqa: SIM115
+            mix = TokenMix(waiting, shares, end, writer.names.names_in)
+        encoding = CorpusEncoding(
+            tokenizer, end, holdout, allow_special, mix.add if mix else writer.write
+        )
+        stack.callback(encoding.close)
+        with using(None, scheduler) as resources:
+            accumulate(
+                encoding, text, resources.cluster, at_stage(Stage.ENCODING, [STEP], progress)
+            )
+        encoding.finish()
+        for block in mix.mixed() if mix else ():
+            writer.write(block)
+        if not allow_loss:
+            _check_loss(writer.lost_rate)
+        _check_sides(encoding.passages, files, holdout)
+        sources = writer.sources()
+        rest = {name: n - sources.get(name, 0) for name, n in (mix.totals() if mix else {}).items()}
+        left_out = {name: tokens for name, tokens in rest.items() if tokens > 0}
+        written = Shards(
+            documents=writer.documents,
+            tokens=sum(file.tokens for file in files),
+            dtype=dtype,
+            val_documents=files[1].documents if holdout else 0,
+            val_tokens=files[1].tokens if holdout else 0,
+            lost_rate=writer.lost_rate,
+            end_token=tokenizer.id_to_token(end) or "",
+            conversations=writer.conversations,
+            sources=sources,
+            left_out=left_out,
+            notes=[*template_notes(tokenizer, encoding), *_mix_notes(sources, left_out)],
+        )
+        return written, files
+
     def fill(new: Path) -> list[str]:
         earlier = _earlier_files(folder)
-        _check_inputs(corpus, [folder / name for name in earlier])
-        with ExitStack() as stack:
-            sides = SIDES if holdout else SIDES[:1]
-            files = [
-                stack.enter_context(_open_token_file(new / side, format, dtype)) for side in sides
-            ]
-            writer = _Writer(files, corpus)
-            encoding = CorpusEncoding(tokenizer, end, holdout, writer.write)
-            with using(None, scheduler) as resources:
-                report = at_stage(Stage.ENCODING, [STEP], progress)
-                accumulate(encoding, corpus, resources.cluster, report)
-            encoding.finish()
-            if not allow_loss:
-                _check_loss(writer.lost_rate)
-            _check_sides(encoding.passages, files, holdout)
-        val_documents, val_tokens = (files[1].documents, files[1].tokens) if holdout else (0, 0)
-        tokens = sum(file.tokens for file in files)
-        written = Shards(
-            writer.documents, tokens, dtype, val_documents, val_tokens, writer.lost_rate
-        )
+        with keeping_conversations(corpus) as text, ExitStack() as stack:
+            _check_inputs(text, [folder / name for name in earlier])
+            written, files = write(text, new, stack)
         meta = Meta(
             dtype=dtype,
             vocab_size=tokenizer.vocab_size,
             end_id=end,
-            tokens=tokens,
-            val_tokens=val_tokens,
+            tokens=written.tokens,
+            val_tokens=written.val_tokens,
             documents=written.documents,
             lost_rate=written.lost_rate,
-            sources=writer.sources(),
+            sources=[SourceTokens(*source) for source in written.sources.items()],
             files={name: hash_ for file in files for name, hash_ in file.hashes.items()},
         )
         _write_meta(new, meta)
@@ -147,16 +195,38 @@ def shard(
     return results[-1]
 
 
-def end_token_of(tokenizer: Tokenizer) -> int:
-    """Return the id of the tokenizer's eos token, or raise InputError if it has none."""
+def end_token_of(tokenizer: Tokenizer, chosen: str | None = None) -> int:
+    """The id of the token that ends a document. A chat model's eos ends only a turn."""
+    specials = tokenizer.definition.specials
+    if chosen is not None:
+        if (id_ := tokenizer.token_to_id(chosen)) is None:
+            raise InputError(
+                "The tokenizer has no token {token} ({arg[end_token]}). {hint}",
+                token=repr(chosen),
+                hint=nearest_of(chosen, list(specials)[:20]) if specials else "",
+            )
+        return id_
     name = tokenizer.special_tokens.get("eos")
+    if name and _ENDS_A_TURN.search(name):
+        name = guess_roles(specials).get("eos", name)
     if name is None or (id_ := tokenizer.token_to_id(name)) is None:
         raise InputError(
             "This tokenizer has no end token (eos), so nothing would separate the documents. Name "
-            "one as eos_token in its tokenizer_config.json, or train it with one "
-            "({arg[special_tokens]})."
+            "one of its tokens ({arg[end_token]}), or train it with one ({arg[special_tokens]})."
         )
     return id_
+
+
+def _mix_notes(kept: Mapping[str, int], left_out: Mapping[str, int]) -> list[Message]:
+    return [
+        say(
+            "To keep the shares, {tokens:,} tokens of {name} were left out: {share:.0%} of it.",
+            tokens=tokens,
+            name=repr(name),
+            share=tokens / (tokens + kept.get(name, 0)),
+        )
+        for name, tokens in left_out.items()
+    ]
 
 
 def _dtype_for(format: str, vocab_size: int) -> str:
@@ -372,17 +442,15 @@ def _write_index(index: IO[bytes], lengths: IO[bytes], documents: int, dtype: st
 class _Writer:
     """Divides each block between train.bin and val.bin, and keeps the totals."""
 
-    def __init__(self, files: Sequence[TokenFile], corpus: Iterable[str]) -> None:
+    def __init__(self, files: Sequence[TokenFile], names: SourceNames) -> None:
         self._files = files
-        names = [name_of(corpus) or "texts"]
-        if isinstance(corpus, Corpus):
-            names = [file_split.file.source for file_split in corpus.file_splits()]
-        self._names = names
-        self._tokens = np.zeros(len(names), np.int64)
-        """The number of tokens from each file split."""
+        self.names = names
+        self._tokens = np.zeros(len(names.names), np.int64)
+        """The number of tokens from each source."""
         self._characters = 0
         self._lost = 0
         self.documents = 0
+        self.conversations = 0
 
     def write(self, block: Block) -> None:
         ids, lengths = block.ids
@@ -392,9 +460,9 @@ class _Writer:
                 file.write(some, block.closes[chosen])
         else:
             self._files[0].write(block.ids, block.closes)
-        splits = np.minimum(block.document_ids // first_id(1), len(self._names) - 1)
-        np.add.at(self._tokens, splits, lengths)
-        self.documents += block.documents
+        np.add.at(self._tokens, self.names.numbers_in(block), lengths)
+        self.documents += int(block.ends.sum())
+        self.conversations += int(block.rendered.sum())
         self._characters += block.characters
         self._lost += block.lost
 
@@ -402,8 +470,6 @@ class _Writer:
     def lost_rate(self) -> float:
         return self._lost / (self._characters or 1)
 
-    def sources(self) -> list[SourceTokens]:
-        totals: dict[str, int] = {}
-        for name, tokens in zip(self._names, self._tokens.tolist(), strict=True):
-            totals[name] = totals.get(name, 0) + tokens
-        return [SourceTokens(name, tokens) for name, tokens in totals.items() if tokens]
+    def sources(self) -> dict[str, int]:
+        totals = zip(self.names.names, self._tokens.tolist(), strict=True)
+        return {name: tokens for name, tokens in totals if tokens}

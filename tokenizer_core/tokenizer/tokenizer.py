@@ -131,6 +131,8 @@ class Tokenizer:
 
     recipe: "Recipe | None" = None
     """For what `train` returned, the recipe that gives it again."""
+    folder: Path | None = None
+    """The folder that it was loaded from, which may be a model's."""
 
     def __init__(
         self,
@@ -534,12 +536,12 @@ class LossFinder:
         definition = tokenizer.definition
         self.unknown = definition.vocab.get(definition.model.unknown or "", -1)
         """The id of the unknown token, or -1."""
-        self._keeps_all = keeps_every_character(definition)
-        self._outcomes = np.full(0 if self._keeps_all else CODE_POINTS, _UNTRIED, np.int8)
+        self.keeps_all = keeps_every_character(definition)
+        self._outcomes = np.full(0 if self.keeps_all else CODE_POINTS, _UNTRIED, np.int8)
 
     def encode(self, texts: list[str]) -> tuple[Ids, NDArray[np.int64]]:
         """Return the ids of one block, and the indices of its lost characters."""
-        if self._keeps_all or not self._has_lossy_character("".join(texts)):
+        if self.keeps_all or not self._has_lossy_character("".join(texts)):
             found = self._tokenizer.ids_of_block(texts)
             if self.unknown not in found.ids:
                 return found, np.zeros(0, np.int64)

@@ -240,23 +240,18 @@ def recipe_bytes(recipe: Recipe, folder: Path | None) -> bytes:
     changed = {f.name: getattr(recipe, f.name) for f in fields(TrainOptions)}
     usual = vars(TrainOptions())
     top = {name: value for name, value in changed.items() if value != usual[name]}
-    tables = [_plain_settings({"kind": recipe.kind, **top}, written)]
-    tables += ({"source": [_plain_source(source, written)]} for source in recipe.sources)
-    tables += ({"candidate": [_plain_settings(each, written)]} for each in recipe.candidates)
+    parts = [_HEADING, tomli_w.dumps(_plain_settings({"kind": recipe.kind, **top}, written))]
+    for source in recipe.sources:
+        parts.append(_as_array_entry("source", _plain_source(source, written)))
+    for candidate in recipe.candidates:
+        parts.append(_as_array_entry("candidate", _plain_settings(candidate, written)))
     if recipe.sample:
-        tables.append({"sample": storage.to_plain(recipe.sample)})
-    # The library would write a short table of an array inline, which is harder to edit.
-    parts = [
-        _as_array_entry(key, table[key][0])
-        if key in ("source", "candidate")
-        else tomli_w.dumps(table)
-        for table in tables
-        for key in [next(iter(table))]
-    ]
-    return "\n".join([_HEADING, *parts]).encode()
+        parts.append(tomli_w.dumps({"sample": storage.to_plain(recipe.sample)}))
+    return "\n".join(parts).encode()
 
 
 def _as_array_entry(key: str, table: Table) -> str:
+    """The library would write a short table of an array inline, which is harder to edit."""
     import tomli_w
 
     text = tomli_w.dumps({key: table})

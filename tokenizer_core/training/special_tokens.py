@@ -23,7 +23,7 @@ CHATML_NAME = "chatml"
 OWN_TEMPLATE = "custom"
 """What a tokenizer's recorded options say in place of a whole template."""
 _CHATML_END = "<|im_end|>"
-_MARKER = re.compile(r"<[|｜][\w▁/.:-]+[|｜]>|\[/?[A-Z][A-Z_]{2,}\]|<\w+_of_turn>|</?s>")
+MARKER = re.compile(r"<[|｜][\w▁/.:-]+[|｜]>|\[/?[A-Z][A-Z_]{2,}\]|<\w+_of_turn>|</?s>")
 """How published templates write their markers: <|user|>, [INST], <end_of_turn> or </s>."""
 
 
@@ -170,12 +170,12 @@ def markers_of(template: str, roles: Mapping[str, str]) -> tuple[list[str], str 
             )
     # Some are put together from a role's name, so only a rendered text shows them.
     text = chat.render(template, chat.EXAMPLE, roles)
-    markers = _MARKER.findall(template) + _MARKER.findall(text)
+    markers = MARKER.findall(template) + MARKER.findall(text)
     if "<|user|>" in markers:
         markers.append("<|system|>")
     after_answer = text.partition(chat.EXAMPLE[1]["content"])[2].lstrip()
-    following = _MARKER.match(after_answer)
+    following = MARKER.match(after_answer)
     # A marker that also stands right before the first question opens a turn, and ends none.
-    opening = _MARKER.findall(text.partition(chat.EXAMPLE[0]["content"])[0])[-1:]
+    opening = MARKER.findall(text.partition(chat.EXAMPLE[0]["content"])[0])[-1:]
     ends_turn = following[0] if following and following[0] not in opening else None
     return list(dict.fromkeys(markers)), ends_turn

@@ -14,21 +14,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenizer_app.cli.corpus_options import READING, open_corpus, reading_notes
-from tokenizer_app.cli.options import JSON, PATTERN, TOKENIZER, Option, typed_flags
+from tokenizer_app.cli.options import ALLOW_SPECIAL, JSON, PATTERN, TOKENIZER, Option, typed_flags
 from tokenizer_app.cli.paths import stream_path
 from tokenizer_app.cli.terminal import json_line, print_line, print_table
 from tokenizer_app.cli.tokenizer_options import open_tokenizer
 from tokenizer_app.escaping import visible
 from tokenizer_core import InputError, Tokenizer
 from tokenizer_core.corpus.documents import blocks_of, checked_text
-from tokenizer_core.tokenizer.components import from_byte_level
+from tokenizer_core.evaluation.vocabulary import readable
 from tokenizer_core.tokenizer.encoding import Encoding, Ids
 
 _TEXT = Option("TEXT", "the text to tokenize", nargs="?")
 _INPUT = Option("--input FILE", "encode each document of FILE instead", stream_path)
 _SPECIAL = Option("--add-special-tokens", "such as <s> and </s>")
-_ALLOW = Option("--allow-special", "text that spells a special token is that token")
-OPTIONS = [TOKENIZER, _TEXT, _INPUT, _SPECIAL, _ALLOW, PATTERN, READING, JSON]
+OPTIONS = [TOKENIZER, _TEXT, _INPUT, _SPECIAL, ALLOW_SPECIAL, PATTERN, READING, JSON]
 
 _TOKENS_A_PART = 100_000
 
@@ -65,15 +64,12 @@ def run(arguments: Namespace) -> None:
 def _token_table(tokenizer: Tokenizer, encoding: Encoding) -> list[list[str]]:
     """A byte-level token is written like æľºåĻ¨, so the text that it stands for goes beside it."""
     is_byte_level = tokenizer.definition.is_byte_level
-    added = {token.id for token in tokenizer.definition.added_tokens}
     table = [["Token", *["Text"] * is_byte_level, "Id", "Start", "End"]]
-    for token, id_, span in zip(encoding.tokens, encoding.ids, encoding.offsets, strict=True):
-        shown = [token]
-        if is_byte_level:
-            is_plain = id_ in added
-            shown.append(
-                token if is_plain else from_byte_level(token).decode(errors="backslashreplace")
-            )
+    texts = readable(tokenizer, encoding.tokens)
+    for token, text, id_, span in zip(
+        encoding.tokens, texts, encoding.ids, encoding.offsets, strict=True
+    ):
+        shown = [token, *[text] * is_byte_level]
         table.append([*(visible(each, spaces=True) for each in shown), str(id_), *map(str, span)])
     return table
 

@@ -20,7 +20,7 @@ from tokenizer_app.cli.training_options import TERMS
 from tokenizer_app.view.figures import english_source, extension_lines
 from tokenizer_app.view.translation import METHOD_NAMES
 from tokenizer_core import Corpus, Recipe
-from tokenizer_core.adapting.audit import Audit
+from tokenizer_core.adapting.audit import ExtensionAudit
 from tokenizer_core.adapting.extension import METHODS, extend
 from tokenizer_core.base import storage
 from tokenizer_core.tokenizer.pre_tokenizer import DIGIT_GROUP
@@ -61,7 +61,7 @@ def run(arguments: Namespace) -> None:
             progress=progress,
         )
 
-    audit = storage.from_plain(Audit, summary)
+    audit = storage.from_plain(ExtensionAudit, summary)
     reading_notes(corpus, test)
     warn(summary["notes"])
     ask_for_missing_width(embeddings)

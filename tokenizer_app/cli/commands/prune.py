@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from tokenizer_app.cli.corpus_options import CORPUS, TEST, open_corpus, open_test, reading_notes
 from tokenizer_app.cli.metric_options import EMBEDDINGS, ask_for_missing_width, chosen_embeddings
-from tokenizer_app.cli.options import JSON, OUT, PATTERN, TOKENIZER, Option, integer
+from tokenizer_app.cli.options import JSON, OUT, PATTERN, TOKENIZER, Option, integer, names
 from tokenizer_app.cli.terminal import (
     print_json,
     print_line,
@@ -15,11 +15,15 @@ from tokenizer_app.cli.terminal import (
 )
 from tokenizer_app.cli.tokenizer_options import open_tokenizer
 from tokenizer_app.view.figures import pruning_lines
-from tokenizer_core.adapting.pruning import HOW_MEASURED, PruningAudit, prune
+from tokenizer_core.adapting.pruning import HOW_MEASURED, REMOVABLE_CHECKS, PruningAudit, prune
 from tokenizer_core.base import storage
 
-_KEEP = Option("--keep N", "the most tokens to keep", integer, required=True)
-OPTIONS = [TOKENIZER, _KEEP, OUT, TEST, PATTERN, *CORPUS, EMBEDDINGS, JSON]
+_KEEP = Option("--keep N", "the most tokens to keep", integer)
+_REMOVE = Option("--remove TOKEN", "a token to remove in any case", action="append")
+_FLAGGED = Option(
+    "--remove-flagged A,B", f"remove what audit flags as: {', '.join(REMOVABLE_CHECKS)}", names
+)
+OPTIONS = [TOKENIZER, _KEEP, _REMOVE, _FLAGGED, OUT, TEST, PATTERN, *CORPUS, EMBEDDINGS, JSON]
 
 
 def run(arguments: Namespace) -> None:
@@ -28,7 +32,16 @@ def run(arguments: Namespace) -> None:
     test = open_test(corpus, arguments)
     embeddings = chosen_embeddings(arguments, base)
     with progress_bars() as progress:
-        summary = prune(base, corpus, arguments.keep, arguments.out, test=test, progress=progress)
+        summary = prune(
+            base,
+            corpus,
+            arguments.keep,
+            arguments.out,
+            remove=arguments.remove or (),
+            remove_flagged=arguments.remove_flagged or (),
+            test=test,
+            progress=progress,
+        )
 
     audit = storage.from_plain(PruningAudit, summary)
     reading_notes(corpus, test)
