@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from importlib.metadata import distribution
 from pathlib import Path
 
 import numpy as np
@@ -46,6 +47,20 @@ def timed(contestant: str, *arguments: object, repeats: int = 1) -> Timing:
     return sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
 
 
+def command(*arguments: object, repeats: int = 3) -> tuple[float, float]:
+    """The median seconds and the peak megabytes of a whole `toklab` command."""
+    line = [str(Path(sys.executable).with_name("toklab")), *map(str, arguments)]
+    runs = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        process = subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            sys.exit(f"This failed: {' '.join(line)}")
+        runs.append((time.perf_counter() - began, usage.ru_maxrss / 1000))
+    return sorted(runs)[len(runs) // 2]
+
+
 def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     print(f"\n### {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)
     for row in rows:
@@ -54,6 +69,11 @@ def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -
             for c in row
         )
         print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def qwen_ranks() -> Path:
+    """Qwen's vocabulary, from its makers' package: pip install --no-deps dashscope."""
+    return Path(str(distribution("dashscope").locate_file("dashscope/resources/qwen.tiktoken")))
 
 
 def chinese() -> str:

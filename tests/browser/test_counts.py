@@ -28,7 +28,7 @@ def test_inspect_is_usable_while_it_counts_and_then_shows_the_late_text(page, se
         expect(page.locator(".tl-found")).to_have_text("5,000 tokens")
         # The grid's cells are inside its canvas, where a search by role does not find them.
         headers = page.locator("[role=columnheader]")
-        expect(headers).to_have_text(["id", "Token", "Text", "Script", "Length"])
+        expect(headers).to_have_text(["id", "Token", "In its files", "Script", "Length"])
         page.get_by_role("textbox", name="Search").fill("的")
         expect(page.locator(".tl-found")).not_to_have_text("5,000 tokens")
         page.get_by_role("spinbutton", name="Seen at least").fill("7")

@@ -56,7 +56,7 @@ CALLS = {
     "sweep": lambda texts, out: sweep(texts, ["bpe"], sizes=[400]).points,
     "evaluate": lambda texts, out: evaluate([trained("bpe")], texts).rows,
     "export": lambda texts, out: export(trained("bpe"), out, "sentencepiece", test=texts),
-    "shard": lambda texts, out: shard(trained("bpe"), texts, out),
+    "shard": lambda texts, out: shard(trained("bpe"), texts, out).tokens,
 }
 
 

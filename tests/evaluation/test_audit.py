@@ -1,4 +1,5 @@
 import csv
+import io
 import json
 import random
 import shutil
@@ -94,7 +95,7 @@ def test_the_command_exits_with_3_and_its_report_is_masked(leaky, tmp_path, caps
         assert not [at for at in range(len(secret) - 5) if secret[at : at + 6] in page]
     reference = sentencepiece.SentencePieceProcessor(str(leaky[0]))
     uses = Counter(id_ for ids in reference.encode(list(Corpus(leaky[1]))) for id_ in ids)
-    rows = list(csv.DictReader(table.read_text("utf-8-sig").splitlines(True)))
+    rows = list(csv.DictReader(io.StringIO(table.read_bytes().decode("utf-8-sig"), newline="")))
     assert [int(row["uses"]) for row in rows] == [uses[id_] for id_ in range(4000)]
 
 

@@ -52,7 +52,9 @@ def test_the_corpus_in_hand_becomes_token_files(trained_visitor, toklab, tmp_pat
     files = [SAMPLES / f"{name}.txt" for name in ("news", "science", "fiction", "chat")]
     toklab("shard", tmp_path / "tok", *files, "--out", out, "--format=megatron", "--holdout=0.1")
     archive = visitor.download_zip("Download the token files")
-    assert {name: archive.read(name) for name in archive.namelist()} == folder_bytes(out)
+    files = {name: archive.read(name) for name in archive.namelist()}
+    assert b"np.memmap" in files.pop("README.md")
+    assert files == folder_bytes(out)
 
 
 def test_lost_text_is_refused_until_it_is_allowed(visitor):

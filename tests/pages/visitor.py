@@ -85,6 +85,10 @@ class Visitor:
         control.set_value([*control.value, value] if isinstance(control.value, list) else value)
         self._changed(label)
 
+    def open_tab(self, label):
+        self.app.session_state["tab"] = label
+        self.run()
+
     def chosen(self, label):
         """The text of a drop-down list's choice."""
         control = self.control(label, "selectbox")

@@ -56,7 +56,7 @@ def test_a_term_is_a_word_of_the_word_kind():
 def test_terms_stay_whole_in_text_and_cost_the_rest_little(kind):
     lines = "\n".join(text()).split("\n")
     stretches = re.findall("[一-鿿]{4}", "\n".join(lines))
-    terms = tuple(dict.fromkeys(stretches[::700]))
+    terms = tuple(dict.fromkeys(stretches[::500]))
     tokenizer, plain = with_terms(kind, terms), with_terms(kind, ())
     any_term = re.compile("|".join(terms))
     uses = cut = 0

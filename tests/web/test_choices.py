@@ -38,6 +38,7 @@ NOT_SAVED = {
     "Most digits in a token",
     "Engine for BPE and Unigram",
     "Special tokens",
+    "Terms",
     "Symbols that are never split",
     "No fallback",
     "Normalise to NFKC",

@@ -351,7 +351,9 @@ def _offer_word_guided(compared: Compared) -> None:
 
 def table_section(compared: Compared, reading: Reading) -> None:
     titles = [t("Metrics"), t("Cost for your model"), *[t("By source")] * compared.has_sources]
-    figures, costs, *by_source, lengths = st.tabs([*titles, t("Lengths")], on_change="rerun")
+    figures, costs, *by_source, lengths = st.tabs(
+        [*titles, t("Lengths")], key="tab", on_change="rerun"
+    )
     if lengths.open:
         with lengths:
             checking.lengths_section(compared.corpus, compared.runs, forms.MODEL.get().context)
