@@ -271,3 +271,23 @@ def test_masking_keeps_every_other_character_in_place(parts):
     text = "".join(parts)
     hidden = {at for start, end, _ in personal_data_in(text) for at in range(start, end)}
     assert masked(text) == "".join("•" if at in hidden else c for at, c in enumerate(text))
+
+
+@pytest.mark.parametrize(
+    "value",
+    ["4155552671", "(415) 555 2671", "07700900123", "06 12 34 56 78", "138.1234.5678", "josé@a.es"],
+)
+def test_other_countries_values_are_found(value):
+    assert personal_data_in(f"call {value} today")
+    assert not set(masked(value)) - set("•(")
+
+
+def test_what_is_doubtful_is_masked_but_is_no_leak():
+    for text in ("1.13812345678", "张伟@example.com", "2147483647"):
+        assert (personal_data_in(text), set(masked(text))) == ([], {"•"})
+
+
+@needs_data
+def test_clip_decodes_as_transformers_does():
+    clip = load(DATA.parent / "tokenizers" / "clip")
+    assert clip.decode(clip.encode("hello world").ids) == "hello world"

@@ -65,3 +65,14 @@ def test_the_one_line_that_differs_is_found_at_the_end_of_a_corpus(toklab, write
     assert "北京|上|海" in toklab("diff", tmp_path / "a", tmp_path / "b", corpus)
     with pytest.raises(InputError, match="no text"):
         diff(tmp_path / "a", tmp_path / "b", [])
+
+
+def test_the_same_tokens_with_fewer_merges_or_other_scores_differ():
+    def differing(kind, **changes):
+        definition = trained(kind).definition
+        other = replace(definition, model=replace(definition.model, **changes))
+        return [each["name"] for each in diff(trained(kind), Tokenizer(other)).settings]
+
+    assert differing("bpe", merges=trained("bpe").definition.model.merges[:50]) == ["merges"]
+    scores = trained("unigram").definition.model.scores
+    assert differing("unigram", scores={piece: 2 * n for piece, n in scores.items()}) == ["scores"]

@@ -8,6 +8,7 @@ import pytest
 
 from support import DATA, needs_data, trained
 from tokenizer_core import Corpus, InputError, Tokenizer, count, load, shard
+from tokenizer_core.corpus.conversations import messages_of
 
 pytestmark = pytest.mark.slow
 
@@ -118,3 +119,9 @@ def test_a_conversation_that_the_template_refuses_is_named(tmp_path):
     with pytest.raises(InputError, match=r"starts 'It is by the river, number 7.*must alternate"):
         shard(with_template(trained("bpe")), [*MESSAGES, MESSAGES[7][::-1]], tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_messages_as_a_csv_and_as_trl_hold_them():
+    messages = [{"role": "user", "content": "好"}, {"role": "assistant", "content": "Good"}]
+    assert messages_of({"messages": json.dumps(messages)}) == messages
+    assert messages_of({"prompt": messages[:1], "completion": messages[1:]}) == messages

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support import SAMPLES, trained
-from tokenizer_core import Corpus, Source, shard
+from tokenizer_core import Corpus, InputError, Source, shard
 from tokenizer_core.formats.token_readme import readme_of
 
 
@@ -18,7 +18,7 @@ def documents_in(folder, side="train"):
 @settings(max_examples=25)
 @given(
     st.lists(st.lists(st.integers(1, 30), min_size=20, max_size=80), min_size=2, max_size=3),
-    st.lists(st.integers(1, 9), min_size=3, max_size=3),
+    st.lists(st.integers(3, 9), min_size=3, max_size=3),
 )
 def test_the_mix_is_the_largest_in_its_shares_and_repeats_nothing(tmp_path, lengths, shares):
     texts = {
@@ -86,3 +86,11 @@ def test_the_readme_loads_the_files(tmp_path, monkeypatch):
     assert trained("char").decode(names["ids"]) == "北京</s>上海</s>"
     stored = names["pickle"].loads((tmp_path / "meta.pkl").read_bytes())
     assert stored == {"vocab_size": len(trained("char"))}
+
+
+def test_a_source_that_gets_no_room_is_refused_and_nothing_is_written(tmp_path):
+    long = Source({"text": ["a" * 900, "aa" * 400]}, name="a", share=50, text_fields="text")
+    short = Source({"text": ["b"] * 10}, name="b", share=50, text_fields="text")
+    with pytest.raises(InputError, match="room for 20 tokens of 'a'"):
+        shard(trained("char"), [long, short], tmp_path / "out")
+    assert not (tmp_path / "out").exists()

@@ -3,6 +3,8 @@ import tomllib
 from dataclasses import replace
 
 import fsspec
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -16,8 +18,10 @@ from tokenizer_core import (
     TrainingWarning,
     compare,
     export,
+    load,
     train,
 )
+from tokenizer_core.corpus.files import without_credentials
 from tokenizer_core.training import trainer
 from tokenizer_core.training.counts import Counting
 
@@ -243,3 +247,51 @@ def test_a_users_own_recipe_in_the_output_folder_is_kept(recipe, toklab):
     own = recipe.rename(recipe.with_name("recipe.toml"))
     assert "recipe.toml" in toklab("train", "--recipe", own, "--out", own.parent, fails=True)
     assert own.read_text("utf-8") == RECIPE
+
+
+@pytest.mark.parametrize(
+    ("url", "kept"),
+    [
+        ("ftp://user:ab/cd@localhost/a.txt", "ftp://localhost/a.txt"),
+        ("sftp://user:hunter#2@localhost:22/a.txt", "sftp://localhost:22/a.txt"),
+        ("http://localhost:80/@scope/a.txt?key=1", "http://localhost:80/@scope/a.txt"),
+    ],
+)
+def test_a_password_goes_whatever_it_holds(url, kept):
+    assert without_credentials(url) == kept
+
+
+def test_an_archive_in_a_chained_url_is_relative(tmp_path):
+    recipe = Recipe(sources=[Source(f"zip://a.txt::{tmp_path / 'data.zip'}")])
+    recipe.save(tmp_path / "recipe.toml")
+    assert "zip://a.txt::data.zip" in (tmp_path / "recipe.toml").read_text("utf-8")
+    assert Recipe.load(tmp_path / "recipe.toml") == recipe
+
+
+def test_an_override_reaches_a_candidate_alike_in_compare_and_train():
+    recipe = Recipe(shares={"a": 70, "b": 30}, candidates=[{"name": "x", "shares": {"b": 90}}])
+    compared = recipe.changed(shares={"a": 50}).candidate("x")
+    assert dict(compared.shares) == {"a": 50, "b": 90}
+    assert compared == recipe.candidate("x").changed(shares={"a": 50})
+
+
+def test_a_candidate_is_named_for_its_file_and_not_its_folder(tmp_path):
+    (candidate,) = Recipe(candidates=[{"terms": tmp_path / "legal.txt"}]).candidates
+    assert candidate["name"] == "terms=legal.txt"
+
+
+def test_a_flag_applies_before_a_candidate_drops_what_its_kind_lacks(toklab, write, tmp_path):
+    write("a.txt", "北京上海\n" * 9)
+    recipe = write("r.toml", 'terms = ["广州"]\n[[candidate]]\nname = "w"\nkind = "wordpiece"')
+    options = ["--recipe", recipe, "--candidate=w", "--kind=bpe", "--out", tmp_path / "out"]
+    toklab("train", tmp_path / "a.txt", *options)
+    assert "广州" in load(tmp_path / "out").get_vocab()
+
+
+def test_a_notebooks_numbers_and_columns():
+    assert Recipe(vocab_size=np.int64(600)).to_toml(None) == Recipe(vocab_size=6e2).to_toml(None)
+    with pytest.raises(InputError, match="vocab_size must be a whole number"):
+        Recipe(vocab_size="600")
+    sources = [Source(pd.Series([text]), name=text) for text in ("a", "b")]
+    corpus = Corpus(sources, shares=pd.Series({"a": 70, "b": 30}))
+    assert (list(corpus), corpus.shares) == (["a", "b"], {"a": 70, "b": 30})

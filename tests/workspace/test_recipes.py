@@ -66,3 +66,24 @@ def test_an_uploaded_recipe_cannot_name_a_file_of_the_server(write, line, form):
     with pytest.raises(InputError, match=r"not among your uploads|import it"):
         uploaded(workspace, recipe_toml=recipe.encode(), en_txt=b"text\n")
     assert corpora.list_all(workspace) == []
+
+
+def test_two_files_of_one_name_are_not_taken_for_one():
+    recipe = (
+        b"[[source]]\nname='zh'\npath='zh/train.txt'\n[[source]]\nname='en'\npath='en/train.txt'"
+    )
+    with pytest.raises(InputError, match="two files called train"):
+        uploaded(Workspace.local(), recipe_toml=recipe, train_txt=b"text\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        ("recipes.toml", "[cake]\nflour = 1", False),
+        ("Cargo.toml", "[package]\nkind = 'lib'", False),
+        ("recipe (1).toml", "vocab_sise = 1", True),
+        ("mine.toml", "\ufeffkind = 'bpe'", True),
+    ],
+)
+def test_which_toml_files_are_recipes(write, name, content, expected):
+    assert recipes.is_recipe(name, write(name, content.encode())) == expected

@@ -150,7 +150,10 @@ def _sources_at(recipe: Recipe, paths: Sequence[str]) -> list[Source]:
     if len(sources) < 2:
         return [replace(sources[0], path=paths) if sources else Source(paths)]
     names = names_of(sources)
+    by_name: dict[str, list[str]] = {}
     for path, name in zip(paths, names_of_paths(paths), strict=True):
+        by_name.setdefault(name, []).append(path)
+    for name, own in by_name.items():
         if name not in names:
             raise InputError(
                 "Beside --recipe, a CORPUS gives a new path for the source of its name, and "
@@ -158,7 +161,7 @@ def _sources_at(recipe: Recipe, paths: Sequence[str]) -> list[Source]:
                 name=repr(name),
                 names=", ".join(names),
             )
-        sources[names.index(name)] = replace(sources[names.index(name)], path=path, name=name)
+        sources[names.index(name)] = replace(sources[names.index(name)], path=own, name=name)
     return sources
 
 

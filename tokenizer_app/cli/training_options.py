@@ -98,7 +98,10 @@ def chosen_recipe(arguments: Namespace) -> Recipe:
         options["kind"] = arguments.kind
     recipe = recipe_of(arguments) or Recipe()
     if (name := getattr(arguments, "candidate", None)) is not None:
-        recipe = recipe.candidate(name)
+        top = recipe.changed(**options)
+        recipe = top.candidate(name)
+        if unread := top.changes().keys() - recipe.algorithm.reads(recipe) - options.keys():
+            note(f"{recipe.kind} does not use the recipe's {', '.join(sorted(unread))}.")
     return recipe.changed(**options)
 
 

@@ -50,6 +50,13 @@ def verdict_text(findings: Sequence[Finding]) -> str:
     names = t("; ").join(t(_TITLES[each.name]) for each in findings if each.status == status)
     if status == Verdict.FAIL:
         return t("The audit fails: {checks}. Mend this before you publish it.", checks=names)
+    if any(each.name == "personal_data" and each.status == Verdict.SKIPPED for each in findings):
+        found = t("The audit finds no wrong result. To look for leaks, it needs a corpus.")
+        return (
+            f"{found} {t('It warns of: {checks}.', checks=names)}"
+            if status == Verdict.WARN
+            else found
+        )
     if status == Verdict.WARN:
         return t(
             "The audit finds no leak and no wrong result. It warns of: {checks}.", checks=names

@@ -62,7 +62,7 @@ def audit_section(run: NamedRun, corpus: StoredCorpus | None) -> None:
     flagged = [id_ for each in findings if each.name in LEARNED_TEXT for id_ in each.ids]
     with st.container():
         if corpus and flagged:
-            _remedies(run, corpus, flagged, vocabulary)
+            _remedies(run, corpus, flagged, _cleaning_rules(findings, vocabulary))
     in_order = sorted(findings, key=lambda each: -list(Verdict).index(each.status))
     st.html(tag("div", "", *(checking.finding(each, vocabulary) for each in in_order)))
     page = report.of_audit(run.name, findings, vocabulary)
@@ -71,10 +71,15 @@ def audit_section(run: NamedRun, corpus: StoredCorpus | None) -> None:
         st.caption(t("Personal data is masked in this report."))
 
 
-def _remedies(run: NamedRun, corpus: StoredCorpus, ids: list[int], vocabulary: Vocabulary) -> None:
-    texts = {vocabulary.texts[id_].strip() for id_ in ids}
+def _cleaning_rules(findings: list[Finding], vocabulary: Vocabulary) -> list[str]:
+    """Not every flagged token makes a rule: an address's domain stands in sound lines too."""
+    flagged = (each.ids if each.name == "boilerplate" else each.leaks for each in findings)
+    texts = {vocabulary.texts[id_].strip() for ids in flagged for id_ in ids}
     whole = [text for text in sorted(texts) if not any(text in other for other in texts - {text})]
-    rules = [text for text in whole if len(text) >= _SHORTEST_RULE and "\n" not in text]
+    return [text for text in whole if len(text) >= _SHORTEST_RULE and "\n" not in text]
+
+
+def _remedies(run: NamedRun, corpus: StoredCorpus, ids: list[int], rules: list[str]) -> None:
     with st.container(horizontal=True), elements.showing_errors():
         can_train = run.stored.provenance and not run.is_pretrained and rules
         label = t("Drop these lines and train again")

@@ -26,7 +26,10 @@ from tokenizer_core.training.repeating import spelled_out, with_sources
 
 MAX_BYTES = 20 << 20
 """The limit on a recipe, and on its terms, dictionary, parallel text and template."""
-_RECIPE_LINE = re.compile(rb"^\s*(\[\[?(source|candidate)\]|(kind|vocab_size|terms) *=)", re.M)
+_RECIPE_TABLE = re.compile(rb"^\s*\[\[?(source|candidate)\]", re.M)
+_RECIPE_KEY = re.compile(rb"^[^\w#\n]*(kind|vocab_size|terms) *=", re.M)
+_TABLE = re.compile(rb"^\s*\[", re.M)
+_RECIPE_NAME = re.compile(r"(^|[\W_])recipe([\W_].*)?\.toml$", re.IGNORECASE)
 _ENDINGS = re.compile(r"(\.(zip|tar|tgz|gz|bz2|xz|zst))+$", re.IGNORECASE)
 
 
@@ -35,7 +38,9 @@ def is_recipe(name: str, path: Path) -> bool:
     if not (name.lower().endswith(".toml") and path.is_file()):
         return False
     with path.open("rb") as file:
-        return "recipe" in name.lower() or bool(_RECIPE_LINE.search(file.read(1 << 16)))
+        start = file.read(1 << 16)
+    top = _TABLE.split(start)[0]
+    return bool(_RECIPE_NAME.search(name) or _RECIPE_TABLE.search(start) or _RECIPE_KEY.search(top))
 
 
 def add_uploads(workspace: Workspace, files: Sequence[StoredFile]) -> StoredCorpus:
@@ -54,6 +59,7 @@ def add_uploads(workspace: Workspace, files: Sequence[StoredFile]) -> StoredCorp
 def _add_uploaded(workspace: Workspace, file: StoredFile, others: list[StoredFile]) -> StoredCorpus:
     earlier = [each for corpus in reversed(corpora.list_all(workspace)) for each in corpus.files]
     used: dict[str, StoredFile] = {}
+    paths: dict[str, str] = {}
 
     def find(key: str, given: str) -> str:
         if key == "like":
@@ -67,6 +73,12 @@ def _add_uploaded(workspace: Workspace, file: StoredFile, others: list[StoredFil
                 "It names {path}, which is not among your uploads. Upload that together with the "
                 "recipe, and a folder as a zip of the same name.",
                 path=repr(without_credentials(given)[:200]),
+            )
+        if paths.setdefault(upload.name, given) != given:
+            raise InputError(
+                "It names two files called {name}, and an upload has no folder to tell them apart. "
+                "Rename them, or upload each folder as a zip and name the folders.",
+                name=upload.name,
             )
         if key != "path":
             _check_size(workspace, upload)

@@ -165,7 +165,8 @@ def _named_ids(base: Tokenizer, names: Iterable[str | int]) -> list[int]:
     for name in names:
         if isinstance(name, str):
             written = base.token_to_id(name)
-            found = by_text.get(name, []) if written is None else [written]
+            text = name.replace("␣", " ")  # That is how an audit prints a space.
+            found = by_text.get(text, []) if written is None else [written]
         else:
             found = [int(name)] if base.id_to_token(name) else []
         if not found:

@@ -68,9 +68,9 @@ def messages_of(record: Any) -> Messages:
     [{'role': 'user', 'content': 'Translate.\\n好'}, {'role': 'assistant', 'content': 'Good'}]
     """
     if not isinstance(record, dict):
-        return _listed(record)
+        return _listed(record) if isinstance(record, list) else []
     messages = next(filter(None, (_listed(record.get(key)) for key in LIST_KEYS)), None)
-    messages = messages or _of_alpaca(record)
+    messages = messages or _of_alpaca(record) or _of_completion(record)
     system = record.get("system")
     if messages and system and isinstance(system, str) and messages[0]["role"] != "system":
         return [_message("system", system), *messages]
@@ -78,6 +78,9 @@ def messages_of(record: Any) -> Messages:
 
 
 def _listed(turns: Any) -> Messages:
+    if isinstance(turns, str) and turns.startswith("["):  # A CSV holds a list as JSON.
+        with suppress(ValueError, RecursionError):
+            turns = json.loads(turns)
     if not (isinstance(turns, list) and all(map(is_message, turns))):
         return []
     messages = []
@@ -107,6 +110,12 @@ def _of_alpaca(record: dict[str, Any]) -> Messages:
         for pair in (*earlier, (asked, record["output"]))
         for role, content in zip(("user", "assistant"), pair, strict=True)
     ]
+
+
+def _of_completion(record: dict[str, Any]) -> Messages:
+    """TRL's shape: the messages of a prompt, and those that complete it."""
+    prompt, completion = _listed(record.get("prompt")), _listed(record.get("completion"))
+    return prompt + completion if prompt and completion else []
 
 
 def _message(role: str, content: Any) -> dict[str, Any]:

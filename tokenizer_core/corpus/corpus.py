@@ -133,7 +133,7 @@ class Corpus(Documents):
         self.with_conversations = False
         self.report = ReadingReport()
         """The reading report of the latest pass that ended."""
-        self.shares = self._own_shares() | checked_shares(shares or {})
+        self.shares = self._own_shares() | checked_shares({} if shares is None else shares)
         check_names(self.shares, self.source_names)
 
     def __repr__(self) -> str:

@@ -221,6 +221,8 @@ def stem_of(name: str) -> str:
 
 def without_credentials(url: str) -> str:
     """The URL without its user and password, and without its query, which often holds a key."""
+    # A password may hold a slash or a "#". What follows the colon is then no port.
+    url = re.sub(r"(?<=://)[^/?#@:\[]+:(?!\d*(?:[/?#:]|$))[^@]*@", "", url)
     return re.sub(r"(?<=://)[^/]*@", "", re.split("[?#]", url)[0])
 
 

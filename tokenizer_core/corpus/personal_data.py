@@ -15,17 +15,23 @@ _NUMBER = re.compile(
         [1-9]\d{5}(?:19|20)\d\d[01]\d[0-3]\d\d{3}[\dXx]    # a Chinese identity number
       | [3-6]\d{3}(?:[ -]?\d{4}){3}(?:[ -]?\d{1,3})?        # a card
       | 3[47]\d\d[ -]?\d{6}[ -]?\d{5}
-      | (?:86[ -]?)?1[3-9]\d[ -]?\d{4}[ -]?\d{4}            # a Chinese mobile phone
+      | (?:86[ -]?)?1[3-9]\d[ .-]?\d{4}[ .-]?\d{4}          # a Chinese mobile phone
       | 0[1-9]\d{1,2}\)?[ -]?[2-9]\d{2,3}[ -]?\d{4}         # a landline with its area code
       | [48]00[ -]?\d{3}[ -]?\d{4}
       | [2-9]\d\d(?:\)\ ?|[-.])\d{3}[-.]\d{4}               # a North American phone
+      | [2-9]\d\d\)?\ ?[2-9]\d\d\ ?\d{4}
+      | 07\d{3}\ ?\d{6} | 0[1-7](?:[ .]\d\d){4}               # a British or a French one
       | \d{3}-\d\d-\d{4}                                    # a social security number
       | (?<=\+)[1-9](?:[ \-()]{0,2}\d){9,13}                # a phone with its country code
     )(?!\d)""",
     re.VERBOSE,
 )
 _DOMAIN = re.compile(r"[@＠](?:[A-Za-z0-9-]{1,63}\.){1,8}[A-Za-z]{2,63}")
-_NAME = re.compile(r"[A-Za-z0-9._%+\-]{1,64}\Z")
+_NAME = re.compile(r"[A-Za-zÀ-ɏ0-9._%+\-]{1,64}\Z")
+_CONSTANTS = {str(2**bits + step) for bits in (31, 32, 33) for step in (-2, -1, 0)}
+"""These numbers of programs have the shape of a North American phone."""
+_DOUBTFUL = re.compile(r"\d(?:[ \-().]{0,2}\d){8,}|[^\W!-~]{1,4}[@＠][\w-]+\.[A-Za-z.]+")
+"""What is masked to be safe, though it is too unsure to count as a leak."""
 _LONG_WORD = re.compile(r"[A-Za-z0-9_\-]{20,}")
 _KEY_PREFIX = re.compile(
     r"(?:^|[_-])(?:[spr]k[-_]|gh[pousr]_|github_pat_|xox[a-z]-|hf_|glpat-)|^(?:AKIA|AIza|LTAI)"
@@ -55,7 +61,8 @@ def _numbers(text: str) -> Iterator[Found]:
         before = text[start : run.start()]
         narrow = (before if before.isascii() else " ") + unicodedata.normalize("NFKC", run[0])
         for number in _NUMBER.finditer(narrow):
-            if len(set(number[0]) - set(" -().")) > 2:  # 0000-0000 and the like are placeholders.
+            is_placeholder = len(set(number[0]) - set(" -().")) <= 2  # Such as 0000-0000.
+            if not (is_placeholder or number[0] in _CONSTANTS):
                 yield Found(start + number.start(), start + number.end(), NUMBER)
 
 
@@ -84,7 +91,8 @@ def masked(text: str) -> str:
     """
     parts = []
     reached = 0
-    for start, end, _ in personal_data_in(text):
+    doubtful = (found.span() for found in _DOUBTFUL.finditer(text))
+    for start, end in sorted([*(found[:2] for found in personal_data_in(text)), *doubtful]):
         parts += [text[reached:start], MASK * (end - max(start, reached))]
         reached = max(reached, end)
     return "".join([*parts, text[reached:]])

@@ -52,6 +52,8 @@ def paths_or_table(given: Any) -> tuple[str | Table, ...]:
         return (given if isinstance(given, Table) else Table(given),)
     if isinstance(given, bytes) or not isinstance(given, Iterable):
         raise _unusable(given)
+    if getattr(given, "ndim", None) == 1:  # A column holds texts, and never paths.
+        return (Table({"text": list(given)}, type(given).__name__),)
     items = iter(given)
     first = list(islice(items, 1))
     # An iterator has lost its first item, but a list is kept so that it can be read again.

@@ -68,6 +68,8 @@ class Finding:
     count: int = 0
     """The number of those tokens, or else of the texts, characters or faults that it found."""
     examples: list[Example] = field(default_factory=list)
+    leaks: list[int] = field(default_factory=list)
+    """Those of its tokens that could identify someone by themselves."""
 
 
 @dataclass(frozen=True)

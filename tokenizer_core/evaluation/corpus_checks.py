@@ -6,7 +6,7 @@ What is kept grows with the vocabulary, and not with the corpus. docs/checking.m
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -268,9 +268,8 @@ def personal_data(vocabulary: Vocabulary, counted: TokenUses | None) -> Finding:
             count=len(ids),
         )
     )
-    return _with_examples(
-        "personal_data", Verdict.FAIL if leaks else Verdict.WARN, summary, ids, counted
-    )
+    status = Verdict.FAIL if leaks else Verdict.WARN
+    return replace(_with_examples("personal_data", status, summary, ids, counted), leaks=leaks)
 
 
 def _is_whole(text: str) -> bool:

@@ -19,7 +19,7 @@ from tokenizer_core.corpus.passes import reporting
 from tokenizer_core.evaluation.vocabulary import Vocabulary
 from tokenizer_core.formats.loader import load
 from tokenizer_core.tokenizer import components
-from tokenizer_core.tokenizer.definition import ROLES
+from tokenizer_core.tokenizer.definition import ROLES, Definition
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
 STEP = "diff"
@@ -94,18 +94,16 @@ def diff_of(first: Vocabulary, second: Vocabulary, text: Iterable[str] | None) -
         "moved": [first.texts[id_] for key, id_ in here.items() if there.get(key, id_) != id_],
     }
     one, other = _settings_of(first.tokenizer), _settings_of(second.tokenizer)
-    settings = [
-        {"name": name, "first": one[name], "second": other[name]}
-        for name in one
-        if one[name] != other[name]
-    ]
+    pairs = {name: (one[name], other[name]) for name in one}
+    pairs |= _of_shared_tokens(first.tokenizer.definition, second.tokenizer.definition)
+    settings = [{"name": name, "first": a, "second": b} for name, (a, b) in pairs.items() if a != b]
     examples, totals = ([], None) if text is None else _on_text(first, second, text)
     return Diff(
         shared=len(here) - len(tokens["only_first"]),
         only_first=len(tokens["only_first"]),
         only_second=len(tokens["only_second"]),
         moved=len(tokens["moved"]),
-        settings=settings + _order_of_merges(first.tokenizer, second.tokenizer),
+        settings=settings,
         examples=examples,
         corpus=totals,
         tokens=tokens,
@@ -146,15 +144,37 @@ def _written(component: components.Component | None) -> str | None:
     return ", ".join(map(call, components.flattened(component))) or None
 
 
-def _order_of_merges(first: Tokenizer, second: Tokenizer) -> list[dict[str, Any]]:
-    """The first place at which the merges that both have stand in another order."""
-    one, other = first.definition.model.merges, second.definition.model.merges
-    shared = set(one) & set(other)
-    orders = ([merge for merge in each if merge in shared] for each in (one, other))
-    differing = (pair for pair in zip(*orders, strict=False) if pair[0] != pair[1])
-    if (found := next(differing, None)) is None:
-        return []
-    return [{"name": "merge_order", "first": " ".join(found[0]), "second": " ".join(found[1])}]
+def _of_shared_tokens(first: Definition, second: Definition) -> dict[str, tuple[Any, Any]]:
+    """What makes the same tokens give other ids. Each setting has its first difference, if any."""
+
+    def first_difference(pairs: Iterable[tuple[Any, Any]]) -> tuple[Any, Any]:
+        return next((pair for pair in pairs if pair[0] != pair[1]), (None, None))
+
+    def by_key(one: dict[str, str], other: dict[str, str]) -> tuple[Any, Any]:
+        return first_difference((one[key], other[key]) for key in one if key in other)
+
+    def flags(definition: Definition) -> dict[str, str]:
+        names = ("single_word", "lstrip", "rstrip", "normalized", "special")
+        return {
+            token.content: " ".join([token.content, *(n for n in names if getattr(token, n))])
+            for token in definition.added_tokens
+        }
+
+    def scores(definition: Definition) -> dict[str, str]:
+        return {piece: f"{piece} {n:.5g}" for piece, n in (definition.model.scores or {}).items()}
+
+    both = first, second
+    made = [{"".join(merge) for merge in each.model.merges} for each in both]
+    unmade = (made[0] ^ made[1]) & first.model.vocab.keys() & second.model.vocab.keys()
+    shared = set(first.model.merges) & set(second.model.merges)
+    orders = ([" ".join(merge) for merge in each.model.merges if merge in shared] for each in both)
+    counts = [len(each.model.merges) for each in both]
+    return {
+        "merges": (counts[0], counts[1]) if unmade else (None, None),
+        "merge_order": first_difference(zip(*orders, strict=False)),
+        "added_tokens": by_key(flags(first), flags(second)),
+        "scores": by_key(scores(first), scores(second)),
+    }
 
 
 def _on_text(

@@ -41,6 +41,10 @@ def model_fit(tokenizer: Tokenizer) -> Finding:
         *_other_special_ids(tokenizer, config, generation),
     ]
     fine = say("Its ids fit the model's embeddings, its config and AutoTokenizer.")
+    if not (tokenizer.folder / TOKENIZER_FILE).is_file():
+        fine = say(
+            "Its ids fit the model's config. With no tokenizer.json, AutoTokenizer was not run."
+        )
     return finding_of("model", faults, fine, tokenizer)
 
 

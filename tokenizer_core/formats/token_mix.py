@@ -12,6 +12,7 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
+from tokenizer_core.base.errors import InputError
 from tokenizer_core.corpus.sources import Shares, fractions_of
 from tokenizer_core.formats.corpus_encoding import Block
 from tokenizer_core.tokenizer.encoding import Ids
@@ -91,6 +92,14 @@ class TokenMix:
                     quota.room -= length
                 cut.append(kept[-1] and quota.room <= 0 and not is_last)
             yield self._chosen(block, np.array(kept), np.array(cut))
+        for (source, is_held), quota in quotas.items():
+            if quota.wanted and not (is_held or quota.kept):
+                raise InputError(
+                    "The shares leave room for {room:,} tokens of {name}, which is less than one "
+                    "of its documents. Raise its share, or add text to the other sources.",
+                    room=quota.wanted,
+                    name=repr(source),
+                )
 
     def totals(self) -> dict[str, int]:
         """All the tokens of each source."""

@@ -197,7 +197,12 @@ class HuggingFaceBackend(Backend):
         return self._tokenize_by_offsets(self._library_with_specials, texts)
 
     def decode(self, rows: Sequence[Sequence[int]]) -> list[str]:
-        return self._library.decode_batch(rows, skip_special_tokens=False)
+        texts = self._library.decode_batch(rows, skip_special_tokens=False)
+        suffix = self._definition.model.suffix
+        if suffix and (self._definition.decoder or {}).get("type") == "ByteLevel":
+            # CLIP's decoder leaves the suffix in, and transformers then takes it out like this.
+            return [text.replace(suffix, " ").strip() for text in texts]
+        return texts
 
     def normalize(self, text: str) -> str:
         normalizer = self._library.normalizer

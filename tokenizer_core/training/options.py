@@ -3,10 +3,11 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
+from numbers import Real
 from pathlib import Path
 from typing import Self
 
-from tokenizer_core.base.errors import InputError, check_choice, check_range, say
+from tokenizer_core.base.errors import InputError, argument, check_choice, check_range, say
 from tokenizer_core.corpus.files import with_home
 from tokenizer_core.corpus.sources import checked_shares
 from tokenizer_core.formats.loader import load
@@ -92,6 +93,8 @@ class TrainOptions:
 
     def __post_init__(self) -> None:
         check_choice("engine", self.engine, ENGINES)
+        for name in ("vocab_size", "min_frequency", "max_token_length", "digit_group", "reserve"):
+            object.__setattr__(self, name, _whole_number(name, getattr(self, name)))
         check_range("vocab_size", self.vocab_size, 1, MAX_VOCAB_SIZE)
         check_range("character_coverage", self.character_coverage, 0.01, 1)
         check_range("min_frequency", self.min_frequency, 1, 10**12)
@@ -241,6 +244,19 @@ def _template_given(template: str | os.PathLike[str] | None) -> str | Path | Non
     if chat.is_template(template):
         check_range(say("the length of a chat template"), len(template), 1, chat.MAX_CHARACTERS)
     return CHATML_NAME if template.lower() == CHATML_NAME else template
+
+
+def _whole_number(name: str, value: object) -> int | None:
+    """A notebook's numbers are often numpy's, or written as 32e3."""
+    if value is None:
+        return None
+    if not (isinstance(value, Real) and float(value).is_integer()):
+        raise InputError(
+            "{option} must be a whole number, and not {value}.",
+            option=argument(name),
+            value=repr(value),
+        )
+    return int(float(value))
 
 
 def _as_tuple(value: Iterable[str]) -> tuple[str, ...]:

@@ -123,7 +123,8 @@ class Recipe(TrainOptions):
     def _checked(self, candidate: Mapping[str, Any]) -> dict[str, Any]:
         """A candidate's settings in the form that a recipe stores them, and with a name."""
         settings = {key: value for key, value in candidate.items() if key != "name"}
-        said = (str(v) if k == "kind" else f"{k}={str(v)[:20]}" for k, v in settings.items())
+        shown = {k: v.name if isinstance(v, Path) else str(v)[:20] for k, v in settings.items()}
+        said = (value if key == "kind" else f"{key}={value}" for key, value in shown.items())
         name = str(candidate.get("name") or " ".join(said) or self.kind)
         try:
             changed = replace(self, candidates=()).changed(**settings)
@@ -194,7 +195,11 @@ class Recipe(TrainOptions):
             {k: v for k, v in each.items() if k not in settings} for each in self.candidates
         ]
         if "shares" in settings:
-            settings["shares"] = dict(self.shares) | checked_shares(settings["shares"])
+            given = checked_shares(settings["shares"])
+            settings["shares"] = dict(self.shares) | given
+            for kept, candidate in zip(candidates, self.candidates, strict=True):
+                if "shares" in candidate:
+                    kept["shares"] = dict(candidate["shares"]) | given
         if settings.get("like") and self.kind == DEFAULT_KIND:
             settings.setdefault("kind", FAMILY_KIND)
         return replace(self, **settings, candidates=tuple(candidates))

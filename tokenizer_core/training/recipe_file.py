@@ -105,6 +105,9 @@ def load_recipe(path: Path) -> Recipe:
     folder = path.resolve().parent
 
     def beside_it(key: str, given: str) -> str:
+        outer, _, archive = given.rpartition("::")
+        if "://" in outer:
+            return f"{outer}::{beside_it(key, archive)}"
         if isinstance(locate(given), str):
             return given
         found = os.path.normpath(folder / with_home(given))
@@ -306,6 +309,9 @@ def _short(number: float) -> float:
 
 
 def _relative(path: str, folder: Path | None) -> str:
+    outer, _, archive = path.rpartition("::")
+    if "://" in outer:  # As in zip://train.txt::data.zip
+        return f"{without_credentials(outer)}::{_relative(archive, folder)}"
     location = locate(re.sub("^(file|local)://", "", path))
     if isinstance(location, str):
         return without_credentials(location)

@@ -118,9 +118,9 @@ def notes_on(absent: Sequence[str], impossible: Sequence[str]) -> list[Message]:
     if impossible:
         notes.append(
             say(
-                "Terms that cannot be one token ({count:,}): {terms}. This tokenizer splits them "
-                "before it looks for tokens, or they are over 64 characters. A bpe or unigram has "
-                "no such split.",
+                "Terms that cannot be one token ({count:,}): {terms}. Each is over 64 characters, "
+                "holds a special token or a symbol, or is split before tokens are looked up, which "
+                "bpe and unigram never do.",
                 count=len(impossible),
                 terms=_named(impossible),
             )

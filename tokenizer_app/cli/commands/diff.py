@@ -52,7 +52,8 @@ def _print_diff(found: Diff) -> None:
     if totals := found.corpus:
         print_line(
             f"Lines that are cut differently: {totals['changed']:,} of {totals['lines']:,}. "
-            f"Tokens in all: {totals['tokens_first']:,} in A, {totals['tokens_second']:,} in B."
+            f"Their tokens, without line ends: {totals['tokens_first']:,} in A, "
+            f"{totals['tokens_second']:,} in B."
         )
     for example in found.examples[:_SHOWN_EXAMPLES]:
         print_line("")
