@@ -17,7 +17,9 @@ st.write(
         "and export the one you choose."
     )
 )
-left, right = st.columns([2, 3], gap="large")
+# On a phone the columns are stacked, and the style sheet then puts a chosen corpus first.
+with st.container(key="corpus-columns"):
+    left, right = st.columns([2, 3], gap="large")
 with left:
     corpus_page.add_form()
 
@@ -39,8 +41,8 @@ with right, st.container(border=True):
         shell.stop()
     corpus_page.heading(corpus)
     if reading:
-        corpus_page.summary(reading)
         forms.quick_start(corpus, reading)
+        corpus_page.summary(reading)
     else:
         job_progress.ensure(ReadJob(corpus=corpus.id))
 
@@ -53,7 +55,8 @@ if reading and reading.profile.banners:
 if reading and reading.report.cleaning:
     corpus_page.cleaning_result(reading.report)
 if report:
-    with st.expander(t("Reading options and cleaning"), expanded=reading is None):
+    is_open = reading is None or corpus_page.is_being_read(corpus.id).get()
+    with st.expander(t("Reading options and cleaning"), expanded=is_open):
         corpus_page.reading_form(corpus, report)
 if reading:
     with st.expander(t("Reading report")):

@@ -8,8 +8,7 @@ from tokenizer_app.workspace.extensions import PruningRequest
 
 corpus, reading = shell.require_corpus()
 all_runs = session.runs_of(corpus)
-# Imported tokenizers come first, so that a new pruned run does not replace the default base.
-bases = sorted(filter(extend_page.is_base, all_runs), key=lambda run: not run.is_pretrained)
+bases = extend_page.bases()
 if not bases:
     elements.callout(
         "info",
@@ -19,6 +18,7 @@ if not bases:
     run_controls.import_progress()
     shell.stop()
 
+answer = st.container()
 with st.container(horizontal=True, vertical_alignment="bottom"):
     base = run_controls.pick_run(bases, t("Base"), choices.BASE)
     run_controls.import_button()
@@ -33,6 +33,6 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
 run_controls.import_progress()
 run_controls.warn_of_faults([base])
 if isinstance(request, PruningRequest):
-    extend_page.pruning_section(slot, request, base)
+    extend_page.pruning_section(answer, slot, request, base)
 else:
-    extend_page.extension_section(slot, request, base)
+    extend_page.extension_section(answer, slot, request, base)

@@ -10,18 +10,18 @@ from tokenizer_app.view.figures import QUALITY_HELP
 from tokenizer_app.view.translation import t
 from tokenizer_app.web import elements, forms, shell, size_page
 from tokenizer_core.evaluation.advice import overlapping
-from tokenizer_core.evaluation.sweep import ALL_LOSE, point_rows, recommend
+from tokenizer_core.evaluation.curves import ALL_LOSE, point_rows, recommend
 
 corpus, _ = shell.require_corpus()
+answer = st.container()
 with st.container(border=True):
-    st.subheader(t("Your model"), anchor=False)
     planned = size_page.planned_characters()
-stored, options = size_page.curves_of(corpus)
+    stored, options = size_page.curves_of(corpus)
 if not stored:
-    st.caption(
+    answer.write(
         t(
-            "Each kind is trained once and measured at eight sizes, to find the one "
-            "that suits your model."
+            "Each kind is trained once and measured at eight sizes, to find the one that suits "
+            "your model."
         )
     )
     shell.stop()
@@ -32,19 +32,18 @@ rows = point_rows(curves, model, planned)
 advice = recommend(curves, model, planned)
 notes = [*overlapping(stored[0].overlap), *(w for each in stored for w in each.warnings)]
 warnings = list(dict.fromkeys(map(t, notes)))
-with st.container():
-    if advice:
-        elements.callout("info", *map(t, advice.reason))
+with answer:
+    size_page.answer(corpus, curves, advice, options)
     elements.callout("warning", *map(t, advice.cautions if advice else [ALL_LOSE]), *warnings)
-    size_page.point_picker(corpus, curves, advice, options)
-with st.container(border=True):
-    elements.chart(compute_curves(rows, advice))
+    with st.container(border=True):
+        elements.chart(compute_curves(rows, advice))
 
-charts = figure_curves(rows)
-elements.side_by_side(*charts[:2])
-elements.side_by_side(*charts[2:])
-
-costs, points = st.tabs([t("Cost for your model"), t("Every point")])
+why, costs, points = st.tabs([t("Why"), t("Cost for your model"), t("Every point")])
+with why:
+    elements.paragraph(*map(t, advice.reasons if advice else ()))
+    charts = figure_curves(rows)
+    elements.side_by_side(*charts[:2])
+    elements.side_by_side(*charts[2:])
 with costs:
     st.html(markup.costs_at_size_table(curves, advice, model))
 with points:
@@ -52,7 +51,9 @@ with points:
     elements.caption(t(QUALITY_HELP))
     if all("sources" in row for row in rows):
         st.html(markup.points_by_source(rows))
-training = report.training_settings(corpus.name, options)
 elements.download_buttons(
-    "sweep", "points", rows, partial(report.of_sweep, curves, warnings, model, planned, training)
+    "sweep",
+    "points",
+    rows,
+    partial(report.of_sweep, curves, warnings, model, planned, corpus.name, options),
 )

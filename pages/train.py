@@ -19,7 +19,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
     run_controls.import_button()
 run_controls.import_progress()
 if all_runs := session.runs_of(corpus):
-    train_page.run_list(all_runs)
+    train_page.run_list(all_runs, reading)
     elements.link("compare", t("Compare the ticked runs"))
 else:
     st.caption(t("None yet. Each kind that you train becomes a run, and stays here."))

@@ -20,7 +20,9 @@ from tokenizer_core.training.trainer import TrainingRequest
 
 ROOT = Path(__file__).parents[1]
 INPUTS = ROOT / "tests" / "inputs"
-SAMPLES = ROOT / "sample_corpora" / "zh"
+SAMPLE_CORPORA = ROOT / "sample_corpora"
+SAMPLES = ROOT / "tests" / "text" / "zh"
+"""News, science, fiction and chat, all model-written."""
 DATA = ROOT.parent / "shared" / "data"
 KINDS = ["char", "word", "bpe", "unigram"]
 MORE_KINDS = ["byte-bpe", "wordpiece", "byte"]

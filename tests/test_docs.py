@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from support import ROOT, SAMPLES, pretrained
+from support import ROOT, SAMPLE_CORPORA, pretrained
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -30,7 +30,7 @@ def test_the_examples_run(page, toklab, tmp_path, monkeypatch):
     if needs_a_model(page):
         pytest.importorskip("peft")
         pretrained("HuggingFaceTB/SmolLM2-135M")  # Skips where the Hub cannot be reached.
-    shutil.copytree(SAMPLES.parent, tmp_path / "sample_corpora")
+    shutil.copytree(SAMPLE_CORPORA, tmp_path / "sample_corpora")
     monkeypatch.chdir(tmp_path)
     for language, code in blocks(page, "(sh|python|toml)"):
         if language == "python":

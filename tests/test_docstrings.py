@@ -12,7 +12,7 @@ from importlib import import_module
 import pytest
 
 import tokenizer_core
-from support import ROOT, SAMPLES, pretrained, trained
+from support import ROOT, SAMPLE_CORPORA, SAMPLES, pretrained, trained
 
 PUBLIC = {name: getattr(tokenizer_core, name) for name in tokenizer_core.__all__}
 NEED_A_MODEL = {"resize", "adapt"}
@@ -34,7 +34,7 @@ def test_an_example(test, tmp_path, monkeypatch):
     if test.name.rpartition(".")[2] in NEED_A_MODEL:
         pytest.importorskip("torch")
         pretrained("HuggingFaceTB/SmolLM2-135M")  # Skips where the Hub cannot be reached.
-    shutil.copytree(SAMPLES.parent, tmp_path / "sample_corpora")
+    shutil.copytree(SAMPLE_CORPORA, tmp_path / "sample_corpora")
     monkeypatch.chdir(tmp_path)
     given = {"words": trained("word"), "bpe": trained("bpe"), "corpus": PUBLIC["Corpus"](SAMPLES)}
     test.globs = {**test.globs, **PUBLIC, **given}

@@ -12,6 +12,7 @@ from transformers import AutoTokenizer
 
 from support import (
     DATA,
+    SAMPLE_CORPORA,
     SAMPLES,
     counted,
     documents,
@@ -218,7 +219,7 @@ def test_changed_lines_are_counted_in_the_users_own_text(toklab, write, tmp_path
 @pytest.mark.slow
 def test_with_latin_among_the_scripts_all_lines_are_still_measured(toklab, tmp_path):
     save(english("byte-bpe"), tmp_path / "base")
-    corpus = SAMPLES.parent / "languages"
+    corpus = SAMPLE_CORPORA / "languages"
     command = ["extend", tmp_path / "base", corpus, "--add=300", "--scripts=Latin,Han"]
     audit = toklab(*command, "--out", tmp_path / "out", "--json")
     old, new = (AutoTokenizer.from_pretrained(tmp_path / name) for name in ("base", "out"))

@@ -19,7 +19,7 @@ from driver import (
     wait_for_charts,
     wait_until_still,
 )
-from support import SAMPLES
+from support import SAMPLE_CORPORA
 
 pytestmark = pytest.mark.full
 
@@ -62,8 +62,8 @@ def test_choices_outlast_a_reload_and_travel_in_a_link(browser, page, trained_se
 
 
 def test_languages_by_any_name_keep_their_runs_and_their_kind(page, server, write):
-    folder = SAMPLES.parent / "languages"
-    table = (SAMPLES.parent / "parallel.csv").read_text("utf-8")
+    folder = SAMPLE_CORPORA / "languages"
+    table = (SAMPLE_CORPORA / "parallel.csv").read_text("utf-8")
     header, _, body = table.partition("\n")
     renamed = {"en": "eng_Latn", "zh": "Chinese", "th": "tha_Thai"}
     header = ",".join(renamed.get(name, name) for name in header.split(","))

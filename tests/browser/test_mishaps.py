@@ -138,7 +138,7 @@ def test_a_full_disk(page, tmp_path, add_trained_sample):
         go_to(page, "Compare")
         wait_for_charts(page)
         go_to(page, "Corpus")
-        upload(page, SAMPLES.parent / "zh" / "chat.txt", ROOT / "README.md")
+        upload(page, SAMPLES / "chat.txt", ROOT / "README.md")
         expect(page.get_by_role("alert")).to_contain_text("The disk is full")
         assert finished(home) == before
         filler.unlink()

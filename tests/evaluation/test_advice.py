@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,9 +9,10 @@ from support import DATA, SAMPLES, needs_data
 from tokenizer_app.view.charts import quality_against_cost
 from tokenizer_core import Corpus, Model, compare
 from tokenizer_core.evaluation import ranking, statistics
-from tokenizer_core.evaluation.advice import decision
+from tokenizer_core.evaluation.advice import advise, is_chinese
 from tokenizer_core.evaluation.metrics import Measurement, Metrics
-from tokenizer_core.evaluation.ranking import MeasuredTokenizer
+from tokenizer_core.evaluation.ranking import MeasuredTokenizer, rows_of
+from tokenizer_core.training.recipe import KINDS
 
 # A token costs 6,000 (12,000 + size), but for a trifle of attention.
 MODEL = Model(hidden_size=1000, layers=1, context=1)
@@ -34,25 +37,89 @@ def entry(name, size, ratio, bits, blocks=40, learned=3_000_000, noise=0, is_fro
     measurement = Measurement(
         metrics, blocks, [10_000] * blocks, tokens, [], by_block, is_from_sample
     )
-    return MeasuredTokenizer(name, "bpe", size, measurement)
+    return MeasuredTokenizer(name, name if name in KINDS else "bpe", size, measurement)
 
 
 def said(*entries):
-    return [*map(str, decision(entries, MODEL))]
+    return [*map(str, advise(entries, MODEL).sentences)]
 
 
 def test_a_case_worked_by_hand():
-    # Compute goes as 20,000 / 2, 24,000 / 2 and 15,000 / 1.
-    assert said(
-        entry("char", 3000, 1.0, 2.0), entry("word", 12_000, 2.0, 1.9), entry("bpe", 8000, 2.0, 2.0)
-    ) == [
-        f"Pick bpe {FOR_IT}. It takes 16.7% less compute per character than the runner-up, word, "
-        "and has 4.0 M fewer embedding parameters.",
-        "Pick word if quality matters more than cost: its estimate is 5.0% better, at 1.20 times "
-        "the compute.",
-        "Pick char if memory is tight: 3.0 M embedding parameters against 8.0 M, at 1.50 times "
-        "the compute.",
+    # Compute goes as 15,000 / 1, 20,000 / 1.6 and 20,000 / 2. 1.9 * 1.25 ** 0.1 is 1.943.
+    entries = [
+        entry("char", 3000, 1, 1.5),
+        entry("unigram", 8000, 1.6, 1.9),
+        entry("bpe", 8000, 2, 2),
     ]
+    assert said(*entries) == [
+        f"Pick unigram {FOR_IT}: it should give the best model for the compute.",
+        "At equal compute, its quality estimate is 2.9% better than that of bpe.",
+        "It takes 25.0% more compute per character than the cheapest, bpe.",
+        "char has the fewest embedding parameters: 3.0 M against 8.0 M, at 1.20 times the compute.",
+    ]
+    figures = [row["bits_at_equal_compute"] for row in rows_of(entries, MODEL)]
+    assert figures == pytest.approx([1.562, 1.943, 2], abs=0.001)
+
+
+def test_the_pick_on_news_and_reviews_is_the_model_that_trained_best():
+    """The estimate alone puts characters and words above BPE, and trained models far behind it."""
+    entries = [
+        entry("char", 5808, 1.00, 1.906),
+        entry("word", 8000, 1.31, 1.906),
+        entry("bpe", 8000, 1.45, 1.913),
+        entry("unigram", 8000, 1.44, 1.901),
+    ]
+    small = Model(hidden_size=128, layers=3, context=128)
+    plain = advise(entries, small, chinese=True)
+    assert (plain.pick.name, plain.offers_word_guided) == ("unigram", True)
+    assert not advise(entries, small).offers_word_guided
+    guided = replace(entry("bpe", 8000, 1.38, 1.888), word_guided=True)
+    advice = advise([*entries, guided], small, chinese=True)
+    assert str(advice.headline).startswith("Pick word-guided bpe for")
+    assert not advice.offers_word_guided
+
+
+def test_quality_is_not_compared_across_sizes():
+    entries = [entry("small", 2000, 1.0, 1.5), entry("large", 8000, 2.0, 2.0)]
+    assert ranking.best(entries, MODEL)["quality"] == []
+    assert advise(entries, MODEL).pick.name == "large"
+
+
+def test_characters_can_win_against_subwords_that_cost_more():
+    entries = [entry("char", 3000, 1.0, 2.0), entry("bytes", 3000, 0.5, 2.0)]
+    assert advise(entries, MODEL).pick.name == "char"
+
+
+def lossy(name, ratio, rate):
+    whole = entry(name, 8000, ratio, 2.0)
+    metrics = replace(whole.metrics, lost_rate=rate, round_trip_rate=0.5, bits_per_byte=None)
+    return replace(whole, measurement=replace(whole.measurement, metrics=metrics))
+
+
+@pytest.mark.parametrize(
+    ("kind", "rate", "rival", "pick"),
+    [
+        ("wordpiece", 0.00001, "byte", "wordpiece"),
+        ("wordpiece", 0.002, "byte", "byte"),
+        ("wordpiece", 0.00001, "bpe", "bpe"),
+        ("unigram", 0.00001, "byte", "byte"),
+    ],
+)
+def test_a_tiny_loss_is_tolerated_only_in_a_kind_that_has_no_fallback(kind, rate, rival, pick):
+    assert advise([lossy(kind, 2, rate), entry(rival, 260, 0.4, 2)], MODEL).pick.name == pick
+
+
+def test_the_runner_up_is_the_tables_second():
+    entries = [
+        entry(name, 8000, ratio, 2, learned=9) for name, ratio in [("c", 1), ("a", 2), ("b", 1.5)]
+    ]
+    assert "than the runner-up, b," in said(*entries)[1]
+    assert "than the next that keeps the text, b," in said(*entries, lossy("x", 1.8, 0.1))[1]
+
+
+def test_japanese_is_not_taken_for_chinese():
+    texts = ["今天早上河边有很大的雾。", "今朝は川辺に濃い霧が出ていました。", "It was foggy."]
+    assert [is_chinese([text]) for text in texts] == [True, False, False]
 
 
 @pytest.mark.parametrize(
@@ -65,9 +132,11 @@ def test_a_lead_must_be_both_sure_and_large_enough(bits, noise, best):
 
 
 def test_a_tie_in_compute_goes_to_quality():
-    first, second = said(entry("a", 8000, 1.501, 2.1), entry("b", 8000, 1.5, 2.0))
-    assert first == f"Pick b {FOR_IT}, though in compute a and b are too close to call."
-    assert second == "It has the best quality estimate too."
+    assert said(entry("a", 8000, 1.501, 2.1), entry("b", 8000, 1.5, 2.0)) == [
+        f"Pick b {FOR_IT}: it should give the best model for the compute.",
+        "At equal compute, its quality estimate is 4.8% better than that of a.",
+        "In compute, a and b are too close to call.",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -81,8 +150,7 @@ def test_a_tie_in_compute_goes_to_quality():
 def test_a_rough_estimate_names_no_winner(changes, reason):
     entries = [entry("a", 8000, 2.0, 3.0, **changes), entry("b", 8000, 1.0, 1.0, **changes)]
     assert ranking.best(entries, MODEL) == {"quality": [], "compression": ["a"], "compute": ["a"]}
-    assert said(*entries)[1].endswith(reason)
-    assert ranking.unbeaten(entries, MODEL) == entries[:1]
+    assert said(*entries)[2].endswith(reason)
 
 
 def test_estimates_that_learned_from_different_text_are_not_ranked():
@@ -97,7 +165,7 @@ def test_under_six_blocks_nothing_is_named(blocks, best):
     assert ("too small to name a winner" in said(*entries)[0]) == (not best)
 
 
-def test_only_what_nothing_clearly_beats_is_starred():
+def test_the_best_at_equal_compute_are_starred():
     entries = [
         entry("fine", 8000, 1.0, 1.9),
         entry("as fine but dear", 8000, 0.9, 1.899),
@@ -107,7 +175,7 @@ def test_only_what_nothing_clearly_beats_is_starred():
     ]
     figure = quality_against_cost(entries, ["red"] * 5, MODEL).figure
     starred = [trace.name for trace in figure.data if trace.marker.symbol == "star"]
-    assert starred == ["fine", "cheap", "its twin"]
+    assert starred == ["cheap", "its twin"]
     assert all(trace.error_y.visible for trace in figure.data)
 
 
@@ -129,11 +197,11 @@ def test_a_small_gap_looks_small():
         max_size=5,
     )
 )
-def test_the_pick_is_among_the_cheapest_whatever_the_order(figures):
+def test_the_pick_is_among_the_best_whatever_the_order(figures):
     entries = [entry(f"t{n}", *some[:3], noise=some[3]) for n, some in enumerate(figures)]
-    cheapest = ranking.best(entries, MODEL)["compute"]
-    assert said(*entries)[0].split()[1] in cheapest
-    assert sorted(ranking.best(entries[::-1], MODEL)["compute"]) == sorted(cheapest)
+    best = ranking.best(entries, MODEL)
+    assert said(*entries)[0].split()[1] in (best["quality"] or best["compute"])
+    assert sorted(ranking.best(entries[::-1], MODEL)["compute"]) == sorted(best["compute"])
 
 
 def test_the_command_abstains_on_a_small_corpus(toklab):
@@ -141,8 +209,9 @@ def test_the_command_abstains_on_a_small_corpus(toklab):
     assert answer["best"] == {"quality": [], "compression": ["bpe"], "compute": ["bpe"]}
     assert all(row["bits_per_byte_interval"] for row in answer["tokenizers"])
     printed = toklab("compare", SAMPLES)
-    assert printed.startswith("Pick bpe for a model like GPT-2.")
-    assert printed.count("(rough)") == 4
+    assert answer["pick"] == "bpe"
+    assert printed.startswith("Pick bpe for a model like GPT-2: it takes the least compute.")
+    assert printed.count("(rough)") == 8
 
 
 @pytest.mark.full
@@ -150,4 +219,6 @@ def test_the_command_abstains_on_a_small_corpus(toklab):
 def test_real_text_is_all_used_and_ranked():
     comparison = compare(Corpus(DATA / "zh"))
     assert comparison.rows[0]["bits_per_byte_characters"] > 4_000_000
-    assert sorted(comparison.best["quality"]) == ["char", "word"]
+    assert comparison.pick in comparison.best["quality"]
+    assert set(comparison.best["quality"]) <= {"bpe", "unigram"}
+    assert any("word-guided" in finding for finding in comparison.findings)

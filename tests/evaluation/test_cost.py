@@ -1,5 +1,6 @@
 import pytest
 
+from support import SAMPLES
 from tokenizer_core import Model
 from tokenizer_core.evaluation.cost import PRESETS, body_params, costs, embedding_params
 
@@ -15,6 +16,8 @@ def test_150_000_more_tokens_at_width_768():
         ("gpt2", 50_257, 124.4e6),
         ("llama-1b", 128_256, 1235.8e6),
         ("llama-7b", 32_000, 6738.4e6),
+        ("qwen3-1.7b", 151_936, 1720.6e6),
+        ("qwen3-8b", 151_936, 8190.7e6),
     ],
 )
 def test_presets_add_up_to_the_published_sizes(name, vocab_size, published):
@@ -32,3 +35,9 @@ def test_a_case_worked_by_hand():
         "flops_per_character": (6 * (2400 + 800) + 12 * 2 * 10 * 100) / 2,
     }
     assert costs(model, 80, None)["flops_per_character"] is None
+
+
+def test_a_presets_layer_size_is_named_once_other_numbers_are_typed(toklab):
+    options = ["compare", SAMPLES, "--kinds=char,bpe", "--model=llama-1b", "--layers=8"]
+    assert "width 2,048 (layer size 14.5)" in toklab(*options)
+    assert "layer size" not in toklab(*options, "--layer-size=12")

@@ -87,3 +87,9 @@ def test_batched_figures_equal_a_slow_count(kind, fallback, test):
     assert figures["tokens"] == sum(len(tokenizer.encode(text).ids) for text in test)
     assert figures["lost_rate"] == by_status[Status.LOST] / total
     assert figures["oov_rate"] == (total - by_status[Status.KNOWN]) / total
+
+
+def test_a_character_that_is_split_into_bytes_is_out_of_vocabulary_in_every_kind():
+    rows = evaluate([train(["北京"] * 9, kind) for kind in ("bpe", "byte-bpe")], ["北京a您"]).rows
+    assert [row["split_char_rate"] for row in rows] == [0.25, 0.25]
+    assert rows[1]["oov_rate"] == 0.25

@@ -5,9 +5,9 @@ import pytest
 
 from tokenizer_core import Model
 from tokenizer_core.evaluation.cost import scaling_law_size
+from tokenizer_core.evaluation.curves import Curve, Point, recommend
 from tokenizer_core.evaluation.metrics import Measurement, Metrics
 from tokenizer_core.evaluation.ranking import MeasuredTokenizer
-from tokenizer_core.evaluation.sweep import Curve, Point, recommend
 
 pytestmark = pytest.mark.parametrize(
     ("body", "width", "flops", "size", "ours"),

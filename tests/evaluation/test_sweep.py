@@ -4,9 +4,9 @@ import pytest
 
 from support import KINDS, SAMPLES, counted, documents
 from tokenizer_core import InputError, Model, Tokenizer, TrainOptions, compare, sweep
+from tokenizer_core.evaluation.curves import Curve, Point, at_size, recommend
 from tokenizer_core.evaluation.metrics import Measurement, Metrics
-from tokenizer_core.evaluation.ranking import MeasuredTokenizer
-from tokenizer_core.evaluation.sweep import Curve, Point, recommend
+from tokenizer_core.evaluation.ranking import MeasuredTokenizer, compute_of
 from tokenizer_core.training.recipe import Recipe, kind_named
 
 SIZES = [600, 2000, 5000]
@@ -61,6 +61,7 @@ def curve(kind, *points, bits=None, learned=3_000_000):
             tokens=1,
             chars_per_token=ratio,
             lost_rate=0,
+            round_trip_rate=1,
             bits_per_byte=bits,
             bits_per_byte_characters=learned,
         )
@@ -77,21 +78,57 @@ BPE = curve("bpe", (1024, 1.0, 900), (4096, 1.6, 200), (16_384, 2.0, 20), bits=2
 def test_the_smallest_size_within_one_percent_of_the_lowest_compute():
     # Compute is lowest at the point 4,096: 10,060. It is 10,150 at 3,328 and 10,180 at 3,200.
     advice = recommend([BPE], MODEL, 10**9)
-    assert (advice.kind, advice.vocab_size, advice.cautions) == ("bpe", 3328, [])
+    assert (advice.curve.kind, advice.vocab_size, advice.cautions) == ("bpe", 3328, [])
 
 
 def test_little_training_text_holds_the_size_down():
     # A fifth of the corpus uses the tokens of 4,096 forty times, so 5% are rare by 1,097.
     advice = recommend([BPE], MODEL, 200_000)
     assert advice.vocab_size == 1024
-    assert "would favour 3,328" in str(advice.reason[1])
+    assert "would favour 3,328" in str(advice.reasons[1])
 
 
-def test_the_cheapest_kind_and_the_best_in_quality_are_both_named():
+def test_quality_decides_among_subwords_and_never_for_dearer_words():
     word = curve("word", (1024, 0.9, 900), (4096, 1.2, 200), bits=1.9)
-    advice = recommend([word, BPE], MODEL, 10**9)
-    assert advice.kind == "bpe"
-    assert "jieba word has a better quality estimate: 1.900" in str(advice.reason[2])
+    assert recommend([word, BPE], MODEL, 10**9).curve.kind == "bpe"
+    unigram = curve("unigram", (1024, 1.0, 900), (4096, 1.55, 200), bits=1.95)
+    advice = recommend([word, BPE, unigram], MODEL, 10**9)
+    assert (advice.curve.kind, advice.vocab_size) == ("unigram", 3328)
+
+
+def test_the_kind_is_the_cheapest_at_the_size_that_is_recommended():
+    bpe = curve("bpe", (1024, 1.0, 900), (4096, 1.6, 200))
+    unigram = curve("unigram", (1024, 0.8, 900), (4096, 1.5, 200), (6000, 1.8, 200))
+    advice = recommend([bpe, unigram], MODEL, 10**9)
+    at_it = {each.kind: at_size(each, advice.vocab_size) for each in (bpe, unigram)}
+    assert advice.curve.kind == min(at_it, key=lambda kind: compute_of(at_it[kind], MODEL).value)
+
+
+def test_a_small_corpus_says_so_first_and_gets_a_size_that_it_supports():
+    # Half of the tokens are thin halfway, in ratio, from 1,024 to 4,096.
+    advice = recommend([curve("bpe", (1024, 1.0, 900), (4096, 1.6, 5))], MODEL, 10**9)
+    assert str(advice.headline).startswith("The corpus is too small to tell")
+    assert (advice.vocab_size, advice.cautions) == (2048, [])
+
+
+def test_characters_alone_cannot_be_better_at_a_larger_size():
+    reason = sweep(documents(), ["char"], model=Model(hidden_size=4096, layers=32)).recommended[
+        "reason"
+    ]
+    assert "may be larger" not in reason
+
+
+def test_a_word_guided_answer_says_so():
+    assert (
+        "word-guided BPE with"
+        in sweep(documents(), ["bpe"], word_guided=True, sizes=[2000]).recommended["reason"]
+    )
+
+
+def test_wordpiece_gets_a_size_though_it_loses_a_character():
+    swept = sweep(documents(), ["wordpiece", "byte"], sizes=[6000], test=[*documents()[:150], "龘"])
+    assert swept.recommended["kind"] == "wordpiece"
+    assert "Up to 0.1% is tolerated" in swept.recommended["reason"]
 
 
 def test_the_range_of_sizes_that_are_nearly_as_good():
@@ -99,13 +136,13 @@ def test_the_range_of_sizes_that_are_nearly_as_good():
     # and 10,386 at 5,504.
     advice = recommend([BPE], MODEL, 10**9)
     assert advice.size_range == (2816, 5376)
-    assert "from 2,816 to 5,376 is nearly as good" in str(advice.reason[1])
+    assert "from 2,816 to 5,376 is nearly as good" in str(advice.reasons[2])
 
 
 def test_kinds_that_cannot_be_told_apart_are_named_together():
     twin = curve("unigram", (1024, 1.0, 900), (4096, 1.598, 200), (16_384, 2.0, 20), bits=1.998)
-    *_, compute, quality = map(str, recommend([twin, BPE], MODEL, 10**9).reason)
-    assert compute == "In compute, BPE at 3,328 and Unigram at 3,328 are too close to call."
+    *_, quality, compute = map(str, recommend([twin, BPE], MODEL, 10**9).reasons)
+    assert compute == "In compute, BPE and Unigram are too close to call."
     assert quality == "In quality, Unigram and BPE are too close to call."
 
 
@@ -113,7 +150,7 @@ def test_kinds_that_cannot_be_told_apart_are_named_together():
 def test_a_rough_estimate_leaves_the_size_to_cost_alone(learned, more):
     kinds = [("bpe", 1.6, 2.0), ("word", 1.2, 1.5)]
     curves = [curve(k, (4096, ratio, 200), bits=bits, learned=learned) for k, ratio, bits in kinds]
-    said = str(recommend(curves, MODEL, 10**9).reason[-1])
+    said = str(recommend(curves, MODEL, 10**9).reasons[-1])
     assert said.startswith("This rests on cost alone.")
     assert more in said
 
@@ -160,7 +197,7 @@ def test_the_command(toklab, tmp_path):
     assert f"{answer['recommended']['vocab_size']:,} tokens" in (tmp_path / "r.html").read_text(
         "utf-8"
     )
-    assert toklab(*arguments).startswith("Choose BPE with")
+    assert "hoose BPE with" in toklab(*arguments)
     assert "no report" in toklab(*arguments, "--report", SAMPLES / "news.txt", fails=True)
 
 
@@ -179,5 +216,5 @@ def test_of_kinds_that_cannot_be_told_apart_bpe_is_recommended():
     def unigram(ratio):
         return curve("unigram", (1024, 1.0, 900), (4096, ratio, 200), (16_384, 2.0, 20))
 
-    assert recommend([unigram(1.602), BPE], MODEL, 10**9).kind == "bpe"
-    assert recommend([unigram(1.9), BPE], MODEL, 10**9).kind == "unigram"
+    assert recommend([unigram(1.602), BPE], MODEL, 10**9).curve.kind == "bpe"
+    assert recommend([unigram(1.9), BPE], MODEL, 10**9).curve.kind == "unigram"

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from support import INPUTS, SAMPLES, spliced
+from support import INPUTS, SAMPLE_CORPORA, SAMPLES, spliced
 
 
 def test_a_test_file_is_read_with_the_chosen_fields(visitor, write, toklab):
@@ -61,7 +61,7 @@ def test_files_that_are_no_test_text(trained_visitor, write):
 
 def test_an_english_corpus_is_offered_no_chinese_examples(visitor):
     visitor.open()
-    visitor.add_corpus(SAMPLES.parent / "languages" / "en.txt")
+    visitor.add_corpus(SAMPLE_CORPORA / "languages" / "en.txt")
     visitor.press("Train and compare")
     examples = visitor.control("Examples").options
     assert "Long words" in examples

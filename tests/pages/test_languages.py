@@ -1,11 +1,11 @@
-from support import SAMPLES
+from support import SAMPLE_CORPORA
 
 PARALLEL_TEXT = "A table with a column a language, or a line-aligned file for each"
 TABLE = "en,zh\nIt is raining today.,今天下雨了。\nI like books.,我喜欢书。\n"
 
 
 def test_the_corpus_languages_are_measured_on_a_text_that_survives_a_reload(visitor, write):
-    folder = SAMPLES.parent / "languages"
+    folder = SAMPLE_CORPORA / "languages"
     visitor.open()
     visitor.add_corpus(*(folder / f"{code}.txt" for code in ("en", "zh", "th")))
     visitor.go_to("languages")

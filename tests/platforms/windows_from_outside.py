@@ -15,7 +15,7 @@ import pytest
 from playwright.sync_api import expect
 
 from driver import Server, chromium, download, go_to, new_page, settle, train_sample, wait_until
-from support import ROOT, SAMPLES
+from support import ROOT, SAMPLE_CORPORA
 from tokenizer_core import load
 
 WINDOWS_PYTHON = Path(__file__).parent / "wine" / "python"
@@ -25,7 +25,7 @@ FOLDER = "张三 的文档"
 
 def run_commands(commands, python, source, folder):
     """Run them beside a copy of the samples. Returns their outputs, and every file's bytes."""
-    shutil.copytree(SAMPLES.parent, folder / "sample_corpora")
+    shutil.copytree(SAMPLE_CORPORA, folder / "sample_corpora")
     outputs = []
     for arguments in commands:
         command = [

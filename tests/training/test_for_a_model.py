@@ -9,7 +9,7 @@ import pytest
 import tiktoken
 from hypothesis import given
 
-from support import SAMPLES, documents, json_of, pretrained, texts, trained
+from support import SAMPLE_CORPORA, SAMPLES, documents, json_of, pretrained, texts, trained
 from tokenizer_core import Corpus, InputError, TrainOptions, compare, export, load, train
 from tokenizer_core.tokenizer import chat
 from tokenizer_core.tokenizer.components import TextRules, from_byte_level
@@ -77,7 +77,7 @@ def test_like_a_tokenizer_takes_its_steps_specials_and_template():
 
 
 def test_the_cost_of_a_split_is_measured():
-    hindi = (SAMPLES.parent / "languages" / "hi.txt").read_text("utf-8").splitlines()
+    hindi = (SAMPLE_CORPORA / "languages" / "hi.txt").read_text("utf-8").splitlines()
     corpus = [f"{line} {number}" for number in range(20) for line in hindi]
     note = str(
         train(corpus, "byte-bpe", TrainOptions(vocab_size=900, like="gpt2")).provenance.notes[0]
@@ -184,7 +184,7 @@ def test_a_size_that_bytes_cannot_fill_gets_a_note():
 
 
 def test_parity_steers_a_family_by_any_name_of_a_language():
-    folder = SAMPLES.parent / "languages"
+    folder = SAMPLE_CORPORA / "languages"
     corpus = Corpus([folder / "en.txt", folder / "th.txt"])
     lines = {"English": ["The river is wide."], "tha_Thai": ["แม่น้ำกว้าง"]}
     options = TrainOptions(vocab_size=400, like="llama3", parity=lines)

@@ -11,7 +11,7 @@ from streamlit.runtime.pages_manager import PagesManager
 from streamlit.testing.v1 import AppTest
 from streamlit.testing.v1.element_tree import Widget
 
-from support import ROOT, SAMPLES, manual_lines
+from support import ROOT, SAMPLE_CORPORA, manual_lines
 from tokenizer_app.view import translation
 from tokenizer_app.web import server
 from tokenizer_app.workspace import corpora, home, runs, scheduler
@@ -81,7 +81,7 @@ def original(tmp_path_factory):
     ]
     novel = added(space, "\n".join(records).encode(), "novel.jsonl")
     files = [
-        corpora.store_upload(space, name, (SAMPLES.parent / "languages" / name).read_bytes())
+        corpora.store_upload(space, name, (SAMPLE_CORPORA / "languages" / name).read_bytes())
         for name in ("en.txt", "ja.txt", "zh.txt")
     ]
     corpus = corpora.add(space, files, ReadOptions(by_language=True))

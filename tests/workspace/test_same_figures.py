@@ -30,8 +30,8 @@ from tokenizer_core import (
     train,
 )
 from tokenizer_core.base import storage
+from tokenizer_core.evaluation.curves import point_rows
 from tokenizer_core.evaluation.ranking import MeasuredTokenizer, rows_of
-from tokenizer_core.evaluation.sweep import point_rows
 from tokenizer_core.training.recipe import Recipe
 from workspace_support import added
 

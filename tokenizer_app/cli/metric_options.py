@@ -47,6 +47,7 @@ MODEL = Group(
     Option("--model M", _MODELS, default=_DEFAULT),
     *_SHAPE,
     Option("--layers N", "its depth", integer),
+    Option("--layer-size N", "a layer's parameters over the width squared", float),
     Option("--context N", "its context, in tokens", integer),
 )
 EMBEDDINGS = Group(
@@ -103,7 +104,7 @@ def ask_for_missing_width(embeddings: EmbeddingMatrix | None) -> None:
 def print_comparison(comparison: Comparison, as_json: bool) -> None:
     rows = comparison.rows
     if as_json:
-        advice = {key: getattr(comparison, key) for key in ("best", "findings", "warnings")}
+        advice = {key: getattr(comparison, key) for key in ("pick", "best", "findings", "warnings")}
         print_json({"tokenizers": rows, **advice})
     else:
         for finding in comparison.findings:

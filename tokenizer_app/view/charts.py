@@ -20,6 +20,7 @@ from tokenizer_app.view.markup import (
     curve_color,
     curve_name,
     kind_color,
+    shortened,
     source_label,
 )
 from tokenizer_app.view.translation import METHOD_NAMES, t
@@ -28,15 +29,15 @@ from tokenizer_core.base.resources import format_bytes
 from tokenizer_core.evaluation import ranking
 from tokenizer_core.evaluation.advice import percent
 from tokenizer_core.evaluation.cost import BYTES_PER_PARAMETER, Model
+from tokenizer_core.evaluation.curves import Recommendation
 from tokenizer_core.evaluation.ranking import MeasuredTokenizer
-from tokenizer_core.evaluation.sweep import Recommendation
 
 _NO_MARGIN = {"l": 0, "r": 0, "t": 4, "b": 0}
 LAYOUT = {"margin": _NO_MARGIN, "dragmode": False}
 LEGEND_ABOVE = {"orientation": "h", "y": 1.02, "yanchor": "bottom"}
 METHOD_COLORS = {"continue": color(2), "append": color(1)}
 
-_LABEL_CHARACTERS = 24
+_LABEL_CHARACTERS = 32
 _MOST_SOURCES = 12
 _PIXELS_A_COLUMN = 8
 _GUIDE = {"color": "#8C96A3", "width": 1, "dash": "dot"}
@@ -61,8 +62,7 @@ def field_chart(key: str, field: str, figure: Any) -> Chart:
 
 def label(name: str) -> str:
     """Shorten and escape a name for a chart."""
-    short = name if len(name) <= _LABEL_CHARACTERS else f"{name[: _LABEL_CHARACTERS - 1]}…"
-    return escape(short, quote=False)
+    return escape(shortened(name, _LABEL_CHARACTERS), quote=False)
 
 
 def text_color(dark: bool) -> str:
@@ -103,6 +103,20 @@ def bars(
     )
 
 
+def _tokenizer_bars(
+    rows: Sequence[Row], traces: list[Any], unit: str, ends: Sequence[float], values: Sequence[str]
+) -> Any:
+    """Each name stands above its bar, so that the chart fits a third of the page, or a phone."""
+    figure = bars([row["name"] for row in rows], traces, unit, ends, values)
+    above = {"ticklabelposition": "inside top", "ticklabelshift": -7, "ticklabeloverflow": "allow"}
+    return figure.update_layout(
+        height=70 + 46 * len(rows),
+        bargap=0.66,
+        yaxis={"range": [len(rows) - 0.6, -0.7], **above},
+        xaxis={"title": {"font": {"size": 12}, "standoff": 6}},
+    )
+
+
 def warm_up() -> None:
     """Draw a chart, because Plotly loads its validators on first use, and that is slow."""
     figure = bars(["a"], [go.Bar(x=[1], y=[0], error_x={"array": [0]})], "", [1], [""])
@@ -125,13 +139,11 @@ def compression(rows: Sequence[Row], colors: Sequence[str], dark: bool = False) 
     }
     marker = {"color": colors, "pattern": {"shape": ["/" if lost else "" for lost in lossy]}}
     written = [f"{v:.2f}" + lossy_mark(lost) for v, lost in zip(values, lossy, strict=True)]
-    unit = (
-        t("characters per token, with 95% interval") if has_intervals else t("characters per token")
-    )
+    unit = t("characters per token, 95% interval") if has_intervals else t("characters per token")
     bar = go.Bar(x=values, marker=marker, error_x=whiskers)
     ends = [high for _, high in bounds]
     return field_chart(
-        "compression", "chars_per_token", bars(_names(rows), [bar], unit, ends, written)
+        "compression", "chars_per_token", _tokenizer_bars(rows, [bar], unit, ends, written)
     )
 
 
@@ -146,15 +158,16 @@ def out_of_vocabulary(rows: Sequence[Row], colors: Sequence[str]) -> Chart:
         go.Bar(x=[100 * (total - rate) for total, rate in pairs], marker={"color": colors}),
     ]
     written = [
-        t("{share} lost", share=percent(rate)) if rate else percent(total) for total, rate in pairs
+        f"{percent(total)}<br>{t('{share} lost', share=percent(rate))}" if rate else percent(total)
+        for total, rate in pairs
     ]
     unit = (
-        t("% of characters: lost (hatched) or covered by fallback")
+        t("% of characters; hatched is lost")
         if any(lost)
-        else t("% of characters, all covered by fallback")
+        else t("% of characters, all kept by fallback")
     )
     ends = [100 * total for total, _ in pairs]
-    return field_chart("oov", "oov_rate", bars(_names(rows), traces, unit, ends, written))
+    return field_chart("oov", "oov_rate", _tokenizer_bars(rows, traces, unit, ends, written))
 
 
 def by_source(rows: Sequence[Row], colors: Sequence[str]) -> Chart:
@@ -205,15 +218,11 @@ def embeddings(rows: Sequence[Row], colors: Sequence[str], precision: str) -> Ch
     written = [
         f"{n:,.1f} M<br>{format_bytes(1e6 * n * BYTES_PER_PARAMETER[precision])}" for n in millions
     ]
-    unit = t("million parameters, with memory at {precision}", precision=precision)
+    unit = t("million parameters; memory at {precision}", precision=precision)
     bar = go.Bar(x=millions, marker={"color": colors})
     return field_chart(
-        "embeddings", "embedding_params", bars(_names(rows), [bar], unit, millions, written)
+        "embeddings", "embedding_params", _tokenizer_bars(rows, [bar], unit, millions, written)
     )
-
-
-def _names(rows: Sequence[Row]) -> list[str]:
-    return [row["name"] for row in rows]
 
 
 def quality_against_cost(
@@ -223,7 +232,8 @@ def quality_against_cost(
     if not scored:
         return None
     figure = go.Figure()
-    starred = ranking.unbeaten(entries, model)
+    best = ranking.best_quality(entries, model)
+    starred = best or ranking.least_compute(entries, model)
     heights = []
     for entry, own_color in zip(entries, colors, strict=True):
         if (y := entry.metrics.bits_per_byte) is None:
@@ -258,13 +268,13 @@ def quality_against_cost(
     )
     about = (
         t(
-            "Lower is better on both axes, and lines are 95% intervals. A star is one that no "
-            "other clearly beats."
+            "Lower is better on both axes, and lines are 95% intervals. A star should give the "
+            "best model for the same compute."
         )
-        if ranking.can_rank_quality(entries)
+        if best
         else t(
             "Lower is better on both axes, and lines are 95% intervals. Quality cannot be ranked "
-            "on this much text, so stars go by cost alone."
+            "here, so stars go by cost alone."
         )
     )
     return Chart("quality", t("Quality against cost"), about, figure)
@@ -276,7 +286,7 @@ def compute_curves(rows: Sequence[Row], advice: Recommendation | None) -> Chart:
     chart.figure.update_layout(height=360)
     if advice is None:
         return chart
-    tint = kind_color(advice.kind)
+    tint = kind_color(advice.curve.kind)
     chart.figure.add_vrect(*advice.size_range, fillcolor=tint, opacity=0.12, line_width=0)
     marks = [
         (advice.scaling_law_size, t("scaling law<br>(for English)"), _GUIDE, 0.8),

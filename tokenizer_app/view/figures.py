@@ -58,8 +58,8 @@ _METRICS = (
         "oov_rate",
         say("OOV rate"),
         say(
-            "Characters in a unit that the vocabulary lacks: a jieba word for the word kind, "
-            "else a character."
+            "Characters that no token holds whole, so that they are split into bytes or lost. For "
+            "the word kind, also those of the words that it lacks."
         ),
         percent,
     ),
@@ -110,6 +110,12 @@ _METRICS = (
         say("Its 95% interval"),
         say("Two that overlap can still be told apart, since both are scored on the same blocks."),
         _INTERVAL,
+    ),
+    Figure(
+        "bits_at_equal_compute",
+        say("Bits per byte at equal compute"),
+        say("The same, raised for a dearer tokenizer, whose model sees less text for the money."),
+        _RATIO,
     ),
     Figure(
         "word_f1",
@@ -183,7 +189,9 @@ def format_figure(field: str, row: Row) -> str:
     """The row's value of a field, written for a table."""
     if (value := row[field]) is None:
         return NOT_MEASURED
-    if field == "bits_per_byte" and is_rough(row["bits_per_byte_characters"]):
+    if field in ("bits_per_byte", "bits_at_equal_compute") and is_rough(
+        row["bits_per_byte_characters"]
+    ):
         return t("{figure} (rough)", figure=_RATIO(value))
     reference = row.get(f"{field}_reference")
     return FIGURES[field].write(value) + (f" {reference}" if reference else "")

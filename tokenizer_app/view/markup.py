@@ -4,11 +4,12 @@ Streamlit's own text elements read Markdown, so anything that can hold a user's 
 through these functions, which escape it.
 """
 
+import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from html import escape
+from dataclasses import replace
+from html import escape, unescape
 from importlib.resources import files
-from itertools import pairwise
+from itertools import chain, repeat
 from typing import Literal
 
 from tokenizer_app.escaping import visible
@@ -23,13 +24,12 @@ from tokenizer_app.view.figures import (
     lossy_mark,
 )
 from tokenizer_app.view.translation import t
+from tokenizer_core.base.errors import Message
 from tokenizer_core.base.resources import format_bytes
 from tokenizer_core.evaluation.advice import kind_label
 from tokenizer_core.evaluation.cost import BYTES_PER_PARAMETER, TRAINING_BYTES_PER_PARAMETER, Model
+from tokenizer_core.evaluation.curves import Curve, Recommendation, at_size
 from tokenizer_core.evaluation.ranking import MeasuredTokenizer, rows_of
-from tokenizer_core.evaluation.sweep import Curve, Recommendation, at_size
-from tokenizer_core.tokenizer.encoding import Span, Status
-from tokenizer_core.tokenizer.tokenizer import Tokenizer
 from tokenizer_core.training.recipe import KINDS, color_slot
 
 STYLE = files(__package__).joinpath("style.css").read_text("utf-8")
@@ -55,7 +55,7 @@ _PALETTE = (
     "#7FA83C",
 )
 NEUTRAL = _PALETTE[2]
-_STATUS_CLASSES = {Status.KNOWN: "", Status.SPELLED: " tl-spelled", Status.LOST: " tl-lost"}
+_MOST_COLUMNS = 5
 
 
 class Html(str):
@@ -81,12 +81,26 @@ def callout(tone: Tone, *lines: str) -> Html:
     return tag("div", f"tl-callout tl-{tone}", *paragraphs, role=role) if lines else Html()
 
 
+def answer(headline: str, *reasons: str) -> Html:
+    """The bold line that a page or a report opens with, and what explains it."""
+    lines = [tag("p", "tl-headline", headline), *(tag("p", "", each) for each in reasons)]
+    return tag("div", "tl-answer", *lines, role="status")
+
+
 def caption(text: str) -> Html:
     return tag("p", "tl-caption", text)
 
 
 def named(name: str, color: str) -> Html:
     return tag("span", "tl-name", name, style=f"--c:{color}", title=name)
+
+
+def shortened(name: str, most: int) -> str:
+    """A long name loses its owner, and then its middle. Its end is what tells it from others."""
+    if len(name) > most:
+        name = name.rstrip("/").rpartition("/")[2] if " " not in name.partition("/")[0] else name
+    start = most // 3
+    return name if len(name) <= most else f"{name[:start]}…{name[start + 1 - most :]}"
 
 
 def chip(text: str, note: str = "", marked: bool = False) -> Html:
@@ -96,7 +110,16 @@ def chip(text: str, note: str = "", marked: bool = False) -> Html:
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], css: str = "") -> Html:
     head = tag("thead", "", tag("tr", "", *(tag("th", "", cell) for cell in header)))
-    body = tag("tbody", "", *(tag("tr", "", *(tag("td", "", c) for c in row)) for row in rows))
+    # On a phone a wide table's rows become cards, where each cell is shown with its heading.
+    is_wide = len(header) > _MOST_COLUMNS and "tl-input" not in css
+    labels = [unescape(re.sub("<[^>]*>", "", safe(cell))) * is_wide for cell in header]
+    css += " tl-wide" * is_wide
+
+    def line(row: Sequence[str]) -> Html:
+        pairs = zip(row, chain(labels, repeat("")), strict=False)
+        return tag("tr", "", *(tag("td", "", cell, data_label=label) for cell, label in pairs))
+
+    body = tag("tbody", "", *map(line, rows))
     return tag("div", "tl-scroll", tag("table", f"tl-table {css}", head, body), tabindex="0")
 
 
@@ -164,6 +187,11 @@ def source_label(source: Row) -> str:
     return f"{source['name']} ({source['share']:.0%})"
 
 
+def name_in(label: Message | str) -> str:
+    """A user's own name is not translated."""
+    return label if isinstance(label, str) else t(label)
+
+
 def curve_name(point: Row) -> str:
     return point.get("candidate") or t(kind_label(point["kind"]))
 
@@ -183,7 +211,7 @@ def costs_at_size_table(
     size = advice.vocab_size if advice else curves[0].points[-1].entry.vocab_size
     entries = [at_size(curve, size) for curve in curves]
     pairs = zip(curves, entries, strict=True)
-    names = [f"{c.name or t(kind_label(c.kind))} {entry.vocab_size:,}" for c, entry in pairs]
+    names = [f"{name_in(c.label)} {entry.vocab_size:,}" for c, entry in pairs]
     entries = [replace(entry, name=name) for entry, name in zip(entries, names, strict=True)]
     about = t(
         "Each kind at {size:,} tokens, or as near as its curve goes. Sizes between the measured "
@@ -193,10 +221,6 @@ def costs_at_size_table(
     points = [{"kind": curve.kind, "candidate": curve.name} for curve in curves]
     colors = [curve_color(point, points) for point in points]
     return tag("div", "", caption(about), costs_table(rows_of(entries, model), colors))
-
-
-def point_name(kind: str, size: int) -> str:
-    return f"{t(kind_label(kind))} {size:,}"
 
 
 def points_table(rows: Sequence[Row]) -> Html:
@@ -239,101 +263,3 @@ def _column_per_tokenizer(
         for row, color in zip(rows, colors, strict=True)
     ]
     return table(["", *names], lines, "tl-numbers")
-
-
-@dataclass(frozen=True)
-class ColoredTokenizer:
-    name: str
-    color: str
-    tokenizer: Tokenizer
-
-
-@dataclass(frozen=True)
-class _TokenRow:
-    name: str
-    color: str
-    spans: Sequence[Span]
-    baseline: bool
-    """Whether it never joins characters. Differences from such a row are not highlighted."""
-
-
-def token_rows(text: str, tokenizers: Sequence[ColoredTokenizer], with_ids: bool = False) -> Html:
-    """Show how each tokenizer segments `text`, a row each, with the characters aligned.
-
-    The rows are drawn in groups that end at the boundaries that all share, and wrap between groups.
-    """
-    rows = [
-        _TokenRow(
-            each.name,
-            each.color,
-            each.tokenizer.spans(text),
-            not each.tokenizer.definition.joins_characters,
-        )
-        for each in tokenizers
-    ]
-    boundaries = [{0, *(span.end for span in row.spans)} for row in rows]
-    shared = sorted(set.intersection(*boundaries))
-    groups = [_aligned_group(text, rows, start, end, with_ids) for start, end in pairwise(shared)]
-    labels = [_row_label(row) for row in rows]
-    # The browser decides where to wrap, so the labels repeat for as many lines as it may make.
-    repeats = [tag("div", "", *labels, aria_hidden="true")] * min(len(groups), len(text) // 3)
-    return tag(
-        "div",
-        "tl-rows tl-with-ids" if with_ids else "tl-rows",
-        tag("div", "tl-labels", tag("div", "", *labels), *repeats),
-        tag("div", "tl-flow", *groups),
-        data_text=text,
-    )
-
-
-def _row_label(row: _TokenRow) -> Html:
-    words = token_count(sum(len(span.ids) for span in row.spans))
-    return tag("div", "tl-label", named(row.name, row.color), tag("span", "tl-count", words))
-
-
-def _aligned_group(
-    text: str, rows: Sequence[_TokenRow], start: int, end: int, with_ids: bool
-) -> Html:
-    """A grid of the tokens of every row from `start` to `end`, marked if the rows differ."""
-    inside = [[span for span in row.spans if start <= span.start < end] for row in rows]
-    edges = sorted({start, *(span.end for spans in inside for span in spans)})
-    tokens = []
-    for number, (row, spans) in enumerate(zip(rows, inside, strict=True), 1):
-        for span in spans:
-            first = edges.index(span.start)
-            last = edges.index(span.end)
-            parts = [text[a:b] for a, b in pairwise(edges[first : last + 1])]
-            style = f"grid-area:{number}/{first + 1}/auto/{last + 1};--c:{row.color}"
-            tokens.append(_token(parts, span, style, number, with_ids))
-    shapes = [tuple((span.end, len(span.ids)) for span in spans) for spans in inside]
-    joining = [shape for row, shape in zip(rows, shapes, strict=True) if not row.baseline]
-    differs = len(set(joining if len(joining) > 1 else shapes)) > 1
-    css = ""
-    if len(set(shapes)) > 1:
-        css = " tl-differs" if differs else " tl-joined"
-    return tag("div", f"tl-stretch{css}", *tokens)
-
-
-def _token(parts: list[str], span: Span, style: str, row: int, with_ids: bool) -> Html:
-    ids = " ".join(map(str, span.ids))
-    content = [tag("span", "", visible(part, spaces=True)) for part in parts]
-    if len(span.ids) > 1:
-        content.append(tag("b", "", str(len(span.ids))))
-    if with_ids:
-        content.append(tag("small", "tl-ids", ids or "–"))
-    css = f"tl-token{_STATUS_CLASSES[span.status]}"
-    return tag("div", css, *content, style=style, title=ids, data_row=str(row))
-
-
-def token_count(count: int) -> str:
-    return t("1 token") if count == 1 else t("{count:,} tokens", count=count)
-
-
-def token_legend() -> Html:
-    entries = {
-        "tl-differs": t("the segmentations differ"),
-        "tl-spelled": t("out of vocabulary, covered by fallback (a number counts its tokens)"),
-        "tl-lost": t("lost"),
-    }
-    keys = (tag("span", "", tag("span", f"tl-key {css}"), text) for css, text in entries.items())
-    return tag("p", "tl-caption tl-legend", *keys)

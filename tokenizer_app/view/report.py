@@ -1,7 +1,7 @@
 """A report in one HTML file, which opens offline: Plotly and the styles are inside it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import plotly.io
 from plotly.offline import get_plotlyjs
@@ -10,19 +10,20 @@ from tokenizer_app.view import charts, checking, markup
 from tokenizer_app.view.charts import Chart
 from tokenizer_app.view.figures import QUALITY_HELP, Row
 from tokenizer_app.view.markup import Html, tag
+from tokenizer_app.view.settings import changed_options, model_shape, plain_options
+from tokenizer_app.view.tokens import ColoredTokenizer, token_legend, token_rows
 from tokenizer_app.view.translation import language, t
-from tokenizer_core.base import storage
 from tokenizer_core.corpus.personal_data import MASK, masked, personal_data_in
 from tokenizer_core.evaluation import advice
 from tokenizer_core.evaluation.checks import Finding
 from tokenizer_core.evaluation.comparison import most_disputed
 from tokenizer_core.evaluation.cost import Model
+from tokenizer_core.evaluation.curves import ALL_LOSE, Curve, point_rows, recommend
 from tokenizer_core.evaluation.lengths import Lengths
 from tokenizer_core.evaluation.ranking import MeasuredTokenizer, rows_of
-from tokenizer_core.evaluation.sweep import ALL_LOSE, Curve, point_rows, recommend
 from tokenizer_core.evaluation.vocabulary import Vocabulary
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
-from tokenizer_core.training.options import OPTION_NAMES, TrainOptions
+from tokenizer_core.training.options import TrainOptions
 from tokenizer_core.version import __version__
 
 SENTENCES = ("我爱北京天安门", "南京市长江大桥", "研究生命科学")
@@ -50,7 +51,7 @@ def of_comparison(
     """The report of a comparison. It tokenizes `sentences`, and the most disputed of `test`."""
     rows = rows_of(entries, model)
     names = [entry.name for entry in entries]
-    colored = list(map(markup.ColoredTokenizer, names, colors, tokenizers))
+    colored = list(map(ColoredTokenizer, names, colors, tokenizers))
     disputed = [
         each for each in most_disputed(tokenizers, map(masked, test), 9) if MASK not in each
     ]
@@ -60,19 +61,20 @@ def of_comparison(
     if rows[0]["tokens"] is not None:
         shown[:0] = [charts.compression(rows, colors), charts.out_of_vocabulary(rows, colors)]
         shown += filter(None, [charts.quality_against_cost(entries, colors, model)])
-    settings = {t("Model"): asdict(model)}
+    settings = {t("Model"): model_shape(model)}
     for each in colored:
         if provenance := each.tokenizer.provenance:
-            source = {"corpus": provenance.corpus, "characters": provenance.characters}
-            settings[each.name] = {**source, **provenance.options}
+            options = changed_options(provenance.options, each.tokenizer.kind)
+            settings[each.name] = _trained_on(provenance.corpus, provenance.characters, options)
     tested = sum(entries[0].measurement.characters)
+    advised = advice.advise(entries, model, advice.is_chinese(test)).sentences
     return _page(
         t("Tokenizer comparison"),
-        markup.callout("info", *map(t, advice.decision(entries, model))),
+        markup.answer(*map(t, advised)) if advised else Html(),
         markup.callout("warning", *warnings),
         tag("h2", "", t("Segmentation")),
-        *(markup.token_rows(text, colored) for text in texts),
-        markup.token_legend(),
+        *(token_rows(text, colored) for text in texts),
+        token_legend(),
         tag("h2", "", t("Figures")),
         markup.caption(t("Measured on {count:,} characters of test text.", count=tested)),
         *(tag("p", "", t(finding)) for finding in advice.findings(entries)),
@@ -133,15 +135,17 @@ def of_sweep(
     warnings: Sequence[str],
     model: Model,
     training_characters: int,
-    training: Mapping[str, object],
+    corpus: str,
+    options: TrainOptions,
 ) -> bytes:
-    """The report of a sweep. `training` has the options, which it lists under Settings."""
+    """The report of a sweep. `corpus` is a name."""
     rows = point_rows(curves, model, training_characters)
     best = recommend(curves, model, training_characters)
-    planned = {**asdict(model), "training_characters": training_characters}
+    planned = t("to be trained on {count:,} characters", count=training_characters)
+    training = _trained_on(corpus, curves[0].characters, changed_options(plain_options(options)))
     return _page(
         t("Vocabulary size"),
-        markup.callout("info", *map(t, best.reason if best else ())),
+        markup.answer(*map(t, best.sentences)) if best else Html(),
         markup.callout("warning", *map(t, best.cautions if best else [ALL_LOSE]), *warnings),
         _charts([charts.compute_curves(rows, best)]),
         _charts(charts.figure_curves(rows)),
@@ -155,16 +159,8 @@ def of_sweep(
             else []
         ),
         markup.caption(t(QUALITY_HELP)),
-        _settings({t("Model"): planned, t("Training"): training}),
+        _settings({t("Model"): [*model_shape(model), planned], t("Training"): training}),
     )
-
-
-def training_settings(corpus: str, options: TrainOptions) -> dict[str, object]:
-    """For `of_sweep`. A report gets passed around, so it only counts the user's own lists."""
-    plain = storage.to_plain(options)
-    settings = {name: plain[name] for name in OPTION_NAMES}
-    counts = {name: len(plain[name]) for name in ("dictionary", "terms")}
-    return {"corpus": corpus, **settings, **counts}
 
 
 def _charts(shown: Sequence[Chart]) -> Html:
@@ -186,12 +182,14 @@ def _by_source(rows: Sequence[Row], colors: Sequence[str]) -> list[Html]:
     return [tag("h2", "", t("By source")), chart, markup.sources_table(rows, colors)]
 
 
-def _settings(groups: Mapping[str, Mapping[str, object]]) -> Html:
-    lines = [
-        (name, " · ".join(f"{k} = {v}" for k, v in values.items()))
-        for name, values in groups.items()
-    ]
-    return Html(tag("h2", "", t("Settings")) + markup.table(["", ""], lines))
+def _settings(groups: Mapping[str, Sequence[str]]) -> Html:
+    lines = [(name, " · ".join(phrases)) for name, phrases in groups.items()]
+    return Html(tag("h2", "", t("Settings")) + markup.table([], lines, "tl-settings"))
+
+
+def _trained_on(corpus: str, characters: int, options: Sequence[str]) -> list[str]:
+    source = t("trained on {count:,} characters of {corpus}", count=characters, corpus=corpus)
+    return [source, *(options or [t("the usual options")])]
 
 
 def _page(title: str, *sections: Html, has_charts: bool = True) -> bytes:

@@ -23,17 +23,16 @@ _CONTROLS = {
     "document": say("A document is"),
     "encoding": say("Encoding"),
     "engine": say("Engine for BPE and Unigram"),
-    "fallback": say("No fallback"),
+    "fallback": say("Byte fallback"),
     "format": say("Format"),
-    "hmm": say("No guessing of new words (HMM)"),
+    "hmm": say("jieba guesses new words (HMM)"),
     "keep": say("Tokens to keep"),
     "language_field": say("Language field"),
     "language_names": say("Names and weights"),
     "language_weights": say("Weight"),
-    "like": say("Byte BPE: like a model family"),
+    "like": say("What model is it for?"),
     "lowercase": say("Lower case"),
     "max_token_length": say("Longest token (characters)"),
-    "method": say("Method"),
     "min_frequency": say("Minimum frequency"),
     "min_line_length": say("Shortest line kept (characters)"),
     "nfkc": say("Normalise to NFKC"),
@@ -94,12 +93,13 @@ class Controls(Naming):
     """In the app, a message names the control that sets an argument."""
 
     def argument(self, name: str, value: str) -> str:
+        if name == "method" and value:
+            return f"“{t(METHOD_NAMES[value])}”"
         if name not in _CONTROLS:
             return t(_WITHOUT_CONTROL)
         label = f"“{t(_CONTROLS[name])}”"
-        shown = t(METHOD_NAMES[value]) if name == "method" and value else value
         # A switch has no value to choose, and the choices of "document" have labels of their own.
-        return label if value in ("", "True", "False") or name == "document" else f"{label} {shown}"
+        return label if value in ("", "True", "False") or name == "document" else f"{label} {value}"
 
     def function(self, name: str) -> str:
         return f"`toklab {name}`"

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import streamlit as st
 
-from tokenizer_app.view import checking, markup, report
-from tokenizer_app.view.markup import ColoredTokenizer, tag
+from tokenizer_app.view import checking, report
+from tokenizer_app.view.markup import tag
+from tokenizer_app.view.tokens import ColoredTokenizer, token_rows
 from tokenizer_app.view.translation import t
 from tokenizer_app.web import choices, elements, job_progress, run_controls, session
 from tokenizer_app.web.choices import Choice
@@ -126,7 +127,7 @@ def diff_section(run: NamedRun, all_runs: list[NamedRun], corpus: StoredCorpus |
         )
         both = [ColoredTokenizer(each.name, each.color, each.tokenizer) for each in (run, other)]
         for example in found.examples[:_SHOWN_LINES]:
-            st.html(markup.token_rows(example["text"], both))
+            st.html(token_rows(example["text"], both))
 
 
 @st.cache_resource(max_entries=4, ttl="30m", show_spinner=False)

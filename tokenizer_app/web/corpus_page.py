@@ -23,7 +23,7 @@ from tokenizer_core.corpus.cleaning import Cleaning
 from tokenizer_core.corpus.contents import FORMAT_NAMES
 from tokenizer_core.corpus.file_splits import ReadOptions
 from tokenizer_core.corpus.files import ALL
-from tokenizer_core.corpus.profile import BANNER_CHARACTERS, Profile
+from tokenizer_core.corpus.profile import BANNER_CHARACTERS, Profile, is_advertising
 from tokenizer_core.corpus.report import ReadingReport
 from tokenizer_core.evaluation.advice import percent
 
@@ -111,6 +111,12 @@ def summary(reading: Reading) -> None:
         t("Distinct characters"): f"{profile.distinct_characters:,}",
     }
     st.html(markup.statistics(totals))
+    elements.caption(
+        t(
+            "The size is that of the text in UTF-8. A document is a record, or a passage of up to "
+            "about 2,000 characters; a tenth of them is held out for testing."
+        )
+    )
     paragraphs = (tag("p", "", text.strip("\n"), dir="auto") for text in profile.preview)
     st.html(tag("div", "tl-preview", *paragraphs, tabindex="0"))
     if fields := list(dict.fromkeys(name for file in report.files for name in file.fields)):
@@ -123,7 +129,7 @@ def summary(reading: Reading) -> None:
 
 def banner_section(corpus: StoredCorpus, profile: Profile) -> None:
     with st.container(border=True), elements.showing_errors():
-        st.write(t("These look like banners, not text:"))
+        st.write(t("These lines recur. Tick those that are banners, and not part of the text:"))
         if (found := _banner_counts(corpus.id, profile)) is None:
             return
         ticked = [
@@ -161,8 +167,9 @@ def _count_banners(workspace: Workspace, corpus_id: str, texts: tuple[str, ...])
 
 
 def _banner_checkbox(corpus: StoredCorpus, number: int, banner: BannerLines) -> bool:
-    """A banner that also occurs inside prose may be a refrain, so it starts unticked."""
-    drop = Choice(f"banner-{number}", not banner.is_in_prose, of=corpus.id)
+    """One that does not advertise, or also occurs inside prose, may be the author's refrain."""
+    is_sure = is_advertising(banner.text) and not banner.is_in_prose
+    drop = Choice(f"banner-{number}", is_sure, of=corpus.id)
     parts = [markup.chip(banner.text, f"×{banner.lines:,}")]
     if banner.longer:
         parts.append(
@@ -187,6 +194,11 @@ def cleaning_result(report: ReadingReport) -> None:
         st.html(markup.table([t("Before"), t("After")], lines, "tl-halves"))
 
 
+def is_being_read(corpus_id: str) -> Choice:
+    """Whether the user is trying reading options on it, so that they stay unfolded."""
+    return Choice("reading-open", False, of=corpus_id, saved=False)
+
+
 def reading_form(corpus: StoredCorpus, report: ReadingReport) -> None:
     """`report` lists the record fields to pick from. It may come from a reading that failed."""
     with st.form(f"reading-{corpus.id}", border=False), elements.showing_errors():
@@ -195,6 +207,7 @@ def reading_form(corpus: StoredCorpus, report: ReadingReport) -> None:
         if st.form_submit_button(t("Read again with these options"), type="primary"):
             check_range("min_line_length", rules["min_line_length"], 0, _LONGEST_LINE)
             session.read_again(corpus, replace(options, cleaning=Cleaning(**rules)))
+            is_being_read(choices.CORPUS.get()).set(True)
             st.rerun()
 
 

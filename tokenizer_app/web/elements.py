@@ -28,6 +28,23 @@ def caption(text: str) -> None:
     st.html(markup.caption(text))
 
 
+def paragraph(*sentences: str) -> None:
+    if sentences:
+        st.html(markup.tag("p", "tl-reasons", " ".join(sentences)))
+
+
+@contextmanager
+def answer(headline: str) -> Iterator[None]:
+    """The bold line that a page opens with. The body draws its buttons."""
+    with st.container(horizontal=True, vertical_alignment="center", key="answer"):
+        st.html(markup.answer(headline))
+        yield
+
+
+def export_button(label: str) -> bool:
+    return st.button(label, type="primary", icon=":material/download:")
+
+
 def callout(tone: markup.Tone, *lines: str) -> None:
     if lines:
         st.html(markup.callout(tone, *lines))

@@ -7,7 +7,7 @@ import streamlit as st
 from tokenizer_app import escaping
 from tokenizer_app.escaping import visible
 from tokenizer_app.view import markup
-from tokenizer_app.view.markup import token_count
+from tokenizer_app.view.tokens import token_count
 from tokenizer_app.view.translation import in_language, t
 from tokenizer_app.web import checking, elements, job_progress, run_controls, session, sources
 from tokenizer_app.web.choices import Choice
@@ -35,6 +35,7 @@ _MESSAGES = (
     ("user", say("User again"), ""),
 )
 _MOST_SHOWN = 2000
+_NAME_KEPT = runs.MAX_NAME - len(", all text")
 _SHARES = {"0": "0%", "0.01": "1%", "0.1": "10%"}
 _LARGEST_DOWNLOAD = 500_000_000
 """The limit in bytes. The server holds a whole download in memory."""
@@ -61,7 +62,10 @@ def offer_all_text(run: NamedRun, all_runs: list[NamedRun]) -> None:
     about = t("This run learned from nine tenths of the corpus, and was measured on the rest.")
     with elements.showing_errors():
         if st.button(t("Train it on all of the corpus"), icon=":material/play_arrow:"):
-            job = FinalJob(corpus=run.stored.corpus, steps=(run.stored.kind,), run_id=run.id)
+            name = run.stored.name and t("{name}, all text", name=run.stored.name[:_NAME_KEPT])
+            job = FinalJob(
+                corpus=run.stored.corpus, steps=(run.stored.kind,), run_id=run.id, name=name
+            )
             if all(other.id != final_id for other in all_runs):
                 runs.recipe_of(session.workspace(), run.stored)  # It raises if that cannot work.
                 job_progress.start(job)
@@ -114,7 +118,7 @@ def _evaluation_set(run: NamedRun, corpus: StoredCorpus | None) -> EvaluationSet
         return None
     chosen = sources.evaluation_set(corpus)
     held_out = replace(chosen, test=None, gold=None)
-    return chosen if runs.result_of(session.workspace(), run.id, chosen) else held_out
+    return chosen if runs.is_measured(session.workspace(), run.id, chosen) else held_out
 
 
 def _show_verification(check: Verification) -> None:

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import streamlit as st
@@ -10,15 +11,24 @@ from streamlit.delta_generator import DeltaGenerator
 from tokenizer_app import escaping
 from tokenizer_app.view import charts, figures, markup
 from tokenizer_app.view.charts import METHOD_COLORS
-from tokenizer_app.view.markup import ColoredTokenizer
+from tokenizer_app.view.tokens import ColoredTokenizer, token_rows
 from tokenizer_app.view.translation import METHOD_NAMES, t
-from tokenizer_app.web import choices, elements, job_progress, run_controls, session, sources
+from tokenizer_app.web import (
+    choices,
+    elements,
+    job_progress,
+    run_controls,
+    sentences,
+    session,
+    sources,
+)
 from tokenizer_app.web.choices import Choice
 from tokenizer_app.web.session import NamedRun
-from tokenizer_app.workspace import extensions, runs
+from tokenizer_app.workspace import corpora, extensions, runs
 from tokenizer_app.workspace.adapting_jobs import ExtendJob, PruneJob
 from tokenizer_app.workspace.corpora import Reading, StoredCorpus
 from tokenizer_app.workspace.extensions import ExtensionRequest, PruningRequest, StoredPruning
+from tokenizer_core.adapting.audit import ExtensionAudit
 from tokenizer_core.adapting.extension import METHODS, ExtensionResult
 from tokenizer_core.adapting.new_tokens import can_continue
 from tokenizer_core.adapting.pruning import HOW_MEASURED, STEP
@@ -36,7 +46,18 @@ _CHINESE_EXAMPLE = "白日依山尽，黄河入海流。欲穷千里目，更上
 _ENGLISH_EXAMPLE = "The primary use of a tokenizer is to turn text into ids."
 
 
-def is_base(run: NamedRun) -> bool:
+def bases() -> list[NamedRun]:
+    """Imported tokenizers come first, so that a new pruning does not become the default base."""
+    found = {run.id: run for run in session.runs_of(None) if _is_base(run)}
+    for id_, name in session.corpus_names().items():
+        own = session.runs_of(corpora.get(session.workspace(), id_))
+        for run in (run for run in own if not run.is_pretrained and _is_base(run)):
+            is_here = id_ == choices.CORPUS.get()
+            found[run.id] = run if is_here else replace(run, name=f"{run.name} · {name}")
+    return list(found.values())
+
+
+def _is_base(run: NamedRun) -> bool:
     """Whether it is an imported subword tokenizer, or was pruned here and not extended since."""
     if run.is_pretrained:
         return not run.tokenizer.definition.model.is_whole_words
@@ -69,7 +90,9 @@ def extension_form(
     )
 
 
-def extension_section(slot: DeltaGenerator, request: ExtensionRequest, base: NamedRun) -> None:
+def extension_section(
+    answer: DeltaGenerator, slot: DeltaGenerator, request: ExtensionRequest, base: NamedRun
+) -> None:
     """Show the results of the request. While any is missing, put the Extend button in `slot`."""
     workspace = session.workspace()
     methods = METHODS if can_continue(base.tokenizer) else METHODS[1:]
@@ -91,13 +114,20 @@ def extension_section(slot: DeltaGenerator, request: ExtensionRequest, base: Nam
         return
     for text in dict.fromkeys(t(fault) for each in faults.values() for fault in each):
         st.caption(text)
-    _extension_verdict(results)
-    st.header(t("Before and after"), anchor=False)
-    _before_and_after(request, base, results)
-    st.header(t("Audit"), anchor=False)
-    _extension_audit(base, results)
-    st.header(t("Export"), anchor=False)
-    _extension_download(request, base, results)
+    advised = next(iter(results))
+    with answer, elements.answer(_extension_headline(advised, results[advised].audit)):
+        _extension_zip(request, base, advised, results[advised])
+    _extension_notes(results)
+    left, right = st.columns([3, 2], gap="large")
+    with left:
+        _before_and_after(request, base, results)
+    with right:
+        elements.chart(charts.extension_gain([result.audit for result in results.values()]))
+    steps, figures_tab = st.tabs([t("Next steps"), t("Audit")])
+    with steps:
+        _extension_steps(request, base, results)
+    with figures_tab:
+        _extension_audit(base, results)
 
 
 @st.cache_resource(max_entries=4, ttl="30m", show_spinner=False)
@@ -105,7 +135,22 @@ def _extended(folder: Path) -> Tokenizer:
     return load(folder / extensions.TOKENIZER_FOLDER)
 
 
-def _extension_verdict(results: dict[str, ExtensionResult]) -> None:
+def _extension_headline(method: str, found: ExtensionAudit) -> str:
+    """Continuing is advised wherever it is possible, since other text then keeps its ids."""
+    if not (found.chars_per_token and found.chars_per_token_before):
+        return t(
+            "Download {method}, with {added:,} new tokens.",
+            method=METHOD_NAMES[method],
+            added=found.added,
+        )
+    return t(
+        "Download {method}: your text takes {saving:.0%} fewer tokens.",
+        method=METHOD_NAMES[method],
+        saving=1 - found.chars_per_token_before / found.chars_per_token,
+    )
+
+
+def _extension_notes(results: dict[str, ExtensionResult]) -> None:
     lines = []
     for method, result in results.items():
         found = result.audit
@@ -132,7 +177,9 @@ def _extension_verdict(results: dict[str, ExtensionResult]) -> None:
                 "is why appending saves more here."
             )
         )
-    elements.callout("info", *lines)
+    if len(results) > 1:
+        lines.append(t("Continued is advised because text in other scripts keeps its ids."))
+    st.html(markup.tag("div", "", *map(markup.caption, lines)))
     notes = [(method, note) for method, result in results.items() for note in result.notes]
     elements.callout(
         "warning",
@@ -148,47 +195,56 @@ def _before_and_after(
         extended = _extended(extensions.folder_of(session.workspace(), request, method))
         name = t(METHOD_NAMES[method])
         tokenizers.append(ColoredTokenizer(name, METHOD_COLORS[method], extended))
-    typed = Choice("extend-sentence", _CHINESE_EXAMPLE).draw(
+    st.subheader(t("Before and after"), anchor=False)
+    workspace = session.workspace()
+    ids = [base.id, extensions.run_id_of(workspace, request, next(iter(results)))]
+    pair = [each.tokenizer for each in tokenizers[:2]]
+    own = sentences.disputed(workspace, request.corpus, ids, pair)
+    typed = Choice("extend-sentence", [*own, _CHINESE_EXAMPLE][0], of=request.corpus).draw(
         st.text_input, t("Test sentence"), max_chars=300, label_visibility="collapsed"
     )
     for text in filter(None, (typed, _ENGLISH_EXAMPLE)):
-        st.html(markup.token_rows(text, tokenizers))
+        st.html(token_rows(text, tokenizers))
     changes = [each for result in results.values() for each in result.audit.changed.values()]
     examples = [line for each in changes for line in each.examples[:2]]
     if examples:
         with st.expander(t("Lines whose ids changed")):
             for line in examples:
-                st.html(markup.token_rows(line.strip()[:120], tokenizers))
+                st.html(token_rows(line.strip()[:120], tokenizers))
 
 
 def _extension_audit(base: NamedRun, results: dict[str, ExtensionResult]) -> None:
     audits = [result.audit for result in results.values()]
     embeddings = _embedding_matrix(base, audits[0].embeddings)
-    left, right = st.columns([3, 2], gap="large")
     methods = [markup.named(t(METHOD_NAMES[m]), METHOD_COLORS[m]) for m in results]
     lines = figures.extension_lines(audits, embeddings)
-    left.html(markup.table(["", t("Base"), *methods], lines, "tl-numbers"))
-    left.caption(" ".join(map(t, figures.english_source(audits))))
-    with right:
-        elements.chart(charts.extension_gain(audits))
+    st.html(markup.table(["", t("Base"), *methods], lines, "tl-numbers"))
+    st.caption(" ".join(map(t, figures.english_source(audits))))
 
 
-def _extension_download(
+def _extension_stem(request: ExtensionRequest, base: NamedRun, method: str, added: int) -> str:
+    run_id = extensions.run_id_of(session.workspace(), request, method)
+    return f"{_file_stem(base)}-{method}-{added}-{run_id[:4]}"
+
+
+def _extension_zip(
+    request: ExtensionRequest, base: NamedRun, method: str, result: ExtensionResult
+) -> None:
+    workspace = session.workspace()
+    stem = _extension_stem(request, base, method, result.audit.added)
+    elements.zip_button(extensions.zip_of(workspace, request, method), stem)
+    run_id = extensions.run_id_of(workspace, request, method)
+    is_listed = any(run.id == run_id for run in runs.list_for(workspace, request.corpus))
+    if is_listed and st.button(t("Other formats"), icon=":material/arrow_forward:"):
+        run_controls.go_to_export(run_id)
+
+
+def _extension_steps(
     request: ExtensionRequest, base: NamedRun, results: dict[str, ExtensionResult]
 ) -> None:
-    names = {method: t(METHOD_NAMES[method]) for method in results}
-    method = Choice("method", next(iter(names))).draw(
-        st.radio, t("Method"), names, horizontal=True, label_visibility="collapsed"
-    )
-    _show_verified(results[method].checks)
-    workspace = session.workspace()
-    run_id = extensions.run_id_of(workspace, request, method)
-    stem = f"{_file_stem(base)}-{method}-{results[method].audit.added}-{run_id[:4]}"
-    is_listed = any(run.id == run_id for run in runs.list_for(workspace, request.corpus))
-    with st.container(horizontal=True):
-        elements.zip_button(extensions.zip_of(workspace, request, method), stem)
-        if is_listed and st.button(t("Other formats"), icon=":material/arrow_forward:"):
-            run_controls.go_to_export(run_id)
+    (method, result), *others = results.items()
+    stem = _extension_stem(request, base, method, result.audit.added)
+    _show_verified(result.checks)
     st.caption(
         t(
             "Unzip it into a folder of the same name, give the model embeddings for the new "
@@ -197,6 +253,13 @@ def _extension_download(
         )
     )
     _model_commands(base, stem, adapts=True)
+    for method, result in others:
+        elements.file_button(
+            t("Download {method} instead", method=METHOD_NAMES[method]),
+            extensions.zip_of(session.workspace(), request, method).read_bytes(),
+            f"{_extension_stem(request, base, method, result.audit.added)}.zip",
+            "application/zip",
+        )
 
 
 def pruning_form(corpus: StoredCorpus, base: NamedRun) -> PruningRequest:
@@ -208,42 +271,36 @@ def pruning_form(corpus: StoredCorpus, base: NamedRun) -> PruningRequest:
     return PruningRequest(corpus.id, base.id, keep, sources.shares_of(corpus))
 
 
-def pruning_section(slot: DeltaGenerator, request: PruningRequest, base: NamedRun) -> None:
+def pruning_section(
+    answer: DeltaGenerator, slot: DeltaGenerator, request: PruningRequest, base: NamedRun
+) -> None:
     """Show the result of the request. While it has no sound one, put the Prune button in `slot`."""
+    if request.keep is not None and request.keep >= base.stored.vocab_size:
+        size = base.stored.vocab_size
+        elements.callout(
+            "info", t("It has {count:,} tokens, so none would go. Keep fewer.", count=size)
+        )
+        return
     pruning = extensions.pruning_of(session.workspace(), request)
     steps = () if pruning and not pruning.run.faults else (STEP,)
     job = PruneJob(corpus=request.corpus, steps=steps, request=request)
     if not job_progress.offer(slot, t("Prune"), job) and pruning:
         elements.callout("warning", *map(t, pruning.run.faults))
-        _pruning_result(base, pruning)
+        _pruning_result(answer, base, pruning)
     else:
         st.caption(t("Pruning removes the tokens that this corpus needs least, to shrink a model."))
 
 
-def _pruning_result(base: NamedRun, pruning: StoredPruning) -> None:
+def _pruning_result(answer: DeltaGenerator, base: NamedRun, pruning: StoredPruning) -> None:
     result = pruning.result
     found = result.audit
-    if found.more_tokens is not None:
-        verdict = t(
-            "{removed:,} of {before:,} tokens are gone, and held-out text takes {more:.2%} more "
-            "tokens. Text of another sort pays more, but any text can still be encoded.",
-            removed=found.removed,
-            before=found.vocab_size_before,
-            more=found.more_tokens,
-        )
-        elements.callout("info", verdict, *([t(HOW_MEASURED)] if found.repruned else []))
-    elements.callout("warning", *map(t, result.notes))
-    st.header(t("Audit"), anchor=False)
-    lines = figures.pruning_lines(found, _embedding_matrix(base, found.embeddings))
-    st.columns([3, 2])[0].html(markup.table(["", t("Base"), t("Pruned")], lines, "tl-numbers"))
-    st.header(t("Export"), anchor=False)
-    _pruning_download(base, pruning)
-
-
-def _pruning_download(base: NamedRun, pruning: StoredPruning) -> None:
-    _show_verified(pruning.result.checks)
+    headline = t(
+        "{removed:,} of {before:,} tokens are gone.",
+        removed=found.removed,
+        before=found.vocab_size_before,
+    )
     stem = f"{_file_stem(base)}-pruned-{pruning.run.vocab_size}-{pruning.run.id[:4]}"
-    with st.container(horizontal=True):
+    with answer, elements.answer(headline):
         elements.zip_button(pruning.zip, stem)
         if st.button(t("Other formats"), icon=":material/arrow_forward:"):
             run_controls.go_to_export(pruning.run.id)
@@ -251,6 +308,17 @@ def _pruning_download(base: NamedRun, pruning: StoredPruning) -> None:
             choices.BASE.set(pruning.run.id)
             CHANGE.set("extend")
             st.rerun()
+    if found.more_tokens is not None:
+        cost = t(
+            "Held-out text takes {more:.2%} more tokens. Text of another sort pays more, but any "
+            "text can still be encoded.",
+            more=found.more_tokens,
+        )
+        elements.paragraph(cost, *([t(HOW_MEASURED)] if found.repruned else []))
+    elements.callout("warning", *map(t, result.notes))
+    lines = figures.pruning_lines(found, _embedding_matrix(base, found.embeddings))
+    st.columns([3, 2])[0].html(markup.table(["", t("Base"), t("Pruned")], lines, "tl-numbers"))
+    _show_verified(result.checks)
     st.caption(
         t(
             "Its ids have moved. Unzip it into a folder of the same name, and reorder the model's "

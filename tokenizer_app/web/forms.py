@@ -18,6 +18,7 @@ from tokenizer_core.training.options import TrainOptions, default_vocab_size
 from tokenizer_core.training.recipe import (
     DEFAULT_KIND,
     DEFAULT_KINDS,
+    FAMILY_KIND,
     KINDS,
     Recipe,
     compared_recipes,
@@ -33,8 +34,16 @@ WORD_GUIDED_HELP = say(
 _TRAINED = say("Training has ended. The new run is selected for Inspect and Export.")
 
 
+def kinds_choice(page: str) -> Choice:
+    return Choice(f"{page}-kinds", list(DEFAULT_KINDS))
+
+
+def guided_choice(page: str) -> Choice:
+    return Choice(f"{page}-guided", False)
+
+
 def kinds_picker(page: str) -> list[str]:
-    return Choice(f"{page}-kinds", list(DEFAULT_KINDS)).draw(
+    return kinds_choice(page).draw(
         st.pills,
         t("Kinds"),
         {name: session.kind_label(name) for name in KINDS},
@@ -56,23 +65,38 @@ def size_input(page: str, corpus: StoredCorpus, reading: Reading) -> int:
 
 def guided_switch(page: str) -> bool:
     label = t("Word-guided BPE and Unigram")
-    return Choice(f"{page}-guided", False).draw(st.toggle, label, help=t(WORD_GUIDED_HELP))
+    return guided_choice(page).draw(st.toggle, label, help=t(WORD_GUIDED_HELP))
 
 
 def start_training(
-    corpus: StoredCorpus, kinds: list[str], options: TrainOptions, confirm: bool = True
+    corpus: StoredCorpus, kinds: list[str], options: TrainOptions, follows_advice: bool = False
 ) -> bool:
-    """Start training, and select one of its runs. Return False if all of them exist already."""
+    """Start the runs that are missing, and return whether any was.
+
+    The run that was clearly meant is then selected. Among several, the advice decides.
+    """
     if not kinds:
         raise InputError("No kind was chosen. Choose at least one.")
+    ids = {kind: runs.id_for(corpus.id, Recipe.of(kind, options)) for kind in kinds}
+    run_controls.include(ids.values())
     shares = sources.shares_of(corpus)
     job = TrainJob.for_missing(session.workspace(), corpus.id, kinds, options, shares)
-    if job:
-        job_progress.start(job)
-        kind = DEFAULT_KIND if DEFAULT_KIND in job.steps else job.steps[0]
-        run_id = runs.id_for(corpus.id, Recipe.of(kind, options))
-        run_controls.expect_run(job.id, run_id, _TRAINED if confirm else None)
-    return job is not None
+    if job is None:
+        return False
+    job_progress.start(job)
+    is_for_family = options.like and FAMILY_KIND in kinds
+    if (is_for_family or len(kinds) == 1) and not follows_advice:
+        meant = ids[FAMILY_KIND if is_for_family else kinds[0]]
+        run_controls.expect_run(job.id, meant, _TRAINED)
+    else:
+        follow_advice(corpus, ids[DEFAULT_KIND if DEFAULT_KIND in job.steps else job.steps[0]])
+    return True
+
+
+def follow_advice(corpus: StoredCorpus, meanwhile: str) -> None:
+    """Select the run that Compare will pick, and until it has, the run `meanwhile`."""
+    choices.TOKENIZER.set(None)
+    run_controls.advised_run(corpus.id).set(meanwhile)
 
 
 def quick_start(corpus: StoredCorpus, reading: Reading) -> None:
@@ -95,7 +119,7 @@ def quick_start(corpus: StoredCorpus, reading: Reading) -> None:
                 _start_recipe(corpus, recipe)
             else:
                 options = TrainOptions(vocab_size=size, shares=sources.shares_of(corpus))
-                start_training(corpus, list(DEFAULT_KINDS), options, confirm=False)
+                start_training(corpus, list(DEFAULT_KINDS), options)
             st.switch_page("pages/compare.py")
 
 
@@ -103,6 +127,7 @@ def _start_recipe(corpus: StoredCorpus, recipe: Recipe) -> None:
     """Train what `toklab compare` would train with this recipe, at the shares that are set now."""
     shares = sources.shares_of(corpus)
     chosen, _ = compared_recipes(replace(recipe, shares=shares), DEFAULT_KINDS)
+    run_controls.include([runs.id_for(corpus.id, each) for each in chosen])
     known = {run.id for run in runs.list_for(session.workspace(), corpus.id)}
     if missing := tuple(each for each in chosen if runs.id_for(corpus.id, each) not in known):
         steps = tuple(each.label for each in missing)
@@ -111,7 +136,7 @@ def _start_recipe(corpus: StoredCorpus, recipe: Recipe) -> None:
         )
         job_progress.start(job)
         first = next((each for each in missing if each.kind == recipe.kind), missing[0])
-        run_controls.expect_run(job.id, runs.id_for(corpus.id, first), None)
+        follow_advice(corpus, runs.id_for(corpus.id, first))
 
 
 def model_form() -> None:
@@ -127,6 +152,11 @@ def model_form() -> None:
         placeholder=t("Your own"),
         width=170,
     )
+    with st.popover(t("Its shape"), key="model-shape"), st.container(horizontal=True):
+        _shape_controls(model)
+
+
+def _shape_controls(model: Model) -> None:
     numbers = {
         "hidden_size": (t("Hidden size"), 128),
         "layers": (t("Layers"), 1),
@@ -144,6 +174,19 @@ def model_form() -> None:
             step=step,
             width=140,
         )
+    choices.control(
+        st.number_input,
+        t("Layer size"),
+        "model-layer_size",
+        float(model.layer_size),
+        partial(_change_model, "layer_size"),
+        min_value=1.0,
+        max_value=float(LIMITS["layer_size"]),
+        step=0.5,
+        format="%g",
+        width=140,
+        help=t("A layer's parameters, over the hidden size squared. It is 12 in GPT-2 and BERT."),
+    )
     change = partial(_change_model, "tied")
     choices.control(st.toggle, t("Tied output layer"), "model-tied", model.tied, change)
 

@@ -12,7 +12,7 @@ import streamlit as st
 from tokenizer_app import escaping
 from tokenizer_app.escaping import visible
 from tokenizer_app.view import inspection, markup
-from tokenizer_app.view.markup import token_count
+from tokenizer_app.view.tokens import token_count
 from tokenizer_app.view.translation import t
 from tokenizer_app.web import elements, run_controls, session
 from tokenizer_app.web.choices import Choice
@@ -37,6 +37,7 @@ from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
 _ROWS_PER_PAGE = 500
 _MAX_ROWS = 16
+_LONGEST_INPUT = 512
 _PAIR = re.compile(r" ?\|\|\| ?")
 _EXAMPLE = "我爱北京天安门\n今天天气很好。 ||| Nice weather."
 
@@ -102,12 +103,16 @@ def _input_settings() -> InputSettings:
             st.number_input,
             t("Maximum length"),
             min_value=1,
-            max_value=512,
-            placeholder=t("No truncation"),
+            max_value=_LONGEST_INPUT,
+            placeholder=t("None, or up to {most}", most=_LONGEST_INPUT),
+            help=t("Longer input is truncated. This page takes up to {most}.", most=_LONGEST_INPUT),
             width=200,
         )
         special = Choice("add-special", True).draw(st.toggle, t("Add special tokens"))
         read = Choice("read-special", True).draw(st.toggle, t("Read special tokens in the text"))
+    if padding == "max_length" and most is None:
+        elements.callout("info", t("There is no maximum to pad to yet. Type a maximum length."))
+        padding = "none"
     return InputSettings(special, padding != "none", most, padding == "max_length", not read)
 
 

@@ -1,6 +1,7 @@
 """Starting background jobs, and showing their progress bars and errors."""
 
 import time
+from dataclasses import replace
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -47,11 +48,24 @@ _STEPS = {
 
 def start(job: Job) -> None:
     """Start a job, and dismiss the earlier jobs of its type that failed."""
+    _dismiss_failed(job.corpus, type(job))
+    scheduler.start(session.workspace(), job)
+
+
+def dismiss_on_change(corpus_id: str, job_type: type[Job], request: object) -> None:
+    """An error is about what was asked for, so it goes once the form asks for something else."""
+    requests = session.state().requests
+    key = f"{job_type.__name__}-{corpus_id}"
+    if requests.setdefault(key, request) != request:
+        requests[key] = request
+        _dismiss_failed(corpus_id, job_type)
+
+
+def _dismiss_failed(corpus_id: str, job_type: type[Job]) -> None:
     workspace = session.workspace()
-    for status in scheduler.list_for(workspace, job.corpus, type(job)):
+    for status in scheduler.list_for(workspace, corpus_id, job_type):
         if not status.running:
             scheduler.dismiss(workspace, status.id)
-    scheduler.start(workspace, job)
 
 
 def show_jobs(corpus_id: str, job_type: type[Job]) -> bool:
@@ -66,6 +80,7 @@ def show_jobs(corpus_id: str, job_type: type[Job]) -> bool:
 
 def offer(slot: DeltaGenerator, label: str, job: Job) -> bool:
     """Like `show_jobs`, with a start button in `slot` while steps remain and no job runs."""
+    dismiss_on_change(job.corpus, type(job), replace(job, steps=()))
     with st.container():
         running = show_jobs(job.corpus, type(job))
         if job.steps and not running:

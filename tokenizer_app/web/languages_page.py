@@ -11,7 +11,7 @@ from tokenizer_app.view import inspection, language_charts, markup
 from tokenizer_app.view.charts import text_color
 from tokenizer_app.view.figures import FIGURES, Row
 from tokenizer_app.view.language_charts import listed, named
-from tokenizer_app.view.markup import token_count
+from tokenizer_app.view.tokens import token_count
 from tokenizer_app.view.translation import t
 from tokenizer_app.web import choices, elements, forms, run_controls, session, sources
 from tokenizer_app.web.choices import Choice
@@ -41,6 +41,10 @@ _WORST = 5
 _SHOWN_CHARACTERS = 400
 _EXAMPLE_LANGUAGES = ("en", "zh", "ja", "ar", "hi", "th", "am")
 _PARALLEL_FILES = Choice("parallel", ())
+_PARALLEL_TEXT_IS = say(
+    "A parallel text has the same sentences in each language, so its tokens show what each pays "
+    "for the same meaning."
+)
 
 
 @dataclass(frozen=True)
@@ -79,7 +83,7 @@ def choose_parallel_text(trained_on: Collection[str]) -> ParallelChoice:
     return ParallelChoice(files, name, parallel, tuple(languages), reference, column_of)
 
 
-def _own_parallel_text(workspace: Workspace) -> tuple[StoredFile, ...]:
+def _parallel_uploader(workspace: Workspace, key: str) -> None:
     """Let the user upload a parallel text. If it cannot be read, the earlier one stays in use."""
 
     def take(given: list[UploadedFile]) -> None:
@@ -87,8 +91,13 @@ def _own_parallel_text(workspace: Workspace) -> tuple[StoredFile, ...]:
         _read_parallel(workspace, files)
         _PARALLEL_FILES.set(files)
 
+    elements.caption(t(_PARALLEL_TEXT_IS))
     label = t("A table with a column a language, or a line-aligned file for each")
-    elements.uploader(label, "parallel", take, accept_multiple_files=True)
+    elements.uploader(label, key, take, accept_multiple_files=True)
+
+
+def _own_parallel_text(workspace: Workspace) -> tuple[StoredFile, ...]:
+    _parallel_uploader(workspace, "parallel")
     own = _PARALLEL_FILES.get()
     if not own:
         elements.caption(t("In use: a small model-written sample."))
@@ -254,9 +263,12 @@ def _training_buttons(
                 languages=listed(lacking),
             )
         )
+        _parallel_uploader(session.workspace(), "parallel-for-parity")
     if plain:
         every = [replace(options, temperature=each) for each in temperatures]
-        started = [forms.start_training(corpus, [kind], each, confirm=False) for each in every]
+        started = [
+            forms.start_training(corpus, [kind], each, follows_advice=True) for each in every
+        ]
         if not any(started):
             elements.callout("info", t(forms.ALREADY_TRAINED))
     if for_parity and options.language_weights:
@@ -268,7 +280,7 @@ def _training_buttons(
         lines = complete_lines({code: text.parallel[text.column_of[code]] for code in languages})
         half = tuple((code, tuple(some[::2])) for code, some in lines.items())
         parity = TrainOptions(vocab_size=options.vocab_size, parity=half)
-        if not forms.start_training(corpus, [kind], parity, confirm=False):
+        if not forms.start_training(corpus, [kind], parity, follows_advice=True):
             elements.callout("info", t(forms.ALREADY_TRAINED))
 
 
@@ -286,7 +298,23 @@ def verdict(
         count=found["lines"],
         source=text.name,
     )
-    elements.callout("info", *_fairest(pairs, found["reference"]), measured)
+    worst = []
+    if fairest := _fairest(pairs):
+        run, row = fairest
+        advised = run_controls.advised_run(choices.CORPUS.get())
+        if len(sizes) > 1 and advised.get() != run.id:
+            advised.set(run.id)
+        figures = {"name": run.name, "gini": row["gini"]}
+        headline = (
+            t("{name} shares most evenly, with a Gini of {gini:.3f}.", **figures)
+            if len(pairs) > 1
+            else t("{name} has a Gini of {gini:.3f}.", **figures)
+        )
+        with elements.answer(headline):
+            if elements.export_button(t("Export it")):
+                run_controls.go_to_export(run.id)
+        worst = [_worst_premium(row, found["reference"])]
+    elements.paragraph(*worst, measured, t(_PARALLEL_TEXT_IS))
     run_controls.warn_of_faults(chosen)
     warnings = [
         t(
@@ -315,11 +343,13 @@ def verdict(
             )
         )
     elements.callout("warning", *warnings)
-    _gini_table(pairs, on_corpus)
+    if unmeasured:
+        with st.popover(t("Add a parallel text"), icon=":material/upload:"):
+            _parallel_uploader(session.workspace(), "parallel-for-measuring")
 
 
-def _fairest(pairs: list[tuple[NamedRun, Row]], reference: str) -> list[str]:
-    """Name the run with the lowest Gini, among those that keep the text and were trained rightly.
+def _fairest(pairs: list[tuple[NamedRun, Row]]) -> tuple[NamedRun, Row] | None:
+    """The run with the lowest Gini, among those that keep the text and were trained rightly.
 
     A pruning's fault does not count, since its Gini is still true.
     """
@@ -329,24 +359,21 @@ def _fairest(pairs: list[tuple[NamedRun, Row]], reference: str) -> list[str]:
         if not (row["mostly_lost"] or row["gini"] is None)
         if not (run.stored.provenance and run.stored.faults)
     ]
-    if not whole:
-        return []
-    run, row = min(whole, key=lambda pair: pair[1]["gini"])
-    worst = _worst_served(row)[0]
-    figures = {"name": run.name, "gini": row["gini"]}
-    first = (
-        say("{name} shares most evenly, with a Gini of {gini:.3f}.", **figures)
-        if len(pairs) > 1
-        else say("{name} has a Gini of {gini:.3f}.", **figures)
-    )
-    second = say(
+    return min(whole, key=lambda pair: pair[1]["gini"], default=None)
+
+
+def _worst_premium(row: Row, reference: str) -> str:
+    """If the reference is itself the worst served, it is set against the best served."""
+    served = _worst_served(row)
+    others = (each for each in served[1:] if each["language"] == reference)
+    worst, other = served[0], next(others, served[-1])
+    return t(
         "Its worst-served language, {language}, takes {premium:.2f} times the tokens of "
         "{reference}.",
         language=named(worst["language"]),
-        premium=worst["premium"] or 0,
-        reference=named(reference),
+        premium=worst["tokens"] / (other["tokens"] or 1),
+        reference=named(other["language"]),
     )
-    return [t("{first} {second}", first=first, second=second)]
 
 
 def _worst_served(row: Row) -> list[Row]:
@@ -375,7 +402,9 @@ def _parity_warnings(chosen: list[NamedRun], on_corpus: list[float | None]) -> l
     ]
 
 
-def _gini_table(pairs: list[tuple[NamedRun, Row]], on_corpus: list[float | None]) -> None:
+def gini_table(chosen: list[NamedRun], result: FairnessResult, sizes: dict[str, int]) -> None:
+    pairs = list(zip(chosen, result.on_parallel["tokenizers"], strict=True))
+    on_corpus = [tokens_for_corpus(rows, sizes) for rows in result.held_out]
     fewest = min(filter(None, on_corpus), default=None)
     rows = []
     for (run, row), needed in zip(pairs, on_corpus, strict=True):

@@ -7,44 +7,19 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from tokenizer_app.samples import samples
+from tokenizer_app.view.settings import changed_options
 from tokenizer_app.view.translation import t
 from tokenizer_app.web import choices, elements, job_progress, session
 from tokenizer_app.web.choices import Choice
-from tokenizer_app.web.session import NamedRun
-from tokenizer_app.workspace import runs, scheduler
+from tokenizer_app.web.session import ExpectedRun, NamedRun
+from tokenizer_app.workspace import runs
 from tokenizer_app.workspace.corpus_jobs import ImportJob, Upload, UsageJob
 from tokenizer_app.workspace.home import Workspace
-from tokenizer_core.base import storage
 from tokenizer_core.base.errors import InputError, Message, say
 from tokenizer_core.evaluation.vocabulary import Usage, Vocabulary
 from tokenizer_core.formats.hub import SUGGESTIONS
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
-from tokenizer_core.training.options import TrainOptions
-from tokenizer_core.training.recipe import DEFAULT_KIND, KINDS
-
-_DEFAULTS = storage.to_plain(TrainOptions()) | {"dictionary": 0}
-_OPTION_LABELS = {
-    "character_coverage": say("coverage {value}"),
-    "min_frequency": say("minimum frequency {value}"),
-    "max_token_length": say("longest token {value}"),
-    "special_tokens": say("special tokens {value}"),
-    "symbols": say("symbols {value}"),
-    "terms": say("{value} terms"),
-    "shares": say("shares {value}"),
-    "nfkc": say("NFKC"),
-    "lowercase": say("lower case"),
-    "fallback": say("no fallback"),
-    "dictionary": say("dictionary of {value} words"),
-    "hmm": say("no HMM"),
-    "word_guided": say("word-guided"),
-    "digit_group": say("digit groups of {value}"),
-    "temperature": say("temperature {value}"),
-    "language_weights": say("weights {value}"),
-    "engine": say("engine {value}"),
-    "like": say("like {value}"),
-    "chat_template": say("chat template"),
-    "reserve": say("{value} spare tokens"),
-}
+from tokenizer_core.training.recipe import DEFAULT_KIND
 
 
 def describe(run: NamedRun) -> str:
@@ -52,22 +27,12 @@ def describe(run: NamedRun) -> str:
     stored = run.stored
     parts = [session.kind_label(stored.kind)] if stored.name else []
     parts.append(t("{count:,} tokens", count=stored.vocab_size))
-    kind = KINDS.get(stored.kind)
-    defaults = _DEFAULTS | {"digit_group": kind and kind.digit_group}
-    for name, value in run.options.items():
-        if name in _OPTION_LABELS and value != defaults[name]:
-            text = " ".join(map(_item_text, value))[:80] if isinstance(value, list) else value
-            parts.append(t(_OPTION_LABELS[name].template, value=str(text)))
+    parts += changed_options(run.options, stored.kind)
     if stored.on_all_text and not stored.provenance:
         parts.append(t("pruned on all of the corpus, so Compare needs a test file for it"))
     elif stored.on_all_text:
         parts.append(t("no text was held out, so it has no figures"))
     return " · ".join(parts)
-
-
-def _item_text(value: object) -> str:
-    """Format one item of a list option. A weight or a share is stored as a pair."""
-    return "{}×{:g}".format(*value) if isinstance(value, list) else str(value)
 
 
 def faults_of(chosen: list[NamedRun]) -> list[str]:
@@ -83,16 +48,18 @@ def warn_of_faults(chosen: list[NamedRun]) -> None:
     elements.callout("warning", *faults_of(chosen))
 
 
-def pick_run(
-    all_runs: list[NamedRun],
-    label: str,
-    choice: Choice = choices.TOKENIZER,
-    advised: str | None = None,
-) -> NamedRun:
-    """Let the user choose one run. The default is `advised`, or else a run of the default kind."""
+def advised_run(corpus_id: str | None) -> Choice:
+    """The run that a corpus's pages offer until the user chooses one."""
+    return Choice("advised", of=corpus_id)
+
+
+def pick_run(all_runs: list[NamedRun], label: str, choice: Choice = choices.TOKENIZER) -> NamedRun:
+    """Let the user choose one run. The default is the advised one, or one of the default kind."""
     names = {run.id: run.name for run in all_runs}
     usual = next((run.id for run in all_runs if run.stored.kind == DEFAULT_KIND), all_runs[0].id)
-    chosen = replace(choice, default=advised or usual).draw(st.selectbox, label, names, width=380)
+    advised = advised_run(choices.CORPUS.get()).get() if choice == choices.TOKENIZER else None
+    default = advised if advised in names else usual
+    chosen = replace(choice, default=default).draw(st.selectbox, label, names, width=380)
     return next(run for run in all_runs if run.id == chosen)
 
 
@@ -133,25 +100,34 @@ def go_to_export(run_id: str) -> None:
     st.switch_page("pages/export.py")
 
 
-def expect_run(job_id: str, run_id: str, confirmation: Message | None) -> None:
-    """Select the run that a job is making, and show `confirmation` once the run exists.
+def expect_run(job_id: str, run_id: str, confirmation: Message | None, *also: Choice) -> None:
+    """Select the run that a job makes once it exists, unless the user chooses another meanwhile.
 
-    `confirmation` is shown as Markdown, so it must hold no text of the user's.
+    `confirmation` is then shown as Markdown, so it must hold no text of the user's.
     """
-    choices.TOKENIZER.set(run_id)
-    _compare_only([run_id], among=[run_id])
-    if confirmation:
-        session.state().expected_runs[job_id] = (run_id, confirmation)
+    include([run_id])
+    selects = {choice: choice.get() for choice in (choices.TOKENIZER, *also)}
+    session.state().expected_runs[job_id] = ExpectedRun(run_id, selects, confirmation)
 
 
-def announce_runs() -> None:
-    """Show the confirmation of each expected run whose job has ended well."""
-    workspace = session.workspace()
-    if expected := session.state().expected_runs:
-        for job_id in expected.keys() - scheduler.running_in(workspace):
-            run_id, confirmation = expected.pop(job_id)
-            if run_id in workspace.names("runs"):
-                st.toast(t(confirmation), icon=":material/check:")
+def include(run_ids: Collection[str]) -> None:
+    """Put the runs into comparisons, though they were left out before."""
+    _compare_only(run_ids, among=run_ids)
+
+
+def select_finished(running: Collection[str]) -> list[Message]:
+    """Select the expected runs of the jobs that have ended well. Return what is to be announced."""
+    state = session.state()
+    for job_id in [each for each in state.expected_runs if each not in running]:
+        expected = state.expected_runs.pop(job_id)
+        if expected.id not in session.workspace().names("runs"):
+            continue
+        untouched = [choice for choice, was in expected.selects.items() if choice.get() == was]
+        for choice in untouched:
+            choice.set(expected.id)
+        if expected.confirmation and choices.TOKENIZER in untouched:
+            state.confirmations.append(expected.confirmation)
+    return state.confirmations
 
 
 def import_button() -> None:
@@ -162,12 +138,9 @@ def import_button() -> None:
         st.form(f"import-form-{state.imports}", border=False),
         elements.showing_errors(),
     ):
-        name = st.selectbox(
-            t("A Hugging Face name or address"),
-            SUGGESTIONS,
-            None,
-            accept_new_options=True,
-            placeholder=t("Choose, type or paste one"),
+        typed = st.text_input(t("A Hugging Face name or address"), placeholder=SUGGESTIONS[0])
+        known = st.selectbox(
+            t("Or a well-known one"), SUGGESTIONS, None, placeholder=t("Choose one")
         )
         files = st.file_uploader(t("Or its files"), accept_multiple_files=True)
         st.caption(
@@ -181,12 +154,15 @@ def import_button() -> None:
             placeholder="cl100k_base, o200k_base, llama3, qwen2…",
         )
         if st.form_submit_button(t("Add it"), type="primary"):
-            _start_import(name, files, pattern)
+            _start_import(typed.strip(), known, files, pattern)
             state.imports += 1
             st.rerun()
 
 
-def _start_import(name: str | None, files: list[UploadedFile], pattern: str) -> None:
+def _start_import(typed: str, known: str | None, files: list[UploadedFile], pattern: str) -> None:
+    if typed and known and typed != known:
+        raise InputError("There are two names. Clear the one that you do not mean.")
+    name = typed or known
     if not (name or files):
         raise InputError("There is nothing to add yet. Give a name, or choose files.")
     if name and files:
@@ -194,8 +170,7 @@ def _start_import(name: str | None, files: list[UploadedFile], pattern: str) -> 
     stored = tuple(map(Upload.of, elements.store_uploads(files)))
     job = ImportJob(name=name, files=stored, pattern=pattern or None)
     job_progress.start(job)
-    expect_run(job.id, job.id, say("The tokenizer was added, and is selected."))
-    choices.BASE.set(job.id)
+    expect_run(job.id, job.id, say("The tokenizer was added, and is selected."), choices.BASE)
 
 
 def import_progress() -> bool:

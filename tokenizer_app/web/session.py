@@ -10,6 +10,7 @@ from tokenizer_app.samples import samples
 from tokenizer_app.view.markup import color
 from tokenizer_app.view.translation import t
 from tokenizer_app.web import choices, server
+from tokenizer_app.web.choices import Choice
 from tokenizer_app.workspace import corpora, migrations, recipes, runs, upkeep
 from tokenizer_app.workspace.corpora import Reading, StoredCorpus
 from tokenizer_app.workspace.home import StoredFile, Workspace, is_visitor
@@ -22,6 +23,14 @@ from tokenizer_core.formats.loader import distinct
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
 
+@dataclass(frozen=True)
+class ExpectedRun:
+    id: str
+    selects: dict[Choice, str | None]
+    """The choices that it is to become, and what each was when its job started."""
+    confirmation: Message | None
+
+
 @dataclass
 class State:
     """What a tab remembers between runs of a page, apart from the user's choices."""
@@ -31,8 +40,12 @@ class State:
     """For each uploader, how often it was used and why its last files were refused."""
     imports: int = 0
     """How often the import form was submitted."""
-    expected_runs: dict[str, tuple[str, Message]] = field(default_factory=dict)
-    """For each job that this tab started, the run that it makes and the message that says so."""
+    expected_runs: dict[str, ExpectedRun] = field(default_factory=dict)
+    """For each job that this tab started, the run that it makes."""
+    confirmations: list[Message] = field(default_factory=list)
+    """What is still to be announced of the jobs that have ended."""
+    requests: dict[str, object] = field(default_factory=dict)
+    """For each form that starts a job, what it asked for when it was last drawn."""
 
 
 def begin() -> None:
@@ -99,6 +112,8 @@ def corpus_if_read() -> tuple[StoredCorpus, Reading] | tuple[None, None]:
 
 def choose_corpus(id_: str) -> None:
     choices.CORPUS.set(id_)
+    uploads = state().uploads
+    uploads.update({name: (count, None) for name, (count, _) in uploads.items()})
     upkeep.delete_refused(workspace(), but=id_)
 
 
@@ -171,14 +186,17 @@ def kind_label(kind: str) -> str:
     return label if isinstance(label, str) else t(label)
 
 
-def automatic_name(run: Run) -> str:
+def automatic_name(run: Run, names_temperature: bool = False) -> str:
     name = f"{kind_label(run.kind)} {run.vocab_size:,}"
     options = run.provenance.options if run.provenance else {}
-    if options.get("temperature", 1) != 1:
+    is_parity = bool(run.provenance and run.provenance.steered)
+    if options.get("temperature", 1) != 1 or (
+        names_temperature and "temperature" in options and not is_parity
+    ):
         name += f" T={options['temperature']:g}"
     if family := options.get("like"):
         name = t("{name} like {family}", name=name, family=family)
-    if run.provenance and run.provenance.steered:
+    if is_parity:
         name = t("{name} parity", name=name)
     if options.get("chat_template"):
         name = t("{name} chat", name=name)
@@ -200,7 +218,8 @@ def runs_of(corpus: StoredCorpus | None) -> list[NamedRun]:
     found += sorted(runs.list_for(workspace(), runs.PRETRAINED), key=lambda run: run.created)
     # Of two runs with one name, the newer gets the "(2)".
     by_age = sorted(found, key=lambda run: run.created)
-    names = distinct([run.name or automatic_name(run) for run in by_age])
+    varied = {run.kind for run in found if runs.temperature_of(run) != 1}
+    names = distinct([run.name or automatic_name(run, run.kind in varied) for run in by_age])
     named = dict(zip((run.id for run in by_age), names, strict=True))
     return [NamedRun(run, named[run.id], color(run.color)) for run in found]
 

@@ -28,7 +28,8 @@ def prepare() -> None:
     limit = t("Up to {size:,} MB a file", size=st.get_option("server.maxUploadSize"))
     texts = f':root {{ --upload: "{t("Choose files")}"; --upload-limit: "{limit}"; }}'
     st.html(f"<style>{texts}{markup.STYLE}</style>")
-    script = files(__package__).joinpath("close_drawer.js").read_text("utf-8")
+    scripts = ("close_drawer.js", "select_token.js")
+    script = "".join(files(__package__).joinpath(name).read_text("utf-8") for name in scripts)
     with st.container(key="script"):
         st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)
 
@@ -49,7 +50,6 @@ def run(page: st.Page) -> None:
         with st.container():
             _workspace_notices()
         _run_page(page)
-        run_controls.announce_runs()  # This comes last, because a rerun drops earlier toasts.
 
 
 def _run_page(page: st.Page) -> None:
@@ -59,10 +59,13 @@ def _run_page(page: st.Page) -> None:
     page then shows neither, and has no poll that would draw it again.
     """
     running = scheduler.running_in(session.workspace())
+    confirmations = run_controls.select_finished(running)
     with suppress(_PageEnd):
         page.run()
     if running and running - scheduler.running_in(session.workspace()):
         st.rerun()
+    while confirmations:  # These come last, because a rerun drops earlier toasts.
+        st.toast(t(confirmations.pop()), icon=":material/check:")
 
 
 def _corpus_switch() -> None:

@@ -49,7 +49,8 @@ class ExtendJob(Job):
         id_ = extensions.run_id_of(workspace, request, method)
         seconds = time.monotonic() - started
         # If the base was pruned on the held-out text, its extension cannot be measured on it.
-        saw_all = runs.get(workspace, request.base).on_all_text
+        stored = runs.get(workspace, request.base)
+        saw_all = stored.on_all_text and stored.corpus == self.corpus
         runs.add(
             workspace, id_, self.corpus, extension.tokenizer, None, seconds, on_all_text=saw_all
         )

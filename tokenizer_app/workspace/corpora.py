@@ -359,7 +359,12 @@ def curve_path(workspace: Workspace, corpus_id: str, recipe: Recipe, test: str |
 def curve_of(
     workspace: Workspace, corpus_id: str, recipe: Recipe, test: str | None
 ) -> CurveResult | None:
-    return load_if_there(curve_path(workspace, corpus_id, recipe, test), CurveResult)
+    stored = load_if_there(curve_path(workspace, corpus_id, recipe, test), CurveResult)
+    if stored is None or not recipe.word_guided:
+        return stored
+    # The first releases' points do not say that they are word-guided.
+    points = [replace(p, entry=replace(p.entry, word_guided=True)) for p in stored.curve.points]
+    return replace(stored, curve=replace(stored.curve, points=points))
 
 
 def rename_languages(workspace: Workspace, corpus: StoredCorpus, options: ReadOptions) -> None:

@@ -18,7 +18,7 @@ from tokenizer_core.base import storage
 from tokenizer_core.base.errors import InputError, Message
 from tokenizer_core.corpus.files import File
 from tokenizer_core.corpus.parallel_text import ParallelText, read_parallel
-from tokenizer_core.evaluation.metrics import Measurement
+from tokenizer_core.evaluation.metrics import Measurement, Metrics
 from tokenizer_core.evaluation.vocabulary import Usage
 from tokenizer_core.formats.folder import read_manifest, save
 from tokenizer_core.formats.loader import load
@@ -158,7 +158,14 @@ def list_for(workspace: Workspace, corpus_id: str) -> list[Run]:
     every = workspace.records("runs", "run.json", Run)
     found = [run for run in every if run.corpus == corpus_id and _is_intact(workspace, run.id)]
     order = {name: index for index, name in enumerate(KINDS)}
-    return sorted(found, key=lambda run: (order.get(run.kind, 99), run.vocab_size, run.created))
+    return sorted(
+        found,
+        key=lambda run: (order.get(run.kind, 99), temperature_of(run), run.vocab_size, run.created),
+    )
+
+
+def temperature_of(run: Run) -> float:
+    return run.provenance.options.get("temperature", 1) if run.provenance else 1
 
 
 def tokenizer_of(workspace: Workspace, id_: str) -> Tokenizer:
@@ -237,7 +244,14 @@ def _result_path(workspace: Workspace, id_: str, measured_on: EvaluationSet) -> 
 
 
 def result_of(workspace: Workspace, id_: str, measured_on: EvaluationSet) -> RunResult | None:
-    return load_if_there(_result_path(workspace, id_, measured_on), RunResult)
+    """None if the run is yet to be measured, or to be measured again."""
+    result = load_if_there(_result_path(workspace, id_, measured_on), RunResult)
+    return None if result and result.measurement.metrics.is_outdated else result
+
+
+def is_measured(workspace: Workspace, id_: str, measured_on: EvaluationSet) -> bool:
+    """Whether it ever was, though its figures may have to be measured again."""
+    return _result_path(workspace, id_, measured_on).exists()
 
 
 def save_result(
@@ -360,7 +374,12 @@ def _fairness_path(workspace: Workspace, request: FairnessRequest) -> Path:
 
 
 def fairness_of(workspace: Workspace, request: FairnessRequest) -> FairnessResult | None:
-    return load_if_there(_fairness_path(workspace, request), FairnessResult)
+    """None if the runs are yet to be measured, or to be measured again."""
+    result = load_if_there(_fairness_path(workspace, request), FairnessResult)
+    rows = result.on_parallel["tokenizers"] if result else []
+    cells = (cell for row in rows for cell in row["languages"])
+    metrics = (Metrics(oov_rate=c["oov_rate"], split_char_rate=c["split_char_rate"]) for c in cells)
+    return None if any(each.is_outdated for each in metrics) else result
 
 
 def save_fairness(workspace: Workspace, request: FairnessRequest, result: FairnessResult) -> None:

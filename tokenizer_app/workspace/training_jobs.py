@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from tokenizer_app.workspace import corpora, runs
@@ -90,6 +90,7 @@ class FinalJob(Job):
     """Trains a run again on all of its corpus, as `toklab train` does. Its one step is the kind."""
 
     run_id: str
+    name: str | None = None
 
     def run(self, workspace: Workspace, progress: JobProgress) -> None:
         started = time.monotonic()
@@ -99,7 +100,8 @@ class FinalJob(Job):
         progress(self.steps[0], Stage.WRITING)
         id_ = runs.id_on_all_text(self.run_id)
         seconds = time.monotonic() - started
-        runs.add(workspace, id_, self.corpus, tokenizer, None, seconds, recipe, on_all_text=True)
+        named = replace(recipe, name=self.name)
+        runs.add(workspace, id_, self.corpus, tokenizer, None, seconds, named, on_all_text=True)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -129,6 +129,11 @@ class Profiler:
         )
 
 
+def is_advertising(banner: str) -> bool:
+    """Any other is only very frequent, as a novel's own chapter ending is."""
+    return bool(_BANNER_WORDS.search(banner) or _RULE.match(banner))
+
+
 def _banners(lines: Counter[str]) -> list[Banner]:
     """Find repeated lines that advertise, and Chinese lines that are decorated or very frequent.
 

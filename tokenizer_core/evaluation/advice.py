@@ -1,18 +1,27 @@
-"""The words of a comparison: which tokenizer to pick and why, other findings, and warnings."""
+"""Which tokenizer to pick and why, other findings, and warnings.
 
-from collections.abc import Callable, Sequence
+`advise` is the one function that picks, for a comparison and for a sweep alike.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from math import ceil
 
 from tokenizer_core.base.errors import Message, say
 from tokenizer_core.evaluation import ranking, statistics
 from tokenizer_core.evaluation.cost import Model, described, embedding_params
 from tokenizer_core.evaluation.metrics import Measurement
-from tokenizer_core.evaluation.ranking import Entries, MeasuredTokenizer, compute_of, quality_of
-from tokenizer_core.training.recipe import KINDS
+from tokenizer_core.evaluation.ranking import Entries, MeasuredTokenizer, compute_of
+from tokenizer_core.training.recipe import DEFAULT_KIND, KINDS
 
 NOTHING_HELD_OUT = say(
     "The corpus is one document, or copies of one, so no text could be held out and nothing was "
     "measured. Add more text, or bring a test file."
+)
+TRY_WORD_GUIDED = say(
+    "On Chinese, word-guided training may give a better model, and this corpus is large enough to "
+    "tell. Compare it too ({arg[word_guided]})."
 )
 _COST_ALONE = say("This rests on cost alone.")
 
@@ -20,63 +29,129 @@ _ROUNDED_TO = 100_000
 _TRAINING_SHARE = 0.9
 """The share of a corpus that is left for training once the test text is held out."""
 _MUCH_SMALLER = 0.75
-"""A vocabulary is suggested for tight memory if it is at most this share of the pick's."""
+"""A smaller vocabulary is mentioned if it is at most this share of the pick's."""
+_AS_SMALL = 1.1
 _WORRYING_OVERLAP = 0.05
+_HAN = re.compile("[\u4e00-\u9fff]")
+_HIRAGANA = re.compile("[\u3040-\u309f]")
+
+Namer = Callable[[MeasuredTokenizer], Message | str]
 
 
-def decision(entries: Entries, model: Model) -> list[Message]:
-    """Say which tokenizer to pick for `model`. The list is empty if there is no choice to make."""
-    contenders = ranking.contenders(entries)
-    contenders.sort(key=lambda entry: compute_of(entry, model).value)
+@dataclass(frozen=True)
+class Advice:
+    pick: MeasuredTokenizer | None
+    """None if there is no choice to make, or too little test text to make it."""
+    headline: Message | None
+    reasons: list[Message]
+    grounds: Message | None = None
+    """The clause of the headline that says why, such as "it takes the least compute"."""
+    offers_word_guided: bool = False
+
+    @property
+    def sentences(self) -> list[Message]:
+        offer = [TRY_WORD_GUIDED] if self.offers_word_guided else []
+        return [*filter(None, [self.headline]), *self.reasons, *offer]
+
+
+def title_of(entry: MeasuredTokenizer) -> Message | str:
+    """Its name. One that is only named for its kind would hide that it is word-guided."""
+    if entry.word_guided and entry.name == entry.kind:
+        return guided(entry.name)
+    return entry.name
+
+
+def guided(name: Message | str) -> Message:
+    return say("word-guided {name}", name=name)
+
+
+def is_chinese(documents: Sequence[str]) -> bool:
+    """Japanese has Han characters too, so they must far outnumber the hiragana."""
+    text = "".join(each[:200] for each in documents[:: len(documents) // 500 + 1])
+    han = len(_HAN.findall(text))
+    return han > 0.2 * len(text) and han > 4 * len(_HIRAGANA.findall(text))
+
+
+def advise(entries: Entries, model: Model, chinese: bool = False, name: Namer = title_of) -> Advice:
+    """Pick the best model for the compute where quality can be ranked, and else the cheapest."""
+    contenders = sorted(ranking.contenders(entries), key=lambda e: compute_of(e, model).value)
     if not contenders or len(entries) < 2:
-        return []
+        return Advice(None, None, [])
+    best = ranking.best_quality(entries, model)
+    cheapest = ranking.least_compute(entries, model)
     if len(contenders) == 1:
-        return [say("Pick {name}: the others lose or rewrite text.", name=contenders[0].name)]
-    if (pick := picked(entries, model)) is None:
-        return [
-            say(
-                "The test text is too small to name a winner. On it, {name} takes the least "
-                "compute per character for {model}. Add more text, or bring a test file.",
-                name=contenders[0].name,
-                model=described(model),
-            )
-        ]
+        pick = contenders[0]
+        grounds = say("the others lose or rewrite text")
+        reasons = []
+    elif best:
+        pick = best[0]
+        grounds = say("it should give the best model for the compute")
+        reasons = [*_on_quality(best, entries, model, name), _on_cost(pick, entries, model, name)]
+    elif cheapest:
+        pick = _tie_broken(cheapest)
+        grounds = say("it takes the least compute")
+        if len(cheapest) > 1:
+            grounds = say("none takes clearly less compute")
+        reasons = [_on_cost(pick, entries, model, name), _why_cost_alone(pick, entries)]
+    else:
+        headline = say(
+            "The test text is too small to name a winner. On it, {name} takes the least "
+            "compute per character for {model}. Add more text, or bring a test file.",
+            name=name(contenders[0]),
+            model=described(model),
+        )
+        return Advice(None, headline, [])
+    headline = say(
+        "Pick {name} for {model}: {why}.", name=name(pick), model=described(model), why=grounds
+    )
+    can_be_guided = pick.kind in KINDS and "word_guided" in KINDS[pick.kind].options
+    offers = chinese and can_be_guided and not any(entry.word_guided for entry in entries)
+    reasons += _on_memory(pick, contenders, model, name)
+    return Advice(pick, headline, reasons, grounds, offers and ranking.can_rank_quality(entries))
+
+
+def _tie_broken(tied: Entries) -> MeasuredTokenizer:
+    """The smallest, and of those the default kind, so that a token more or less changes nothing."""
+    least = min(entry.vocab_size for entry in tied)
+    small = [entry for entry in tied if entry.vocab_size <= _AS_SMALL * least]
+    return next((entry for entry in small if entry.kind == DEFAULT_KIND), small[0])
+
+
+def _on_quality(best: Entries, entries: Entries, model: Model, name: Namer) -> list[Message]:
+    scores = sorted(ranking.quality_scores(entries, model), key=lambda score: score.value)
+    if len(best) > 1:
+        return [say("In quality, {names} are too close to call.", names=listed(map(name, best)))]
+    if len(scores) == 1:
+        return [say("In our trials, characters and words gave worse models than cheaper subwords.")]
     return [
-        _cost_advice(pick, contenders, model),
-        _quality_advice(pick, entries, model),
-        *_memory_advice(pick, contenders, model),
+        say(
+            "At equal compute, its quality estimate is {gain:.1%} better than that of {other}.",
+            gain=1 - scores[0].value / scores[1].value,
+            other=name(scores[1].entry),
+        )
     ]
 
 
-def picked(entries: Entries, model: Model) -> MeasuredTokenizer | None:
-    """The one with the least compute. A tie goes to quality, then to the smaller vocabulary."""
+def _on_cost(pick: MeasuredTokenizer, entries: Entries, model: Model, name: Namer) -> Message:
     cheapest = ranking.least_compute(entries, model)
-    best = ranking.best_quality(entries)
-    both = [entry for entry in cheapest if entry in best]
-    return min(both or cheapest, key=lambda entry: entry.vocab_size, default=None)
-
-
-def _cost_advice(pick: MeasuredTokenizer, contenders: Entries, model: Model) -> Message:
-    cheapest = ranking.least_compute(contenders, model)
-    runner_up = next((entry for entry in contenders if entry not in cheapest), None)
-    if len(cheapest) == 1:
-        choice = say("Pick {name} for {model}.", name=pick.name, model=described(model))
-    else:
-        choice = say(
-            "Pick {name} for {model}, though in compute {names} are too close to call.",
-            name=pick.name,
-            model=described(model),
-            names=_names_of(cheapest),
+    if pick not in cheapest:
+        return say(
+            "It takes {more:.1%} more compute per character than the cheapest, {other}.",
+            more=_extra_compute(pick, cheapest[0], model),
+            other=name(cheapest[0]),
         )
-    if runner_up is None or (saving := -_extra_compute(pick, runner_up, model)) <= 0:
-        return choice
+    if len(cheapest) > 1:
+        return say("In compute, {names} are too close to call.", names=listed(map(name, cheapest)))
+    others = [entry for entry in entries if entry is not pick and entry.metrics.tokens]
+    others.sort(key=lambda entry: compute_of(entry, model).value)
+    second = next(entry for entry in others if entry in ranking.contenders(entries))
     return say(
-        "{choice} It takes {saving:.1%} less compute per character than the runner-up, {other}, "
-        "and has {embeddings}.",
-        choice=choice,
-        saving=saving,
-        other=runner_up.name,
-        embeddings=_embeddings_against(pick, runner_up, model),
+        "It takes {saving:.1%} less compute per character than {place}, {other}, and has "
+        "{embeddings}.",
+        saving=-_extra_compute(pick, second, model),
+        place=say("the runner-up") if second is others[0] else say("the next that keeps the text"),
+        other=name(second),
+        embeddings=_embeddings_against(pick, second, model),
     )
 
 
@@ -89,55 +164,16 @@ def _embeddings_against(pick: MeasuredTokenizer, other: MeasuredTokenizer, model
     return say("{count:,.1f} M fewer embedding parameters", count=-more)
 
 
-def _quality_advice(pick: MeasuredTokenizer, entries: Entries, model: Model) -> Message:
-    def alternative(best: Entries) -> Message:
-        ahead = [entry for entry in best if quality_of(entry).beats(quality_of(pick))]
-        other = min(ahead, key=lambda entry: compute_of(entry, model).value)
-        return say(
-            "Pick {name} if quality matters more than cost: its estimate is {gain:.1%} better, at "
-            "{ratio:.2f} times the compute.",
-            name=other.name,
-            gain=1 - quality_of(other).value / quality_of(pick).value,
-            ratio=1 + _extra_compute(other, pick, model),
-        )
-
-    return quality_verdict(pick, entries, _names_of, alternative)
-
-
-def quality_verdict(
-    pick: MeasuredTokenizer | None,
-    entries: Entries,
-    names_of: Callable[[Entries], Message | str],
-    alternative: Callable[[Entries], Message],
-) -> Message:
-    """Say how the pick of a comparison or a sweep stands in quality among `entries`.
-
-    Both callbacks get the best in quality. `names_of` lists them, and `alternative` suggests one
-    of them if the pick is not among them.
-    """
-    scored = ranking.estimated(entries)
-    if len(scored) < 2 or pick not in scored:
-        return _COST_ALONE
-    if not (best := ranking.best_quality(scored)):
-        return _why_cost_alone(scored)
-    if best == [pick]:
-        return say("It has the best quality estimate too.")
-    tie = say("In quality, {names} are too close to call.", names=names_of(best))
-    if pick in best:
-        return tie
-    if len(best) == 1:
-        return alternative(best)
-    return say("{first} {second}", first=alternative(best), second=tie)
-
-
-def _why_cost_alone(scored: Entries) -> Message:
+def _why_cost_alone(pick: MeasuredTokenizer, entries: Entries) -> Message:
     """Explain why the quality estimates cannot be ranked, and what would make that possible."""
-    learned = scored[0].metrics.bits_per_byte_characters
-    if learned is None or not ranking.are_alike(scored):
+    learned = pick.metrics.bits_per_byte_characters
+    if learned is None or len(ranking.estimated(entries)) < 2 or not ranking.are_alike(entries):
         return _COST_ALONE
+    if ranking.can_rank_quality(entries):
+        return say("This rests on cost alone: quality is ranked only among sizes that are alike.")
     if not ranking.is_rough(learned):
         return say("This rests on cost alone: the test text is too small to rank quality.")
-    if scored[0].measurement.is_from_sample:
+    if pick.measurement.is_from_sample:
         return say(
             "This rests on cost alone. Memory held only {learned:,} characters for the quality "
             "estimate, which is rough under {enough:,}. A budget of 1 GB would do.",
@@ -153,15 +189,17 @@ def _why_cost_alone(scored: Entries) -> Message:
     )
 
 
-def _memory_advice(pick: MeasuredTokenizer, contenders: Entries, model: Model) -> list[Message]:
-    smallest = min(contenders, key=lambda entry: entry.vocab_size)
+def _on_memory(
+    pick: MeasuredTokenizer, rivals: Entries, model: Model, name: Namer
+) -> list[Message]:
+    smallest = min(rivals, key=lambda entry: entry.vocab_size)
     if smallest.vocab_size > _MUCH_SMALLER * pick.vocab_size:
         return []
     return [
         say(
-            "Pick {name} if memory is tight: {least:,.1f} M embedding parameters against "
-            "{most:,.1f} M, at {ratio:.2f} times the compute.",
-            name=smallest.name,
+            "{name} has the fewest embedding parameters: {least:,.1f} M against {most:,.1f} M, at "
+            "{ratio:.2f} times the compute.",
+            name=name(smallest),
             least=_embedding_millions(smallest, model),
             most=_embedding_millions(pick, model),
             ratio=1 + _extra_compute(smallest, pick, model),
@@ -195,7 +233,10 @@ def findings(entries: Entries) -> list[Message]:
             )
         )
     if all(entry.metrics.round_trip_rate == 1 for entry in measured):
-        found[-1] = say("{finding} No text is lost.", finding=found[-1])
+        kept = say("No text is lost.")
+        if most_oov.metrics.oov_rate:
+            kept = say("Such text is spelled out in characters or bytes: more tokens, and no loss.")
+        found[-1] = say("{first} {second}", first=found[-1], second=kept)
     return found
 
 
@@ -248,7 +289,7 @@ def warnings(entries: Entries, overlap: float | None) -> list[Message]:
     test = entries[0].measurement
     if not test.documents:
         return [NOTHING_HELD_OUT]
-    found = [warning for entry in entries if (warning := _loss_warning(entry))]
+    found = [warning for entry in entries if (warning := _loss_warning(entry, entries))]
     learners = [entry for entry in entries if entry.kind not in KINDS or KINDS[entry.kind].learns]
     if poor := [entry for entry in learners if round(entry.metrics.chars_per_token or 1, 2) < 1]:
         found.append(
@@ -261,8 +302,20 @@ def warnings(entries: Entries, overlap: float | None) -> list[Message]:
     return [*found, *small_test(test), *overlapping(overlap)]
 
 
-def _loss_warning(entry: MeasuredTokenizer) -> Message | None:
+def tolerated_loss(name: Message | str, rate: float) -> Message:
+    return say(
+        "{name} loses {share} of the test characters. Up to {most:.1%} is tolerated in a kind that "
+        "has no fallback.",
+        name=name,
+        share=percent(rate),
+        most=ranking.TOLERATED_LOSS,
+    )
+
+
+def _loss_warning(entry: MeasuredTokenizer, entries: Entries) -> Message | None:
     if lost := entry.metrics.lost_rate:
+        if entry in ranking.contenders(entries):
+            return tolerated_loss(entry.name, lost)
         return say(
             "{name} loses {share} of the test characters, so it cannot win on compression.",
             name=entry.name,
@@ -320,8 +373,9 @@ def _names_of(entries: Entries) -> Message | str:
     return listed([entry.name for entry in entries])
 
 
-def listed(names: Sequence[Message | str]) -> Message | str:
+def listed(given: Iterable[Message | str]) -> Message | str:
     """Join names as "a; b and c". It uses semicolons because a run's name often has a comma."""
+    names = list(given)
     start = names[0]
     for name in names[1:-1]:
         start = say("{first}; {next}", first=start, next=name)

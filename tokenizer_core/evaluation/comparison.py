@@ -47,7 +47,7 @@ from tokenizer_core.evaluation.metrics import (
 from tokenizer_core.evaluation.ngram_model import estimate_quality
 from tokenizer_core.evaluation.ranking import MeasuredTokenizer
 from tokenizer_core.formats.loader import distinct, load_each
-from tokenizer_core.tokenizer.tokenizer import Tokenizer
+from tokenizer_core.tokenizer.tokenizer import Provenance, Tokenizer
 from tokenizer_core.training.counts import Counts
 from tokenizer_core.training.memory import kinds_at_once, sample_within
 from tokenizer_core.training.options import TrainOptions
@@ -97,6 +97,8 @@ class Comparison:
     test: Sequence[str]
     best: dict[str, list[str]] = field(default_factory=dict)
     """For each of quality, compression and compute, the names of those that tie for the best."""
+    pick: str | None = None
+    """The name of the one that is advised."""
 
     def __repr__(self) -> str:
         warnings = [f"Warning: {warning}" for warning in self.warnings]
@@ -139,8 +141,8 @@ def compare(
         keywords: Any field of `TrainOptions`. These override `options` and a recipe.
 
     Returns:
-        A `Comparison`, with the `tokenizers` by name, their metrics in `rows`, the `best` for each
-        figure, and the `findings` and `warnings`.
+        A `Comparison`, with the `tokenizers` by name, their metrics in `rows`, the `pick`, the
+        `best` for each figure, and the `findings` and `warnings`.
 
     >>> comparison = compare(corpus, ["char", "bpe"], vocab_size=3000)
     >>> [row["name"] for row in comparison.rows], comparison.best["compression"]
@@ -228,18 +230,24 @@ def _comparison_of(
     model = model or Model()
     named = dict(zip(distinct([each.name for each in tokenizers]), tokenizers, strict=True))
     entries = [
-        MeasuredTokenizer(name, tokenizer.kind, tokenizer.vocab_size, measurement)
-        for (name, tokenizer), measurement in zip(named.items(), measurements, strict=True)
+        MeasuredTokenizer(name, each.kind, each.vocab_size, measured, is_guided(each.provenance))
+        for (name, each), measured in zip(named.items(), measurements, strict=True)
     ]
+    advised = advice.advise(entries, model, advice.is_chinese(test))
     return Comparison(
         tokenizers=named,
         rows=ranking.rows_of(entries, model),
-        findings=list(map(str, [*advice.decision(entries, model), *advice.findings(entries)])),
+        findings=list(map(str, [*advised.sentences, *advice.findings(entries)])),
         warnings=list(map(str, [*warnings, *advice.warnings(entries, overlap)])),
         entries=entries,
         test=test,
         best=ranking.best(entries, model),
+        pick=advised.pick.name if advised.pick else None,
     )
+
+
+def is_guided(provenance: Provenance | None) -> bool:
+    return bool(provenance and provenance.options.get("word_guided"))
 
 
 @dataclass(frozen=True)
@@ -288,7 +296,7 @@ def train_and_measure(
 
     def finish(recipe: Recipe) -> Tokenizer:
         tokenizer = train_recipe(
-            recipe, prepared.counts[recipe.label], corpus, prepared.sample, progress
+            recipe, prepared.counts[recipe.label], corpus, prepared.sample, progress, prepared.test
         )
         if not prepared.long_test:
             progress(recipe.label, Stage.MEASURING)

@@ -13,7 +13,7 @@ BYTES_PER_PARAMETER = {"fp32": 4.0, "bf16": 2.0, "int8": 1.0, "4-bit": 0.5}
 TRAINING_BYTES_PER_PARAMETER = 16.0
 """Mixed-precision Adam takes 2 bytes each for the weight and its gradient, and 4 each for the
 master copy and the two moments."""
-LIMITS = {"hidden_size": 1_000_000, "layers": 10_000, "context": 100_000_000}
+LIMITS = {"hidden_size": 1_000_000, "layers": 10_000, "context": 100_000_000, "layer_size": 100_000}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,7 +45,7 @@ class Model:
     layer_size: float = 12.0
 
     def __post_init__(self) -> None:
-        for name, most in {**LIMITS, "layer_size": 100_000}.items():
+        for name, most in LIMITS.items():
             check_range(name, getattr(self, name), 1, most)
 
 
@@ -54,12 +54,17 @@ PRESETS = {
     "gpt2": Model(),
     "llama-1b": Model(hidden_size=2048, layers=16, context=8192, layer_size=14.5),
     "llama-7b": Model(hidden_size=4096, layers=32, context=4096, tied=False, layer_size=12.0625),
+    "qwen3-1.7b": Model(hidden_size=2048, layers=28, context=4096),
+    "qwen3-8b": Model(hidden_size=4096, layers=36, context=4096, tied=False, layer_size=11.5),
 }
+"""A context is the one that most of the model's training used."""
 PRESET_NAMES = {
     "bert-base": "BERT-base",
     "gpt2": "GPT-2",
     "llama-1b": "Llama 3.2 1B",
     "llama-7b": "Llama 2 7B",
+    "qwen3-1.7b": "Qwen3 1.7B",
+    "qwen3-8b": "Qwen3 8B",
 }
 
 
@@ -67,11 +72,14 @@ def described(model: Model) -> Message:
     for preset, name in PRESET_NAMES.items():
         if PRESETS[preset] == model:
             return say("a model like {name}", name=name)
-    return say(
+    shape = say(
         "a model of {layers:,} layers and width {width:,}",
         layers=model.layers,
         width=model.hidden_size,
     )
+    if model.layer_size == Model.layer_size:
+        return shape
+    return say("{model} (layer size {size:g})", model=shape, size=model.layer_size)
 
 
 def body_params(model: Model) -> float:

@@ -67,15 +67,13 @@ def on_parallel(
     names = distinct([tokenizer.name for tokenizer in tokenizers])
     rows = []
     for name, own in zip(names, per_language(tokenizers, lines, progress), strict=True):
-        base = next(row["tokens"] for row in own if row["language"] == reference)
-        with_premium = [row | {"premium": row["tokens"] / base if base else None} for row in own]
         lost = [row["language"] for row in own if row["mostly_lost"]]
         rows.append(
             {
                 "name": name,
                 "gini": gini([row["tokens"] for row in own]),
                 "mostly_lost": lost,
-                "languages": with_premium,
+                "languages": _with_premiums(own, reference),
             }
         )
     used = len(lines[reference])
@@ -85,6 +83,20 @@ def on_parallel(
         "lines_left_out": len(parallel[reference]) - used,
         "tokenizers": rows,
     }
+
+
+def with_reference(found: dict[str, Any], reference: str) -> dict[str, Any]:
+    """A result of `on_parallel`, with its premiums against another of its languages."""
+    rows = [
+        row | {"languages": _with_premiums(row["languages"], reference)}
+        for row in found["tokenizers"]
+    ]
+    return found | {"reference": reference, "tokenizers": rows}
+
+
+def _with_premiums(rows: list[dict[str, Any]], reference: str) -> list[dict[str, Any]]:
+    base = next(row["tokens"] for row in rows if row["language"] == reference)
+    return [row | {"premium": row["tokens"] / base if base else None} for row in rows]
 
 
 def reference_of(names: Sequence[str], asked: str | None = None) -> str:

@@ -5,12 +5,14 @@ a Unigram model, and `model_input` gives what transformers would then hand to a 
 """
 
 import heapq
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
 
-from tokenizer_core.base.errors import InputError
+from tokenizer_core.base.errors import InputError, Message, say
+from tokenizer_core.evaluation.vocabulary import readable
 from tokenizer_core.tokenizer.models import BYTE_TOKENS
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 from tokenizer_core.training.options import TrainOptions
@@ -98,6 +100,55 @@ class MergeReplay:
         if self._model.byte_fallback:
             return [BYTE_TOKENS[value] for value in character.encode()]
         return [self._model.unknown] if self._model.unknown else []
+
+
+class Origins:
+    """How each token came to be in a vocabulary."""
+
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self._tokenizer = tokenizer
+        self._merges: dict[str, tuple[int, str, str]] = {}
+        for left, right in tokenizer.definition.model.merges:
+            self._merges.setdefault(left + right, (len(self._merges) + 1, left, right))
+
+    def of(self, id_: int) -> Message:
+        definition = self._tokenizer.definition
+        token = definition.tokens[id_]
+        if token in definition.specials or token in definition.symbols:
+            return say("It was put into the vocabulary by name.")
+        if token in self._merges:
+            number, *parts = self._merges[token]
+            left, right = (part.replace(" ", "␣") for part in readable(self._tokenizer, parts))
+            counts = self._tokenizer.merge_counts
+            if not (counts and counts[id_]):
+                return say(
+                    "Merge no. {number:,} joined {left} and {right}.",
+                    number=number,
+                    left=left,
+                    right=right,
+                )
+            return say(
+                "Merge no. {number:,} joined {left} and {right}, which stood together {count:,} "
+                "times in the training text.",
+                number=number,
+                left=left,
+                right=right,
+                count=counts[id_],
+            )
+        if token in BYTE_TOKENS or definition.is_byte_level:
+            return say("It is one of the 256 bytes, with which any text can be written.")
+        if len(token) == 1:
+            return say("It is in the alphabet, which every other token is made of.")
+        score = (definition.model.scores or {}).get(token, -math.inf)
+        if definition.model.is_unigram and -40 < score < 0:
+            return say(
+                "Training kept it because it makes the text more probable: about 1 token in "
+                "{tokens:,} is this one.",
+                tokens=round(math.exp(-score)),
+            )
+        if definition.jieba:
+            return say("jieba finds it as a word, and it is among the corpus's most frequent.")
+        return say("It is a piece of the vocabulary, whose files do not say how it was learned.")
 
 
 def classic_tokenizer() -> Tokenizer:

@@ -67,6 +67,11 @@ class Metrics:
     word_f1: float | None = None
     word_f1_reference: str | None = None
 
+    @property
+    def is_outdated(self) -> bool:
+        """Whether it was stored when a character that is split into bytes did not count as OOV."""
+        return (self.split_char_rate or 0) > (self.oov_rate or 0)
+
 
 @dataclass(frozen=True)
 class SourceMetrics:
@@ -322,7 +327,8 @@ def _counts_of(tokenizer: Tokenizer, batch: MeasuredText, against_jieba: bool) -
     lengths = [len(document) for document in batch.documents]
     decoded = tokenizer.backend.decode(encoded.rows())
     exact = [back == sent for back, sent in zip(decoded, batch.documents, strict=True)]
-    missing = cover(encoded, encoded.status != Status.KNOWN, len(text)) > 0
+    is_split = cover(encoded, slice(None), len(text)) > 1
+    missing = is_split | (cover(encoded, encoded.status != Status.KNOWN, len(text)) > 0)
     sums = Counter(
         documents=len(lengths),
         characters=len(text),
@@ -331,7 +337,7 @@ def _counts_of(tokenizer: Tokenizer, batch: MeasuredText, against_jieba: bool) -
         exact=sum(exact),
         lost=int(np.sum(lost_characters(tokenizer, batch.documents, encoded))),
         oov=int(np.sum(missing)),
-        split=int(np.sum(cover(encoded, slice(None), len(text)) > 1)),
+        split=int(np.sum(is_split)),
         single=int(np.sum(encoded.ends - encoded.starts <= 1)),
     )
     # A tokenizer that segments with jieba would trivially score well against jieba.

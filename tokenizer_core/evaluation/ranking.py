@@ -21,6 +21,15 @@ MARGIN = 0.005
 ENOUGH_CHARACTERS = 2_000_000
 """A quality estimate that learned from fewer characters ranks tokenizers poorly."""
 SMALL_TEST_CHARACTERS = 2_000
+COMPUTE_EXPONENT = 0.1
+"""For the same compute, a dearer tokenizer's model sees less text, and its loss rises by this
+power of the price. benchmarks/advice.py fits it."""
+LIKE_SIZES = 1.5
+"""Quality is compared only within this factor of size. The estimate learns from far less text
+than a real model does, so it would always favour the smaller vocabulary."""
+TOLERATED_LOSS = 0.001
+"""The share of the text that a kind with no fallback may lose, and still be picked."""
+_WHOLE_UNITS = ("char", "word", "byte", "wordlevel")
 
 
 @dataclass(frozen=True)
@@ -31,6 +40,7 @@ class MeasuredTokenizer:
     kind: str
     vocab_size: int
     measurement: Measurement
+    word_guided: bool = False
 
     @property
     def metrics(self) -> Metrics:
@@ -44,10 +54,13 @@ def rows_of(entries: Entries, model: Model) -> list[dict[str, Any]]:
     """The table, as `--json` and the downloads give it."""
     by_character = [e.metrics.chars_per_token or 1 for e in entries if _is_by_character(e.kind)]
     baseline = max(by_character, default=1.0)
+    scored = estimated(entries)
+    least = min((compute_of(entry, model).value for entry in scored), default=0)
     return [
         {"name": entry.name, "kind": entry.kind, "vocab_size": entry.vocab_size}
         | storage.to_plain(entry.metrics)
         | costs(model, entry.vocab_size, entry.metrics.chars_per_token, baseline)
+        | {"bits_at_equal_compute": _at_equal_compute(entry, model, least)}
         | _source_rows(entry.measurement)
         for entry in entries
     ]
@@ -69,15 +82,42 @@ def _is_by_character(kind: str) -> bool:
 def best(entries: Entries, model: Model) -> dict[str, list[str]]:
     """For each figure, the names of those that tie for the best; none if the text is too small."""
     found = {
-        "quality": best_quality(entries),
+        "quality": best_quality(entries, model),
         "compression": fewest_tokens(entries),
         "compute": least_compute(entries, model),
     }
     return {figure: [entry.name for entry in some] for figure, some in found.items()}
 
 
-def best_quality(entries: Entries) -> list[MeasuredTokenizer]:
-    return leaders([*map(quality_of, estimated(entries))]) if can_rank_quality(entries) else []
+def best_quality(entries: Entries, model: Model) -> list[MeasuredTokenizer]:
+    """Those that should give the best model for the same compute, the very best first."""
+    return leaders(quality_scores(entries, model))
+
+
+def quality_scores(entries: Entries, model: Model) -> "list[Score]":
+    """The bits per byte at equal compute, of those that can be compared in it.
+
+    They are near the cheapest in size. The estimate flatters characters and words, so those take
+    part only if no subword tokenizer is as cheap.
+    """
+    cheapest = min(_rankable(entries), key=lambda e: compute_of(e, model).value, default=None)
+    scored = estimated(entries)
+    if cheapest is None or cheapest not in scored or not can_rank_quality(entries):
+        return []
+    if cheapest.kind not in _WHOLE_UNITS:
+        scored = [entry for entry in scored if entry.kind not in _WHOLE_UNITS]
+    size = cheapest.vocab_size
+    alike = [e for e in scored if size / LIKE_SIZES <= e.vocab_size <= size * LIKE_SIZES]
+    if len(alike) == 1 < len(scored):
+        return []
+    least = compute_of(cheapest, model).value
+    return [_score(e, _at_equal_compute(e, model, least) or 0, e.measurement.bits) for e in alike]
+
+
+def _at_equal_compute(entry: MeasuredTokenizer, model: Model, least: float) -> float | None:
+    if (bits := entry.metrics.bits_per_byte) is None:
+        return None
+    return float(bits * (compute_of(entry, model).value / least) ** COMPUTE_EXPONENT)
 
 
 def fewest_tokens(entries: Entries) -> list[MeasuredTokenizer]:
@@ -86,27 +126,6 @@ def fewest_tokens(entries: Entries) -> list[MeasuredTokenizer]:
 
 def least_compute(entries: Entries, model: Model) -> list[MeasuredTokenizer]:
     return leaders([compute_of(entry, model) for entry in _rankable(entries)])
-
-
-def unbeaten(entries: Entries, model: Model) -> list[MeasuredTokenizer]:
-    """The tokenizers with a quality estimate that no other clearly beats.
-
-    To beat one is to be clearly better in compute or in quality, and not clearly worse in the
-    other. Quality that cannot be ranked is a tie.
-    """
-    scored = estimated(_rankable(entries))
-    axes = [[compute_of(entry, model) for entry in scored]]
-    if can_rank_quality(entries):
-        axes.append([*map(quality_of, scored)])
-    indices = range(len(scored))
-    wins = [
-        [any(axis[one].beats(axis[two]) for axis in axes) for two in indices] for one in indices
-    ]
-    return [
-        scored[one]
-        for one in indices
-        if not any(wins[other][one] and not wins[one][other] for other in indices)
-    ]
 
 
 @dataclass(frozen=True)
@@ -141,11 +160,6 @@ def compute_of(entry: MeasuredTokenizer, model: Model) -> Score:
     return _score(entry, flops, entry.measurement.tokens)
 
 
-def quality_of(entry: MeasuredTokenizer) -> Score:
-    """The score in bits per byte."""
-    return _score(entry, entry.metrics.bits_per_byte or 0, entry.measurement.bits)
-
-
 def _score(entry: MeasuredTokenizer, value: float, parts: Sequence[float]) -> Score:
     return Score(entry, value, np.array(parts, np.float64) * (value / (sum(parts) or 1)))
 
@@ -153,10 +167,25 @@ def _score(entry: MeasuredTokenizer, value: float, parts: Sequence[float]) -> Sc
 def contenders(entries: Entries) -> list[MeasuredTokenizer]:
     """The tokenizers that may win.
 
-    One that loses text never may. One that rewrites text may only if all the rest do too.
+    One that rewrites text may only if all the rest do too, and one that loses text may not. But a
+    kind with no fallback is allowed a tiny loss, if its only exact rivals never join characters.
     """
-    lossless = [entry for entry in entries if entry.metrics.tokens and not entry.metrics.lost_rate]
-    return [entry for entry in lossless if entry.metrics.round_trip_rate == 1] or lossless
+    kept = [entry for entry in entries if keeps_enough(entry)]
+    exact = [e for e in kept if e.metrics.round_trip_rate == 1 and not e.metrics.lost_rate]
+    if not exact:
+        return kept
+    if any(entry.kind not in KINDS or KINDS[entry.kind].joins for entry in exact):
+        return exact
+    return [entry for entry in kept if entry in exact or _is_lossy_by_nature(entry.kind)]
+
+
+def keeps_enough(entry: MeasuredTokenizer) -> bool:
+    tolerated = TOLERATED_LOSS if _is_lossy_by_nature(entry.kind) else 0
+    return bool(entry.metrics.tokens) and (entry.metrics.lost_rate or 0) <= tolerated
+
+
+def _is_lossy_by_nature(kind: str) -> bool:
+    return kind in KINDS and "fallback" in KINDS[kind].always
 
 
 def _rankable(entries: Entries) -> list[MeasuredTokenizer]:

@@ -82,7 +82,8 @@ def card(
 def _table(values: Mapping[str, object]) -> str:
     """Write JSON values as an indented block, in which a user's text cannot become Markdown."""
     shown = {name: round(v, 5) if isinstance(v, float) else v for name, v in values.items()}
-    return "\n".join(f"    {n:<24}{_quoted(v)}" for n, v in shown.items())
+    width = max([22, *map(len, shown)]) + 2
+    return "\n".join(f"    {n:<{width}}{_quoted(v)}" for n, v in shown.items())
 
 
 def _quoted(value: object) -> str:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import IO
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from tokenizer_core.base.errors import InputError
 from tokenizer_core.corpus.sources import Shares, fractions_of
@@ -63,7 +63,11 @@ class TokenMix:
             self._totals[source, held] += length
             if not closes or (id_, held) in self._long:
                 self._long[id_, held] += length
-        arrays = [block.ids.ids, block.ids.lengths, *(getattr(block, name) for name in _COLUMNS)]
+        arrays: list[ArrayLike] = [
+            block.ids.ids,
+            block.ids.lengths,
+            *(getattr(block, name) for name in _COLUMNS),
+        ]
         for array in arrays:
             np.save(self._file, array)
         np.save(self._file, [block.characters, block.lost])

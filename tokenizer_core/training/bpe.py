@@ -315,6 +315,7 @@ def shared_run(
 KIND = Kind(
     name="bpe",
     label=say("BPE"),
+    in_short=say("Joins frequent pairs: short, may cut across words."),
     summary=say("Joins the most frequent pair of tokens, again and again."),
     train=_train,
     kernels=("bpe",),

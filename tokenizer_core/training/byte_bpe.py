@@ -145,6 +145,7 @@ def _for_parity(counts: Counts, plan: VocabularyPlan) -> _Learned:
 KIND = Kind(
     name="byte-bpe",
     label=say("Byte BPE"),
+    in_short=say("Joins bytes: takes any text, may split a character."),
     summary=say("BPE over UTF-8 bytes, as in GPT-2 and Llama 3."),
     train=_train,
     kernels=("bpe",),

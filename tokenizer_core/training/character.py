@@ -25,6 +25,7 @@ def _train_char(counts: Counts, plans: Sequence[VocabularyPlan]) -> Iterator[Tra
 CHAR = Kind(
     name="char",
     label=say("Character"),
+    in_short=say("One token a character: small, but long sequences."),
     summary=say("One token a character."),
     train=_train_char,
     options=CHARACTER_OPTIONS,
@@ -41,6 +42,7 @@ def _train_byte(counts: Counts, plans: Sequence[VocabularyPlan]) -> Iterator[Tra
 BYTE = Kind(
     name="byte",
     label=say("Byte"),
+    in_short=say("One token a byte: tiny, but the longest sequences."),
     summary=say("One token a byte, as in ByT5."),
     train=_train_byte,
     options=COMMON_OPTIONS,

@@ -81,6 +81,7 @@ def _sequences(table: PretokenCounts, alphabet: list[str], digit_group: int) -> 
 KIND = Kind(
     name="classic-bpe",
     label=say("Classic BPE"),
+    in_short=say("Joins pairs within words: loses spacing."),
     summary=say(
         "The BPE of the tutorials, within words that end in </w>. It keeps no whitespace, and "
         "loses the characters that it lacks."

@@ -154,6 +154,8 @@ class Kind:
     """The modules of native/ that it trains with. Naming them lets them compile side by side."""
     priority: int = 0
     """Kinds that train in parallel start in this order, highest first. The slowest should lead."""
+    in_short: Message | None = None
+    """How it works and what it trades, in a few words."""
     learns: bool = True
     """Whether it has any tokens besides the reserved ones."""
 

@@ -255,18 +255,23 @@ class TrainingPass:
 
 
 def train_recipe(
-    recipe: Recipe, counts: Counts, corpus: Iterable[str], sample: Sample, progress: Progress
+    recipe: Recipe,
+    counts: Counts,
+    corpus: Iterable[str],
+    sample: Sample,
+    progress: Progress,
+    test: Sequence[str] = (),
 ) -> Tokenizer:
     """Train one recipe from the counts.
 
-    `corpus` is not read: it gives the provenance its name and cleaning rules. `sample` is the text
-    on which the cost of a family's split is measured.
+    `corpus` is not read: it gives the provenance its name and cleaning rules. `sample` and `test`
+    are for `split_cost`.
     """
     report = at_stage(Stage.TRAINING, [recipe.label], progress)
     report(None)
     plan = replace(recipe.plan(counts.characters), progress=report)
     trained = next(recipe.algorithm.train(counts, [plan]))
-    plan.notes.extend(split_cost(plan, sample))
+    plan.notes.extend(split_cost(plan, sample, test))
     definition = trained.definition.with_our_template()
     definition = definition.with_config(chat_template=plan.reserved.chat_template)
     provenance = Provenance(
@@ -306,7 +311,7 @@ def _notes(recipe: Recipe, plan: VocabularyPlan, counts: Counts, size: int) -> l
     notes = list(plan.notes)
     if sampled := _sampled_by(recipe, counts):
         notes.append(sample_note(sampled, counts.characters))
-    if size < (asked := recipe.vocab_size or plan.size):
+    if size < (asked := recipe.vocab_size or 0):
         notes.append(
             say(
                 "With these options the corpus supports {size:,} tokens, fewer than the "
@@ -374,18 +379,21 @@ def sampling_warnings(recipes: Sequence[Recipe], counts: Counts) -> list[Message
     ]
 
 
-def split_cost(plan: VocabularyPlan, sample: Sample) -> list[Message]:
+def split_cost(plan: VocabularyPlan, sample: Sample, test: Sequence[str]) -> list[Message]:
     """What a family's split costs on this corpus, against the split of byte-bpe itself.
 
-    Both are trained on `sample` to the plan's number of merges, and measured on a tenth of it.
+    Both are trained on `sample` to the plan's number of merges, and measured on `test`. With no
+    test text, a tenth of the sample is held out.
     """
     family = plan.options.family
     if family is None:
         return []
-    holdout = Holdout()
-    tried = sample.shortened(_TRIED_CHARACTERS).documents()
-    text = list(texts_in(holdout.split(batches_of(iter(tried)))))
-    if not (test := holdout.test):
+    text = sample.shortened(_TRIED_CHARACTERS).documents()
+    if not test:
+        holdout = Holdout()
+        text = list(texts_in(holdout.split(batches_of(iter(text)))))
+        test = holdout.test
+    if not test:
         return [
             say("The corpus is too small to tell what the split of {name} costs.", name=family.name)
         ]
@@ -410,7 +418,7 @@ def split_cost(plan: VocabularyPlan, sample: Sample) -> list[Message]:
     ]
 
 
-def _tokens(recipe: Recipe, merges: int, text: list[str], test: list[str]) -> int:
+def _tokens(recipe: Recipe, merges: int, text: list[str], test: Sequence[str]) -> int:
     counts = TrainingRequest([recipe], Resources(), silent).count(text)
     plan = recipe.plan()
     plan = replace(plan, size=len(plan.reserved.tokens) + merges)

@@ -215,6 +215,7 @@ def _lattice(trie: native.vocabulary.Trie, pretokens: Sequences) -> native.unigr
 KIND = Kind(
     name="unigram",
     label=say("Unigram"),
+    in_short=say("Keeps the likeliest pieces: short, slower to train."),
     summary=say("Keeps the pieces that make the corpus most probable."),
     train=_train,
     kernels=("bpe", "vocabulary", "unigram"),

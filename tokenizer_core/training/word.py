@@ -113,6 +113,7 @@ def _terms(options: TrainOptions, split: PreTokenizer) -> Terms:
 KIND = Kind(
     name="word",
     label=say("jieba word"),
+    in_short=say("Dictionary words: readable, but misses new words."),
     summary=say("The most frequent jieba words, plus the characters."),
     train=_train,
     options=CHARACTER_OPTIONS | JOINING_OPTIONS | JIEBA_OPTIONS | {"terms"},

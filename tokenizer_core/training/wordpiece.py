@@ -113,6 +113,7 @@ def _pieces_and_uses(
 KIND = Kind(
     name="wordpiece",
     label=say("WordPiece"),
+    in_short=say("BERT's pieces: loses spaces and unseen characters."),
     summary=say(
         "BERT's ## pieces. It keeps no whitespace, and loses the characters that it lacks."
     ),

@@ -23,7 +23,8 @@ from tokenizer_app.cli.terminal import print_json, print_paragraph, print_table,
 from tokenizer_app.cli.training_options import TRAINING, chosen_kinds, chosen_recipe
 from tokenizer_app.view.figures import FIGURES, POINT_FIELDS, format_figure
 from tokenizer_core.corpus.corpus import name_of
-from tokenizer_core.evaluation.sweep import ALL_LOSE, sweep
+from tokenizer_core.evaluation.curves import ALL_LOSE
+from tokenizer_core.evaluation.sweep import sweep
 
 
 def sizes(text: str) -> list[int]:
@@ -64,8 +65,9 @@ def run(arguments: Namespace) -> None:
     if arguments.report:
         from tokenizer_app.view import report  # Plotly is slow to import.
 
-        training = report.training_settings(name_of(corpus), options.resolved())
-        page = report.of_sweep(result.curves, result.warnings, model, planned, training)
+        page = report.of_sweep(
+            result.curves, result.warnings, model, planned, name_of(corpus), options.resolved()
+        )
         write_report(arguments.report, page)
     if arguments.json:
         print_json({key: getattr(result, key) for key in ("points", "recommended", "warnings")})
