@@ -16,7 +16,8 @@ def rows(work: Path) -> Iterator[list[object]]:
         "export", qwen_ranks(), "--pattern=qwen2", "--format=huggingface", "--out", qwen, repeats=1
     )
     once, ten_times = joined(work, "zh"), work / "ten.txt"
-    ten_times.write_bytes(once.read_bytes() * 10)
+    with ten_times.open("wb") as file:
+        file.writelines([once.read_bytes()] * 10)
     for name, *options in (
         ["audit"],
         ["count", "--input"],

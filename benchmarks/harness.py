@@ -48,7 +48,10 @@ def timed(contestant: str, *arguments: object, repeats: int = 1) -> Timing:
 
 
 def command(*arguments: object, repeats: int = 3) -> tuple[float, float]:
-    """The median seconds and the peak megabytes of a whole `toklab` command."""
+    """The median seconds and the peak megabytes of a whole `toklab` command.
+
+    A child's peak starts at its parent's, so the caller must stay small.
+    """
     line = [str(Path(sys.executable).with_name("toklab")), *map(str, arguments)]
     runs = []
     for _ in range(repeats):

@@ -40,7 +40,7 @@ with answer:
 
 why, costs, points = st.tabs([t("Why"), t("Cost for your model"), t("Every point")])
 with why:
-    elements.paragraph(*map(t, advice.reasons if advice else ()))
+    elements.bullets(*map(t, advice.reasons if advice else ()))
     charts = figure_curves(rows)
     elements.side_by_side(*charts[:2])
     elements.side_by_side(*charts[2:])

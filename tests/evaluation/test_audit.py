@@ -270,8 +270,8 @@ def test_what_is_personal_data(text, found):
 def test_masking_keeps_every_other_character_in_place(parts):
     text = "".join(parts)
     hidden = {at for start, end, _ in personal_data_in(text) for at in range(start, end)}
-    for at, (shown, given) in enumerate(zip(masked(text), text, strict=True)):
-        assert shown == "•" if at in hidden else shown in (given, "•")
+    for at, (shown, own) in enumerate(zip(masked(text), text, strict=True)):
+        assert shown == "•" if at in hidden else shown in (own, "•")
     if not any(each.isdigit() or each == "@" for each in text):
         assert masked(text) == text
 

@@ -108,7 +108,7 @@ def _tokenizer_bars(
 ) -> Any:
     """Each name stands above its bar, so that the chart fits a third of the page, or a phone."""
     figure = bars([row["name"] for row in rows], traces, unit, ends, values)
-    above = {"ticklabelposition": "inside top", "ticklabelshift": -7, "ticklabeloverflow": "allow"}
+    above = {"ticklabelposition": "inside top", "ticklabelshift": 7, "ticklabeloverflow": "allow"}
     return figure.update_layout(
         height=70 + 46 * len(rows),
         bargap=0.66,

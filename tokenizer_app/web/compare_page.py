@@ -261,8 +261,7 @@ def details(compared: Compared) -> None:
 def _reasons(compared: Compared) -> None:
     left, right = st.columns(2, gap="large")
     with left:
-        for reason in compared.advice.reasons:
-            elements.paragraph(t(reason))
+        elements.bullets(*map(t, compared.advice.reasons))
         elements.caption(t(QUALITY_HELP))
         is_plain = not any(entry.word_guided for entry in compared.entries)
         if is_plain and is_chinese(compared.test) and not compared.advice.offers_word_guided:

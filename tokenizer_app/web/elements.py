@@ -33,6 +33,10 @@ def paragraph(*sentences: str) -> None:
         st.html(markup.tag("p", "tl-reasons", " ".join(sentences)))
 
 
+def bullets(*sentences: str) -> None:
+    st.html(markup.tag("ul", "tl-reasons", *(markup.tag("li", "", each) for each in sentences)))
+
+
 @contextmanager
 def answer(headline: str) -> Iterator[None]:
     """The bold line that a page opens with. The body draws its buttons."""

@@ -24,11 +24,14 @@ from tokenizer_core.evaluation.inspection import Origins
 from tokenizer_core.tokenizer.encoding import Span, Status
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 from tokenizer_core.training.recipe import KINDS
+from rich.cells import cell_len
 
 _MAX_CHARACTERS = 500
 _MOST_DISPUTED = 3
 _OWN_SENTENCES = 30
 _SHOWN_BYTES = 4
+_LINE = 69
+"""What a line of tokens holds, where a character counts one and each of its columns one more."""
 _CHINESE = {
     "我爱北京天安门": None,
     "南京市长江大桥": None,
@@ -97,7 +100,9 @@ def sentence_choice(
 
 
 def _own_sentences(compared: list[NamedRun], corpus: StoredCorpus | None) -> list[str]:
-    return _disputed(corpus.id, compared) if corpus else []
+    """Those that fit on one line come first."""
+    found = _disputed(corpus.id, compared) if corpus else []
+    return sorted(found, key=lambda text: len(text) + cell_len(text) > _LINE)
 
 
 def _next_of(own: list[str], sentence: Choice) -> None:

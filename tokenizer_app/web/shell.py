@@ -78,7 +78,7 @@ def _corpus_switch() -> None:
             session.choose_corpus,
             session.corpus_names(),
             label_visibility="collapsed",
-            width=220,
+            width=200,
         )
 
 

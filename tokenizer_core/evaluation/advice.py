@@ -91,7 +91,7 @@ def advise(entries: Entries, model: Model, chinese: bool = False, name: Namer = 
         pick = _tie_broken(cheapest)
         grounds = say("it takes the least compute")
         if len(cheapest) > 1:
-            grounds = say("none takes clearly less compute")
+            grounds = say("it ties for the least compute")
         reasons = [_on_cost(pick, entries, model, name), _why_cost_alone(pick, entries)]
     else:
         headline = say(
