@@ -70,3 +70,8 @@ def test_languages_are_named_for_the_reader(code, english, chinese):
     for reader, expected in (("en", english), ("zh", chinese)):
         with in_language(reader):
             assert named(code) == expected
+
+
+def test_a_long_name_keeps_the_end_that_tells_it_apart():
+    assert markup.shortened("openai-community/gpt2", 18) == "gpt2"
+    assert markup.shortened("Byte BPE 32,000 50/30/20 like qwen2", 24) == "Byte BPE…0/20 like qwen2"

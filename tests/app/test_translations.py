@@ -75,8 +75,8 @@ def test_each_reader_gets_the_names_that_it_knows_and_users_text_stays():
         "or `toklab resize`."
     )
     assert message.render(naming=Controls()) == (
-        "“Byte BPE: like a model family” for --nfkc {arg[like]} (“Text fields”, “No fallback”, "
-        "“Method” Appended), or `toklab resize`."
+        "“What model is it for?” for --nfkc {arg[like]} (“Text fields”, “Byte fallback” turned "
+        "off, “Appended”), or `toklab resize`."
     )
 
 

@@ -29,7 +29,10 @@ def test_a_tokenizer_that_loses_text_never_wins():
     comparison = evaluate([lossy, trained("bpe")], documents()[:30])
     assert comparison.rows[0]["tokens"] < comparison.rows[1]["tokens"]
     assert comparison.best == {"quality": [], "compression": ["bpe"], "compute": ["bpe"]}
-    assert comparison.findings[0] == "Pick bpe: the others lose or rewrite text."
+    assert (
+        comparison.findings[0]
+        == "Pick bpe for a model like GPT-2: the others lose or rewrite text."
+    )
     assert comparison.findings[1].startswith("Of those that keep the text, bpe needs the fewest")
     assert comparison.warnings[0].startswith("char loses")
 
@@ -37,8 +40,8 @@ def test_a_tokenizer_that_loses_text_never_wins():
 def test_equals_tie_and_get_names_of_their_own():
     comparison = evaluate([trained("bpe"), trained("bpe")], documents()[:30])
     assert comparison.best["compression"] == ["bpe", "bpe (2)"]
-    assert "bpe and bpe (2) are too close to call" in comparison.findings[0]
-    assert comparison.findings[2].startswith("bpe and bpe (2) tie")
+    assert "bpe and bpe (2) are too close to call" in comparison.findings[1]
+    assert comparison.findings[3].startswith("bpe and bpe (2) tie")
 
 
 def test_a_tiny_or_seen_test_text_is_warned_of():

@@ -5,11 +5,12 @@ from hypothesis import strategies as st
 from transformers import AutoTokenizer
 
 from support import documents, pretrained, trained
-from tokenizer_core import InputError, load
+from tokenizer_core import InputError, load, train
 from tokenizer_core.evaluation.inspection import (
     BestSegmentations,
     InputSettings,
     MergeReplay,
+    Origins,
     classic_tokenizer,
     model_input,
     stages,
@@ -113,3 +114,13 @@ def test_best_paths_equal_those_of_sentencepiece():
         paths = BestSegmentations(tokenizer).of(word)
         assert [sum(path.scores) for path in paths] == expected
         assert paths[0].pieces == tokenizer.encode(word).tokens
+
+
+def test_each_token_tells_how_it_came_about():
+    tokenizer = train(["北京"] * 7, "bpe")
+    said = {
+        t: str(Origins(tokenizer).of(tokenizer.token_to_id(t))) for t in ("北京", "北", "<0x41>")
+    }
+    assert said["北京"].startswith("Merge no. 1 joined 北 and 京, which stood together 7 times")
+    assert "alphabet" in said["北"]
+    assert "256 bytes" in said["<0x41>"]

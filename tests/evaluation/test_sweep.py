@@ -105,8 +105,8 @@ def test_the_kind_is_the_cheapest_at_the_size_that_is_recommended():
 
 
 def test_a_small_corpus_says_so_first_and_gets_a_size_that_it_supports():
-    # Half of the tokens are thin halfway, in ratio, from 1,024 to 4,096.
-    advice = recommend([curve("bpe", (1024, 1.0, 900), (4096, 1.6, 5))], MODEL, 10**9)
+    # Half of the tokens are thin halfway, in ratio, from 1,024 to 4,200: at 2,074.
+    advice = recommend([curve("bpe", (1024, 1.0, 900), (4200, 1.6, 5))], MODEL, 10**9)
     assert str(advice.headline).startswith("The corpus is too small to tell")
     assert (advice.vocab_size, advice.cautions) == (2048, [])
 

@@ -26,6 +26,7 @@ def test_a_leak_shows_beside_verified_and_can_be_removed(visitor):
 def test_the_diff_and_the_vocabularys_search(trained_visitor):
     visitor = trained_visitor
     visitor.open("inspect", view="diff")
+    visitor.choose("Compared with", "Unigram 8,000")
     assert int(visitor.row("In both,")[1].replace(",", "")) > 0
     assert visitor.texts("tl-rows")
     visitor.open("inspect", view="vocabulary")

@@ -66,3 +66,32 @@ def test_an_english_corpus_is_offered_no_chinese_examples(visitor):
     examples = visitor.control("Examples").options
     assert "Long words" in examples
     assert "南京市长江大桥" not in "".join([*examples, visitor.all_text])
+
+
+def test_the_sample_teaches_with_no_warning(trained_visitor):
+    visitor = trained_visitor
+    visitor.open("compare")
+    rows = {row["kind"]: row for row in json.loads(visitor.download("JSON"))["tokenizers"]}
+    assert rows["bpe"]["chars_per_token"] > 1.5
+    assert rows["word"]["oov_rate"] < 0.15
+    assert visitor.texts("tl-warning") == []
+    assert "Joins frequent pairs" in visitor.text("tl-label")
+
+
+def test_export_hands_over_the_pick(trained_visitor):
+    visitor = trained_visitor
+    visitor.open("compare")
+    visitor.set("Hidden size", 128)
+    visitor.set("Layers", 1)
+    assert visitor.text("tl-headline").startswith("Pick Character")
+    visitor.go_to("export")
+    assert visitor.chosen("Tokenizer").startswith("Character")
+
+
+def test_train_and_compare_shows_runs_that_were_cleared(trained_visitor):
+    visitor = trained_visitor
+    visitor.open("compare")
+    visitor.set("Tokenizers", [])
+    visitor.go_to("corpus")
+    visitor.press("Train and compare")
+    assert len(visitor.control("Tokenizers").value) == 4

@@ -139,3 +139,12 @@ def test_bad_files_and_one_line(visitor, write):
 def is_open(visitor, title):
     (expander,) = [each for each in visitor.app.expander if each.label == title]
     return expander.proto.expanded
+
+
+def test_a_chapter_ending_is_not_ticked_as_an_advertisement_is(visitor, write):
+    chapter = "第{}回的正文。\n未知后事如何，且听下回分解。\n本书由某某小说网免费提供下载\n"
+    visitor.open()
+    visitor.add_corpus(write("novel.txt", "".join(map(chapter.format, range(12)))))
+    ticks = [box.value for box in visitor.controls("Drop it")]
+    texts = [text[:4] for text in visitor.texts("tl-banners")]
+    assert dict(zip(texts, ticks, strict=True)) == {"未知后事": False, "本书由某": True}

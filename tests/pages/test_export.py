@@ -1,7 +1,7 @@
 import json
 
-from support import SAMPLES, folder_bytes, trained
-from tokenizer_app.workspace import runs
+from support import SAMPLE_CORPORA, SAMPLES, folder_bytes, trained
+from tokenizer_app.workspace import runs, scheduler
 from tokenizer_core import load
 from workspace_support import added
 
@@ -11,23 +11,16 @@ DESTINATION = "Where is it going?"
 def test_a_chat_tokenizer_like_qwen2_goes_to_transformers_and_llama_cpp(visitor, write):
     added(visitor.workspace, (SAMPLES / "chat.txt").read_bytes(), "chat.txt")
     visitor.open("train")
-    visitor.choose("Byte BPE: like a model family", "qwen2")
+    visitor.press("Train")
+    visitor.choose("What model is it for?", "One like Qwen2")
     visitor.choose("Chat template", "ChatML")
+    visitor.choose("Kinds", "BPE")
     visitor.press("Train")
-    assert "does nothing for" in visitor.text("tl-error")
-    visitor.choose("Kinds", "Byte BPE")
-    visitor.press("Train")
-    assert len(visitor.texts("tl-run")) == 5
+    assert len(visitor.texts("tl-run")) == 6
     assert "The split of qwen2 changes the number of tokens" in visitor.all_text
 
     visitor.go_to("export")
-    assert "Verified" in visitor.text("tl-success")
-    assert visitor.texts("tl-warning") == []
-    visitor.choose(DESTINATION, "tiktoken")
-    assert "It cannot go to tiktoken" in visitor.text("tl-warning")
-    visitor.choose(DESTINATION, "transformers")
-    (like_qwen2,) = [name for name in visitor.control("Tokenizer").options if "like qwen2" in name]
-    visitor.choose("Tokenizer", like_qwen2)
+    assert "like qwen2" in visitor.chosen("Tokenizer")
     assert "through the chat template" in visitor.text("tl-success")
     assert visitor.texts("tl-warning") == []
     assert len(visitor.texts("tl-marked")) == 4
@@ -49,8 +42,8 @@ def test_the_corpus_in_hand_becomes_token_files(trained_visitor, toklab, tmp_pat
     visitor.choose("For validation", "10%")
     visitor.press("Encode the corpus")
     out = tmp_path / "out"
-    files = [SAMPLES / f"{name}.txt" for name in ("news", "science", "fiction", "chat")]
-    toklab("shard", tmp_path / "tok", *files, "--out", out, "--format=megatron", "--holdout=0.1")
+    corpus = SAMPLE_CORPORA / "zh"
+    toklab("shard", tmp_path / "tok", corpus, "--out", out, "--format=megatron", "--holdout=0.1")
     archive = visitor.download_zip("Download the token files")
     files = {name: archive.read(name) for name in archive.namelist()}
     assert b"np.memmap" in files.pop("README.md")
@@ -70,3 +63,19 @@ def test_lost_text_is_refused_until_it_is_allowed(visitor):
     visitor.press("Encode the corpus")
     meta = json.loads(visitor.download_zip("Download the token files").read("meta.json"))
     assert meta["lost_rate"] > 0.01
+
+
+def test_the_chosen_run_stays_until_its_final_run_exists(trained_visitor, monkeypatch):
+    visitor = trained_visitor
+    visitor.open("export")
+    visitor.choose("Tokenizer", "Unigram 8,000")
+    visitor.choose(DESTINATION, "tiktoken")
+    assert "It cannot go to tiktoken" in visitor.text("tl-warning")
+    with monkeypatch.context() as patch:  # The job then leaves no run, as when it is cancelled.
+        patch.setattr(scheduler, "start", lambda workspace, job: None)
+        visitor.press("Train it on all of the corpus")
+    assert visitor.chosen("Tokenizer") == "Unigram 8,000"
+    runs.rename(visitor.workspace, visitor.control("Tokenizer").value, "mine")
+    visitor.run()
+    visitor.press("Train it on all of the corpus")
+    assert visitor.chosen("Tokenizer") == "mine, all text"

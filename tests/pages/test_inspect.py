@@ -63,6 +63,6 @@ def test_two_tokenizers_or_a_name_with_a_file_are_refused(visitor, write):
     assert visitor.texts("tl-error") == []
     visitor.press("Add it")
     assert "nothing to add" in visitor.text("tl-error")
-    visitor.control("A Hugging Face name or address").select_index(0)
+    visitor.set("A Hugging Face name or address", "openai-community/gpt2")
     visitor.import_files(bytes_json)
     assert "both a name and a file" in visitor.text("tl-error")

@@ -13,13 +13,20 @@ def test_the_corpus_languages_are_measured_on_a_text_that_survives_a_reload(visi
     assert [len(bars["x"]) for bars in visitor.figure("shares")["data"]] == [3, 3]
     visitor.press("Train")
     assert len(visitor.figure("heat-map")["layout"]["yaxis"]["ticktext"]) == 3
+    names = visitor.control("Tokenizers").options
+    assert [name.split()[-1] for name in names] == ["T=1", "T=3", "T=5"]
+    measured = set(visitor.workspace.root.glob("runs/*/languages/*"))
+    for reference in visitor.control("Reference").options:
+        visitor.choose("Reference", reference)
+        assert "1.00 times" not in visitor.text("tl-reasons")
+    assert set(visitor.workspace.root.glob("runs/*/languages/*")) == measured
 
     visitor.upload(PARALLEL_TEXT, write("notes.txt", "One language only.\nNo table.\n"))
     assert "notes.txt: " in visitor.text("tl-error")
     visitor.upload(PARALLEL_TEXT, write("mine.csv", TABLE))
-    assert "Measured on 2 lines of mine.csv" in visitor.text("tl-info")
+    assert "Measured on 2 lines of mine.csv" in visitor.text("tl-reasons")
     visitor.reload()
-    assert "Measured on 2 lines of mine.csv" in visitor.text("tl-info")
+    assert "Measured on 2 lines of mine.csv" in visitor.text("tl-reasons")
     assert "the parallel text lacks them: th." in visitor.text("tl-warning")
     assert visitor.control("Train for parity").disabled
 
@@ -34,6 +41,6 @@ def test_a_second_parallel_table_replaces_the_first(trained_visitor, write):
     assert visitor.texts("tl-fairness")
     for table in (first, second):
         visitor.upload(PARALLEL_TEXT, table)
-        assert f"2 lines of {table.name}." in visitor.texts("tl-info")[-1]
+        assert f"2 lines of {table.name}." in visitor.text("tl-reasons")
     visitor.upload(PARALLEL_TEXT, first, second)
     assert "is a whole parallel text" in visitor.text("tl-error")

@@ -189,3 +189,9 @@ def test_parity_steers_a_family_by_any_name_of_a_language():
     lines = {"English": ["The river is wide."], "tha_Thai": ["แม่น้ำกว้าง"]}
     options = TrainOptions(vocab_size=400, like="llama3", parity=lines)
     assert len(train(corpus, "byte-bpe", options).provenance.steered) == 2
+
+
+def test_the_cost_of_a_split_is_measured_on_the_comparisons_own_test_text():
+    found = compare(documents(), ["byte-bpe"], like="qwen2", vocab_size=2000)
+    (note,) = [str(n) for n in found.tokenizers["byte-bpe"].provenance.notes if "split" in str(n)]
+    assert f"{found.rows[0]['tokens']:,} on held-out text" in note

@@ -30,7 +30,7 @@ def test_byte_has_one_token_a_byte():
     assert (row["vocab_size"], row["tokens"], row["oov_rate"], row["split_char_rate"]) == (
         260,
         4,
-        0,
+        0.5,
         0.5,
     )
     assert not train(["好"], "byte").provenance.notes

@@ -25,7 +25,7 @@ def test_an_uploaded_book_is_whole_and_ends_once(tmp_path):
     job = job_for(workspace, trained("bpe"), text, "0" * 16)
     job.run(workspace, silent)
     with zipfile.ZipFile(job.folder(workspace) / ZIP_FILE) as archive:
-        assert archive.namelist() == ["meta.json", "train.bin"]
+        assert archive.namelist() == ["meta.json", "train.bin", "README.md"]
         ids = np.frombuffer(archive.read("train.bin"), "<u2").tolist()
     assert trained("bpe").decode(ids) == f"{text}</s>"
 

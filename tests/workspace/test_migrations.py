@@ -145,9 +145,11 @@ def test_every_run_opens_and_encodes_as_it_did():
         assert (run.kind, run.vocab_size) == (then["kind"], then["vocab_size"])
         assert tokenizer.encode(expected["text"]).ids == then["ids"]
         if run.corpus:
-            stored = runs.result_of(
-                space, id_, EvaluationSet(run.corpus)
-            ).measurement.metrics.tokens
+            held_out = EvaluationSet(run.corpus)
+            # A byte-level run was stored with no OOV at all, and is measured again.
+            assert (runs.result_of(space, id_, held_out) is None) == (run.kind == "byte-bpe")
+            MeasureJob(corpus=run.corpus, runs=(id_,), evaluation_set=held_out).run(space, silent)
+            stored = runs.result_of(space, id_, held_out).measurement.metrics.tokens
             again = evaluate([tokenizer], StoredDocuments(space, run.corpus, "test")).rows[0]
             assert stored == again["tokens"] == then["tokens"]
     assert {"我的 BPE", "english.json"} < {run.name for run in found.values()}

@@ -98,8 +98,10 @@ class Controls(Naming):
         if name not in _CONTROLS:
             return t(_WITHOUT_CONTROL)
         label = f"“{t(_CONTROLS[name])}”"
+        if value == "False":
+            return t("{switch} turned off", switch=label)
         # A switch has no value to choose, and the choices of "document" have labels of their own.
-        return label if value in ("", "True", "False") or name == "document" else f"{label} {value}"
+        return label if value in ("", "True") or name == "document" else f"{label} {value}"
 
     def function(self, name: str) -> str:
         return f"`toklab {name}`"

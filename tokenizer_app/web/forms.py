@@ -152,11 +152,6 @@ def model_form() -> None:
         placeholder=t("Your own"),
         width=170,
     )
-    with st.popover(t("Its shape"), key="model-shape"), st.container(horizontal=True):
-        _shape_controls(model)
-
-
-def _shape_controls(model: Model) -> None:
     numbers = {
         "hidden_size": (t("Hidden size"), 128),
         "layers": (t("Layers"), 1),

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 import streamlit as st
+from rich.cells import cell_len
 
 from tokenizer_app.view.tokens import ColoredTokenizer, kinds_in_short, token_legend, token_rows
 from tokenizer_app.view.translation import t
@@ -24,7 +25,6 @@ from tokenizer_core.evaluation.inspection import Origins
 from tokenizer_core.tokenizer.encoding import Span, Status
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 from tokenizer_core.training.recipe import KINDS
-from rich.cells import cell_len
 
 _MAX_CHARACTERS = 500
 _MOST_DISPUTED = 3
