@@ -12,7 +12,7 @@ import sys
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -174,12 +174,17 @@ def jieba_words(corpus: str) -> Work:
     return lambda: deque(map(cutter.lcut, documents), maxlen=0)
 
 
-def _encoder(library: str, folder: Path) -> Callable[[list[str]], Iterable[Any]]:
-    """Each library's fastest call for the ids of many texts, on all cores."""
+def _encoder(library: str, folder: Path, call: str) -> Callable[[list[str]], Any]:
+    """From texts to their ids in hand. `call` is "loop" or "batch" for lists, or else "arrays"."""
     if library == "ours":
         from tokenizer_core import load
 
-        return load(folder).encode_batch
+        ours = load(folder)
+        return {
+            "loop": lambda texts: [ours.encode(text).ids for text in texts],
+            "batch": lambda texts: [each.ids for each in ours.encode_batch(texts)],
+            "arrays": ours.encode_arrays,
+        }[call]
     if library == "gigatoken":
         from gigatoken import Tokenizer
 
@@ -187,9 +192,12 @@ def _encoder(library: str, folder: Path) -> Callable[[list[str]], Iterable[Any]]
     if library == "tokenizers":
         from tokenizers import Tokenizer
 
-        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        tokenizer.encode_special_tokens = True
-        return lambda texts: tokenizer.encode_batch_fast(texts, add_special_tokens=False)
+        theirs = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        theirs.encode_special_tokens = True
+        bare = {"add_special_tokens": False}
+        if call == "loop":
+            return lambda texts: [theirs.encode(text, **bare).ids for text in texts]
+        return lambda texts: [each.ids for each in theirs.encode_batch_fast(texts, **bare)]
     from tiktoken import Encoding
     from tiktoken.load import load_tiktoken_bpe
 
@@ -202,19 +210,25 @@ def _encoder(library: str, folder: Path) -> Callable[[list[str]], Iterable[Any]]
     return lambda texts: encoding.encode_ordinary_batch(texts, num_threads=os.cpu_count())
 
 
-def encoding(library: str, folder: str, corpus: str, out: str) -> Work:
-    """The ids are written to `out` after the timing, so that they can be compared."""
-    from tokenizer_core import Corpus
+def encoding(library: str, folder: str, texts: str, call: str, out: str) -> Work:
+    """A first pass over a JSON list of texts, after other text has built the tables.
 
-    encode, documents, rows = _encoder(library, Path(folder)), list(Corpus(corpus)), []
-    encode(["A text long enough for every table to be built. 好书"] * 10_000)
+    A hash of each text's ids is written to `out` after the timing, so that they can be compared.
+    """
+    encode, documents = _encoder(library, Path(folder), call), json.loads(Path(texts).read_bytes())
+    encode(["A text long enough for every table to be built. 好书"] * 2_000)
+    found = []
 
     def write() -> None:
-        ids = (getattr(row, "ids", row) for row in rows[0])
-        Path(out).write_text(json.dumps([r if isinstance(r, list) else r.to_list() for r in ids]))
+        (rows,) = found
+        if isinstance(rows, tuple):
+            ids, starts = (array.tolist() for array in rows)
+            rows = [ids[start:end] for start, end in pairwise([*starts, None])]
+        rows = rows if isinstance(rows, list) else rows.to_list()
+        Path(out).write_text(json.dumps([hash(tuple(row)) for row in rows]))
 
     atexit.register(write)
-    return lambda: rows.append(encode(documents))
+    return lambda: found.append(encode(documents))
 
 
 def plain_shard(folder: str, corpus: str, out: str) -> Work:
@@ -223,15 +237,15 @@ def plain_shard(folder: str, corpus: str, out: str) -> Work:
 
     from tokenizer_core import Corpus
 
-    encode = _encoder("tokenizers", Path(folder))
+    encode = _encoder("tokenizers", Path(folder), "batch")
     end = json.loads(Path(folder, "tokenizer.json").read_text())["model"]["vocab"]["</s>"]
 
     def work() -> None:
         documents = iter(Corpus(corpus))
         with Path(out).open("wb") as file:
             while batch := list(islice(documents, 1000)):
-                for encoded in encode(batch):
-                    file.write(np.array(encoded.ids, "<u2").tobytes())
+                for ids in encode(batch):
+                    file.write(np.array(ids, "<u2").tobytes())
             file.write(np.array([end], "<u2").tobytes())
 
     return work

@@ -1,4 +1,4 @@
-"""Encoding and whole commands: python benchmarks/speed.py [encoding shard training commands]."""
+"""Encoding and whole commands: python benchmarks/speed.py [short long shard training commands]."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ import sys
 import tempfile
 import time
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 
 import harness
@@ -56,60 +57,75 @@ def trained(work: Path, kind: str) -> Path:
     return folder
 
 
-def _speeds(tokenizer: Path, corpus: Path, peers: Sequence[str]) -> list[object]:
-    """MB/s for us and each peer, and how many documents a peer gives other ids for."""
-    documents = list(Corpus(corpus))
-    megabytes = len("".join(documents).encode()) / 1e6
-    ours = [each.ids for each in load(tokenizer).encode_batch(documents)]
-    cells: list[object] = []
-    for name in ("ours", *peers):
-        out = tokenizer / f"{name}.json"
-        try:
-            run = timed("encoding", name, tokenizer, corpus, out, repeats=ROUNDS)
-        except subprocess.CalledProcessError:
-            cells.append("cannot load it")
-            continue
-        pairs = zip(ours, json.loads(out.read_text()), strict=True)
-        differing = sum(mine != theirs for mine, theirs in pairs)
-        note = f" ({differing} of {len(ours):,} documents differ)" if differing else ""
-        cells.append(f"{megabytes / run.seconds:.1f}{note}")
-    return cells
+def _ratios(
+    name: str, tokenizer: Path, texts: list[str], call: str, peers: Sequence[str]
+) -> Iterator[list[object]]:
+    """A row for each peer. They take turns with us, and their ids are compared with ours."""
+    file = tokenizer / "texts.json"
+    file.write_text(json.dumps(texts))
+    outs = {each: tokenizer / f"{each}.ids" for each in ("ours", *peers)}
+    runs = [
+        [timed("encoding", each, tokenizer, file, call, out).seconds for each, out in outs.items()]
+        for _ in range(3)
+    ]
+    megabytes = len("".join(texts).encode()) / 1e6
+    ours, *theirs = (megabytes / statistics.median(each) for each in zip(*runs, strict=True))
+    for peer, speed in zip(peers, theirs, strict=True):
+        hashes = (json.loads(outs[each].read_text()) for each in ("ours", peer))
+        differing = sum(one != other for one, other in zip(*hashes, strict=True))
+        yield [name, f"{ours:.0f}", peer, f"{speed:.1f}", f"{ours / speed:.1f}", differing]
 
 
-def encoding(work: Path) -> None:
-    peers = ["tokenizers", "gigatoken"]
-    table(
-        f"Encoding zh/ in process, {SIZE:,} tokens, MB/s",
-        ["Kind", "Ours", *peers],
-        (
-            (kind, *_speeds(trained(work, kind), DATA / "zh", peers))
-            for kind in ("bpe", "byte-bpe", "unigram")
-        ),
+def _encoding_table(title: str, rows: Iterable[Iterable[list[object]]]) -> None:
+    header = ["Work", "Ours, MB/s", "Peer", "MB/s", "Ours over it", "Texts that differ"]
+    table(title, header, chain.from_iterable(rows))
+
+
+def short(work: Path) -> None:
+    text = harness.chinese()
+    texts = [text[at : at + 60] for at in range(0, len(text), 200)]
+    calls = {"loop": "`encode(text).ids`", "batch": "`encode_batch`, reading `.ids`"}
+    rows = (
+        _ratios(f"{calls[call]}, {kind}", trained(work, kind), texts, call, ["tokenizers"])
+        for call in calls
+        for kind in ("bpe", "byte-bpe")
     )
-    gpt2, peers = work / "gpt2", ["tiktoken", *peers]
+    _encoding_table(f"{len(texts):,} texts of 60 characters from zh/, {SIZE:,} tokens", rows)
+
+
+def long(work: Path) -> None:
+    chinese, english = (list(Corpus(DATA / name)) for name in ("zh", "en"))
+    gpt2, qwen = work / "gpt2", work / "qwen"
     for format in ("huggingface", "tiktoken"):
         export(load("openai-community/gpt2"), gpt2, format)
-    table(
-        "Encoding with GPT-2's vocabulary in process, MB/s",
-        ["Text", "Ours", *peers],
-        ((name, *_speeds(gpt2, DATA / name, peers)) for name in ("en", "python_code.txt")),
+        export(load(harness.qwen_ranks(), pattern="qwen2"), qwen, format)
+    rows = (
+        _ratios(name, tokenizer, texts, "arrays", peers)
+        for name, tokenizer, texts, peers in (
+            ("GPT-2, en/", gpt2, english, ["gigatoken"]),
+            ("Qwen, zh/", qwen, chinese, ["gigatoken", "tiktoken"]),
+            ("bpe, zh/", trained(work, "bpe"), chinese, ["tokenizers"]),
+        )
     )
+    _encoding_table("`encode_arrays` on whole documents, first pass", rows)
 
 
 def shard(work: Path) -> None:
-    corpus = harness.write_spliced(work / "large.txt", harness.chinese(), 150)
-    folder, ours, theirs = trained(work, "bpe"), work / "shards", work / "script.bin"
-    commands = {
-        "toklab shard": toklab("shard", folder, corpus, "--out", ours),
-        "a script on encode_batch_fast": contestant("plain_shard", folder, corpus, theirs),
-    }
-    times = in_turns(commands, rounds=3)
-    is_same = (ours / "train.bin").read_bytes() == theirs.read_bytes()
-    table(
-        f"150 MB (synthetic) to train.bin; the two files are {'equal' if is_same else 'NOT equal'}",
-        ["Command", "s", "Over ours"],
-        ((name, seconds, seconds / times["toklab shard"]) for name, seconds in times.items()),
-    )
+    corpus = harness.write_spliced(work / "large.txt", harness.chinese(), 60)
+    ours, theirs = work / "shards", work / "script.bin"
+
+    def row(kind: str) -> list[object]:
+        folder = trained(work, kind)
+        commands = {
+            "ours": toklab("shard", folder, corpus, "--out", ours),
+            "theirs": contestant("plain_shard", folder, corpus, theirs),
+        }
+        our_time, their_time = in_turns(commands, rounds=3).values()
+        is_same = (ours / "train.bin").read_bytes() == theirs.read_bytes()
+        return [kind, our_time, their_time, their_time / our_time, "yes" if is_same else "NO"]
+
+    header = ["Kind", "`toklab shard`, s", "A script on tokenizers, s", "Over ours", "Same bytes"]
+    table("60 MB (synthetic) to train.bin, whole command", header, map(row, ("bpe", "byte-bpe")))
 
 
 def training(work: Path) -> None:
@@ -117,7 +133,7 @@ def training(work: Path) -> None:
     for folder, kind, size, peers in (
         ("zh", "bpe", SIZE, ["sentencepiece"]),
         ("zh", "byte-bpe", SIZE, ["gigabpe"]),
-        ("en", "bpe", 16_000, ["sentencepiece", "tokenizers"]),
+        ("en", "bpe", 16_000, ["sentencepiece"]),
     ):
         corpus = joined(work, folder)
         ours = toklab("train", corpus, "--kind", kind, "--vocab-size", size, "--out", work / "new")
@@ -146,7 +162,7 @@ def commands(work: Path) -> None:
     table("Whole commands", ["Command", "s"], times.items())
 
 
-PARTS = {part.__name__: part for part in (encoding, shard, training, commands)}
+PARTS = {part.__name__: part for part in (short, long, shard, training, commands)}
 
 if __name__ == "__main__":
     harness.start()

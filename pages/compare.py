@@ -51,3 +51,4 @@ with sentence:
 if compared:
     compare_page.main_charts(compared)
     compare_page.details(compared)
+    job_progress.expect_export()

@@ -33,3 +33,4 @@ with right:
 export_page.conversation_section(run.tokenizer)
 if corpus:
     export_page.token_files_section(run, corpus)
+job_progress.expect_export()

@@ -6,6 +6,7 @@ import streamlit as st
 
 from tokenizer_app.view.translation import t
 from tokenizer_app.web import job_progress, languages_page, run_controls, session, shell
+from tokenizer_app.web.choices import Choice
 from tokenizer_app.workspace import runs
 from tokenizer_app.workspace.corpus_jobs import ReadJob
 from tokenizer_app.workspace.runs import FairnessRequest
@@ -22,8 +23,11 @@ sizes = reading.profile.languages if reading else {}
 answer = st.container()
 all_runs = session.comparable_runs(corpus, on_other_text=not sizes)
 is_trained = any(not run.is_pretrained for run in all_runs)
-title = t("Train a vocabulary that shares fairly")
-training = st.expander(title, expanded=not (is_trained and len(sizes) > 1))
+# The form is folded for a visitor who comes back to results, and not under one who is using it.
+is_open = Choice("languages-open", False, of=corpus.id if corpus else None, saved=False)
+if not (is_trained and len(sizes) > 1):
+    is_open.set(True)
+training = st.expander(t("Train a vocabulary that shares fairly"), expanded=is_open.get())
 progress = st.container()
 with st.container(horizontal=True, vertical_alignment="bottom"):
     chosen = run_controls.pick_runs(all_runs) if all_runs else []

@@ -2,6 +2,7 @@
 
 import copy
 import json
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 
 import numpy as np
@@ -11,8 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support import DATA, documents, needs_data, pretrained, texts, trained
-from tokenizer_core import Corpus, Tokenizer, TrainOptions, train
-from tokenizer_core.native.splits import pretoken_bounds
+from tokenizer_core import Corpus, InputError, Tokenizer, TrainOptions, train
+from tokenizer_core.native.splits import PADDING, find_pretokens
 from tokenizer_core.tokenizer import components, tokenizer
 from tokenizer_core.tokenizer.components import BYTE_ALPHABET, to_byte_level
 from tokenizer_core.tokenizer.definition import Definition
@@ -40,9 +41,10 @@ def check(tokenizer, some):
         assert ours.rows() == in_the_library(tokenizer.definition, some)
     for column in ("ids", "starts", "ends", "status", "lengths", "units"):
         assert np.array_equal(getattr(ours, column), getattr(theirs, column)), column
-    blocks = list(tokenizer.id_blocks(some))
-    assert np.array_equal(np.concatenate([block.ids for block in blocks]), theirs.ids)
-    assert np.array_equal(np.concatenate([block.lengths for block in blocks]), theirs.lengths)
+    ids, starts = tokenizer.encode_arrays(some)
+    assert [row.tolist() for row in np.split(ids, starts[1:])] == theirs.rows()
+    assert [each.ids for each in tokenizer.encode_batch(some)] == theirs.rows()
+    assert [tokenizer.encode(text).ids for text in some] == theirs.rows()
 
 
 small_texts = st.lists(st.text("ab好 😀é", max_size=40), min_size=1, max_size=4)
@@ -83,8 +85,32 @@ def test_bpe_over_characters(learned, fallback, fuses, before, some):
     check(Tokenizer(replace(Definition.of(model, ["<unk>"], {}), **before)), some)
 
 
+@st.composite
+def merges_within(draw, data):
+    """They join neighbours in these bytes, so that most of them apply, also across characters."""
+    parts, merges = list(to_byte_level(data)), []
+    for _ in range(draw(st.integers(0, len(parts) - 1))):
+        at = draw(st.integers(0, len(parts) - 2))
+        merges.append((parts[at], parts[at + 1]))
+        parts[at : at + 2] = ["".join(merges[-1])]
+    return list(dict.fromkeys(merges))
+
+
+@settings(max_examples=300)
+@given(st.text("a好她é𠀀", min_size=2, max_size=7), st.booleans(), st.data())
+def test_merges_of_parts_of_characters(text, whole, data):
+    merges = data.draw(merges_within(text.encode()))
+    vocab = numbered(dict.fromkeys([*BYTE_ALPHABET, *map("".join, merges)]))
+    split = components.split_by(components.GPT2_PATTERN)
+    model = BPE(vocab=vocab, merges=merges, ignore_merges=whole)
+    definition = Definition(
+        model=model, pre_tokenizer=components.pre_tokenizers(split, components.BYTE_LEVEL)
+    )
+    check(Tokenizer(definition), [text, text[::-1], text[1:] * 2, text])
+
+
 @settings(max_examples=200)
-@given(merges_over(to_byte_level("ab 好".encode())), st.booleans(), st.data(), small_texts)
+@given(merges_over(to_byte_level("ab 好é😀".encode())), st.booleans(), st.data(), small_texts)
 def test_bpe_over_bytes(learned, whole, data, some):
     vocab = numbered(dict.fromkeys([*BYTE_ALPHABET, *learned[0], "Ġab"]))
     patterns = data.draw(st.sampled_from(list(_SPLITS)[:5]))
@@ -125,9 +151,12 @@ def test_a_split_gives_the_pieces_of_its_pattern(patterns, some):
     splits = [tokenizers.pre_tokenizers.Split(tokenizers.Regex(p), "isolated") for p in patterns]
     library = tokenizers.pre_tokenizers.Sequence(splits)
     expected = [piece.encode() for text in some for piece, _ in library.pre_tokenize_str(text)]
-    text, bounds = joined_points(some)
-    found = pretoken_bounds(_SPLITS[patterns], text, PATTERN_CLASSES.covering(text), bounds)
-    assert np.diff(found).tolist() == [*map(len, expected)]
+    table = PATTERN_CLASSES.covering(np.append(joined_points(some)[0], range(128)).astype(np.int32))
+    data = np.frombuffer("".join(some).encode() + b"a" * PADDING, np.uint8)
+    bounds = np.cumsum([0, *(len(text.encode()) for text in some)])
+    ends = np.zeros(len(data), np.int32)
+    count = find_pretokens(_SPLITS[patterns], data, bounds, table, np.zeros_like(data), ends)
+    assert np.diff(ends[:count], prepend=0).tolist() == [*map(len, expected)]
 
 
 TRAINED = [
@@ -163,9 +192,27 @@ def test_a_batch_gives_plain_encodings():
     expected = [tokenizer.encode(text, add_special_tokens=True) for text in some]
     assert tokenizer.encode_batch(some, add_special_tokens=True) == expected
     assert copy.deepcopy(tokenizer.encode_batch(some, True)) == expected
-    assert json.dumps(asdict(tokenizer.encode_batch(some, True)[2])) == json.dumps(
-        vars(expected[2])
-    )
+    assert json.loads(json.dumps(asdict(expected[1]))) == {
+        "ids": [1, 2],
+        "tokens": ["<s>", "</s>"],
+        "offsets": [[0, 0], [0, 0]],
+    }
+    ids, starts = tokenizer.encode_arrays(iter(some), add_special_tokens=True)
+    assert [row.tolist() for row in np.split(ids, starts[1:])] == [each.ids for each in expected]
+    assert [array.tolist() for array in tokenizer.encode_arrays([])] == [[], []]
+
+
+@pytest.mark.parametrize("kind", ["bpe", "byte-bpe", "unigram", "word"])
+def test_threads_share_a_tokenizer_and_a_bad_text_is_named(kind):
+    tokenizer, some = trained(kind), documents()
+    with ThreadPoolExecutor(4) as pool:
+        found = [each.ids for each in pool.map(tokenizer.encode, some)]
+    assert found == tokenizer.backend.tokenize(some).rows()
+    for call in (tokenizer.encode_batch, tokenizer.encode_arrays, lambda t: tokenizer.encode(t[1])):
+        with pytest.raises(InputError, match="at position 1"):
+            call(["good", "a\ud800"])
+        with pytest.raises(InputError, match="NoneType"):
+            call(["good", None])
 
 
 @pytest.mark.full

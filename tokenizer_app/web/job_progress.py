@@ -68,6 +68,12 @@ def _dismiss_failed(corpus_id: str, job_type: type[Job]) -> None:
             scheduler.dismiss(workspace, status.id)
 
 
+def expect_export() -> None:
+    """Get ready for the user's next export, but not while a job needs the cores."""
+    if not scheduler.running_in(session.workspace()):
+        scheduler.LAUNCHER.expect_export()
+
+
 def show_jobs(corpus_id: str, job_type: type[Job]) -> bool:
     """Show the corpus's jobs of one type, and return whether any is running."""
     found = scheduler.list_for(session.workspace(), corpus_id, job_type)

@@ -29,6 +29,7 @@ class ExportJob(Job):
     """Writes a run in one format, verifies the files, and stores them as a zip."""
 
     needs_kernels = False
+    verifies = True
     needs_quota = False  # A visitor whose workspace is full must be able to take work out.
 
     steps: tuple[str, ...] = ("export",)

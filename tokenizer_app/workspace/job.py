@@ -22,6 +22,8 @@ class Job(ABC):
 
     needs_kernels: ClassVar[bool] = True
     """Whether it starts sooner in a worker that has loaded the compiled kernels."""
+    verifies: ClassVar[bool] = False
+    """Whether it starts sooner in a worker that has transformers ready."""
     needs_quota: ClassVar[bool] = True
     """Whether a full workspace keeps it from running."""
 

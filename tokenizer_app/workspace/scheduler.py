@@ -185,9 +185,8 @@ def retry(workspace: Workspace, status: JobStatus) -> None:
     start(workspace, replace(status.job, steps=tuple(status.errors)))
 
 
-def _spawn(warm: bool) -> Worker:
-    """Start a worker process. A warm one loads the kernels before it has a job."""
-    options = ["--warm"] if warm else []
+def _spawn(*options: str) -> Worker:
+    """Before it has a job, a --warm worker loads the kernels, and --export starts a verifier."""
     return subprocess.Popen(
         [*python_command("tokenizer_app.workspace.worker"), *options],
         stdin=subprocess.PIPE,
@@ -204,12 +203,19 @@ class Launcher:
     def __init__(self) -> None:
         self.idle: list[Worker] = []
         self._kept = 0
+        self._exporter: Worker | None = None
 
     def keep_ready(self, count: int) -> None:
         """Keep that many warm workers. An idle one exits when this process does."""
         with JOBS_LOCK:
-            self.idle += [_spawn(warm=True) for _ in range(count - self._kept)]
+            self.idle += [_spawn("--warm") for _ in range(count - self._kept)]
             self._kept = max(self._kept, count)
+
+    def expect_export(self) -> None:
+        """Have a worker ready for one export, if this process keeps workers at all."""
+        with JOBS_LOCK:
+            if self._kept and self._exporter is None:
+                self._exporter = _spawn("--export")
 
     def launch(
         self, workspace: Workspace, record: JobRecord, when_done: Callable[[], None] = lambda: None
@@ -218,10 +224,13 @@ class Launcher:
         with JOBS_LOCK:
             # A single user has one warm worker, which is saved for the jobs that need kernels.
             wanted = workspace.shared or record.job.needs_kernels
-            kept = wanted and bool(self.idle)
-            worker = self.idle.pop() if kept else _spawn(warm=False)
+            if record.job.verifies and self._exporter:
+                worker, self._exporter, kept = self._exporter, None, False
+            else:
+                kept = wanted and bool(self.idle)
+                worker = self.idle.pop() if kept else _spawn()
             if worker.poll() is not None:
-                worker = _spawn(warm=False)
+                worker = _spawn()
             assert worker.stdin is not None
             threading.Thread(
                 target=self._collect, args=(worker, kept, when_done), daemon=True
@@ -246,7 +255,7 @@ class Launcher:
             worker.communicate()
         with JOBS_LOCK:
             if kept:
-                self.idle.append(worker if is_reusable else _spawn(warm=True))
+                self.idle.append(worker if is_reusable else _spawn("--warm"))
             when_done()
 
 

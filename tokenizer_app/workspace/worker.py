@@ -9,7 +9,7 @@ import threading
 import time
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import psutil
@@ -20,12 +20,14 @@ from tokenizer_core import native
 from tokenizer_core.base import storage
 from tokenizer_core.base.errors import explain
 from tokenizer_core.base.progress import Stage
+from tokenizer_core.formats.verification import child_in_advance
 from tokenizer_core.native import loader
 from tokenizer_core.tokenizer.jieba import word_segmenter
 
 _WRITE_EVERY_SECONDS = 0.2
 _RETIRE_BYTES = 700 << 20
 """A worker that holds more memory than this after a job exits, and the server starts a new one."""
+_NOT_FOR_THE_FIRST_CLICK = {"byte_merges", "ngrams", "splits"}
 
 
 class _StateWriter:
@@ -119,8 +121,9 @@ def work(workspace: Workspace, job_id: str) -> None:
 
 def _warm_up() -> None:
     with suppress(Exception):  # The job that needs a kernel tries again, and reports it.
-        loader.load(native.MODULES)
+        loader.load(set(native.MODULES) - _NOT_FOR_THE_FIRST_CLICK)
         word_segmenter((), True)
+        loader.load(native.MODULES)
 
 
 def serve(warm: bool) -> None:
@@ -138,5 +141,6 @@ def serve(warm: bool) -> None:
 
 
 if __name__ == "__main__":
-    serve("--warm" in sys.argv)
+    with child_in_advance() if "--export" in sys.argv else nullcontext():
+        serve("--warm" in sys.argv)
     os._exit(0)  # Everything is on the disk, so there is no need to wait for the warm-up.

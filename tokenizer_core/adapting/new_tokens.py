@@ -18,7 +18,7 @@ from tokenizer_core.evaluation.vocabulary import Vocabulary
 from tokenizer_core.formats import huggingface
 from tokenizer_core.formats.sentencepiece import extended_model
 from tokenizer_core.formats.tokenizer_config import BASE_SIZE
-from tokenizer_core.native.vocabulary import NO_TOKEN, NO_TRIE, Alphabet, output_for
+from tokenizer_core.native.vocabulary import NO_TOKEN, Alphabet, output_for
 from tokenizer_core.tokenizer.components import BYTE_ALPHABET, from_byte_level, to_byte_level
 from tokenizer_core.tokenizer.encoders import merge_table
 from tokenizer_core.tokenizer.models import BYTE_TOKENS, Merge, merges_of, numbered
@@ -274,7 +274,7 @@ def _encoded(
         text = symbols[starts[first] : starts[end]]
         bounds = starts[first : end + 1] - starts[first]
         output = output_for(text, spelling)
-        size = native.merges.encode(merges, NO_TRIE, spelling, text, bounds, output)
+        size = native.merges.encode(merges, spelling, text, bounds, output)
         return output.ids[:size], np.diff(np.searchsorted(output.ends[:size], bounds, "right"))
 
     shares = pairwise(np.linspace(0, len(pretokens.counts), cores() + 1).astype(int).tolist())

@@ -290,7 +290,9 @@ def _sentencepiece_refusal(definition: Definition) -> Message | None:
         )
         return no_bytes if model.byte_fallback else None
     if not model.byte_fallback:
-        return say("the BPE of llama.cpp needs byte fallback; leave out {arg[fallback=False]}")
+        return say(
+            "the BPE of llama.cpp needs byte fallback; do not train with {arg[fallback=False]}"
+        )
     if not keeps_text(definition):
         return _NORMALIZES
     # llama.cpp merges any two pieces that make up a token, even a special one.

@@ -6,11 +6,14 @@ is one of the few that are unavoidable when a SentencePiece model is converted.
 """
 
 import math
+import os
 import random
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from importlib import import_module
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -21,7 +24,7 @@ from sentencepiece import sentencepiece_model_pb2 as proto
 from tokenizer_core.base import storage
 from tokenizer_core.base.errors import InputError, Message, say
 from tokenizer_core.base.janitor import temporary_folder
-from tokenizer_core.base.processes import answer_parent, ask_child
+from tokenizer_core.base.processes import Child, answer_parent, ask_child, serve_parent
 from tokenizer_core.corpus.documents import blocks_of, first_of
 from tokenizer_core.formats import huggingface, sentencepiece
 from tokenizer_core.formats.base import EDGE_CASES, Files, Format, Reloaded
@@ -35,6 +38,8 @@ _JOINED_CHARACTERS = 500_000
 _NOT_JOINED = 4
 """The first edge cases test the start and end of a text, so they are never joined to others."""
 _MOST_OVERLAPS = 2000
+_IN_ADVANCE = "TOKLAB_IN_ADVANCE"
+_ready: list[Child] = []
 CHECKS = {
     "special_tokens": say("special tokens written in a text"),
     "roles": say("the roles of the special tokens"),
@@ -164,11 +169,37 @@ def _reloaded(
             for name, data in files.items():
                 (folder / name).write_bytes(data)
         request = [target.name, str(folder), plain, with_specials]
-        # transformers copies a folder's class into a cache, where an older copy could be found.
-        cache = str(Path(scratch, "modules"))
-        environment = {**environment, "HF_MODULES_CACHE": cache, "HF_HUB_OFFLINE": "1"}
-        answer = ask_child(__name__, request, None, **environment)
+        is_usual = not environment
+        environment = {**environment, **_environment_in(scratch)}
+        if is_usual and _ready:
+            answer = _ready.pop().ask(request)
+        else:
+            answer = ask_child(__name__, request, None, **environment)
     return storage.from_plain(Reloaded, answer)
+
+
+def _environment_in(scratch: str | Path) -> dict[str, str]:
+    """transformers copies a folder's class into a cache, where an older copy could be found."""
+    return {"HF_MODULES_CACHE": str(Path(scratch, "modules")), "HF_HUB_OFFLINE": "1"}
+
+
+@contextmanager
+def child_in_advance() -> Iterator[None]:
+    """Start the child process of the next verification now. Its imports take most of the time."""
+    with temporary_folder() as scratch:
+        child = Child(__name__, **_environment_in(scratch), **{_IN_ADVANCE: "1"})
+        _ready.append(child)
+        try:
+            yield
+        finally:
+            _ready.clear()
+            child.close()
+
+
+def _import_transformers() -> None:
+    """transformers imports its classes only when they are named."""
+    for name in ("AutoTokenizer", "PreTrainedTokenizerFast"):
+        getattr(import_module("transformers"), name)
 
 
 def _reload_in_child(request: Any) -> Any:
@@ -455,4 +486,7 @@ def _difference_warning(text: str, reason: Message) -> Message:
 
 
 if __name__ == "__main__":
-    answer_parent(_reload_in_child)
+    if os.environ.get(_IN_ADVANCE):
+        serve_parent(_reload_in_child, _import_transformers)
+    else:
+        answer_parent(_reload_in_child)

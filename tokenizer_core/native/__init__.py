@@ -4,7 +4,7 @@
 |---|---|
 | pre-tokenizing and counting | `pretokens`, `splits` (byte-level patterns), `words` (jieba) |
 | training | `bpe`, `unigram`, `clauses` (repeated text) |
-| encoding | `merges` (BPE), `pieces` (Unigram and words), `vocabulary` |
+| encoding | `merges` (BPE), `byte_merges`, `pieces` (Unigram and words), `vocabulary` |
 | evaluation | `ngrams` |
 
 `kernels` says how to write one, `compiler` compiles them, and `loader` caches and loads the code.
@@ -24,6 +24,7 @@ MODULES = (
     "merges",
     "pieces",
     "splits",
+    "byte_merges",
     "ngrams",
 )
 """The modules that hold kernels. Each is compiled and cached on its own."""

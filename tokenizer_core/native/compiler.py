@@ -42,12 +42,32 @@ def _prefetch(typing: Any, array: Any, row: Any) -> Any:
     return numba.void(array, row), generate
 
 
+@intrinsic
+def _word_at(typing: Any, array: Any, at: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        made = context.make_array(array)(context, builder, arguments[0])
+        address = builder.gep(made.data, [context.cast(builder, arguments[1], at, numba.intp)])
+        return builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
+
+    return numba.int64(array, at), generate
+
+
+@intrinsic
+def _trailing_zeros(typing: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.false_bit)
+
+    return numba.int64(numba.int64), generate
+
+
 def _jit_helpers() -> None:
     """Rebind each helper's name, in every module of this package, to its jitted version."""
     compiled = {
         id(each): numba.njit(forceinline=True, **_OPTIONS)(each) for each in kernels.HELPERS
     }
     compiled[id(kernels.prefetch)] = _prefetch
+    compiled[id(kernels.word_at)] = _word_at
+    compiled[id(kernels.trailing_zeros)] = _trailing_zeros
     for name, module in list(sys.modules.items()):
         if name.startswith(f"{__package__}."):
             names = vars(module)
@@ -72,6 +92,31 @@ def _entry(kernel: Kernel) -> tuple[str, str]:
     return compiled.overloads[arguments].fndesc.mangled_name, compiled.inspect_llvm(arguments)
 
 
+def _unpacking(entry: str, body: Any) -> str:
+    """The IR of a function that reads the arguments of `body` from an array of words.
+
+    By numba's convention, the first two are pointers to the result and to an error.
+    """
+    types = [str(argument.type) for argument in body.arguments]
+    loads = [
+        f"%p{n} = getelementptr i64, ptr %words, i64 {n}\n%a{n} = load {each}, ptr %p{n}, align 1"
+        for n, each in enumerate(types[2:])
+    ]
+    passed = (f", {each} %a{n}" for n, each in enumerate(types[2:]))
+    return "\n".join(
+        [
+            f"declare i32 @{body.name}({', '.join(types)})",
+            f"define i64 @{entry}(ptr %words) {{",
+            "%result = alloca i64\n%error = alloca ptr\nstore i64 0, ptr %result",
+            *loads,
+            f"%status = call i32 @{body.name}(ptr %result, ptr %error{''.join(passed)})",
+            "%value = load i64, ptr %result\n%failed = icmp ne i32 %status, 0",
+            f"%answer = select i1 %failed, i64 {kernels.FAILED}, i64 %value",
+            "ret i64 %answer\n}",
+        ]
+    )
+
+
 def _object_file(module: ModuleType) -> str:
     """The module's kernels as one optimised object file, in base64."""
     linked = llvm.parse_assembly("")
@@ -80,8 +125,11 @@ def _object_file(module: ModuleType) -> str:
         if kernel.function.__module__ == module.__name__:
             name, text = _entry(kernel)
             part = llvm.parse_assembly(text)
-            part.get_function(name).name = entry = loader.entry_name(kernel.function.__name__)
+            entry = loader.entry_name(kernel.function.__name__)
             entries.add(entry)
+            body = part.get_function(name)
+            body.name = f"{entry}_body"
+            part.link_in(llvm.parse_assembly(_unpacking(entry, body)))
             linked.link_in(part)
     for value in (*linked.functions, *linked.global_variables):
         if not value.is_declaration and value.name not in entries:

@@ -6,9 +6,10 @@ numba. Arrays are not bounds-checked.
 """
 
 import ctypes
+import struct
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Annotated, Any, TypeVar, cast, get_type_hints
 
 import numpy as np
@@ -35,7 +36,10 @@ int64: Any = np.int64
 F = TypeVar("F", bound=Callable[..., Any])
 
 HELPERS: set[Callable[..., Any]] = set()
-_C_TYPES = {int: ctypes.c_int64, bool: ctypes.c_bool, float: ctypes.c_double}
+_NUMBERS = {int: "q", bool: "q", float: "d"}
+"""How `struct` packs each type of number."""
+FAILED = -(1 << 63)
+"""What the machine code returns if the kernel raised."""
 
 
 def helper(function: F) -> F:
@@ -53,6 +57,14 @@ def prefetch(array: Array, row: int) -> None:
     """In a kernel, start loading a row that will be read soon. Any row number is safe."""
 
 
+def word_at(array: Array, at: int) -> Any:
+    """In a kernel, eight bytes as an integer, with the first as its lowest."""
+
+
+def trailing_zeros(word: int) -> Any:
+    """In a kernel, the position of the lowest bit that is set."""
+
+
 def parts_of(annotated: Any) -> list[Any]:
     """The types of a function's arguments, or those of a named tuple's fields."""
     hints = get_type_hints(annotated, include_extras=True)
@@ -62,7 +74,7 @@ def parts_of(annotated: Any) -> list[Any]:
 
 def _leaves(annotated: Any) -> Iterator[Any]:
     for part in parts_of(annotated):
-        yield from [part] if isinstance(part, Layout) or part in _C_TYPES else _leaves(part)
+        yield from [part] if isinstance(part, Layout) or part in _NUMBERS else _leaves(part)
 
 
 def _values(arguments: tuple[Any, ...]) -> Iterator[Any]:
@@ -82,18 +94,21 @@ class Kernel:
         return list(_leaves(self.function))
 
     @cached_property
-    def _code(self) -> Callable[..., int]:
-        # numba's calling convention: a pointer to the result, one to an error, then the arguments.
-        types: list[Any] = [ctypes.c_void_p, ctypes.c_void_p]
-        for leaf in self.leaves:
-            if isinstance(leaf, Layout):
-                types += [ctypes.c_void_p] * (9 if leaf.columns else 7)
-            else:
-                types.append(_C_TYPES[leaf])
+    def _code(self) -> Callable[[bytes], int]:
+        """It takes one pointer, to all the arguments as words of eight bytes."""
         address = address_of(self.function.__module__.rpartition(".")[2], self.function.__name__)
-        return ctypes.CFUNCTYPE(ctypes.c_int, *types)(address)
+        return ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_char_p)(address)
 
-    def __call__(self, *arguments: Any) -> int:
+    @cached_property
+    def _pack(self) -> Callable[..., bytes]:
+        sizes = (_NUMBERS.get(leaf) or ("9q" if leaf.columns else "7q") for leaf in self.leaves)
+        return struct.Struct("".join(sizes)).pack
+
+    def bound(self, *arguments: Any) -> Callable[[], int]:
+        """A call with these arguments, to repeat when the arrays have been filled anew.
+
+        Checking and packing the arguments takes far longer than encoding a sentence.
+        """
         words = []
         for leaf, value in zip(self.leaves, _values(arguments), strict=True):
             if not isinstance(leaf, Layout):
@@ -105,7 +120,16 @@ class Kernel:
             # numba's array struct starts with two owner pointers, which are null here.
             strides = (value.itemsize * leaf.columns, value.itemsize)[-len(shape) :]
             words += [0, 0, value.size, value.itemsize, value.ctypes.data, *shape, *strides]
-        result = ctypes.c_int64()
-        if self._code(ctypes.byref(result), ctypes.byref(ctypes.c_void_p()), *words):
+        call = partial(self._code, self._pack(*words))
+        vars(call)["arguments"] = arguments  # This keeps the arrays alive.
+        return call
+
+    def __call__(self, *arguments: Any) -> int:
+        if (result := self.bound(*arguments)()) == FAILED:
             raise RuntimeError(f"The kernel {self.function.__name__} failed.")
-        return result.value
+        return result
+
+
+def bound(kernel: Callable[..., Any], *arguments: Any) -> Callable[[], int]:
+    """`Kernel.bound`, for a kernel whose type is that of its function."""
+    return cast(Kernel, kernel).bound(*arguments)

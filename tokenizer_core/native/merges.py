@@ -4,6 +4,7 @@ Text is first split into segments, between any two symbols that are adjacent in 
 can cross such a boundary, so even text with no spaces is merged a few symbols at a time.
 """
 
+from collections.abc import Callable
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from tokenizer_core.native.kernels import (
     Int32s,
     Int64s,
     Layout,
+    bound,
     helper,
     int64,
     kernel,
@@ -23,18 +25,16 @@ from tokenizer_core.native.vocabulary import (
     NO_TOKEN,
     Alphabet,
     Output,
-    Trie,
-    piece_at,
     symbol_at,
     write_fallback,
 )
 
 _NO_MERGE = (1 << 31) - 1
 _LOW = (1 << 32) - 1
-_FILTER_BITS = 21
+_FILTER_BITS = 22
 _CACHE_SIZE = 1 << 14
 _MIN_CACHED = 3
-_TOKEN, _NEXT, _BEFORE, _RESULT = range(4)
+TOKEN, NEXT, _BEFORE, _RESULT = range(4)
 
 
 class Merges(NamedTuple):
@@ -67,25 +67,37 @@ def merges_from(rows: Array, edges: Array) -> Merges:
     return merges
 
 
-def encode(
-    merges: Merges, whole: Trie, alphabet: Alphabet, text: Array, bounds: Array, output: Output
-) -> int:
-    """Encode each pre-token of `text` between `bounds`, and return the number of tokens.
+def encode(merges: Merges, alphabet: Alphabet, text: Array, bounds: Array, output: Output) -> int:
+    """Encode each text between `bounds`, and return the number of tokens."""
+    scratch = _scratch_for(int(np.diff(bounds).max(initial=0)), _CACHE_SIZE)
+    return _encode(merges, alphabet, text, bounds, scratch, output)
 
-    A pre-token that is in the trie `whole` becomes that token, as with tokenizers' `ignore_merges`.
-    """
-    longest = int(np.diff(bounds).max(initial=0))
-    scratch = _Scratch(
-        np.empty((longest + 1, 4), np.int32),
-        np.empty(2 * longest + 2, np.int64),
-        np.zeros((_CACHE_SIZE, 4), np.int32),
-    )
-    return _encode(merges, whole, alphabet, text, bounds, scratch, output)
+
+def bound_encode(
+    merges: Merges, alphabet: Alphabet, text: Array, bounds: Array, output: Output
+) -> Callable[[], int]:
+    """The same, for arrays that are filled anew. It has no cache, which would point into them."""
+    return bound(_encode, merges, alphabet, text, bounds, _scratch_for(len(text), 0), output)
+
+
+def cells_for(longest: int) -> tuple[Array, Array]:
+    """The `cells` and the `tree` for segments of up to that many symbols."""
+    return np.empty((longest + 1, 4), np.int32), np.empty(2 * longest + 2, np.int64)
+
+
+def _scratch_for(longest: int, cached: int) -> _Scratch:
+    return _Scratch(*cells_for(longest), np.zeros((cached, 4), np.int32))
 
 
 @helper
 def _filter_bit(left: int, right: int) -> int:
     return ((left << 32 | right) * MULTIPLIER >> 40) & ((1 << _FILTER_BITS) - 1)
+
+
+@helper
+def may_join(merges: Merges, left: int, right: int) -> bool:
+    bit = _filter_bit(left, right)
+    return merges.neighbours[bit >> 3] >> (bit & 7) & 1 != 0
 
 
 @kernel
@@ -103,11 +115,11 @@ def _index(merges: Merges, rows: Int64s, edges: Int64s) -> None:
 @helper
 def _rank_at(merges: Merges, cells: Array, at: int, length: int) -> int:
     """Look up the pair that starts at `at`, and return its entry in the tournament tree."""
-    following = cells[at, _NEXT]
+    following = cells[at, NEXT]
     if following == length:
         return _NO_MERGE << 32
     value = merges.values[
-        find_slot(merges.keys, int64(cells[at, _TOKEN]) << 32 | cells[following, _TOKEN])
+        find_slot(merges.keys, int64(cells[at, TOKEN]) << 32 | cells[following, TOKEN])
     ]
     cells[at, _RESULT] = value & _LOW
     return value & ~_LOW | at
@@ -123,10 +135,10 @@ def _update_tree(tree: Array, node: int, entry: int) -> None:
 
 
 @helper
-def _merge(merges: Merges, cells: Array, tree: Array, length: int) -> None:
+def merge_cells(merges: Merges, cells: Array, tree: Array, length: int) -> None:
     """Merge the tokens in the first `length` cells."""
     for at in range(length):
-        cells[at, _NEXT] = at + 1
+        cells[at, NEXT] = at + 1
         cells[at, _BEFORE] = at - 1
     for at in range(length):
         tree[length + at] = _rank_at(merges, cells, at, length)
@@ -134,11 +146,11 @@ def _merge(merges: Merges, cells: Array, tree: Array, length: int) -> None:
         tree[node] = min(tree[2 * node], tree[2 * node + 1])
     while tree[1] >> 32 != _NO_MERGE:
         at = tree[1] & _LOW
-        gone = int64(cells[at, _NEXT])
+        gone = int64(cells[at, NEXT])
         before = int64(cells[at, _BEFORE])
-        cells[at, _TOKEN] = cells[at, _RESULT]
-        cells[at, _NEXT] = cells[gone, _NEXT]
-        cells[cells[gone, _NEXT], _BEFORE] = at
+        cells[at, TOKEN] = cells[at, _RESULT]
+        cells[at, NEXT] = cells[gone, NEXT]
+        cells[cells[gone, NEXT], _BEFORE] = at
         _update_tree(tree, length + gone, int64(_NO_MERGE << 32))
         _update_tree(tree, length + at, _rank_at(merges, cells, at, length))
         if before >= 0:
@@ -163,7 +175,6 @@ def _copy_cached(text: Array, start: int, end: int, seen: Array, output: Output,
 @kernel
 def _encode(
     merges: Merges,
-    whole: Trie,
     alphabet: Alphabet,
     text: Int32s,
     bounds: Int64s,
@@ -176,11 +187,6 @@ def _encode(
     for pretoken in range(len(bounds) - 1):
         start = bounds[pretoken]
         limit = bounds[pretoken + 1]
-        token = piece_at(whole, alphabet, text, start, limit) if len(whole.keys) else NO_TOKEN
-        if token != NO_TOKEN:
-            ids[size] = token
-            ends[size] = start = limit
-            size += 1
         while start < limit:
             symbol = symbol_at(alphabet, text, start)
             if symbol == NO_TOKEN:
@@ -190,31 +196,31 @@ def _encode(
                 size = write_fallback(alphabet, text, start, after_unknown, output, size)
                 start += 1
                 continue
-            cells[0, _TOKEN] = digest = symbol
+            cells[0, TOKEN] = digest = symbol
             end = start + 1
             while end < limit:
                 following = symbol_at(alphabet, text, end)
-                bit = _filter_bit(symbol, following)
-                if following == NO_TOKEN or not merges.neighbours[bit >> 3] >> (bit & 7) & 1:
+                if following == NO_TOKEN or not may_join(merges, symbol, following):
                     break
-                cells[end - start, _TOKEN] = symbol = following
+                cells[end - start, TOKEN] = symbol = following
                 digest = (digest * 0x10001 + symbol) * MULTIPLIER
                 end += 1
             first = size
             earlier = seen[digest >> 40 & _CACHE_SIZE - 1]
-            if end - start >= _MIN_CACHED:
+            is_cached = end - start >= _MIN_CACHED and len(seen) > 0
+            if is_cached:
                 size = _copy_cached(text, start, end, earlier, output, size)
             if size == first:
-                cells[0, _NEXT] = 1
+                cells[0, NEXT] = 1
                 if end - start > 1:
-                    _merge(merges, cells, tree, end - start)
+                    merge_cells(merges, cells, tree, end - start)
                 at = 0
                 while at < end - start:
-                    ids[size] = cells[at, _TOKEN]
-                    at = cells[at, _NEXT]
+                    ids[size] = cells[at, TOKEN]
+                    at = cells[at, NEXT]
                     ends[size] = start + at
                     size += 1
-                if end - start >= _MIN_CACHED:
+                if is_cached:
                     earlier[0], earlier[1], earlier[2], earlier[3] = start, end, first, size
             start = end
     return size

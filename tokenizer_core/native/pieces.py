@@ -1,10 +1,22 @@
 """Searching with a trie of pieces: Unigram's Viterbi search, whole words, and uses of terms."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from tokenizer_core.native.characters import LETTER
 from tokenizer_core.native.hash_table import NO_NODE
-from tokenizer_core.native.kernels import Array, Bytes, Flags, Floats, Int32s, Int64s, int64, kernel
+from tokenizer_core.native.kernels import (
+    Array,
+    Bytes,
+    Flags,
+    Floats,
+    Int32s,
+    Int64s,
+    bound,
+    int64,
+    kernel,
+)
 from tokenizer_core.native.vocabulary import (
     NO_TOKEN,
     Alphabet,
@@ -17,7 +29,7 @@ from tokenizer_core.native.vocabulary import (
 )
 
 
-def viterbi(
+def bound_viterbi(
     trie: Trie,
     scores: Array,
     unknown_score: float,
@@ -25,14 +37,15 @@ def viterbi(
     text: Array,
     bounds: Array,
     output: Output,
-) -> int:
-    """Write the best-scoring tokenization of each text, and return the number of tokens.
+) -> Callable[[], int]:
+    """A call that writes the best-scoring tokenization of each text, and counts the tokens.
 
-    In a tie, the one whose last piece is longest wins, as in tokenizers.
+    In a tie, the one whose last piece is longest wins, as in tokenizers. `bounds` may later
+    be changed to those of shorter texts.
     """
     rows = int(np.diff(bounds).max(initial=0)) + 1
     scratch = np.empty(rows), np.empty(rows, np.int32), np.empty(rows, np.int32)
-    return _viterbi(trie, scores, unknown_score, alphabet, text, bounds, *scratch, output)
+    return bound(_viterbi, trie, scores, unknown_score, alphabet, text, bounds, *scratch, output)
 
 
 @kernel

@@ -7,16 +7,20 @@ of them fits is left to its backend.
 import re
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from codecs import utf_32_le_encode
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
+from itertools import chain
 from operator import add, itemgetter
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tokenizer_core.base.unicode import code_points
-from tokenizer_core.native import merges, pieces
-from tokenizer_core.native.splits import GPT2, LLAMA3, OURS, Split, pretoken_bounds
+from tokenizer_core.native import byte_merges, merges, pieces, splits
+from tokenizer_core.native.kernels import bound
+from tokenizer_core.native.splits import GPT2, LLAMA3, OURS, Split
 from tokenizer_core.native.vocabulary import (
     NO_TOKEN,
     NO_TRIE,
@@ -29,10 +33,13 @@ from tokenizer_core.native.vocabulary import (
 from tokenizer_core.tokenizer import components
 from tokenizer_core.tokenizer.components import BYTE_ALPHABET, DUMMY_PREFIX, ESCAPE_SPACES
 from tokenizer_core.tokenizer.definition import Definition, JiebaSplit
-from tokenizer_core.tokenizer.encoding import BatchEncoding, Ids, Status
+from tokenizer_core.tokenizer.encoding import SHORT_TEXT, BatchEncoding, Ids, Status
 from tokenizer_core.tokenizer.jieba import word_segmenter
 from tokenizer_core.tokenizer.models import BPE, BYTE_TOKENS, NEVER_CHOSEN, Merge, Vocab
 from tokenizer_core.tokenizer.pre_tokenizer import PATTERN_CLASSES, byte_pattern
+
+_KEPT_BYTES = 4_000_000
+"""Arrays that grew larger than this for one long text are not kept for the next."""
 
 
 def encoder_for(definition: Definition) -> "Encoder | None":
@@ -57,6 +64,8 @@ class Encoder(ABC):
         self._spelling = spelling
         marks = [*definition.symbols, *avoided]
         self._avoided = re.compile("|".join(map(re.escape, marks))) if marks else None
+        self.accepts_any = not marks
+        """Whether `accepts` need not be asked."""
         self._status = np.full(len(definition.tokens), Status.KNOWN, np.int8)
         if not definition.is_only_bytes:
             self._status[spelling.byte_ids] = Status.SPELLED
@@ -66,6 +75,20 @@ class Encoder(ABC):
     def accepts(self, text: str) -> bool:
         """Whether it can encode the text. The rare text with an added token needs the backend."""
         return not (self._avoided and self._avoided.search(text))
+
+    @abstractmethod
+    def ids(self, texts: Sequence[str]) -> Ids: ...
+
+    @abstractmethod
+    def tokenize(self, texts: Sequence[str]) -> BatchEncoding: ...
+
+    def ids_of(self, text: str) -> list[int]:
+        """The ids of one text of at most SHORT_TEXT characters. Most make no arrays for it."""
+        return self.ids([text]).ids.tolist()
+
+
+class _PointEncoder(Encoder):
+    """An encoder whose kernel reads code points, and writes where each token ends."""
 
     @abstractmethod
     def _encode(self, text: NDArray[np.int32], bounds: NDArray[np.int64], output: Output) -> int:
@@ -93,13 +116,43 @@ class Encoder(ABC):
         )
 
 
+class _SubwordEncoder(_PointEncoder):
+    """One whose kernel needs nothing but the text, and so can be bound to reused arrays."""
+
+    @cached_property
+    def _idle(self) -> list[tuple[memoryview, memoryview, Callable[[], int], memoryview]]:
+        """The arrays that no thread is using. Taking one from a list needs no lock."""
+        return []
+
+    @abstractmethod
+    def _bound(
+        self, text: NDArray[np.int32], bounds: NDArray[np.int64], output: Output
+    ) -> Callable[[], int]: ...
+
+    def ids_of(self, text: str) -> list[int]:
+        try:
+            arrays = self._idle.pop()
+        except IndexError:
+            points = np.empty(SHORT_TEXT + 1, np.int32)  # There is room for a dummy prefix.
+            whole = np.array([0, len(points)], np.int64)
+            output = output_for(points, self._spelling)
+            call = self._bound(points, whole, output)
+            arrays = points.data.cast("B"), whole.data, call, output.ids.data
+        buffer, bounds, encode, ids = arrays
+        data, bounds[1] = utf_32_le_encode(text)
+        buffer[: len(data)] = data
+        found = ids[: encode()].tolist()
+        self._idle.append(arrays)
+        return found
+
+
 def joined_points(texts: Sequence[str]) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
     """Return the code points of the concatenated texts, and the bounds of each text."""
     return code_points("".join(texts)), _bounds_of(texts)
 
 
 def _bounds_of(parts: Iterable[str | bytes]) -> NDArray[np.int64]:
-    return np.cumsum([0, *map(len, parts)], dtype=np.int64)
+    return np.fromiter(chain([0], map(len, parts)), np.int64).cumsum()
 
 
 def _tokens_between(ends: NDArray[np.int32], bounds: NDArray[np.int64]) -> NDArray[np.int64]:
@@ -166,19 +219,21 @@ def _bpe_encoder(definition: Definition) -> Encoder | None:
 
 def merge_table(pairs: Sequence[Merge], vocab: Vocab) -> merges.Merges:
     """Convert merges to the arrays that the BPE kernel reads."""
-    lefts, rights = ([*map(itemgetter(side), pairs)] for side in (0, 1))
-    rows = [
-        np.fromiter(map(vocab.__getitem__, column), np.int64)
-        for column in (lefts, rights, map(add, lefts, rights))
-    ]
     edges = [
-        [vocab.get(left[-1:], NO_TOKEN) for left in lefts],
-        [vocab.get(right[:1], NO_TOKEN) for right in rights],
+        [vocab.get(left[-1:], NO_TOKEN) for left, _ in pairs],
+        [vocab.get(right[:1], NO_TOKEN) for _, right in pairs],
     ]
-    return merges.merges_from(np.column_stack(rows), np.array(edges, np.int64).T)
+    return merges.merges_from(_merge_rows(pairs, vocab), np.array(edges, np.int64).T)
 
 
-class _CharacterBpe(Encoder):
+def _merge_rows(pairs: Sequence[Merge], vocab: Vocab) -> NDArray[np.int64]:
+    """For each merge, the ids of its two parts and of its result."""
+    lefts, rights = ([*map(itemgetter(side), pairs)] for side in (0, 1))
+    columns = (lefts, rights, map(add, lefts, rights))
+    return np.column_stack([np.fromiter(map(vocab.__getitem__, c), np.int64) for c in columns])
+
+
+class _CharacterBpe(_SubwordEncoder):
     """A BPE over characters with no normalizer or pre-tokenizer, like those trained here."""
 
     def __init__(self, definition: Definition, model: BPE) -> None:
@@ -192,7 +247,12 @@ class _CharacterBpe(Encoder):
         )
 
     def _encode(self, text: NDArray[np.int32], bounds: NDArray[np.int64], output: Output) -> int:
-        return merges.encode(self._merges, NO_TRIE, self._spelling, text, bounds, output)
+        return merges.encode(self._merges, self._spelling, text, bounds, output)
+
+    def _bound(
+        self, text: NDArray[np.int32], bounds: NDArray[np.int64], output: Output
+    ) -> Callable[[], int]:
+        return merges.bound_encode(self._merges, self._spelling, text, bounds, output)
 
 
 class _MetaspaceBpe(_CharacterBpe):
@@ -209,6 +269,9 @@ class _MetaspaceBpe(_CharacterBpe):
 
     def ids(self, texts: Sequence[str]) -> Ids:
         return super().ids([*map(self._escaped, texts)])
+
+    def ids_of(self, text: str) -> list[int]:
+        return super().ids_of(self._escaped(text))
 
     def _escaped(self, text: str) -> str:
         text = text.replace(" ", "▁")
@@ -236,6 +299,8 @@ def _byte_bpe_encoder(definition: Definition) -> Encoder | None:
     split = _SPLITS.get(components.split_patterns(definition.pre_tokenizer))
     if split is None or types.index("ByteLevel") != len(types) - 1:
         return None
+    if len(set(model.vocab.values())) < len(model.vocab):
+        return None  # Two tokens share an id, so an id does not tell its bytes.
     normalizers = [*components.flattened(definition.normalizer)]
     if normalizers not in ([], [components.NFC]):
         return None
@@ -254,8 +319,18 @@ class _ByteBpe(Encoder):
         super().__init__(definition, spelling, composed if composes else ())
         self._split = split
         self._composes = composes
-        self._merges = merge_table(model.merges, model.vocab)
-        self._whole = _byte_trie(model.vocab, symbols) if model.ignore_merges else NO_TRIE
+        self.accepts_any &= not (lacking or composes)
+        data, starts, is_bytes = _token_bytes(definition)
+        self._sizes = np.diff(starts)
+        rows = _merge_rows(model.merges, model.vocab)
+        edges = np.full((len(rows), 2), NO_TOKEN, np.int64)
+        byte_merges.junctions(data, starts, rows.ravel(), edges.ravel())
+        whole = NO_TRIE
+        if model.ignore_merges:
+            whole = _byte_trie(model.vocab, symbols[data], starts, is_bytes, int(symbols.max()) + 1)
+        self._model = byte_merges.ByteModel(merges.merges_from(rows, edges), whole, spelling)
+        self._idle: list[_ByteArrays] = []
+        """The arrays that no thread is using. Taking one from a list needs no lock."""
         after = components.flattened(definition.post_processor)
         self.has_offsets = not (
             model.byte_fallback or any(component.get("trim_offsets") for component in after)
@@ -268,43 +343,130 @@ class _ByteBpe(Encoder):
             not self._composes or unicodedata.is_normalized("NFC", text)
         )
 
-    def _encode(self, text: NDArray[np.int32], bounds: NDArray[np.int64], output: Output) -> int:
-        return merges.encode(self._merges, self._whole, self._spelling, text, bounds, output)
+    def _arrays(self) -> "_ByteArrays":
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return _ByteArrays(self._split, self._model)
 
-    def _byte_tokens(
-        self, texts: Sequence[str]
-    ) -> tuple[NDArray[np.uint8], Ids, NDArray[np.int32]]:
-        """Return the texts' bytes, their ids, and the byte at which each token ends."""
-        text, bounds = joined_points(texts)
-        pieces = pretoken_bounds(self._split, text, PATTERN_CLASSES.covering(text), bounds)
-        encoded = [each.encode() for each in texts]
-        data = np.frombuffer(b"".join(encoded), np.uint8)
-        ids, ends = self._tokens(data.astype(np.int32), pieces)
-        return data, Ids(ids, _tokens_between(ends, _bounds_of(encoded))), ends
+    def ids_of(self, text: str) -> list[int]:
+        arrays = self._arrays()
+        found = arrays.encode_one(text.encode())
+        self._idle.append(arrays)
+        return found
+
+    def _bytes_and_ids(self, texts: Sequence[str]) -> tuple[bytes, Ids]:
+        encoded = [*map(str.encode, texts)]
+        data = b"".join(encoded)
+        arrays = self._arrays()
+        found = arrays.encode(data, _bounds_of(encoded))
+        if len(data) <= _KEPT_BYTES:
+            self._idle.append(arrays)
+        return data, found
 
     def ids(self, texts: Sequence[str]) -> Ids:
-        return self._byte_tokens(texts)[1]
+        return self._bytes_and_ids(texts)[1]
 
     def tokenize(self, texts: Sequence[str]) -> BatchEncoding:
         """Each token gets the offsets of all the characters of which it holds a byte."""
-        data, (ids, lengths), ends = self._byte_tokens(texts)
-        begun = np.cumsum(data & 0xC0 != 0x80, dtype=np.int64)  # It counts the characters so far.
+        data, (ids, lengths) = self._bytes_and_ids(texts)
+        ends = np.cumsum(self._sizes[ids])
+        # This counts the characters that have begun, up to each byte.
+        begun = np.cumsum(np.frombuffer(data, np.uint8) & 0xC0 != 0x80, dtype=np.int64)
         starts = begun[np.append(0, ends)[:-1]] - 1
         return BatchEncoding(
             ids.astype(np.int64), starts, begun[ends - 1], self._status[ids], lengths
         )
 
 
-def _byte_trie(vocab: Vocab, symbols: NDArray[np.int32]) -> Trie:
-    """Build a trie of the tokens that are written wholly in BYTE_ALPHABET."""
-    alphabet = "".join(BYTE_ALPHABET)
-    present = "".join(character for character in alphabet if character in vocab)
-    tokens = [token for token in vocab if token and not token.strip(present)]
-    text, bounds = joined_points(tokens)
-    symbol_of = np.zeros(max(map(ord, alphabet)) + 1, np.int32)
-    symbol_of[code_points(alphabet)] = symbols
-    ids = np.fromiter(map(vocab.__getitem__, tokens), np.int64)
-    return trie_of(symbol_of[text], bounds, ids, int(symbols.max()) + 1)
+class _ByteArrays:
+    """What one thread needs to encode bytes. It is reused, and so its cache fills up."""
+
+    def __init__(self, split: Split, model: byte_merges.ByteModel) -> None:
+        self._split = split
+        self._model = model
+        self._table = PATTERN_CLASSES.covering(np.arange(128, dtype=np.int32))
+        self._cache = byte_merges.new_cache()
+        self._grow(4 * SHORT_TEXT)
+
+    def _grow(self, size: int) -> None:
+        """Pages of memory that are never written cost nothing."""
+        self._size = size
+        self._data, self._classes = np.empty((2, size + splits.PADDING), np.uint8)
+        self._ends, self._ids = np.empty((2, size + splits.PADDING), np.int32)
+        self._scratch = byte_merges.Scratch(*merges.cells_for(size), self._cache)
+        bounds = np.zeros(2, np.int64)
+        calls = self._calls(bounds, np.zeros(1, np.int64))
+        self._for_one = self._data.data, bounds.data, *calls, self._ids.data
+
+    def _calls(
+        self, bounds: NDArray[np.int64], lengths: NDArray[np.int64]
+    ) -> tuple[Callable[[], int], Callable[[], int]]:
+        data, ends = self._data, self._ends
+        return (
+            bound(
+                splits.find_pretokens, self._split, data, bounds, self._table, self._classes, ends
+            ),
+            bound(
+                byte_merges.encode,
+                self._model,
+                data,
+                bounds,
+                ends,
+                self._scratch,
+                self._ids,
+                lengths,
+            ),
+        )
+
+    def encode(self, data: bytes, bounds: NDArray[np.int64]) -> Ids:
+        if len(data) > self._size:
+            self._grow(2 * len(data))
+        self._data.data[: len(data)] = data
+        lengths = np.empty(len(bounds) - 1, np.int64)
+        split, merge = self._calls(bounds, lengths)
+        while (count := split()) < 0:
+            PATTERN_CLASSES.covering(self._ends[:-count])
+        return Ids(self._ids[: merge()].copy(), lengths)
+
+    def encode_one(self, data: bytes) -> list[int]:
+        buffer, bounds, split, merge, ids = self._for_one
+        bounds[1] = len(data)
+        buffer[: len(data)] = data
+        while (count := split()) < 0:
+            PATTERN_CLASSES.covering(self._ends[:-count])
+        return ids[: merge()].tolist()
+
+
+def _token_bytes(
+    definition: Definition,
+) -> tuple[NDArray[np.uint8], NDArray[np.int64], NDArray[np.bool_]]:
+    """The bytes of all the tokens, where each starts, and whether each character stood for one."""
+    points, starts = joined_points(definition.tokens)
+    alphabet = code_points("".join(BYTE_ALPHABET))
+    values = np.full(alphabet.max() + 2, -1, np.int16)
+    values[alphabet] = range(256)
+    found = values.take(points, mode="clip")
+    return np.pad(found.astype(np.uint8), (0, splits.PADDING)), starts, found >= 0
+
+
+def _byte_trie(
+    vocab: Vocab,
+    symbols: NDArray[np.int32],
+    starts: NDArray[np.int64],
+    is_bytes: NDArray[np.bool_],
+    alphabet_size: int,
+) -> Trie:
+    """Build a trie of the model's tokens that are written wholly in its bytes."""
+    symbols = symbols[: len(is_bytes)]
+    sizes = np.diff(starts)
+    faults = np.diff(np.append(0, np.cumsum(~is_bytes | (symbols == NO_TOKEN)))[starts])
+    is_kept = np.zeros(len(sizes), np.bool_)
+    is_kept[np.fromiter(vocab.values(), np.int64)] = True
+    is_kept &= (faults == 0) & (sizes > 0)
+    bounds = np.append(0, np.cumsum(sizes[is_kept]))
+    kept = symbols[np.repeat(is_kept, sizes)]
+    return trie_of(kept, bounds, np.flatnonzero(is_kept), alphabet_size)
 
 
 # Unigram
@@ -330,7 +492,7 @@ def _unigram_encoder(definition: Definition) -> Encoder | None:
     return _Unigram(definition, scores, scores[ids].min() - _UNKNOWN_PENALTY)
 
 
-class _Unigram(Encoder):
+class _Unigram(_SubwordEncoder):
     def __init__(self, definition: Definition, scores: NDArray[np.float64], unknown: float) -> None:
         spelling, self._trie = _piece_trie(definition, definition.model.vocab)
         # The library has rules of its own for a text that contains one of these strings.
@@ -339,7 +501,12 @@ class _Unigram(Encoder):
         self._unknown_score = unknown
 
     def _encode(self, text: NDArray[np.int32], bounds: NDArray[np.int64], output: Output) -> int:
-        return pieces.viterbi(
+        return self._bound(text, bounds, output)()
+
+    def _bound(
+        self, text: NDArray[np.int32], bounds: NDArray[np.int64], output: Output
+    ) -> Callable[[], int]:
+        return pieces.bound_viterbi(
             self._trie, self._scores, self._unknown_score, self._spelling, text, bounds, output
         )
 
@@ -354,7 +521,7 @@ def _word_encoder(definition: Definition) -> Encoder | None:
     return _Words(definition, split)
 
 
-class _Words(Encoder):
+class _Words(_PointEncoder):
     def __init__(self, definition: Definition, split: JiebaSplit) -> None:
         not_text = {
             "",

@@ -15,8 +15,12 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
+from tokenizer_core.base.processes import map_on_all_cores
+
 T = TypeVar("T")
 Offsets = list[tuple[int, int]]
+SHORT_TEXT = 8192
+"""The most characters in a text that an encoder takes by itself, without making arrays."""
 
 
 @dataclass(frozen=True)
@@ -28,25 +32,30 @@ class Encoding:
     offsets: list[tuple[int, int]]
     """Each token's [start, end) in code points. Each byte of a character has its offsets."""
 
-    @classmethod
-    def deferred(cls, make: Callable[[str], list[Any]]) -> Self:
-        """Return an encoding whose fields are computed on first use, by `make(name)`.
-
-        Making the three lists takes ten times as long as encoding, and few callers read them all.
-        """
-        encoding = object.__new__(cls)
-        vars(encoding)["_make"] = make
-        return encoding
-
     if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> list[Any]:
-            if name not in ("ids", "tokens", "offsets"):
+            """See `deferred`."""
+            if name not in ("tokens", "offsets"):
                 raise AttributeError(name)
-            return vars(self).setdefault(name, vars(self)["_make"](name))
+            own = vars(self)
+            return own.setdefault(name, own["_make"](own["_key"], name))
 
     def __getstate__(self) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in fields(self)}
+
+
+def deferred(make: Callable[[T, str], list[Any]], key: T, ids: list[int]) -> Encoding:
+    """An encoding whose tokens and offsets are computed on first use, by `make(key, name)`.
+
+    Making those lists takes ten times as long as encoding, and few callers read them.
+    """
+    encoding = object.__new__(Encoding)
+    own = encoding.__dict__
+    own["ids"] = ids
+    own["_make"] = make
+    own["_key"] = key
+    return encoding
 
 
 class Status(IntEnum):
@@ -69,6 +78,15 @@ class Ids(NamedTuple):
     def of(cls, rows: Sequence[Sequence[int]]) -> Self:
         lengths = np.fromiter(map(len, rows), np.int64)
         return cls(np.fromiter(chain.from_iterable(rows), np.int32), lengths)
+
+    def between(self, before: list[int], after: list[int]) -> "Ids":
+        """With these ids around each text."""
+        if not (before or after):
+            return self
+        ends = self.lengths.cumsum()
+        places = np.column_stack([*[ends - self.lengths] * len(before), *[ends] * len(after)])
+        ids = np.insert(self.ids, places.ravel(), np.tile(before + after, len(ends)))
+        return Ids(ids, self.lengths + len(before) + len(after))
 
     @classmethod
     def joined(cls, parts: Iterable["Ids"]) -> Self:
@@ -271,7 +289,7 @@ def ids_in_segments(
 ) -> Ids:
     """Return the same as `ids(texts)`, but encode one segment at a time."""
     parts, firsts = _all_segments(tokenize, texts)
-    found = Ids.joined(ids([part]) for part in parts)
+    found = Ids.joined(map_on_all_cores(lambda part: ids([part]), parts))
     return Ids(found.ids, np.add.reduceat(found.lengths, firsts))
 
 

@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
-from itertools import accumulate, chain, groupby, islice, pairwise, starmap
+from itertools import accumulate, chain, groupby, islice, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -29,11 +29,13 @@ from tokenizer_core.tokenizer.backends import (
 from tokenizer_core.tokenizer.components import BYTE_ALPHABET, as_stored
 from tokenizer_core.tokenizer.definition import Definition
 from tokenizer_core.tokenizer.encoding import (
+    SHORT_TEXT,
     BatchEncoding,
     Encoding,
     Ids,
     Span,
     Status,
+    deferred,
     ids_in_segments,
     is_long,
     joins_previous,
@@ -48,10 +50,15 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 WORTH_OUR_ENCODER = 50_000
-"""The characters that a call needs before our encoder is built. A backend is faster on fewer."""
+"""The characters that one call, or all the calls for single texts, need before our encoder is
+built. A backend is faster on fewer."""
 _BLOCK_CHARACTERS = 200_000
 """How much text is encoded in one call. A library's results take far more memory than the text."""
-_NOT_COPIED = ("backend", "_router", "recipe")
+_TEXTS_AT_ONCE = 8192
+_WORTH_SHARING = 5_000
+_CALL_CHARACTERS = 100
+"""What a backend's call for one text costs besides the text, in characters."""
+_NOT_COPIED = ("backend", "_router", "_numbers", "recipe")
 _BROKEN_PARITY = say(
     "It needs training again: version 0.1.0's parity training never joined a space to a word, so "
     "it wastes tokens on every language that has spaces, and its Gini misleads."
@@ -216,8 +223,26 @@ class Tokenizer:
         >>> words.encode("北京</s>", allow_special=True).tokens
         ['北京', '</s>']
         """
-        (found,) = self.encode_batch([text], add_special_tokens, allow_special=allow_special)
-        return Encoding(found.ids, found.tokens, found.offsets)
+        if allow_special or type(text) is not str or len(text) > SHORT_TEXT:
+            return self.encode_batch([text], add_special_tokens, allow_special=allow_special)[0]
+        try:
+            ids = self._router.ids_of(text)
+        except UnicodeEncodeError:
+            checked_text(text)
+            raise
+        if not add_special_tokens:
+            return deferred(self._field_of, (text, (), ()), ids)
+        before, after = self.template_ids()
+        return deferred(self._field_of, (text, before, after), [*before, *ids, *after])
+
+    def _field_of(self, key: tuple[str, Sequence[int], Sequence[int]], name: str) -> list[Any]:
+        """The tokens or the offsets of one text, with the ids that stand before and after it."""
+        text, before, after = key
+        if name == "tokens":
+            tokens = self.definition.written_tokens
+            return [tokens[id_] for id_ in (*before, *self._router.ids_of(text), *after)]
+        (offsets,) = self.tokenize([text]).offsets([text])
+        return [*[(0, 0)] * len(before), *offsets, *[(len(text), len(text))] * len(after)]
 
     def encode_batch(
         self, texts: Iterable[str], add_special_tokens: bool = False, *, allow_special: bool = False
@@ -230,41 +255,71 @@ class Tokenizer:
             allow_special: Whether a special token that is written in a text becomes that token.
 
         Returns:
-            What `encode` gives for each text. An encoding builds each list when it is first read.
+            What `encode` gives for each text. Tokens and offsets are made when they are first read.
 
         >>> [encoding.tokens for encoding in words.encode_batch(["我爱", "北京"])]
         [['我', '爱'], ['北京']]
         """
-        if isinstance(texts, str):
-            raise InputError("encode_batch takes a list of texts. For one text, use encode.")
         before, after = self.template_ids() if add_special_tokens else ([], [])
         tokens = self.definition.written_tokens
 
         def encodings_of(block: list[str]) -> list[Encoding]:
             # Offsets double the time, so a block computes them only when one is read.
             batch = cache(lambda: self.tokenize(block, allow_special=allow_special))
-            found = batch() if allow_special or len(block) == 1 else self.ids_of_block(block)
+            starts = cache(lambda: [*accumulate(map(len, block), initial=0)])
+            found = batch() if allow_special else self.ids_of_block(block)
+            bounds = [0, *found.lengths.cumsum().tolist()]
 
-            def field_of(span: slice, start: int, end: int, name: str) -> list[Any]:
-                """Return a field of the text from `start` to `end`, whose tokens are `span`."""
-                if name == "offsets":
-                    sides = (
-                        (side[span] - start).tolist() for side in (batch().starts, batch().ends)
-                    )
-                    pairs = zip(*sides, strict=True)
-                    return [*[(0, 0)] * len(before), *pairs, *[(end - start,) * 2] * len(after)]
-                ids = found.ids[span].tolist()
-                ids = [*before, *ids, *after] if before or after else ids
-                return ids if name == "ids" else [tokens[id_] for id_ in ids]
+            def field_of(index: int, name: str) -> list[Any]:
+                span = slice(bounds[index], bounds[index + 1])
+                if name == "tokens":
+                    return [tokens[id_] for id_ in (*before, *found.ids[span].tolist(), *after)]
+                start, length = starts()[index], len(block[index])
+                sides = ((side[span] - start).tolist() for side in (batch().starts, batch().ends))
+                pairs = zip(*sides, strict=True)
+                return [*[(0, 0)] * len(before), *pairs, *[(length, length)] * len(after)]
 
-            spans = starmap(slice, pairwise(accumulate(found.lengths.tolist(), initial=0)))
-            bounds = pairwise(accumulate(map(len, block), initial=0))
-            return [
-                Encoding.deferred(partial(field_of, span, *bound))
-                for span, bound in zip(spans, bounds, strict=True)
-            ]
+            is_many = len(found.ids) > _WORTH_SHARING
+            flat = (self._numbers.take(found.ids) if is_many else found.ids).tolist()
+            rows = [flat[start:end] for start, end in pairwise(bounds)]
+            if before or after:
+                rows = [before + row + after for row in rows]
+            return list(map(partial(deferred, field_of), range(len(rows)), rows))
 
-        return list(chain.from_iterable(_by_block(encodings_of, map(checked_text, texts))))
+        return list(chain.from_iterable(_by_block(encodings_of, _checked_blocks(texts))))
+
+    def encode_arrays(
+        self, texts: Iterable[str], add_special_tokens: bool = False, *, allow_special: bool = False
+    ) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
+        """Tokenize many texts into one array, on all cores. This is the fastest way.
+
+        Args:
+            texts: Any iterable of strings.
+            add_special_tokens: Whether to put the template's tokens around each text.
+            allow_special: Whether a special token that is written in a text becomes that token.
+
+        Returns:
+            Two numpy arrays: the ids of all the texts in order, and where each text's ids start.
+
+        >>> ids, starts = words.encode_arrays(["我爱", "北京"])
+        >>> [words.decode(row) for row in np.split(ids, starts[1:])]
+        ['我爱', '北京']
+        """
+        before, after = self.template_ids() if add_special_tokens else ([], [])
+
+        def ids_of(block: list[str]) -> Ids:
+            if allow_special:
+                batch = self.tokenize(block, allow_special=True)
+                return Ids(batch.ids.astype(np.int32), batch.lengths).between(before, after)
+            return self.ids_of_block(block).between(before, after)
+
+        ids, lengths = Ids.joined(_by_block(ids_of, _checked_blocks(texts)))
+        return ids, lengths.cumsum() - lengths
+
+    @cached_property
+    def _numbers(self) -> NDArray[Any]:
+        """Each id as a Python integer. Lists that share these take a fifth of the memory."""
+        return np.arange(self.vocab_size).astype(object)
 
     def decode(self, ids: Sequence[int], skip_special_tokens: bool = False) -> str:
         """Turn ids back into text.
@@ -412,12 +467,12 @@ class Tokenizer:
 
     def id_blocks(self, texts: Iterable[str]) -> Iterator[Ids]:
         """Encode any number of texts on all cores, and yield their ids block by block."""
-        return _by_block(self.ids_of_block, texts)
+        return _by_block(self.ids_of_block, blocks_of(texts, _BLOCK_CHARACTERS))
 
     def ids_of_block(self, block: list[str]) -> Ids:
         """Encode one block of texts, without offsets."""
         router = self._router
-        if any(map(is_long, block)):
+        if is_long(max(block, key=len, default="")):
             return ids_in_segments(router.tokenize, router.ids, block)
         return router.ids(block)
 
@@ -441,11 +496,29 @@ class Tokenizer:
         return f"<Tokenizer {self.name!r}: {self.kind}, {self.vocab_size:,} tokens>"
 
 
-def _by_block(work: Callable[[list[str]], T], texts: Iterable[str]) -> Iterator[T]:
-    """Apply `work` to blocks of the texts on all cores. A single block starts no threads."""
-    blocks = blocks_of(texts, _BLOCK_CHARACTERS)
+def _by_block(work: Callable[[list[str]], T], blocks: Iterator[list[str]]) -> Iterator[T]:
+    """Apply `work` to the blocks on all cores. A single block starts no threads."""
     first = list(islice(blocks, 2))
     return map_on_all_cores(work, chain(first, blocks)) if len(first) > 1 else map(work, first)
+
+
+def _checked_blocks(texts: Iterable[str]) -> Iterator[list[str]]:
+    """A caller's texts in blocks. Python does nothing for each one, unless one is at fault."""
+    if isinstance(texts, str):
+        raise InputError("This takes a list of texts. For one text, use encode.")
+    remaining = iter(texts)
+    while some := list(islice(remaining, _TEXTS_AT_ONCE)):
+        if set(map(type, some)) != {str}:
+            some = [*map(checked_text, some)]
+        numbers = np.fromiter(map(len, some), np.int64).cumsum() // _BLOCK_CHARACTERS
+        for start, end in pairwise([0, *(np.flatnonzero(np.diff(numbers)) + 1).tolist(), None]):
+            block = some[start:end]
+            try:
+                if not (joined := "".join(block)).isascii():
+                    checked_text(joined)
+            except InputError:
+                block = [*map(checked_text, block)]  # This names the position within its own text.
+            yield block
 
 
 class _Router:
@@ -457,6 +530,19 @@ class _Router:
         self._lock = threading.Lock()
         self._encoders: list[Encoder | None] = []
         """It is empty until an encoder has been looked for, and then holds the result."""
+        self._spent = 0
+        """The characters of the single texts that the backend has been given."""
+
+    def ids_of(self, text: str) -> list[int]:
+        """The ids of one short text."""
+        if self._encoders:
+            encoder = self._encoders[0]
+        else:
+            self._spent += len(text) + _CALL_CHARACTERS
+            encoder = self._encoder(self._spent)
+        if encoder and (encoder.accepts_any or encoder.accepts(text)):
+            return encoder.ids_of(text)
+        return self._backend().ids([checked_text(text)]).ids.tolist()
 
     def tokenize(self, texts: Sequence[str]) -> BatchEncoding:
         runs = self._runs(texts, needs_offsets=True)
@@ -476,6 +562,8 @@ class _Router:
         encoder = self._encoder(sum(map(len, texts)))
         if encoder is None or (needs_offsets and not encoder.has_offsets):
             return [(self._backend(), texts)]
+        if encoder.accepts_any or encoder.accepts("\n".join(texts)):
+            return [(encoder, texts)]
         runs = groupby(texts, encoder.accepts)
         return [(encoder if accepted else self._backend(), list(some)) for accepted, some in runs]
 
