@@ -26,14 +26,13 @@ def test_buttons_say_why_and_downloads_differ(page, trained_server):
     size.fill("9000000")
     start.click()
     expect(page.get_by_role("alert")).to_contain_text("“Vocabulary size” cannot be 9000000")
-    size.fill("4000")
+    size.fill("8000")
     start.click()
     expect(page.get_by_text("These runs exist already")).to_be_visible()
-    unfold(page, "More options")
+    unfold(page, "Special tokens")
     page.get_by_role("spinbutton", name="Spare special tokens").fill("2")
     start.click()
     expect(page.locator(".tl-run")).to_have_count(8)
-    expect(page.get_by_text("Training has ended.")).to_be_visible()
 
     go_to(page, "Export")  # It opens on the BPE that was just trained.
     expect(page.locator(".tl-success")).to_be_visible()
@@ -43,7 +42,7 @@ def test_buttons_say_why_and_downloads_differ(page, trained_server):
     for file in ("README.md", "tokenizer_config.json"):
         assert b"<|reserved_special_token_1|>" in archive.read(file)
     stem = spare.suggested_filename.removesuffix(".zip")
-    choose(page, "Tokenizer", re.compile("^BPE 4,000$"))
+    choose(page, "Tokenizer", re.compile("^BPE 8,000$"))
     expect(page.get_by_test_id("stCode")).not_to_contain_text(stem)
 
 

@@ -35,8 +35,8 @@ def test_sweep_take_the_recommended_size_and_export_it(browser, page, server, tm
     expect(button(page, "Train and compare")).to_be_visible()
     go_to(page, "Vocabulary size")
     button(page, "Draw the curves").click()
-    verdict = page.locator(".tl-info")
-    expect(verdict).to_contain_text("Choose BPE with")
+    verdict = page.locator(".tl-headline")
+    expect(verdict).to_contain_text("choose BPE with")
     expect(page.locator(".st-key-chart-chars_per_token .scatterlayer .trace")).to_have_count(4)
     settle(page)
 
@@ -53,11 +53,14 @@ def test_sweep_take_the_recommended_size_and_export_it(browser, page, server, tm
     settle(page)
     download(page, "Report").save_as(tmp_path / "sweep.html")
     report = open_offline(browser, tmp_path / "sweep.html")
-    expect(report.locator(".tl-info")).to_have_text(verdict.text_content())
+    expect(report.locator(".tl-headline")).to_have_text(verdict.text_content())
     assert "for a model like Llama 2 7B" in verdict.text_content()
     for shown in (page, report):
         expect(shown.locator(".tl-numbers th").filter(has_text=f"BPE {size:,}")).to_have_count(1)
-    assert report.locator(".tl-numbers td .tl-name").first.bounding_box()["height"] < 30
+    widths = "all => all.map(each => each.scrollWidth - each.clientWidth)"
+    for width in (1280, 390):
+        report.set_viewport_size({"width": width, "height": 800})
+        assert set(report.locator(".tl-scroll").evaluate_all(widths)) == {0}
 
     button(page, "Train this size").click()
     button(page, "Export it").click()
@@ -71,14 +74,15 @@ def test_quality_arrives_and_the_word_guided_variants_join(browser, page, server
     train_sample(page, server.url)
     points = page.locator(".st-key-chart-quality .scatterlayer .point")
     expect(points).to_have_count(4)
-    expect(page.locator(".tl-info p").first).to_contain_text("Pick BPE")
-    expect(page.locator(".tl-info")).to_contain_text("names no winner. About 2,200,000 more")
+    expect(page.locator(".tl-headline")).to_contain_text("Pick BPE")
+    expect(page.locator("ul.tl-reasons")).to_contain_text("names no winner. About 2,200,000 more")
     expect(page.locator(".st-key-chart-quality .errorbar")).to_have_count(4)
-    expect(page.locator(".tl-numbers td").filter(has_text="(rough)")).to_have_count(4)
+    expect(page.locator(".tl-numbers td").filter(has_text="(rough)")).to_have_count(8)
     settle(page)
     button(page, "Add the word-guided variants").click()
     expect(points).to_have_count(6)
     settle(page)
+    page.get_by_role("tab", name="Your model").click()
     page.get_by_role("radio", name="int8").click()
     expect(page.locator(".st-key-chart-embeddings").first).to_contain_text("memory at int8")
     type_sentence(page, "<b>&amp;我的句子")
@@ -87,7 +91,7 @@ def test_quality_arrives_and_the_word_guided_variants_join(browser, page, server
     expect(report.locator(".tl-rows").first).to_have_attribute("data-text", "<b>&amp;我的句子")
     expect(report.locator(".js-plotly-plot")).to_have_count(4)
     expect(report.locator("#chart-embeddings")).to_contain_text("memory at int8")
-    expect(report.get_by_text("word_guided = True")).to_have_count(2)
+    expect(report.locator(".tl-settings").get_by_text("word-guided")).to_have_count(2)
 
 
 @pytest.mark.full

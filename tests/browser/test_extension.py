@@ -21,8 +21,9 @@ def test_from_upload_to_an_extended_tokenizer(page, server, write, tmp_path):
     page.get_by_role("spinbutton", name="Tokens to add").fill("1500")
     page.keyboard.press("Tab")
     settle(page)
-    page.get_by_test_id("stBaseButton-primary").click()
-    expect(page.locator(".tl-info")).to_contain_text("Continued: 1,500 new tokens")
+    page.get_by_role("button", name="Extend", exact=True).click()
+    expect(page.get_by_text("Continued: 1,500 new tokens")).to_be_visible()
+    page.get_by_role("tab", name="Audit").click()
     expect(
         page.get_by_role("row", name="English lines changed").locator("td").nth(2)
     ).to_contain_text("0.00%")
@@ -37,7 +38,7 @@ def test_from_upload_to_an_extended_tokenizer(page, server, write, tmp_path):
     assert loaded.encode("Hello, world") == base.encode("Hello, world").ids
 
     page.reload()
-    expect(page.locator(".tl-info")).to_contain_text("Continued: 1,500 new tokens")
+    expect(page.get_by_text("Continued: 1,500 new tokens")).to_be_visible()
     settle(page)
     button(page, "Other formats").click()
     expect(selected(page, "Tokenizer")).to_have_value("english.json +1,500 continue")

@@ -15,7 +15,8 @@ def test_from_the_sample_to_a_fairer_vocabulary(page, server):
     expect(rows).to_have_count(3)
     expect(page.locator(".st-key-chart-heat-map g.ytick")).to_have_count(10)
     expect(page.locator(".st-key-chart-temperature .point")).to_have_count(6)
-    expect(page.locator(".tl-info")).to_contain_text("Measured on 16 lines")
+    expect(page.locator(".tl-reasons")).to_contain_text("Measured on 16 lines")
+    page.get_by_role("tab", name="One sentence").click()
     arabic = page.get_by_role("row").filter(
         has=page.get_by_role("cell", name="Arabic (ar)", exact=True)
     )
@@ -25,4 +26,4 @@ def test_from_the_sample_to_a_fairer_vocabulary(page, server):
     button(page, "Train for parity").click()
     expect(rows).to_have_count(4)
     expect(rows.filter(has_text="parity")).to_have_count(1)
-    expect(page.locator(".tl-info")).to_contain_text("Measured on 8 lines")
+    expect(page.locator(".tl-reasons")).to_contain_text("Measured on 8 lines")

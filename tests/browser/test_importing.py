@@ -20,10 +20,9 @@ def test_a_pretrained_tokenizer_is_inspected_and_compared_with_trained_ones(page
     pretrained(BERT)
     page.goto(f"{server.url}/compare")
     button(page, "Import a tokenizer").click()
-    page.get_by_role("combobox", name="A Hugging Face name").fill(
+    page.get_by_role("textbox", name="A Hugging Face name").fill(
         f"https://huggingface.co/{BERT}/tree/main"
     )
-    page.keyboard.press("Enter")
     button(page, "Add it").click()
     rows = type_sentence(page, "马高食香")
     expect(rows.locator(".tl-lost")).to_have_text("马")
@@ -67,5 +66,5 @@ def test_the_language_survives_the_reruns_of_a_job(browser, server, write):
     page = new_page(browser, locale="zh-CN")
     page.goto(f"{server.url}/languages")
     import_files(page, write("mine.json", json_of(trained("bpe"))), labels=("导入分词器", "导入"))
-    expect(page.locator(".tl-info").last).to_contain_text("行平行文本上评测")
+    expect(page.locator(".tl-reasons")).to_contain_text("行平行文本上评测")
     expect(page.get_by_role("radio", name="中文")).to_be_checked()
