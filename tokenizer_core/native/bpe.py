@@ -17,18 +17,20 @@ from tokenizer_core.native.kernels import (
     Int64s,
     Layout,
     helper,
-    int64,
     kernel,
     prefetch,
 )
 
 GAP = NO_PAIR = -1
-# The columns of `cells`, `pairs`, `heap` and `neighbours`, and the entries of `sizes`.
+# The columns of `cells`, `pairs`, `heap`, `neighbours` and `sides`, and the entries of `sizes`.
 SYMBOL, PAIR, WEIGHT = range(3)
 COUNT, KEY, FIRST, END = range(4)
 _PAIR_ID = 2
 _AHEAD = 16
+_SMALL_ALPHABET = 256
+"""With so few symbols, a table of all their pairs fits in the processor's cache."""
 _TOTAL, _FOUND, _NEW_PAIR = range(3)
+_LEFT, _RIGHT, _OWN_WEIGHT, _LEFT_START = range(4)
 PAIRS, ARENA, HEAP, SYMBOLS = range(4)
 Cells = Annotated[Array, Layout(np.int32, 3)]
 Triples = Annotated[Array, Layout(np.int64, 3)]
@@ -52,6 +54,11 @@ class State(NamedTuple):
     """Scratch: one row for each symbol. It is all zero between uses."""
     touched: Int64s
     """Scratch: the rows of `neighbours` that are in use."""
+    sides: Annotated[Array, Layout(np.int32, 4)]
+    """Scratch: a row for each occurrence of one symbol, so that its cell is read only once.
+
+    _LEFT and _RIGHT hold its neighbours, and then the pairs that it forms with them.
+    """
     sizes: Int64s
     """How many entries are in use, indexed by PAIRS, ARENA, HEAP and SYMBOLS."""
     floor: int
@@ -65,23 +72,32 @@ class State(NamedTuple):
 
 @kernel
 def lay_out(cells: Cells, symbols: Int32s, starts: Int64s, weight_indices: Int64s) -> None:
-    """Copy the sequences into `cells`, which is filled with GAP, leaving a gap around each."""
+    """Copy the sequences into `cells`, with a gap around each."""
+    cells[0, SYMBOL] = cells[0, PAIR] = GAP
     for sequence in range(len(weight_indices)):
         for at in range(starts[sequence], starts[sequence + 1]):
             cells[at + sequence + 1, SYMBOL] = symbols[at]
+            cells[at + sequence + 1, PAIR] = NO_PAIR
             cells[at + sequence + 1, WEIGHT] = weight_indices[sequence]
+        gap = starts[sequence + 1] + sequence + 1
+        cells[gap, SYMBOL] = cells[gap, PAIR] = GAP
 
 
-def positions_by_symbol(cells: Array, symbols: int) -> tuple[Array, Array]:
-    """The positions at which a pair starts, grouped by left symbol, and the groups' bounds."""
-    positions = np.empty(len(cells), np.int32)
+def add_first_pairs(state: State) -> None:
+    """Record the pairs of the alphabet's symbols."""
+    symbols = int(state.sizes[SYMBOLS])
+    if symbols <= _SMALL_ALPHABET:
+        _add_by_table(state, np.zeros((symbols * symbols, 3), np.int64))
+        return
+    positions = np.empty(len(state.cells), np.int32)
     bounds = np.zeros(symbols + 2, np.int64)
-    _sort_positions(cells, positions, bounds)
-    return positions[: bounds[-1]], bounds[:-1]
+    _sort_positions(state.cells, positions, bounds)
+    _add_by_symbol(state, positions, bounds[:-1])
 
 
 @kernel
 def _sort_positions(cells: Cells, positions: Int32s, bounds: Int64s) -> None:
+    """Group the positions at which a pair starts by left symbol, and write the groups' bounds."""
     for at in range(len(cells) - 1):
         if cells[at, SYMBOL] != GAP and cells[at + 1, SYMBOL] != GAP:
             bounds[cells[at, SYMBOL] + 2] += 1
@@ -165,53 +181,101 @@ def _best_pair(state: State) -> int:
 
 
 @helper
-def _add_pairs(state: State, symbol: int, positions: Array, side: int) -> None:
-    """Record the pairs of `symbol`, at `positions`, with its neighbours on one side (-1 or 1)."""
-    cells, weights, span, length, pairs, arena, heap, neighbours, touched, sizes = state[:10]
-    reach = span[symbol] if side > 0 else -1
+def _open_pair(state: State, left: int, right: int, counts: Array, row: int) -> None:
+    """Give a pair its place, if it can ever be merged. Its row of `counts` then has a _NEW_PAIR."""
+    pairs, sizes = state.pairs, state.sizes
+    total = counts[row, _TOTAL]
+    if total >= state.floor and state.length[left] + state.length[right] <= state.max_length:
+        pair = sizes[PAIRS]
+        pairs[pair, COUNT] = total
+        pairs[pair, KEY] = left << 32 | right
+        pairs[pair, FIRST] = pairs[pair, END] = sizes[ARENA]
+        _push(state.heap, sizes[HEAP], total, left << 32 | right, pair)
+        counts[row, _NEW_PAIR] = pair + 1
+        sizes[PAIRS] += 1
+        sizes[HEAP] += 1
+        sizes[ARENA] += counts[row, _FOUND]
+
+
+@helper
+def _list_position(state: State, pair: int, at: int) -> None:
+    state.arena[state.pairs[pair, END]] = at
+    state.pairs[pair, END] += 1
+
+
+@helper
+def _add_side(state: State, symbol: int, positions: Array, side: int) -> None:
+    """Record the pairs of `symbol`, at `positions`, with the neighbours in a column of `sides`."""
+    sides, neighbours, touched = state.sides, state.neighbours, state.touched
     distinct = 0
-    for number, at in enumerate(positions):
-        prefetch(cells, positions[min(number + _AHEAD, len(positions) - 1)])
-        other = cells[at + reach, SYMBOL]
-        # Two equal symbols in a row are one pair, which only the pass to the right records.
-        if other != GAP and (side > 0 or other != symbol):
+    for number in range(len(positions)):
+        other = sides[number, side]
+        if other != GAP:
             touched[distinct] = other
             distinct += neighbours[other, _FOUND] == 0
-            neighbours[other, _TOTAL] += weights[cells[at, WEIGHT]]
+            neighbours[other, _TOTAL] += state.weights[sides[number, _OWN_WEIGHT]]
             neighbours[other, _FOUND] += 1
 
     for other in touched[:distinct]:
-        total = neighbours[other, _TOTAL]
-        pair = sizes[PAIRS]
-        if total >= state.floor and length[symbol] + length[other] <= state.max_length:
-            key = symbol << 32 | other if side > 0 else other << 32 | symbol
-            pairs[pair, COUNT] = total
-            pairs[pair, KEY] = key
-            pairs[pair, FIRST] = pairs[pair, END] = sizes[ARENA]
-            _push(heap, sizes[HEAP], total, key, pair)
-            neighbours[other, _NEW_PAIR] = pair + 1
-            sizes[PAIRS] += 1
-            sizes[HEAP] += 1
-            sizes[ARENA] += neighbours[other, _FOUND]
+        left, right = (other, symbol) if side == _LEFT else (symbol, other)
+        _open_pair(state, left, right, neighbours, other)
 
-    for number, at in enumerate(positions):
-        prefetch(cells, positions[min(number + _AHEAD, len(positions) - 1)])
-        other = cells[at + reach, SYMBOL]
-        if other != GAP and neighbours[other, _NEW_PAIR]:
-            pair = neighbours[other, _NEW_PAIR] - 1
-            start = at if side > 0 else at - span[other]
-            cells[start, PAIR] = pair
-            arena[pairs[pair, END]] = start
-            pairs[pair, END] += 1
+    for number in range(len(positions)):
+        other = sides[number, side]
+        sides[number, side] = pair = neighbours[other, _NEW_PAIR] - 1 if other != GAP else NO_PAIR
+        if pair != NO_PAIR:
+            start = sides[number, _LEFT_START] if side == _LEFT else positions[number]
+            _list_position(state, pair, start)
 
     for other in touched[:distinct]:
         neighbours[other, _TOTAL] = neighbours[other, _FOUND] = neighbours[other, _NEW_PAIR] = 0
 
 
+@helper
+def _add_pairs(state: State, symbol: int, positions: Array) -> None:
+    """Record the pairs of `symbol`, at `positions`, with the neighbours that `sides` has."""
+    cells, sides = state.cells, state.sides
+    for side in range(2):
+        _add_side(state, symbol, positions, side)
+    for number, at in enumerate(positions):
+        prefetch(cells, positions[min(number + _AHEAD, len(positions) - 1)])
+        cells[at, PAIR] = sides[number, _RIGHT]
+        if sides[number, _LEFT] != NO_PAIR:
+            cells[sides[number, _LEFT_START], PAIR] = sides[number, _LEFT]
+
+
 @kernel
-def add_first_pairs(state: State, positions: Int32s, bounds: Int64s) -> None:
+def _add_by_symbol(state: State, every: Int32s, bounds: Int64s) -> None:
+    cells, sides = state.cells, state.sides
     for symbol in range(len(bounds) - 1):
-        _add_pairs(state, symbol, positions[bounds[symbol] : bounds[symbol + 1]], int64(1))
+        positions = every[bounds[symbol] : bounds[symbol + 1]]
+        for number, at in enumerate(positions):
+            prefetch(cells, positions[min(number + _AHEAD, len(positions) - 1)])
+            sides[number, _LEFT] = GAP
+            sides[number, _RIGHT] = cells[at + 1, SYMBOL]
+            sides[number, _OWN_WEIGHT] = cells[at, WEIGHT]
+        _add_pairs(state, symbol, positions)
+
+
+@kernel
+def _add_by_table(state: State, counts: Triples) -> None:
+    """This reads the cells in order. `counts` has a row of zeros for each pair of symbols."""
+    cells = state.cells
+    symbols = state.sizes[SYMBOLS]
+    for at in range(len(cells) - 1):
+        if cells[at, SYMBOL] != GAP and cells[at + 1, SYMBOL] != GAP:
+            row = cells[at, SYMBOL] * symbols + cells[at + 1, SYMBOL]
+            counts[row, _TOTAL] += state.weights[cells[at, WEIGHT]]
+            counts[row, _FOUND] += 1
+    for row in range(len(counts)):
+        if counts[row, _FOUND]:
+            _open_pair(state, row // symbols, row % symbols, counts, row)
+    for at in range(len(cells) - 1):
+        if cells[at, SYMBOL] != GAP and cells[at + 1, SYMBOL] != GAP:
+            pair = counts[cells[at, SYMBOL] * symbols + cells[at + 1, SYMBOL], _NEW_PAIR] - 1
+            if pair != NO_PAIR:
+                cells[at, PAIR] = pair
+                _list_position(state, pair, at)
 
 
 @helper
@@ -225,9 +289,11 @@ def _forget_pair(cells: Array, pairs: Array, at: int, weight: int) -> None:
 def _join(state: State, pair: int, symbol: int) -> int:
     """Replace each occurrence of the pair with `symbol`, left to right, and return how many.
 
-    Their positions are moved to the front of the pair's slice of the arena.
+    Their positions are moved to the front of the pair's slice of the arena, and their neighbours
+    are put into `sides`.
     """
     cells = state.cells
+    sides = state.sides
     pairs = state.pairs
     span = state.span
     positions = state.arena[pairs[pair, FIRST] : pairs[pair, END]]
@@ -240,7 +306,14 @@ def _join(state: State, pair: int, symbol: int) -> int:
         weight = state.weights[cells[at, WEIGHT]]
         before = cells[at - 1, SYMBOL]
         if before != GAP:
+            sides[joined, _LEFT_START] = at - span[before]
             _forget_pair(cells, pairs, at - span[before], weight)
+        if before == symbol:  # Two in a row are one pair, which belongs to the first.
+            sides[joined - 1, _RIGHT] = symbol
+            before = GAP
+        sides[joined, _LEFT] = before
+        sides[joined, _RIGHT] = cells[at + span[symbol], SYMBOL]
+        sides[joined, _OWN_WEIGHT] = cells[at, WEIGHT]
         _forget_pair(cells, pairs, at, weight)
         _forget_pair(cells, pairs, at + left_span, weight)
         cells[at, SYMBOL] = cells[at + span[symbol] - 1, SYMBOL] = symbol
@@ -268,6 +341,5 @@ def merge(state: State, merges: Triples) -> int:
         state.width[symbol] = state.width[left] + state.width[right]
         first = state.pairs[pair, FIRST]
         positions = state.arena[first : first + _join(state, pair, symbol)]
-        for side in range(-1, 2, 2):
-            _add_pairs(state, symbol, positions, side)
+        _add_pairs(state, symbol, positions)
     return len(merges)

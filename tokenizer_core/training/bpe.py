@@ -225,13 +225,12 @@ def _start(
 ) -> native.bpe.State:
     weights = np.unique(sequences.weights)
     indices = np.searchsorted(weights, sequences.weights)
-    cells = np.full((len(sequences.symbols) + len(sequences.starts), 3), native.bpe.GAP, np.int32)
+    cells = np.empty((len(sequences.symbols) + len(sequences.starts), 3), np.int32)
     native.bpe.lay_out(cells, sequences.symbols, sequences.starts, indices)
-    positions, bounds = native.bpe.positions_by_symbol(cells, sequences.alphabet_size)
     symbols = sequences.alphabet_size + wanted
     # Each merged occurrence uses up a position and makes at most two pairs. These are upper
     # bounds, and pages that are never written take no memory.
-    occurrences = 3 * len(positions) + 1
+    occurrences = 3 * len(sequences.symbols) + 1
     weight = int(np.diff(sequences.starts).astype(float) @ sequences.weights)
     most_pairs = min(occurrences, 3 * weight // floor + 1)
     state = native.bpe.State(
@@ -244,6 +243,7 @@ def _start(
         heap=np.empty((most_pairs, 3), np.int64),
         neighbours=np.zeros((symbols, 3), np.int64),
         touched=np.empty(symbols + 1, np.int64),
+        sides=np.empty((len(sequences.symbols), 4), np.int32),
         sizes=np.array([0, 0, 0, sequences.alphabet_size], np.int64),
         floor=floor,
         max_length=max_length,
@@ -254,7 +254,7 @@ def _start(
         state.width[: len(sequences.widths)] = sequences.widths
     if lengths is not None:
         state.length[: len(lengths)] = lengths
-    native.bpe.add_first_pairs(state, positions, bounds)
+    native.bpe.add_first_pairs(state)
     return state
 
 
