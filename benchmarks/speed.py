@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -16,7 +17,8 @@ from pathlib import Path
 
 import harness
 from harness import DATA, ROOT, joined, table, timed
-from tokenizer_core import Corpus, TrainOptions, export, load, train
+from tokenizer_core import Corpus, load, train
+from tokenizer_core.tokenizer.components import QWEN2_PATTERN
 
 SIZE = 32_000
 ROUNDS = 5
@@ -53,7 +55,7 @@ def in_turns(commands: Mapping[str, Command], rounds: int = ROUNDS) -> dict[str,
 
 def trained(work: Path, kind: str) -> Path:
     if not (folder := work / kind).exists():
-        export(train(Corpus(DATA / "zh"), kind, TrainOptions(vocab_size=SIZE)), folder)
+        train(Corpus(DATA / "zh"), kind, vocab_size=SIZE).save(folder)
     return folder
 
 
@@ -96,9 +98,10 @@ def short(work: Path) -> None:
 def long(work: Path) -> None:
     chinese, english = (list(Corpus(DATA / name)) for name in ("zh", "en"))
     gpt2, qwen = work / "gpt2", work / "qwen"
-    for format in ("huggingface", "tiktoken"):
-        export(load("openai-community/gpt2"), gpt2, format)
-        export(load(harness.qwen_ranks(), pattern="qwen2"), qwen, format)
+    load("openai-community/gpt2").save(gpt2)
+    load(harness.qwen_ranks(), pattern="qwen2").save(qwen)
+    shutil.copy(harness.qwen_ranks(), qwen / "tokenizer.tiktoken")
+    (qwen / "pattern.json").write_text(json.dumps({"pattern": QWEN2_PATTERN}))
     rows = (
         _ratios(name, tokenizer, texts, "arrays", peers)
         for name, tokenizer, texts, peers in (

@@ -1,6 +1,7 @@
 """The memory budget and the cluster that a piece of work may use, and measuring memory."""
 
 import ctypes
+import gc
 import re
 import sys
 from collections.abc import Iterator
@@ -76,6 +77,18 @@ def room_under_ulimit() -> int:
             if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
                 room = min(room, max(0, limit - taken))
     return room
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """For making very many lists that form no cycles. Scanning them would double the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def release_memory() -> None:

@@ -29,6 +29,8 @@ class Reader(NamedTuple):
     function: str
     formats: tuple[str, ...] = ()
     """The values of the `format` option that select it. A reader with none is always tried."""
+    marker: bytes = b""
+    """A file whose signature lacks this is not offered to it. That saves a slow import."""
 
 
 READERS = (
@@ -39,7 +41,7 @@ READERS = (
     Reader("columnar", "read_arrow"),
     Reader("docx", "read_docx"),
     Reader("epub", "read_epub"),
-    Reader("pdf", "read_pdf"),
+    Reader("pdf", "read_pdf", marker=b"%PDF-"),
     Reader("non_text", "refuse_unreadable"),
     Reader("html", "read_mhtml"),
     Reader("text", "read_conllu", ("conllu",)),
@@ -150,6 +152,8 @@ def contents_of(file: OpenFile) -> Contents:
     """Return the contents from the first reader that accepts the file."""
     for reader in READERS:
         if file.asked_format and reader.formats and file.asked_format not in reader.formats:
+            continue
+        if reader.marker and reader.marker not in file.raw.signature:
             continue
         read = getattr(import_module(f"{__package__}.readers.{reader.module}"), reader.function)
         contents: Contents | None = read(file)

@@ -33,6 +33,7 @@ Int32s = Annotated[Any, Layout(np.int32)]
 Int64s = Annotated[Any, Layout(np.int64)]
 Floats = Annotated[Any, Layout(np.float64)]
 int64: Any = np.int64
+uint8: Any = np.uint8
 F = TypeVar("F", bound=Callable[..., Any])
 
 HELPERS: set[Callable[..., Any]] = set()
@@ -62,7 +63,7 @@ def word_at(array: Array, at: int) -> Any:
 
 
 def trailing_zeros(word: int) -> Any:
-    """In a kernel, the position of the lowest bit that is set."""
+    """In a kernel, the position of the lowest bit that is set, or 64."""
 
 
 def parts_of(annotated: Any) -> list[Any]:

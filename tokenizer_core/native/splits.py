@@ -6,7 +6,7 @@ found eight bytes at a time, so every array of bytes needs PADDING to spare at i
 
 from typing import NamedTuple
 
-from tokenizer_core.native.characters import DIGIT, LETTER, MARK, SPACE, UNSEEN
+from tokenizer_core.native.characters import DIGIT, LETTER, MARK, OTHER, SPACE, UNSEEN
 from tokenizer_core.native.kernels import (
     Array,
     Bytes,
@@ -16,6 +16,7 @@ from tokenizer_core.native.kernels import (
     int64,
     kernel,
     trailing_zeros,
+    uint8,
     word_at,
 )
 
@@ -54,22 +55,28 @@ def is_continuation(byte: int) -> bool:
 @helper
 def _classify(data: Array, size: int, table: Array, classes: Array, unseen: Array) -> int:
     """Fill `classes`. List the code points that `table` lacks in `unseen`, and count them."""
+    # Every byte is first taken for ASCII. With no table, the compiler does many at a time.
+    for place in range(size):
+        byte = data[place]
+        is_letter = uint8((byte | 0x20) - ord("a")) < 26
+        is_digit = uint8(byte - ord("0")) < 10
+        is_space = (byte == ord(" ")) | (uint8(byte - ord("\t")) < 5)
+        known = is_letter * _LETTERS | is_digit * _DIGITS | is_space * _SPACES
+        classes[place] = known if known else 1 << OTHER
     count = at = int64(0)
     while at < size:
         word = word_at(data, at)
-        if not word & _HIGH_BITS:
-            for place in range(8):
-                classes[at + place] = 1 << table[word >> 8 * place & 0x7F]
-            at += 8
+        if not word & 0x80:
+            at += trailing_zeros(word & _HIGH_BITS) >> 3
             continue
         width = width_of(word & 0xFF)
-        point = word & (0xFF >> width + (width > 1))
+        point = word & (0xFF >> width + 1)
         for place in range(1, width):
             point = point << 6 | word >> 8 * place & 0x3F
         if table[point] == UNSEEN:
             unseen[count] = point
             count += 1
-        for place in range(4):
+        for place in range(width):
             classes[at + place] = 1 << table[point]
         at += width
     return count
@@ -110,6 +117,8 @@ def _contraction(data: Array, at: int, limit: int, any_case: bool) -> int:
 @helper
 def _pretoken_end(split: Split, data: Array, classes: Array, at: int, limit: int) -> int:
     style = split.style
+    if data[at] == ord(" ") and at + 1 < limit and classes[at + 1] == _LETTERS:  # Most of English.
+        return _run_end(classes, at + 1, limit, _LETTERS | _MARKS * (style == OURS))
     length = _contraction(data, at, limit, style == LLAMA3)
     if length and style != OURS:
         return at + length
@@ -152,8 +161,8 @@ def find_pretokens(
 ) -> int:
     """Write where each pre-token of the texts between `bounds` ends, and return their number.
 
-    `table` has the class of each code point, and of all ASCII. If it lacks some that occur, those
-    are written instead, and their number is returned as a negative one.
+    `table` has the class of each code point. If it lacks some that occur, those are
+    written instead, and their number is returned as a negative one.
     """
     unseen = _classify(data, bounds[len(bounds) - 1], table, classes, ends)
     if unseen:

@@ -16,6 +16,7 @@ from operator import add, itemgetter
 
 import numpy as np
 from numpy.typing import NDArray
+from tokenizers import normalizers
 
 from tokenizer_core.base.unicode import code_points
 from tokenizer_core.native import byte_merges, merges, pieces, splits
@@ -38,6 +39,7 @@ from tokenizer_core.tokenizer.jieba import word_segmenter
 from tokenizer_core.tokenizer.models import BPE, BYTE_TOKENS, NEVER_CHOSEN, Merge, Vocab
 from tokenizer_core.tokenizer.pre_tokenizer import PATTERN_CLASSES, byte_pattern
 
+_PAGE = 512
 _KEPT_BYTES = 4_000_000
 """Arrays that grew larger than this for one long text are not kept for the next."""
 
@@ -75,6 +77,10 @@ class Encoder(ABC):
     def accepts(self, text: str) -> bool:
         """Whether it can encode the text. The rare text with an added token needs the backend."""
         return not (self._avoided and self._avoided.search(text))
+
+    def with_same_ids(self, text: str) -> str:
+        """For a text that it does not accept, one with the same ids that it does, if possible."""
+        return text
 
     @abstractmethod
     def ids(self, texts: Sequence[str]) -> Ids: ...
@@ -301,10 +307,10 @@ def _byte_bpe_encoder(definition: Definition) -> Encoder | None:
         return None
     if len(set(model.vocab.values())) < len(model.vocab):
         return None  # Two tokens share an id, so an id does not tell its bytes.
-    normalizers = [*components.flattened(definition.normalizer)]
-    if normalizers not in ([], [components.NFC]):
+    before = [*components.flattened(definition.normalizer)]
+    if before not in ([], [components.NFC]):
         return None
-    return _ByteBpe(definition, model, split, composes=bool(normalizers))
+    return _ByteBpe(definition, model, split, composes=bool(before))
 
 
 class _ByteBpe(Encoder):
@@ -342,6 +348,13 @@ class _ByteBpe(Encoder):
         return super().accepts(text) and (
             not self._composes or unicodedata.is_normalized("NFC", text)
         )
+
+    def with_same_ids(self, text: str) -> str:
+        """Loading the library with a large vocabulary takes longer than encoding megabytes."""
+        if not (self._composes and super().accepts(text)):
+            return text
+        composed = normalizers.NFC().normalize_str(text)
+        return composed if self.accepts(composed) else text
 
     def _arrays(self) -> "_ByteArrays":
         try:
@@ -385,7 +398,7 @@ class _ByteArrays:
     def __init__(self, split: Split, model: byte_merges.ByteModel) -> None:
         self._split = split
         self._model = model
-        self._table = PATTERN_CLASSES.covering(np.arange(128, dtype=np.int32))
+        self._table = PATTERN_CLASSES.covering(np.zeros(0, np.int32))
         self._cache = byte_merges.new_cache()
         self._grow(4 * SHORT_TEXT)
 
@@ -426,7 +439,7 @@ class _ByteArrays:
         lengths = np.empty(len(bounds) - 1, np.int64)
         split, merge = self._calls(bounds, lengths)
         while (count := split()) < 0:
-            PATTERN_CLASSES.covering(self._ends[:-count])
+            _classify_around(self._ends[:-count])
         return Ids(self._ids[: merge()].copy(), lengths)
 
     def encode_one(self, data: bytes) -> list[int]:
@@ -434,8 +447,14 @@ class _ByteArrays:
         bounds[1] = len(data)
         buffer[: len(data)] = data
         while (count := split()) < 0:
-            PATTERN_CLASSES.covering(self._ends[:-count])
+            _classify_around(self._ends[:-count])
         return ids[: merge()].tolist()
+
+
+def _classify_around(points: NDArray[np.int32]) -> None:
+    """Classify whole pages of Unicode. One call for each new character would cost far more."""
+    pages = np.unique(points // _PAGE)
+    PATTERN_CLASSES.covering((pages[:, None] * _PAGE + np.arange(_PAGE)).astype(np.int32).ravel())
 
 
 def _token_bytes(

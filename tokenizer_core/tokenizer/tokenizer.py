@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from tokenizer_core.base.errors import InputError, Message, say
 from tokenizer_core.base.processes import map_on_all_cores
+from tokenizer_core.base.resources import collector_paused
 from tokenizer_core.base.unicode import code_points
 from tokenizer_core.corpus.documents import blocks_of, checked_text
 from tokenizer_core.native.characters import CODE_POINTS
@@ -286,7 +287,9 @@ class Tokenizer:
                 rows = [before + row + after for row in rows]
             return list(map(partial(deferred, field_of), range(len(rows)), rows))
 
-        return list(chain.from_iterable(_by_block(encodings_of, _checked_blocks(texts))))
+        blocks = list(_checked_blocks(texts))  # The caller's own iterator runs with the collector.
+        with collector_paused():
+            return list(chain.from_iterable(_by_block(encodings_of, iter(blocks))))
 
     def encode_arrays(
         self, texts: Iterable[str], add_special_tokens: bool = False, *, allow_special: bool = False
@@ -564,6 +567,8 @@ class _Router:
             return [(self._backend(), texts)]
         if encoder.accepts_any or encoder.accepts("\n".join(texts)):
             return [(encoder, texts)]
+        if not needs_offsets:
+            texts = [t if encoder.accepts(t) else encoder.with_same_ids(t) for t in texts]
         runs = groupby(texts, encoder.accepts)
         return [(encoder if accepted else self._backend(), list(some)) for accepted, some in runs]
 
