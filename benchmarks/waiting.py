@@ -1,4 +1,4 @@
-"""How long a user waits in the browser: from click to charts, and from keystroke to new rows."""
+"""How long a user waits in the browser: for the charts, for new rows, and for an export."""
 
 import statistics
 import subprocess
@@ -24,17 +24,33 @@ STOPWATCH = """([event, selector, count]) => {
 }"""
 
 
-def visit(browser: object) -> tuple[float, list[float]]:
+def click_to_charts(page: object, url: str, choosing: float = 0) -> float:
+    """A user takes `choosing` seconds to find a file, and three to look at its preview."""
+    page.goto(url)
+    page.locator("input[type=file]").wait_for(state="attached")
+    time.sleep(choosing)
+    driver.upload(page, CORPUS)
+    driver.button(page, "Train and compare").wait_for()
+    time.sleep(3)
+    page.evaluate(STOPWATCH, ["click", ".barlayer:has(.point)", 3])
+    driver.button(page, "Train and compare").click()
+    return page.evaluate("window.stopwatch")
+
+
+def first_visit(browser: object) -> float:
+    """As on a fresh install, no kernel is compiled yet."""
+    with tempfile.TemporaryDirectory() as home, driver.Server(home, NUMBA_CACHE_DIR=home) as server:
+        page = driver.new_page(browser)
+        seconds = click_to_charts(page, server.url, choosing=10)
+        page.context.close()
+    return seconds
+
+
+def visit(browser: object) -> tuple[float, list[float], float]:
     """Time one visit, with a new server, workspace and browser cache."""
     with tempfile.TemporaryDirectory() as home, driver.Server(home) as server:
         page = driver.new_page(browser)
-        page.goto(server.url)
-        driver.upload(page, CORPUS)
-        driver.button(page, "Train and compare").wait_for()
-        time.sleep(3)  # Part of what is measured: a user looks at the preview.
-        page.evaluate(STOPWATCH, ["click", ".barlayer:has(.point)", 3])
-        driver.button(page, "Train and compare").click()
-        click = page.evaluate("window.stopwatch")
+        click = click_to_charts(page, server.url)
         driver.settle(page)
         driver.type_sentence(page, SENTENCE[0])
         keystrokes = []
@@ -43,8 +59,11 @@ def visit(browser: object) -> tuple[float, list[float]]:
             page.keyboard.insert_text(SENTENCE[end - 1])
             keystrokes.append(page.evaluate("window.stopwatch"))
             time.sleep(0.2)  # A user's pace of typing.
+        page.evaluate(STOPWATCH, ["click", ".tl-success", 1])
+        driver.button(page, "Export it").click()
+        export = page.evaluate("window.stopwatch")
         page.context.close()
-    return click, keystrokes
+    return click, keystrokes, export
 
 
 if __name__ == "__main__":
@@ -52,9 +71,12 @@ if __name__ == "__main__":
     subprocess.run([sys.executable, "-c", harness.COMPILE], check=True)
     with driver.chromium() as chromium:
         visits = [visit(chromium) for _ in range(3)]
+        first = first_visit(chromium)
     waits = {
-        "Click to charts": [click for click, _ in visits],
-        "Keystroke to new rows": [wait for _, keystrokes in visits for wait in keystrokes],
+        "Click to charts": [click for click, _, _ in visits],
+        "The same on a fresh install": [first],
+        "Click to a verified export": [export for _, _, export in visits],
+        "Keystroke to new rows": [wait for _, keystrokes, _ in visits for wait in keystrokes],
     }
     rows = (
         (name, len(times), statistics.median(times), max(times)) for name, times in waits.items()
