@@ -114,7 +114,7 @@ def long(work: Path) -> None:
 
 
 def shard(work: Path) -> None:
-    corpus = harness.write_spliced(work / "large.txt", harness.chinese(), 60)
+    corpus = harness.write_spliced(work / "large.txt", harness.chinese(), 150)
     ours, theirs = work / "shards", work / "script.bin"
 
     def row(kind: str) -> list[object]:
@@ -123,12 +123,19 @@ def shard(work: Path) -> None:
             "ours": toklab("shard", folder, corpus, "--out", ours),
             "theirs": contestant("plain_shard", folder, corpus, theirs),
         }
-        our_time, their_time = in_turns(commands, rounds=3).values()
+        our_time, their_time = in_turns(commands, rounds=1).values()
+        more = (theirs.stat().st_size - (ours / "train.bin").stat().st_size) // 2
         is_same = (ours / "train.bin").read_bytes() == theirs.read_bytes()
-        return [kind, our_time, their_time, their_time / our_time, "yes" if is_same else "NO"]
+        return [
+            kind,
+            our_time,
+            their_time,
+            their_time / our_time,
+            "same" if is_same else f"{more:+,}",
+        ]
 
-    header = ["Kind", "`toklab shard`, s", "A script on tokenizers, s", "Over ours", "Same bytes"]
-    table("60 MB (synthetic) to train.bin, whole command", header, map(row, ("bpe", "byte-bpe")))
+    header = ["Kind", "`toklab shard`, s", "A script on tokenizers, s", "Over ours", "Its ids"]
+    table("150 MB (synthetic) to train.bin, whole command", header, map(row, ("bpe", "byte-bpe")))
 
 
 def training(work: Path) -> None:

@@ -8,7 +8,7 @@ from tokenizer_app.view import markup, report
 from tokenizer_app.view.charts import compute_curves, figure_curves
 from tokenizer_app.view.figures import QUALITY_HELP
 from tokenizer_app.view.translation import t
-from tokenizer_app.web import elements, forms, shell, size_page
+from tokenizer_app.web import choices, elements, shell, size_page
 from tokenizer_core.evaluation.advice import overlapping
 from tokenizer_core.evaluation.curves import ALL_LOSE, point_rows, recommend
 
@@ -27,7 +27,7 @@ if not stored:
     shell.stop()
 
 curves = [each.curve for each in stored]
-model = forms.MODEL.get()
+model = choices.MODEL.get()
 rows = point_rows(curves, model, planned)
 advice = recommend(curves, model, planned)
 notes = [*overlapping(stored[0].overlap), *(w for each in stored for w in each.warnings)]

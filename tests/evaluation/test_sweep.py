@@ -141,7 +141,7 @@ def test_the_range_of_sizes_that_are_nearly_as_good():
 
 def test_kinds_that_cannot_be_told_apart_are_named_together():
     twin = curve("unigram", (1024, 1.0, 900), (4096, 1.598, 200), (16_384, 2.0, 20), bits=1.998)
-    *_, quality, compute = map(str, recommend([twin, BPE], MODEL, 10**9).reasons)
+    *_, quality, compute, _ = map(str, recommend([twin, BPE], MODEL, 10**9).reasons)
     assert compute == "In compute, BPE and Unigram are too close to call."
     assert quality == "In quality, Unigram and BPE are too close to call."
 

@@ -28,6 +28,7 @@ from tokenizer_app.workspace.home import Workspace
 from tokenizer_core.base import storage
 from tokenizer_core.base.errors import InputError
 from tokenizer_core.corpus.fields import SURROGATE
+from tokenizer_core.evaluation.cost import Model
 
 Widget = Callable[..., Any]
 """A Streamlit function such as `st.selectbox`."""
@@ -103,6 +104,8 @@ def _is_offered(value: Any, options: Mapping[Any, str] | None, maximum: float | 
 
 # These choices are used by several pages. Any other is declared beside its control.
 CORPUS = Choice("corpus")
+MODEL = Choice("model", Model())
+"""The model that the tokenizer is for."""
 TOKENIZER = Choice("tokenizer")
 """The run that Inspect and Export show."""
 VIEW = Choice("view", "input")

@@ -11,6 +11,7 @@ from tokenizer_app.view.figures import QUALITY_HELP, Row
 from tokenizer_app.view.translation import t
 from tokenizer_app.web import (
     checking,
+    choices,
     elements,
     forms,
     job_progress,
@@ -31,7 +32,7 @@ from tokenizer_core.corpus.file_splits import LINES
 from tokenizer_core.evaluation import ranking
 from tokenizer_core.evaluation.advice import Advice, advise, findings, is_chinese
 from tokenizer_core.evaluation.advice import warnings as warnings_of
-from tokenizer_core.evaluation.comparison import is_guided, said_of
+from tokenizer_core.evaluation.comparison import said_of
 from tokenizer_core.evaluation.cost import BYTES_PER_PARAMETER
 from tokenizer_core.evaluation.metrics import gold_text
 from tokenizer_core.evaluation.ranking import MeasuredTokenizer, rows_of
@@ -107,21 +108,11 @@ class Compared:
 
     @cached_property
     def entries(self) -> list[MeasuredTokenizer]:
-        pairs = zip(self.runs, self.results, strict=True)
-        return [
-            MeasuredTokenizer(
-                run.name,
-                run.stored.kind,
-                run.stored.vocab_size,
-                result.measurement,
-                is_guided(run.stored.provenance),
-            )
-            for run, result in pairs
-        ]
+        return [run.measured(result) for run, result in zip(self.runs, self.results, strict=True)]
 
     @cached_property
     def advice(self) -> Advice:
-        return advise(self.entries, forms.MODEL.get(), is_chinese(self.test))
+        return advise(self.entries, choices.MODEL.get(), is_chinese(self.test))
 
     @property
     def test(self) -> list[str]:
@@ -138,7 +129,7 @@ class Compared:
 
     @cached_property
     def rows(self) -> list[Row]:
-        return [*rows_of(self.entries, forms.MODEL.get())]
+        return [*rows_of(self.entries, choices.MODEL.get())]
 
     @property
     def colors(self) -> list[str]:
@@ -178,9 +169,6 @@ def answer(compared: Compared) -> None:
     """The pick in one line, with the button that exports that very run."""
     found = compared.advice
     run = compared.runs[compared.entries.index(found.pick)] if found.pick else None
-    advised = run_controls.advised_run(compared.corpus.id)
-    if run and advised.get() != run.id:
-        advised.set(run.id)
     if len(compared.runs) == 1:
         run = compared.runs[0]
     others = [*findings(compared.entries), say("Nothing was measured, so there is no pick.")]
@@ -199,7 +187,9 @@ def answer(compared: Compared) -> None:
 
 def _offer_word_guided(compared: Compared, reason: str) -> None:
     """Offer to train the same sizes and options that way. Such runs that exist are shown again."""
+    size = (compared.advice.pick or compared.entries[0]).vocab_size
     trained = [run for run in compared.runs if not run.is_pretrained]
+    trained.sort(key=lambda run: -abs(run.stored.vocab_size - size))  # The last of a kind is taken.
     if not (plain := {run.stored.kind: run for run in trained if "word_guided" in run.options}):
         return
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -275,7 +265,9 @@ def _quality_chart(compared: Compared) -> None:
         st.subheader(t("Quality against cost"), anchor=False)
         chosen = sources.evaluation_set(compared.corpus)
         job_progress.ensure(EstimateJob(corpus=chosen.corpus, runs=waiting, evaluation_set=chosen))
-    elif chart := charts.quality_against_cost(compared.entries, compared.colors, forms.MODEL.get()):
+    elif chart := charts.quality_against_cost(
+        compared.entries, compared.colors, choices.MODEL.get()
+    ):
         elements.chart(chart)
     else:
         st.write(t("None of these keeps the text exactly, so there is no quality estimate."))
@@ -299,7 +291,7 @@ def _sources(compared: Compared) -> None:
 
 
 def _lengths(compared: Compared) -> None:
-    checking.lengths_section(compared.corpus, compared.runs, forms.MODEL.get().context)
+    checking.lengths_section(compared.corpus, compared.runs, choices.MODEL.get().context)
 
 
 def _oov_units(compared: Compared) -> None:
@@ -313,7 +305,7 @@ def _disagreement(compared: Compared) -> None:
 def _downloads(compared: Compared) -> None:
     # The report is built outside the session, so all that it needs from there is read now.
     shown = (compared.entries, compared.tokenizers, compared.colors, compared.warnings)
-    model = forms.MODEL.get()
+    model = choices.MODEL.get()
     test = compared.test
     precision = _PRECISION.get()
     # Typing reruns only the sentence's fragment, so the sentence is read when the report is built.

@@ -113,7 +113,8 @@ def extension_section(
         )
         return
     for text in dict.fromkeys(t(fault) for each in faults.values() for fault in each):
-        st.caption(text)
+        elements.callout("warning", text)
+    results = dict(sorted(results.items(), key=lambda item: bool(faults[item[0]])))
     advised = next(iter(results))
     with answer, elements.answer(_extension_headline(advised, results[advised].audit)):
         _extension_zip(request, base, advised, results[advised])
@@ -177,7 +178,7 @@ def _extension_notes(results: dict[str, ExtensionResult]) -> None:
                 "is why appending saves more here."
             )
         )
-    if len(results) > 1:
+    if list(results) == list(METHODS):
         lines.append(t("Continued is advised because text in other scripts keeps its ids."))
     st.html(markup.tag("div", "", *map(markup.caption, lines)))
     notes = [(method, note) for method, result in results.items() for note in result.notes]

@@ -13,7 +13,7 @@ from tokenizer_app.workspace import runs, upkeep
 from tokenizer_app.workspace.corpora import Reading, StoredCorpus
 from tokenizer_app.workspace.training_jobs import TrainJob
 from tokenizer_core.base.errors import InputError, say
-from tokenizer_core.evaluation.cost import LIMITS, PRESET_NAMES, PRESETS, Model
+from tokenizer_core.evaluation.cost import LIMITS, PRESET_NAMES, PRESETS
 from tokenizer_core.training.options import TrainOptions, default_vocab_size
 from tokenizer_core.training.recipe import (
     DEFAULT_KIND,
@@ -24,8 +24,6 @@ from tokenizer_core.training.recipe import (
     compared_recipes,
 )
 
-MODEL = Choice("model", Model())
-"""The model that the tokenizer is for."""
 ALREADY_TRAINED = say("These runs exist already, so nothing was trained.")
 WORD_GUIDED_HELP = say(
     "For Chinese: learn pieces within jieba's words. It takes more tokens and tends to give a "
@@ -73,7 +71,8 @@ def start_training(
 ) -> bool:
     """Start the runs that are missing, and return whether any was.
 
-    The run that was clearly meant is then selected. Among several, the advice decides.
+    Once they exist, the one that was meant is selected. With `follows_advice`, or among the first
+    runs of a corpus, that is left to the advice.
     """
     if not kinds:
         raise InputError("No kind was chosen. Choose at least one.")
@@ -83,20 +82,16 @@ def start_training(
     job = TrainJob.for_missing(session.workspace(), corpus.id, kinds, options, shares)
     if job is None:
         return False
+    is_first = not runs.list_for(session.workspace(), corpus.id)
     job_progress.start(job)
-    is_for_family = options.like and FAMILY_KIND in kinds
-    if (is_for_family or len(kinds) == 1) and not follows_advice:
-        meant = ids[FAMILY_KIND if is_for_family else kinds[0]]
-        run_controls.expect_run(job.id, meant, _TRAINED)
+    kind = DEFAULT_KIND if DEFAULT_KIND in job.steps else job.steps[0]
+    if options.like and FAMILY_KIND in kinds:
+        run_controls.expect_run(job.id, ids[FAMILY_KIND], _TRAINED)
+    elif follows_advice or (is_first and len(kinds) > 1):
+        run_controls.expect_advice(job.id, ids[kind])
     else:
-        follow_advice(corpus, ids[DEFAULT_KIND if DEFAULT_KIND in job.steps else job.steps[0]])
+        run_controls.expect_run(job.id, ids[kind], _TRAINED)
     return True
-
-
-def follow_advice(corpus: StoredCorpus, meanwhile: str) -> None:
-    """Select the run that Compare will pick, and until it has, the run `meanwhile`."""
-    choices.TOKENIZER.set(None)
-    run_controls.advised_run(corpus.id).set(meanwhile)
 
 
 def quick_start(corpus: StoredCorpus, reading: Reading) -> None:
@@ -119,7 +114,7 @@ def quick_start(corpus: StoredCorpus, reading: Reading) -> None:
                 _start_recipe(corpus, recipe)
             else:
                 options = TrainOptions(vocab_size=size, shares=sources.shares_of(corpus))
-                start_training(corpus, list(DEFAULT_KINDS), options)
+                start_training(corpus, list(DEFAULT_KINDS), options, follows_advice=True)
             st.switch_page("pages/compare.py")
 
 
@@ -136,18 +131,18 @@ def _start_recipe(corpus: StoredCorpus, recipe: Recipe) -> None:
         )
         job_progress.start(job)
         first = next((each for each in missing if each.kind == recipe.kind), missing[0])
-        follow_advice(corpus, runs.id_for(corpus.id, first))
+        run_controls.expect_advice(job.id, runs.id_for(corpus.id, first))
 
 
 def model_form() -> None:
     """Draw the model's controls into the caller's horizontal container."""
-    model = MODEL.get()
+    model = choices.MODEL.get()
     choices.control(
         st.selectbox,
         t("Model"),
         "model",
         next((name for name in PRESETS if PRESETS[name] == model), None),
-        lambda name: MODEL.set(PRESETS.get(name, MODEL.get())),
+        lambda name: choices.MODEL.set(PRESETS.get(name, choices.MODEL.get())),
         PRESET_NAMES,
         placeholder=t("Your own"),
         width=170,
@@ -187,7 +182,7 @@ def model_form() -> None:
 
 
 def _change_model(field: str, value: Any) -> None:
-    MODEL.set(replace(MODEL.get(), **{field: value}))
+    choices.MODEL.set(replace(choices.MODEL.get(), **{field: value}))
 
 
 def confirm_deletion(corpus_id: str, key: str | None = None) -> None:

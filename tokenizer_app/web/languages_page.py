@@ -266,9 +266,7 @@ def _training_buttons(
         _parallel_uploader(session.workspace(), "parallel-for-parity")
     if plain:
         every = [replace(options, temperature=each) for each in temperatures]
-        started = [
-            forms.start_training(corpus, [kind], each, follows_advice=True) for each in every
-        ]
+        started = [forms.start_training(corpus, [kind], each) for each in every]
         if not any(started):
             elements.callout("info", t(forms.ALREADY_TRAINED))
     if for_parity and options.language_weights:
@@ -280,7 +278,7 @@ def _training_buttons(
         lines = complete_lines({code: text.parallel[text.column_of[code]] for code in languages})
         half = tuple((code, tuple(some[::2])) for code, some in lines.items())
         parity = TrainOptions(vocab_size=options.vocab_size, parity=half)
-        if not forms.start_training(corpus, [kind], parity, follows_advice=True):
+        if not forms.start_training(corpus, [kind], parity):
             elements.callout("info", t(forms.ALREADY_TRAINED))
 
 
@@ -301,9 +299,6 @@ def verdict(
     worst = []
     if fairest := _fairest(pairs):
         run, row = fairest
-        advised = run_controls.advised_run(choices.CORPUS.get())
-        if len(sizes) > 1 and advised.get() != run.id:
-            advised.set(run.id)
         figures = {"name": run.name, "gini": row["gini"]}
         headline = (
             t("{name} shares most evenly, with a Gini of {gini:.3f}.", **figures)

@@ -9,13 +9,14 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from tokenizer_app.samples import samples
 from tokenizer_app.view.settings import changed_options
 from tokenizer_app.view.translation import t
-from tokenizer_app.web import choices, elements, job_progress, session
+from tokenizer_app.web import choices, elements, job_progress, session, sources
 from tokenizer_app.web.choices import Choice
 from tokenizer_app.web.session import ExpectedRun, NamedRun
 from tokenizer_app.workspace import runs
 from tokenizer_app.workspace.corpus_jobs import ImportJob, Upload, UsageJob
 from tokenizer_app.workspace.home import Workspace
 from tokenizer_core.base.errors import InputError, Message, say
+from tokenizer_core.evaluation.advice import advise
 from tokenizer_core.evaluation.vocabulary import Usage, Vocabulary
 from tokenizer_core.formats.hub import SUGGESTIONS
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
@@ -48,16 +49,24 @@ def warn_of_faults(chosen: list[NamedRun]) -> None:
     elements.callout("warning", *faults_of(chosen))
 
 
-def advised_run(corpus_id: str | None) -> Choice:
-    """The run that a corpus's pages offer until the user chooses one."""
-    return Choice("advised", of=corpus_id)
+def _advised_id() -> str | None:
+    """The run that Compare picks, if the runs that it shows have all been measured."""
+    if (corpus := session.corpus_if_read()[0]) is None:
+        return None
+    every = session.comparable_runs(corpus, on_other_text=bool(corpus.test))
+    shown = [run for run in every if run.id not in choices.HIDDEN.get()]
+    measured_on = sources.evaluation_set(corpus)
+    found = ((run, runs.result_of(session.workspace(), run.id, measured_on)) for run in shown)
+    entries = [run.measured(result) for run, result in found if result]
+    pick = advise(entries, choices.MODEL.get()).pick if len(entries) == len(shown) else None
+    return shown[entries.index(pick)].id if pick else None
 
 
 def pick_run(all_runs: list[NamedRun], label: str, choice: Choice = choices.TOKENIZER) -> NamedRun:
     """Let the user choose one run. The default is the advised one, or one of the default kind."""
     names = {run.id: run.name for run in all_runs}
     usual = next((run.id for run in all_runs if run.stored.kind == DEFAULT_KIND), all_runs[0].id)
-    advised = advised_run(choices.CORPUS.get()).get() if choice == choices.TOKENIZER else None
+    advised = _advised_id() if choice == choices.TOKENIZER else None
     default = advised if advised in names else usual
     chosen = replace(choice, default=default).draw(st.selectbox, label, names, width=380)
     return next(run for run in all_runs if run.id == chosen)
@@ -107,7 +116,13 @@ def expect_run(job_id: str, run_id: str, confirmation: Message | None, *also: Ch
     """
     include([run_id])
     selects = {choice: choice.get() for choice in (choices.TOKENIZER, *also)}
-    session.state().expected_runs[job_id] = ExpectedRun(run_id, selects, confirmation)
+    session.state().expected_runs = {job_id: ExpectedRun(run_id, run_id, selects, confirmation)}
+
+
+def expect_advice(job_id: str, run_id: str) -> None:
+    """Once that run exists, drop the selection, so that it follows the advice again."""
+    selects = {choices.TOKENIZER: choices.TOKENIZER.get()}
+    session.state().expected_runs = {job_id: ExpectedRun(run_id, None, selects, None)}
 
 
 def include(run_ids: Collection[str]) -> None:
@@ -124,7 +139,7 @@ def select_finished(running: Collection[str]) -> list[Message]:
             continue
         untouched = [choice for choice, was in expected.selects.items() if choice.get() == was]
         for choice in untouched:
-            choice.set(expected.id)
+            choice.set(expected.selection)
         if expected.confirmation and choices.TOKENIZER in untouched:
             state.confirmations.append(expected.confirmation)
     return state.confirmations

@@ -14,11 +14,13 @@ from tokenizer_app.web.choices import Choice
 from tokenizer_app.workspace import corpora, migrations, recipes, runs, upkeep
 from tokenizer_app.workspace.corpora import Reading, StoredCorpus
 from tokenizer_app.workspace.home import StoredFile, Workspace, is_visitor
-from tokenizer_app.workspace.runs import Run
+from tokenizer_app.workspace.runs import Run, RunResult
 from tokenizer_core.base.errors import InputError, Message
 from tokenizer_core.corpus.cleaning import Cleaning
 from tokenizer_core.corpus.file_splits import ReadOptions
 from tokenizer_core.evaluation import advice
+from tokenizer_core.evaluation.comparison import is_guided
+from tokenizer_core.evaluation.ranking import MeasuredTokenizer
 from tokenizer_core.formats.loader import distinct
 from tokenizer_core.tokenizer.tokenizer import Tokenizer
 
@@ -26,8 +28,9 @@ from tokenizer_core.tokenizer.tokenizer import Tokenizer
 @dataclass(frozen=True)
 class ExpectedRun:
     id: str
+    selection: str | None
     selects: dict[Choice, str | None]
-    """The choices that it is to become, and what each was when its job started."""
+    """The choices that are to become `selection`, and what each was when its job started."""
     confirmation: Message | None
 
 
@@ -41,7 +44,7 @@ class State:
     imports: int = 0
     """How often the import form was submitted."""
     expected_runs: dict[str, ExpectedRun] = field(default_factory=dict)
-    """For each job that this tab started, the run that it makes."""
+    """By its id, the job that this tab started last, and the run that it makes."""
     confirmations: list[Message] = field(default_factory=list)
     """What is still to be announced of the jobs that have ended."""
     requests: dict[str, object] = field(default_factory=dict)
@@ -169,6 +172,13 @@ class NamedRun:
     def options(self) -> dict[str, Any]:
         """Its training options. They are empty unless Tokenizer Lab trained it."""
         return self.stored.provenance.options if self.stored.provenance else {}
+
+    def measured(self, result: RunResult) -> MeasuredTokenizer:
+        stored = self.stored
+        guided = is_guided(stored.provenance)
+        return MeasuredTokenizer(
+            self.name, stored.kind, stored.vocab_size, result.measurement, guided
+        )
 
     @property
     def tokenizer(self) -> Tokenizer:

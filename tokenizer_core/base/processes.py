@@ -145,9 +145,13 @@ class Child:
         self._errors.seek(0)
         raise _failure(status, self._errors.read())
 
+    @property
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
     def close(self) -> None:
         with suppress(psutil.Error):
-            if self._process.poll() is None:
+            if self.is_alive:
                 janitor.kill_family(psutil.Process(self._process.pid))
         with suppress(OSError), self._process:
             pass

@@ -83,7 +83,8 @@ def room_under_ulimit() -> int:
 def collector_paused() -> Iterator[None]:
     """For making very many lists that form no cycles. Scanning them would double the time."""
     was_enabled = gc.isenabled()
-    gc.disable()
+    if was_enabled:  # Otherwise another thread may be about to turn it on again.
+        gc.disable()
     try:
         yield
     finally:

@@ -86,6 +86,8 @@ def advise(entries: Entries, model: Model, chinese: bool = False, name: Namer = 
     elif best:
         pick = best[0]
         grounds = say("it should give the best model for the compute")
+        if len(best) > 1:
+            grounds = say("it ties for the best model for the compute")
         reasons = [*_on_quality(best, entries, model, name), _on_cost(pick, entries, model, name)]
     elif cheapest:
         pick = _tie_broken(cheapest)
@@ -232,6 +234,8 @@ def findings(entries: Entries) -> list[Message]:
                 rate=percent(most_oov.metrics.oov_rate),
             )
         )
+    else:
+        found.append(say("Its OOV rate is {rate}.", rate=percent(most_oov.metrics.oov_rate)))
     if all(entry.metrics.round_trip_rate == 1 for entry in measured):
         kept = say("No text is lost.")
         if most_oov.metrics.oov_rate:

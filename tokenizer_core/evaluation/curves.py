@@ -169,7 +169,7 @@ def recommend(
         model=described(model),
     )
     headline = say("Choose {choice}.", choice=choice)
-    if size.is_thin:
+    if size.is_thin or ranking.is_too_small(pick.measurement):
         headline = say(
             "The corpus is too small to tell the best size. Of those that it supports, choose "
             "{choice}.",
@@ -187,6 +187,9 @@ def recommend(
     low, high = (min(max(each, sizes[0]), sizes[-1]) for each in size.span)
     span = min(low, pick.vocab_size), max(high, pick.vocab_size)
     reasons = [cost, *_why_this_size(size, span, training_characters), *advised.reasons]
+    if ranking.best_quality(entries, model):
+        measured = ranking.estimated([point.entry for point in curve.points])[-1].vocab_size
+        reasons.append(say("Quality was estimated at {size:,} tokens only.", size=measured))
     cautions = [*advice.small_test(pick.measurement), *_loss_cautions(curves, curve, pick)]
     if size.still_falling and _could_gain(curve):
         cautions.append(

@@ -135,7 +135,7 @@ class Origins:
                 right=right,
                 count=counts[id_],
             )
-        if token in BYTE_TOKENS or definition.is_byte_level:
+        if token in BYTE_TOKENS or (definition.is_byte_level and len(token) == 1):
             return say("It is one of the 256 bytes, with which any text can be written.")
         if len(token) == 1:
             return say("It is in the alphabet, which every other token is made of.")

@@ -102,7 +102,10 @@ def quality_scores(entries: Entries, model: Model) -> "list[Score]":
     """
     cheapest = min(_rankable(entries), key=lambda e: compute_of(e, model).value, default=None)
     scored = estimated(entries)
-    if cheapest is None or cheapest not in scored or not can_rank_quality(entries):
+    is_pending = any(
+        e.metrics.round_trip_rate == 1 and e not in scored for e in contenders(entries)
+    )
+    if cheapest is None or cheapest not in scored or is_pending or not can_rank_quality(entries):
         return []
     if cheapest.kind not in _WHOLE_UNITS:
         scored = [entry for entry in scored if entry.kind not in _WHOLE_UNITS]

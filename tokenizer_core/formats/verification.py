@@ -171,7 +171,7 @@ def _reloaded(
         request = [target.name, str(folder), plain, with_specials]
         is_usual = not environment
         environment = {**environment, **_environment_in(scratch)}
-        if is_usual and _ready:
+        if is_usual and _ready and _ready[-1].is_alive:
             answer = _ready.pop().ask(request)
         else:
             answer = ask_child(__name__, request, None, **environment)

@@ -18,6 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import normalizers
 
+from tokenizer_core.base.processes import cores
 from tokenizer_core.base.unicode import code_points
 from tokenizer_core.native import byte_merges, merges, pieces, splits
 from tokenizer_core.native.kernels import bound
@@ -305,7 +306,7 @@ def _byte_bpe_encoder(definition: Definition) -> Encoder | None:
     split = _SPLITS.get(components.split_patterns(definition.pre_tokenizer))
     if split is None or types.index("ByteLevel") != len(types) - 1:
         return None
-    if len(set(model.vocab.values())) < len(model.vocab):
+    if len(set(definition.vocab.values())) < len(definition.vocab):
         return None  # Two tokens share an id, so an id does not tell its bytes.
     before = [*components.flattened(definition.normalizer)]
     if before not in ([], [components.NFC]):
@@ -373,7 +374,7 @@ class _ByteBpe(Encoder):
         data = b"".join(encoded)
         arrays = self._arrays()
         found = arrays.encode(data, _bounds_of(encoded))
-        if len(data) <= _KEPT_BYTES:
+        if len(data) <= _KEPT_BYTES and len(self._idle) < cores():
             self._idle.append(arrays)
         return data, found
 
@@ -434,7 +435,7 @@ class _ByteArrays:
 
     def encode(self, data: bytes, bounds: NDArray[np.int64]) -> Ids:
         if len(data) > self._size:
-            self._grow(2 * len(data))
+            self._grow(len(data) + min(len(data) // 4, _KEPT_BYTES))
         self._data.data[: len(data)] = data
         lengths = np.empty(len(bounds) - 1, np.int64)
         split, merge = self._calls(bounds, lengths)

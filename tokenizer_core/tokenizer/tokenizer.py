@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenizer_core.base.errors import InputError, Message, say
-from tokenizer_core.base.processes import map_on_all_cores
+from tokenizer_core.base.processes import map_on_all_cores, on_one_core
 from tokenizer_core.base.resources import collector_paused
 from tokenizer_core.base.unicode import code_points
 from tokenizer_core.corpus.documents import blocks_of, checked_text
@@ -501,8 +501,13 @@ class Tokenizer:
 
 def _by_block(work: Callable[[list[str]], T], blocks: Iterator[list[str]]) -> Iterator[T]:
     """Apply `work` to the blocks on all cores. A single block starts no threads."""
+
+    def alone(block: list[str]) -> T:
+        with on_one_core():  # A long text would start threads of its own.
+            return work(block)
+
     first = list(islice(blocks, 2))
-    return map_on_all_cores(work, chain(first, blocks)) if len(first) > 1 else map(work, first)
+    return map_on_all_cores(alone, chain(first, blocks)) if len(first) > 1 else map(work, first)
 
 
 def _checked_blocks(texts: Iterable[str]) -> Iterator[list[str]]:
