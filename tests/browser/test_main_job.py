@@ -107,7 +107,7 @@ def test_users_text_stays_text_and_runs_survive_a_restart(page, tmp_path, add_tr
         wait_for_charts(page)
         ticks = page.locator(".st-key-chart-compression .ytick").all_text_contents()
         assert ticks[0].startswith("=<b>粗</b> **x** $a$")
-        assert {"BPE 900", "BPE 4,000"} <= set(ticks)
+        assert {"BPE 900", "BPE 8,000"} <= set(ticks)
         typed = "**粗**$a$->![x](y)<s>"
         assert "".join(rows_without_badges(type_sentence(page, typed))) == typed
         assert f"\n'{name}," in download(page, "CSV").path().read_text("utf-8-sig")

@@ -113,4 +113,5 @@ def test_a_stored_extension_of_a_renamed_base(page, server):
 
     page.goto(f"{server.url}/extend")
     expect(page.get_by_test_id("stCode")).to_contain_text(f"toklab resize {name} --tokenizer")
+    page.get_by_role("tab", name="Audit").click()
     expect(page.get_by_role("row", name="English lines changed")).to_contain_text("0.00% of 60")

@@ -168,9 +168,13 @@ class Compared:
 def answer(compared: Compared) -> None:
     """The pick in one line, with the button that exports that very run."""
     found = compared.advice
-    run = compared.runs[compared.entries.index(found.pick)] if found.pick else None
-    if len(compared.runs) == 1:
-        run = compared.runs[0]
+    model = choices.MODEL.get()
+    # With too little test text for a pick, the headline names the cheapest.
+    rivals = compared.entries if len(compared.runs) == 1 else ranking.contenders(compared.entries)
+    entry = found.pick or min(
+        rivals, key=lambda e: ranking.compute_of(e, model).value, default=None
+    )
+    run = compared.runs[compared.entries.index(entry)] if entry else None
     others = [*findings(compared.entries), say("Nothing was measured, so there is no pick.")]
     with elements.answer(t(found.headline or others[0])):
         if run and elements.export_button(t("Export it")):
