@@ -131,6 +131,14 @@ def test_a_lead_must_be_both_sure_and_large_enough(bits, noise, best):
     assert ranking.best(entries, MODEL)["quality"] == best
 
 
+def test_a_tie_in_quality_goes_to_unigram_unless_a_word_guided_variant_leads():
+    bpe, unigram = entry("bpe", 8000, 2.79, 1.398), entry("unigram", 8000, 2.79, 1.402)
+    guided = replace(entry("guided", 8000, 2.79, 1.397), word_guided=True)
+    assert advise([bpe, unigram], MODEL).pick is unigram
+    assert advise([bpe, unigram, guided], MODEL).pick is guided
+    assert advise([bpe, entry("unigram", 8000, 2.79, 1.42)], MODEL).pick is bpe
+
+
 def test_a_tie_in_compute_goes_to_quality():
     assert said(entry("a", 8000, 1.501, 2.1), entry("b", 8000, 1.5, 2.0)) == [
         f"Pick b {FOR_IT}: it should give the best model for the compute.",

@@ -95,6 +95,12 @@ def test_bpe_takes_the_start_of_unigrams_run_and_is_what_it_is_alone(monkeypatch
     assert comparison.tokenizers["bpe"].definition == alone.definition
 
 
+def test_a_sentence_that_all_cut_differently_comes_first():
+    three = [trained(kind) for kind in ("word", "bpe", "unigram")]
+    for sentence in most_disputed(three, documents()):
+        assert len({tuple(each.encode(sentence).offsets) for each in three}) == 3
+
+
 def test_the_most_disputed_sentence_comes_first():
     agreed, disputed = "一，二，三，四，五，六。", "北京天安门南京市长江大桥。"
     pair = [trained("char"), trained("word")]

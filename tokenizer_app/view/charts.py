@@ -76,7 +76,7 @@ def bars(
     """Horizontal bars. Each of `values` is written at the matching position in `ends`."""
     positions = list(range(len(names)))
     written = {"showarrow": False, "xanchor": "left", "align": "left", "xshift": 4}
-    widest = max(cell_len(line) for value in values for line in value.split("<br>"))
+    widest = max(map(cell_len, values))
     return (
         go.Figure(traces)
         .update_traces(orientation="h", y=positions, hoverinfo="skip")
@@ -158,7 +158,7 @@ def out_of_vocabulary(rows: Sequence[Row], colors: Sequence[str]) -> Chart:
         go.Bar(x=[100 * (total - rate) for total, rate in pairs], marker={"color": colors}),
     ]
     written = [
-        f"{percent(total)}<br>{t('{share} lost', share=percent(rate))}" if rate else percent(total)
+        f"{percent(total)} · {t('{share} lost', share=percent(rate))}" if rate else percent(total)
         for total, rate in pairs
     ]
     unit = (
@@ -216,7 +216,7 @@ def by_source(rows: Sequence[Row], colors: Sequence[str]) -> Chart:
 def embeddings(rows: Sequence[Row], colors: Sequence[str], precision: str) -> Chart:
     millions = [row["embedding_params"] / 1e6 for row in rows]
     written = [
-        f"{n:,.1f} M<br>{format_bytes(1e6 * n * BYTES_PER_PARAMETER[precision])}" for n in millions
+        f"{n:,.1f} M · {format_bytes(1e6 * n * BYTES_PER_PARAMETER[precision])}" for n in millions
     ]
     unit = t("million parameters; memory at {precision}", precision=precision)
     bar = go.Bar(x=millions, marker={"color": colors})

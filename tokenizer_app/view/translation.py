@@ -21,6 +21,7 @@ _CONTROLS = {
     "dictionary": say("jieba user dictionary"),
     "digit_group": say("Most digits in a token"),
     "document": say("A document is"),
+    "drop_containing": say("Drop lines that contain"),
     "encoding": say("Encoding"),
     "engine": say("Engine for BPE and Unigram"),
     "fallback": say("Byte fallback"),
@@ -37,6 +38,7 @@ _CONTROLS = {
     "min_line_length": say("Shortest line kept (characters)"),
     "nfkc": say("Normalise to NFKC"),
     "pattern": say("For a .tiktoken file, the pattern that splits text"),
+    "remove_flagged": say("Remove these tokens"),
     "reserve": say("Spare special tokens"),
     "scripts": say("Scripts"),
     "shares": say("Share"),
@@ -51,6 +53,8 @@ _CONTROLS = {
     "word_guided": say("Word-guided BPE and Unigram"),
 }
 """By the name of the library's argument, the label of the control that sets it."""
+_WITH_OWN_LABELS = ("document", "remove_flagged")
+"""Their values are not what the control shows."""
 METHOD_NAMES = {"continue": say("Continued"), "append": say("Appended")}
 _WITHOUT_CONTROL = say("on the command line")
 
@@ -100,8 +104,7 @@ class Controls(Naming):
         label = f"“{t(_CONTROLS[name])}”"
         if value == "False":
             return t("{switch} turned off", switch=label)
-        # A switch has no value to choose, and the choices of "document" have labels of their own.
-        return label if value in ("", "True") or name == "document" else f"{label} {value}"
+        return label if value in ("", "True") or name in _WITH_OWN_LABELS else f"{label} {value}"
 
     def function(self, name: str) -> str:
         return f"`toklab {name}`"

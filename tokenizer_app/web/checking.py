@@ -14,18 +14,19 @@ from tokenizer_app.web.session import NamedRun
 from tokenizer_app.workspace import runs
 from tokenizer_app.workspace.adapting_jobs import PruneJob
 from tokenizer_app.workspace.checking_jobs import LEARNED_TEXT, AuditJob, LengthsJob, lengths_of
-from tokenizer_app.workspace.corpora import AllDocuments, StoredCorpus
+from tokenizer_app.workspace.corpora import AllDocuments, StoredCorpus, StoredDocuments
 from tokenizer_app.workspace.extensions import PruningRequest
 from tokenizer_app.workspace.home import Workspace
 from tokenizer_core.adapting import pruning
 from tokenizer_core.base.errors import say
 from tokenizer_core.corpus.documents import first_of
+from tokenizer_core.corpus.sampling import Sample
 from tokenizer_core.evaluation.checks import Finding, Verdict, gravest
 from tokenizer_core.evaluation.difference import Diff, diff_of
 from tokenizer_core.evaluation.lengths import MAX_LENGTH
 from tokenizer_core.evaluation.vocabulary import Vocabulary
 
-_DIFFED_CHARACTERS = 300_000
+_DIFFED_BYTES = 1_000_000
 _SHOWN_LINES = 4
 _SHORTEST_RULE = 5
 """A shorter token also stands in lines that are sound."""
@@ -120,7 +121,7 @@ def diff_section(run: NamedRun, all_runs: list[NamedRun], corpus: StoredCorpus |
         st.subheader(t("The lines that they cut most differently"), anchor=False)
         elements.caption(
             t(
-                "Of {lines:,} lines from the start of the corpus, {changed:,} are cut differently.",
+                "Of a sample of {lines:,} lines, {changed:,} are cut differently.",
                 lines=found.corpus["lines"],
                 changed=found.corpus["changed"],
             )
@@ -138,8 +139,12 @@ def _diff(
     second_id: str,
     _pair: tuple[Vocabulary, Vocabulary],
 ) -> Diff:
-    text = first_of(AllDocuments(workspace, corpus_id), _DIFFED_CHARACTERS) if corpus_id else None
-    return diff_of(*_pair, text)
+    if corpus_id is None:
+        return diff_of(*_pair, None)
+    # The held-out text comes from every source, which the start of the corpus does not.
+    held_out = StoredDocuments(workspace, corpus_id, "test")
+    text = Sample(_DIFFED_BYTES).filled_from(held_out.batches()).documents()
+    return diff_of(*_pair, text or first_of(AllDocuments(workspace, corpus_id), _DIFFED_BYTES))
 
 
 def lengths_section(corpus: StoredCorpus, compared: list[NamedRun], context: int) -> None:
@@ -156,7 +161,5 @@ def lengths_section(corpus: StoredCorpus, compared: list[NamedRun], context: int
     rows = [each.row(name, limit) for name, each in zip(names, lengths, strict=True)]
     elements.callout("warning", *(t(note) for each in lengths for note in each.notes))
     elements.caption(t("Counted in all of the corpus. A document is a whole record or file."))
-    left, right = st.columns(2, gap="large")
-    left.html(checking.lengths_table(rows, colors))
-    with right:
-        elements.chart(checking.histogram(names, lengths, colors, limit))
+    elements.chart(checking.histogram(names, lengths, colors, limit))
+    st.html(checking.lengths_table(rows, colors))

@@ -179,7 +179,12 @@ def _extension_notes(results: dict[str, ExtensionResult]) -> None:
             )
         )
     if list(results) == list(METHODS):
-        lines.append(t("Continued is advised because text in other scripts keeps its ids."))
+        lines.append(
+            t(
+                "Continued is advised: text in other scripts is sure to keep its ids, and under "
+                "Appended it may not."
+            )
+        )
     st.html(markup.tag("div", "", *map(markup.caption, lines)))
     notes = [(method, note) for method, result in results.items() for note in result.notes]
     elements.callout(

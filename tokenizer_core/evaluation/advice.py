@@ -84,7 +84,7 @@ def advise(entries: Entries, model: Model, chinese: bool = False, name: Namer = 
         grounds = say("the others lose or rewrite text")
         reasons = []
     elif best:
-        pick = best[0]
+        pick = _tie_in_quality_broken(best)
         grounds = say("it should give the best model for the compute")
         if len(best) > 1:
             grounds = say("it ties for the best model for the compute")
@@ -117,6 +117,13 @@ def _tie_broken(tied: Entries) -> MeasuredTokenizer:
     least = min(entry.vocab_size for entry in tied)
     small = [entry for entry in tied if entry.vocab_size <= _AS_SMALL * least]
     return next((entry for entry in small if entry.kind == DEFAULT_KIND), small[0])
+
+
+def _tie_in_quality_broken(tied: Entries) -> MeasuredTokenizer:
+    """Plain Unigram's models beat plain BPE's on every corpus tried, whatever the estimate said."""
+    if tied[0].word_guided:
+        return tied[0]
+    return next((e for e in tied if e.kind == "unigram" and not e.word_guided), tied[0])
 
 
 def _on_quality(best: Entries, entries: Entries, model: Model, name: Namer) -> list[Message]:

@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -413,7 +414,10 @@ def sample_of(training_text: Iterable[str], resources: Resources, shares: Shares
 def most_disputed(
     tokenizers: Sequence[Tokenizer], documents: Iterable[str], count: int = 5
 ) -> list[str]:
-    """The sentences on whose token boundaries the tokenizers disagree most, of a seeded sample."""
+    """The sentences on whose token boundaries the tokenizers disagree most, of a seeded sample.
+
+    They are ranked by the two tokenizers that are most alike on them, so that every row differs.
+    """
     # A tokenizer that never joins characters would disagree with the others everywhere.
     joining = [tokenizer for tokenizer in tokenizers if tokenizer.definition.joins_characters]
     tokenizers = joining if len(joining) > 1 else tokenizers
@@ -424,10 +428,17 @@ def most_disputed(
         return []
     sentences = random.Random(0).sample(sentences, min(len(sentences), SAMPLED_SENTENCES))
     lengths = np.array([len(sentence) for sentence in sentences])
-    votes = np.zeros(lengths.sum() + 1, np.int64)
-    for tokenizer in tokenizers:
-        votes[np.unique(tokenizer.tokenize(sentences).ends)] += 1
-    # At each position, this counts the pairs of tokenizers of which only one ends a token there.
-    disputes = (votes * (len(tokenizers) - votes))[1:]
-    scores = np.add.reduceat(disputes, np.cumsum(lengths) - lengths) / lengths
-    return [sentences[i] for i in np.argsort(-scores, kind="stable")[:count] if scores[i]]
+    ends = np.zeros((len(tokenizers), lengths.sum() + 1), np.bool_)
+    for row, tokenizer in zip(ends, tokenizers, strict=True):
+        row[tokenizer.tokenize(sentences).ends] = True
+    starts = np.cumsum(lengths) - lengths
+    # For each pair and sentence, the share of the positions at which only one ends a token.
+    disputes = np.array(
+        [
+            np.add.reduceat((one != other)[1:], starts, dtype=np.int64) / lengths
+            for one, other in combinations(ends, 2)
+        ]
+    )
+    scores = disputes.sum(0)
+    ranked = np.lexsort((-scores, -disputes.min(0)))
+    return [sentences[i] for i in ranked[:count] if scores[i]]
