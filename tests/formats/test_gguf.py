@@ -67,7 +67,7 @@ def test_with_no_llama_cpp_the_file_is_read_back_and_that_is_said(
     [
         ("byte-bpe", {}, 'like="gpt2"'),
         ("unigram", {}, "or fallback=False"),
-        ("bpe", {"fallback": False}, "leave out fallback=False"),
+        ("bpe", {"fallback": False}, "do not train with fallback=False"),
         ("bpe", {"nfkc": True}, "leave out nfkc"),
         ("bpe", {"symbols": ("ab", "bcd")}, "overlap in 'abcd'"),
         ("bpe", {"special_tokens": ("<unk>",)}, "eos="),

@@ -15,9 +15,11 @@ from support import DATA, documents, needs_data, pretrained, texts, trained
 from tokenizer_core import Corpus, InputError, Tokenizer, TrainOptions, train
 from tokenizer_core.native.splits import PADDING, find_pretokens
 from tokenizer_core.tokenizer import components, tokenizer
+from tokenizer_core.tokenizer.base_encoder import joined_points
+from tokenizer_core.tokenizer.byte_encoder import _SPLITS
 from tokenizer_core.tokenizer.components import BYTE_ALPHABET, to_byte_level
 from tokenizer_core.tokenizer.definition import Definition
-from tokenizer_core.tokenizer.encoders import _SPLITS, encoder_for, joined_points
+from tokenizer_core.tokenizer.encoders import encoder_for
 from tokenizer_core.tokenizer.models import BPE, BYTE_TOKENS, Unigram, numbered
 from tokenizer_core.tokenizer.pre_tokenizer import PATTERN_CLASSES
 

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import asdict
 
 import pytest
 
@@ -54,6 +55,6 @@ def test_json_in_parts_is_what_encode_gives(kind, special, text, monkeypatch):
     tokenizer = trained(kind)
     encoder = encode.JsonEncoder(tokenizer, special, special)
     encoding = tokenizer.encode(text, special, allow_special=special)
-    whole = {**vars(encoding), "decoded": tokenizer.decode(encoding.ids)}
+    whole = {**asdict(encoding), "decoded": tokenizer.decode(encoding.ids)}
     assert "".join(encoder.encoding(text)) == encode.json_line(whole)
     assert "".join(encoder.id_lines([text])) == f"{encoding.ids}\n"

@@ -31,7 +31,7 @@ LANGUAGE = "Language / 语言"
 BUTTONS = {"Or try a sample", "Examples"}
 """These pills act when they are clicked, and hold no value."""
 NOT_SAVED = {
-    # The Train page's More options.
+    # The Train page's options.
     "Character coverage (%)",
     "Minimum frequency",
     "Longest token (characters)",
@@ -40,12 +40,12 @@ NOT_SAVED = {
     "Special tokens",
     "Terms",
     "Symbols that are never split",
-    "No fallback",
+    "Byte fallback",
     "Normalise to NFKC",
     "Lower case",
     "jieba user dictionary",
-    "No guessing of new words (HMM)",
-    "Byte BPE: like a model family",
+    "jieba guesses new words (HMM)",
+    "What model is it for?",
     "Chat template",
     "Spare special tokens",
     "The template, in Jinja",
@@ -263,7 +263,7 @@ SCENES = [
     scene("extend", "Scripts", leave=["Base", "Change"]),
     scene(
         "extend",
-        "Method",
+        "Hidden size",
         lambda tab: tab.set("Tokens to add", 50).click("Extend"),
         ["Base", "Change", *EXTENSION_FORM],
     ),

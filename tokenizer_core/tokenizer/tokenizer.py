@@ -46,7 +46,7 @@ from tokenizer_core.tokenizer.encoding import (
 from tokenizer_core.tokenizer.models import BYTE_TOKENS
 
 if TYPE_CHECKING:
-    from tokenizer_core.tokenizer.encoders import Encoder
+    from tokenizer_core.tokenizer.base_encoder import Encoder
     from tokenizer_core.training.recipe import Recipe
 
 T = TypeVar("T")
