@@ -24,17 +24,28 @@ STOPWATCH = """([event, selector, count]) => {
 }"""
 
 
-def click_to_charts(page: object, url: str, choosing: float = 0) -> float:
-    """A user takes `choosing` seconds to find a file, and three to look at its preview."""
+def click_to_charts(page: object, url: str, choosing: float = 0, looking: float = 3) -> float:
+    """A user takes `choosing` seconds to find a file, and `looking` to look at its preview."""
     page.goto(url)
     page.locator("input[type=file]").wait_for(state="attached")
     time.sleep(choosing)
     driver.upload(page, CORPUS)
     driver.button(page, "Train and compare").wait_for()
-    time.sleep(3)
-    page.evaluate(STOPWATCH, ["click", ".barlayer:has(.point)", 3])
+    time.sleep(looking)
+    page.evaluate(STOPWATCH, ["click", ".stColumn .barlayer:has(.point)", 3])
     driver.button(page, "Train and compare").click()
-    return page.evaluate("window.stopwatch")
+    seconds = page.evaluate("window.stopwatch")
+    driver.settle(page)
+    return seconds
+
+
+def hasty_visit(browser: object) -> float:
+    """The click comes as soon as the button does, so little has been trained ahead of it."""
+    with tempfile.TemporaryDirectory() as home, driver.Server(home) as server:
+        page = driver.new_page(browser)
+        seconds = click_to_charts(page, server.url, choosing=5, looking=0)
+        page.context.close()
+    return seconds
 
 
 def first_visit(browser: object) -> float:
@@ -51,7 +62,6 @@ def visit(browser: object) -> tuple[float, list[float], float]:
     with tempfile.TemporaryDirectory() as home, driver.Server(home) as server:
         page = driver.new_page(browser)
         click = click_to_charts(page, server.url)
-        driver.settle(page)
         driver.type_sentence(page, SENTENCE[0])
         keystrokes = []
         for end in range(2, len(SENTENCE) + 1):
@@ -71,10 +81,12 @@ if __name__ == "__main__":
     subprocess.run([sys.executable, "-c", harness.COMPILE], check=True)
     with driver.chromium() as chromium:
         visits = [visit(chromium) for _ in range(3)]
-        first = first_visit(chromium)
+        hasty = [hasty_visit(chromium) for _ in range(3)]
+        first = [first_visit(chromium) for _ in range(3)]
     waits = {
         "Click to charts": [click for click, _, _ in visits],
-        "The same on a fresh install": [first],
+        "The same on a fresh install": first,
+        "The same with no look at the preview": hasty,
         "Click to a verified export": [export for _, _, export in visits],
         "Keystroke to new rows": [wait for _, keystrokes, _ in visits for wait in keystrokes],
     }

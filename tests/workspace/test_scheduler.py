@@ -1,10 +1,11 @@
 import io
 import zipfile
+from dataclasses import replace
 
 import pytest
 
-from support import KINDS, SAMPLES, wait
-from tokenizer_app.workspace import corpora, runs, scheduler, upkeep
+from support import KINDS, SAMPLES, json_of, wait
+from tokenizer_app.workspace import corpora, runs, scheduler, training_jobs, upkeep
 from tokenizer_app.workspace.corpus_jobs import ReadJob
 from tokenizer_app.workspace.export_jobs import ExportJob
 from tokenizer_app.workspace.home import Workspace, new_visitor
@@ -107,6 +108,53 @@ def test_cancel_stops_the_job_and_its_children(space):
         "Cancelled.",
     )
     assert runs.list_for(space, corpus.id) == []
+
+
+def contents_of_runs(space, corpus):
+    measured_on = EvaluationSet(corpus.id)
+    return {
+        run.id: (
+            json_of(runs.tokenizer_of(space, run.id)),
+            runs.result_of(space, run.id, measured_on),
+        )
+        for run in runs.list_for(space, corpus.id)
+    }
+
+
+@pytest.mark.slow
+def test_a_rehearsal_stores_nothing_and_its_job_stores_the_usual_runs(space, monkeypatch):
+    corpus = added(space)
+    job = TrainJob.for_missing(space, corpus.id, KINDS, TrainOptions(vocab_size=2000))
+    assert not finish(space, job).errors
+    usual = contents_of_runs(space, corpus)
+    for id_ in usual:
+        runs.remove(space, id_)
+    before = sorted(space.root.rglob("*"))
+    job.rehearse(space)
+    assert sorted(space.root.rglob("*")) == before
+    monkeypatch.setattr(training_jobs, "train_and_measure", None)
+    job.run(space, silent)
+    assert contents_of_runs(space, corpus) == usual
+
+
+@pytest.mark.slow
+def test_a_worker_that_rehearsed_runs_that_job_or_any_other(space, monkeypatch):
+    monkeypatch.setattr(scheduler, "LAUNCHER", launcher := Launcher())
+    corpus = added(space)
+    launcher.keep_ready(1)
+    first, expected, other = (
+        TrainJob.for_missing(space, corpus.id, ["bpe"], TrainOptions(vocab_size=size))
+        for size in (900, 1000, 1100)
+    )
+    assert not finish(space, first).errors
+    wait(lambda: launcher.idle)
+    launcher.expect_training(space, replace(expected, corpus="deleted"))
+    launcher.expect_training(space, expected)
+    for job, sizes in ((other, [900, 1100]), (expected, [900, 1000, 1100])):
+        assert not finish(space, job).errors
+        assert sorted(run.vocab_size for run in runs.list_for(space, corpus.id)) == sizes
+        wait(lambda: launcher.idle)
+    launcher.idle.pop().communicate()
 
 
 @pytest.mark.slow

@@ -111,16 +111,18 @@ def _tokenizer_bars(
     above = {"ticklabelposition": "inside top", "ticklabelshift": 7, "ticklabeloverflow": "allow"}
     return figure.update_layout(
         height=70 + 46 * len(rows),
+        # Margins that Plotly works out for itself take as long again to draw.
+        margin={"l": 6, "b": 44},
         bargap=0.66,
-        yaxis={"range": [len(rows) - 0.6, -0.7], **above},
-        xaxis={"title": {"font": {"size": 12}, "standoff": 6}},
+        yaxis={"range": [len(rows) - 0.6, -0.7], "automargin": False, **above},
+        xaxis={"title": {"font": {"size": 12}, "standoff": 6}, "automargin": False},
     )
 
 
-def warm_up() -> None:
-    """Draw a chart, because Plotly loads its validators on first use, and that is slow."""
-    figure = bars(["a"], [go.Bar(x=[1], y=[0], error_x={"array": [0]})], "", [1], [""])
-    figure.add_trace(go.Scatter(x=[0], y=[0])).to_json()
+def specimen() -> Any:
+    """A chart that is drawn unseen. Plotly is slow at first use, in Python and in the browser."""
+    bar = go.Bar(x=[1], error_x={"array": [0]})
+    return _tokenizer_bars([{"name": "a"}], [bar], "a", [1], ["a"]).add_scatter(x=[0], y=[0])
 
 
 def compression(rows: Sequence[Row], colors: Sequence[str], dark: bool = False) -> Chart:

@@ -6,13 +6,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ParamSpec
 
-import plotly.graph_objects as go
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from tokenizer_app import escaping
 from tokenizer_app.view import markup, translation
-from tokenizer_app.view.charts import Chart
+from tokenizer_app.view.charts import Chart, specimen
 from tokenizer_app.view.figures import Row
 from tokenizer_app.view.translation import t
 from tokenizer_app.web import session
@@ -110,7 +109,7 @@ def side_by_side(*charts: Chart) -> None:
 def preload_charts() -> None:
     """Draw a hidden chart, so that the browser fetches Plotly while the user reads the preview."""
     with st.container(key="preload"):
-        st.plotly_chart(go.Figure(), key="chart-preload", config={"staticPlot": True})
+        st.plotly_chart(specimen(), key="chart-preload", config={"staticPlot": True})
 
 
 def download_buttons(stem: str, key: str, rows: Sequence[Row], report: Callable[[], bytes]) -> None:

@@ -9,7 +9,7 @@ import streamlit as st
 from tokenizer_app.view.translation import t
 from tokenizer_app.web import choices, elements, job_progress, run_controls, session, sources
 from tokenizer_app.web.choices import Choice
-from tokenizer_app.workspace import runs, upkeep
+from tokenizer_app.workspace import runs, scheduler, upkeep
 from tokenizer_app.workspace.corpora import Reading, StoredCorpus
 from tokenizer_app.workspace.training_jobs import TrainJob
 from tokenizer_core.base.errors import InputError, say
@@ -29,6 +29,8 @@ WORD_GUIDED_HELP = say(
     "For Chinese: learn pieces within jieba's words. It takes more tokens and tends to give a "
     "better model. The export needs no jieba."
 )
+_REHEARSED_CHARACTERS = 1_500_000
+"""So small a corpus is trained while its preview is read. No other job then waits long for that."""
 _TRAINED = say("Training has ended. The new run is selected for Inspect and Export.")
 
 
@@ -97,6 +99,7 @@ def start_training(
 def quick_start(corpus: StoredCorpus, reading: Reading) -> None:
     size = default_vocab_size(reading.profile.characters)
     recipe = sources.recipe_of(corpus)
+    options = TrainOptions(vocab_size=size, shares=sources.shares_of(corpus))
     with st.container(horizontal=True, vertical_alignment="center"):
         pressed = elements.start_button(t("Train and compare"))
         if recipe and recipe.candidates:
@@ -113,9 +116,14 @@ def quick_start(corpus: StoredCorpus, reading: Reading) -> None:
             if recipe:
                 _start_recipe(corpus, recipe)
             else:
-                options = TrainOptions(vocab_size=size, shares=sources.shares_of(corpus))
                 start_training(corpus, list(DEFAULT_KINDS), options, follows_advice=True)
             st.switch_page("pages/compare.py")
+    elif not recipe and reading.profile.characters <= _REHEARSED_CHARACTERS:
+        workspace = session.workspace()
+        if job := TrainJob.for_missing(
+            workspace, corpus.id, DEFAULT_KINDS, options, sources.shares_of(corpus)
+        ):
+            scheduler.LAUNCHER.expect_training(workspace, job)
 
 
 def _start_recipe(corpus: StoredCorpus, recipe: Recipe) -> None:

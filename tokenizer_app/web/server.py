@@ -1,5 +1,6 @@
 """The web server around the pages: whether it is shared, the visitor cookie, and its start-up."""
 
+import gc
 import ipaddress
 import os
 import threading
@@ -82,8 +83,9 @@ def _warm_up() -> None:
     """Load what the first results need, while the visitor is still choosing a file."""
     with suppress(OSError, InputError):  # The first page meets the same error, and shows it.
         upkeep.tidy(Workspace.local())
-    import_module("tokenizer_app.view.charts").warm_up()
+    import_module("tokenizer_app.view.charts").specimen().to_json()
     import_module("tokenizer_core.tokenizer.jieba").word_segmenter((), True).cut("好")
+    gc.freeze()  # The collector need never walk the libraries again.
 
 
 # Streamlit has no public hook for the start of a script thread.

@@ -31,6 +31,7 @@ from tokenizer_app.workspace.job_records import (
     StepState,
 )
 from tokenizer_app.workspace.limits import JOBS_EACH, server_limits
+from tokenizer_app.workspace.training_jobs import TrainJob
 from tokenizer_core.base import storage
 from tokenizer_core.base.errors import DISK_FULL, Message, say
 from tokenizer_core.base.janitor import APART
@@ -197,6 +198,13 @@ def _spawn(*options: str) -> Worker:
     )
 
 
+def _order(worker: Worker, workspace: Workspace, job: object) -> None:
+    assert worker.stdin is not None
+    with suppress(OSError):  # A dead worker shows as a stopped job.
+        order = [str(workspace.root), workspace.shared, job]
+        worker.stdin.write(json.dumps(order).encode() + b"\n")
+
+
 class Launcher:
     """Gives jobs to workers, and keeps the idle warm workers."""
 
@@ -204,6 +212,7 @@ class Launcher:
         self.idle: list[Worker] = []
         self._kept = 0
         self._exporter: Worker | None = None
+        self._rehearsed: str | None = None
 
     def keep_ready(self, count: int) -> None:
         """Keep that many warm workers. An idle one exits when this process does."""
@@ -216,6 +225,13 @@ class Launcher:
         with JOBS_LOCK:
             if self._kept and self._exporter is None:
                 self._exporter = _spawn("--export")
+
+    def expect_training(self, workspace: Workspace, job: TrainJob) -> None:
+        """Have the warm worker rehearse a job, unless it is busy or other visitors may need it."""
+        with JOBS_LOCK:
+            if self.idle and not workspace.shared and job.id != self._rehearsed:
+                self._rehearsed = job.id
+                _order(self.idle[-1], workspace, storage.to_plain(job))
 
     def launch(
         self, workspace: Workspace, record: JobRecord, when_done: Callable[[], None] = lambda: None
@@ -231,7 +247,6 @@ class Launcher:
                 worker = self.idle.pop() if kept else _spawn()
             if worker.poll() is not None:
                 worker = _spawn()
-            assert worker.stdin is not None
             threading.Thread(
                 target=self._collect, args=(worker, kept, when_done), daemon=True
             ).start()
@@ -241,9 +256,7 @@ class Launcher:
             except OSError:
                 worker.kill()
                 raise
-            order = [str(workspace.root), workspace.shared, record.id]
-            with suppress(OSError):  # A dead worker shows as a stopped job.
-                worker.stdin.write(json.dumps(order).encode() + b"\n")
+            _order(worker, workspace, record.id)
             return record
 
     def _collect(self, worker: Worker, kept: bool, when_done: Callable[[], None]) -> None:

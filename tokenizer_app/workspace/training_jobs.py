@@ -1,16 +1,16 @@
 """The jobs that train runs and size curves, and the jobs that measure runs."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 from tokenizer_app.workspace import corpora, runs
 from tokenizer_app.workspace.corpora import SharePairs
 from tokenizer_app.workspace.home import Workspace, save_record
 from tokenizer_app.workspace.job import Job, JobProgress, resources_for
 from tokenizer_app.workspace.runs import EvaluationSet, FairnessRequest, FairnessResult, RunResult
-from tokenizer_core.base.progress import Stage, as_step, at_stage
+from tokenizer_core.base.progress import Progress, Stage, as_step, at_stage, silent
 from tokenizer_core.corpus.corpus import batches_of
 from tokenizer_core.corpus.documents import by_language, texts_in
 from tokenizer_core.corpus.holdout import start_of
@@ -24,6 +24,16 @@ from tokenizer_core.training.recipe import Recipe, recipes_of
 from tokenizer_core.training.trainer import Receiver, TrainingRequest, train_on_all
 
 _SHOWN_LINES = 100
+
+
+class _Trained(NamedTuple):
+    recipe: Recipe
+    candidate: Candidate
+    seconds: float
+
+
+_rehearsed: dict[str, list[_Trained]] = {}
+"""The results of the one job that this process rehearsed last, by its id."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,31 +68,53 @@ class TrainJob(Job):
             else None
         )
 
-    def run(self, workspace: Workspace, progress: JobProgress) -> None:
-        started = time.monotonic()
+    def rehearse(self, workspace: Workspace) -> None:
+        """Train in memory and store nothing, so that `run` in this process has only to save."""
+        _rehearsed.clear()
+        trained: list[_Trained] = []
+        self._train(workspace, silent, trained.append, lambda step, error: None)
+        if len(trained) == len(self.steps):
+            _rehearsed[self.id] = trained
 
-        def keep(recipe: Recipe, candidate: Candidate) -> None:
+    def run(self, workspace: Workspace, progress: JobProgress) -> None:
+        def keep(trained: _Trained) -> None:
+            recipe, candidate, seconds = trained
             progress(recipe.label, Stage.WRITING)
-            id_ = runs.id_for(self.corpus, recipe)
-            result = RunResult(candidate.measurement, candidate.overlap)
-            seconds = time.monotonic() - started
             runs.add(
                 workspace,
-                id_,
+                runs.id_for(self.corpus, recipe),
                 self.corpus,
                 candidate.tokenizer,
-                result,
+                RunResult(candidate.measurement, candidate.overlap),
                 seconds,
                 recipe,
                 shares=self.shares,
             )
+
+        if self.id not in _rehearsed:
+            self._train(workspace, progress, keep, progress.fail)
+        for each in _rehearsed.pop(self.id, ()):
+            keep(each)
+            progress(each.recipe.label, Stage.DONE)
+
+    def _train(
+        self,
+        workspace: Workspace,
+        progress: Progress,
+        on_result: Callable[[_Trained], None],
+        on_error: Callable[[str, Exception], None],
+    ) -> None:
+        started = time.monotonic()
+
+        def timed(recipe: Recipe, candidate: Candidate) -> None:
+            on_result(_Trained(recipe, candidate, time.monotonic() - started))
 
         recipes = [recipe for recipe in self.candidates if recipe.label in self.steps]
         recipes = recipes or recipes_of(self.steps, self.options)
         training = TrainingRequest(recipes, resources_for(workspace), progress)
         text = corpora.training_text(workspace, self.corpus)
         test = corpora.test_text(workspace, self.corpus, shares=self.shares)
-        train_and_measure(training, text, test, Receiver(keep, progress.fail))
+        train_and_measure(training, text, test, Receiver(timed, on_error))
 
 
 @dataclass(frozen=True, kw_only=True)

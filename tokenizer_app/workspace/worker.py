@@ -16,6 +16,7 @@ import psutil
 
 from tokenizer_app.workspace.home import FORMAT_VERSION, Workspace
 from tokenizer_app.workspace.job_records import STATES_FILE, StateFile, StepState, record_of
+from tokenizer_app.workspace.training_jobs import TrainJob
 from tokenizer_core import native
 from tokenizer_core.base import storage
 from tokenizer_core.base.errors import explain
@@ -27,7 +28,8 @@ from tokenizer_core.tokenizer.jieba import word_segmenter
 _WRITE_EVERY_SECONDS = 0.2
 _RETIRE_BYTES = 700 << 20
 """A worker that holds more memory than this after a job exits, and the server starts a new one."""
-_NOT_FOR_THE_FIRST_CLICK = {"byte_merges", "ngrams", "splits"}
+_NOT_FOR_THE_FIRST_CLICK = {"byte_merges", "splits"}
+_is_warm = threading.Event()
 
 
 class _StateWriter:
@@ -123,18 +125,33 @@ def _warm_up() -> None:
     with suppress(Exception):  # The job that needs a kernel tries again, and reports it.
         loader.load(set(native.MODULES) - _NOT_FOR_THE_FIRST_CLICK)
         word_segmenter((), True)
+        _is_warm.set()
         loader.load(native.MODULES)
 
 
+def _rehearse(workspace: Workspace, fields: object) -> None:
+    """Not while kernels compile: a job that came meanwhile could not show why it waits."""
+    if _is_warm.is_set():
+        with suppress(Exception):  # The job itself meets the same error, and reports it.
+            storage.from_plain(TrainJob, fields).rehearse(workspace)
+
+
 def serve(warm: bool) -> None:
-    """Run the jobs named on standard input. After each, print a line to ask for the next."""
+    """Run the jobs named on standard input. After each, print a line to ask for the next.
+
+    An order with a job's fields in place of its id asks for a rehearsal, and gets no answer.
+    """
     ready = os.dup(1)
     if warm:
         threading.Thread(target=_warm_up, daemon=True).start()
     with suppress(OSError):  # The server has gone, the job was dismissed, or the disk is full.
         while order := sys.stdin.readline():
-            root, shared, job_id = json.loads(order)
-            work(Workspace(Path(root), shared), job_id)
+            root, shared, job = json.loads(order)
+            workspace = Workspace(Path(root), shared)
+            if not isinstance(job, str):
+                _rehearse(workspace, job)
+                continue
+            work(workspace, job)
             if psutil.Process().memory_info().rss > _RETIRE_BYTES:
                 break
             os.write(ready, b"\n")

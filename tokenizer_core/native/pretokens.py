@@ -22,6 +22,7 @@ from tokenizer_core.native.kernels import (
     Int64s,
     Layout,
     helper,
+    int64,
     kernel,
     prefetch,
 )
@@ -67,7 +68,7 @@ def pretoken_spans(text: Array, classes: Array, digit_group: int, longest: int) 
 def _find_pretokens(
     text: Int32s, classes: Bytes, digit_group: int, longest: int, spans: Spans
 ) -> int:
-    found = start = 0
+    found = start = int64(0)
     while start < len(text):
         first = start + 1 if _is_lone_space(text, classes, start) else start
         run = LETTER if classes[text[first]] == MARK else classes[text[first]]
@@ -108,7 +109,7 @@ def _find_words(
     text: Int32s, classes: Bytes, word_ends: Flags, digit_group: int, spans: Spans
 ) -> int:
     as_pretokens = digit_group > 0
-    found = start = 0
+    found = start = int64(0)
     for at in range(len(text)):
         opens = at == start and (at == 0 or classes[text[at - 1]] != SPACE)
         if classes[text[at]] == SEPARATOR:

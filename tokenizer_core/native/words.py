@@ -250,7 +250,7 @@ def _follow_route(
     trie: WordTrie, hmm: Hmm, use_hmm: bool, text: Array, scratch: _Scratch, ends: Array
 ) -> None:
     route, _, back = scratch
-    start = 0
+    start = int64(0)
     while start < len(text):
         end = start
         while end < len(text) and route[end] == end + 1 and _is_in_block(text[end]):
