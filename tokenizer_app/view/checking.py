@@ -172,13 +172,15 @@ def histogram(
         figure.add_shape(
             type="line", x0=max_length, x1=max_length, y0=0, y1=1, yref="paper", line=line
         )
+    # A few documents would get ticks at halves.
+    is_few = max(max(line.y) for line in figure.data) < 5
     figure.update_layout(
         **LAYOUT,
         height=300,
         showlegend=True,
         legend=LEGEND_ABOVE,
         xaxis={"title": t("tokens in a document"), "type": "log", "tickformat": "~s"},
-        yaxis={"title": t("documents"), "rangemode": "tozero"},
+        yaxis={"title": t("documents"), "rangemode": "tozero", "dtick": 1 if is_few else None},
     )
     about = t("A document is a whole record or file. A dotted line marks the maximum length.")
     return Chart("lengths", t("Lengths of the documents"), about, figure)
