@@ -1,7 +1,7 @@
 """Whether trained models bear the advice out: python benchmarks/advice.py [CORPUS...].
 
 Each tokenizer trains a small transformer, with the compute of one pass over the tokens of an
-8,000-token BPE. A run takes 5 to 13 minutes on one core, and uses a GPU if there is one. Finished
+8,000-token BPE. A run takes 4 to 14 minutes on one core, and uses a GPU if there is one. Finished
 runs are kept in advice.jsonl and are not repeated, so the script can be stopped, or started once
 for each corpus. Delete that file to train them all again.
 """

@@ -100,7 +100,10 @@ def main(count: int) -> None:
 
     def row(name: str, plain: Tokenizer, tokenizer: Tokenizer) -> list[object]:
         forms = [*terms, *(f" {term}" for term in terms if name != "word")]
-        single = sum(len(each.ids) == 1 for each in tokenizer.encode_batch(forms))
+        # Mistral puts a space before a text, so there each form follows a line break.
+        lead = "\n" if "Mistral" in name else ""
+        start, *lines = tokenizer.encode_batch([lead + form for form in ("", *forms)])
+        single = sum(len(each.ids) == len(start.ids) + 1 for each in lines)
         more = len(tokenizer.flat_ids(rest)) / len(plain.flat_ids(rest)) - 1
         new = len(tokenizer.get_vocab().keys() - plain.get_vocab().keys())
         before, after = (whole_share(each, with_terms, uses) for each in (plain, tokenizer))

@@ -1,5 +1,7 @@
 import re
 from functools import cache
+from itertools import product
+from unittest.mock import patch
 
 import pytest
 import sentencepiece
@@ -10,6 +12,8 @@ from hypothesis import strategies as st
 from libraries import needs_llama_cpp
 from support import DATA, documents, json_of, manual_lines, needs_data
 from tokenizer_core import InputError, TrainingWarning, export, extend, load, train
+from tokenizer_core.tokenizer.jieba import UserWord
+from tokenizer_core.training import term_merges
 from tokenizer_core.training.terms import MAX_TERMS, read_terms
 
 pytestmark = pytest.mark.filterwarnings("ignore::tokenizer_core.TrainingWarning")
@@ -81,6 +85,24 @@ def test_any_terms_are_tokens_however_they_overlap(kind, terms):
     reference = tokenizers.Tokenizer.from_str(json_of(tokenizer))
     for form in (*terms, *(f" {term}" for term in terms)):
         assert len(reference.encode(form, add_special_tokens=False).ids) == 1
+
+
+def test_the_work_grows_as_the_terms_do_where_all_overlap():
+    characters = "天地玄黄宇宙洪荒日月盈昃"
+    learned = [*map("".join, product(characters, repeat=2))]
+    terms = [*map("".join, product(characters, repeat=3))]
+    replay = term_merges._Replay
+    with patch.object(replay, "_next_merge", autospec=True, side_effect=replay._next_merge) as look:
+        assert set(terms) <= term_merges.with_terms(learned, terms).needed
+    assert look.call_count <= 2 * 2 * len(terms)  # Each of two merges is asked for at two ends.
+
+
+def test_many_texts_hash_the_dictionary_of_terms_no_more_than_one_does():
+    tokenizer = with_terms("word")
+    tokenizer.backend.tokenize(["好"])
+    with patch.object(UserWord, "__hash__", return_value=0) as hashing:
+        assert len(tokenizer.backend.tokenize(["大语言模型"] * 50).ids) == 50
+    assert not hashing.called
 
 
 @pytest.mark.parametrize("kind", ["bpe", "unigram"])

@@ -21,7 +21,7 @@ from tokenizer_core.tokenizer import components
 from tokenizer_core.tokenizer.components import Component
 from tokenizer_core.tokenizer.definition import AddedToken, Definition, JiebaSplit
 from tokenizer_core.tokenizer.encoding import BatchEncoding, Ids, Offsets, Status
-from tokenizer_core.tokenizer.jieba import word_segmenter
+from tokenizer_core.tokenizer.jieba import WordSegmenter, word_segmenter
 from tokenizer_core.tokenizer.models import BYTE_TOKENS, WholeWords
 
 
@@ -441,11 +441,15 @@ class JiebaBackend(Backend):
         offsets = np.delete(offsets, joints, axis=0) - shift[:, None]
         return replace(batch, starts=offsets[batch.starts, 0], ends=offsets[batch.ends - 1, 1])
 
+    @cached_property
+    def _segmenter(self) -> WordSegmenter:
+        """Finding it hashes the user's dictionary, which can take longer than cutting a text."""
+        return word_segmenter(self._split.dictionary, self._split.hmm)
+
     def _words(self, normalized: str) -> list[str]:
-        cutter = word_segmenter(self._split.dictionary, self._split.hmm)
         words = []
         for index, part in enumerate(self._split.rules.split(normalized)):
-            words += [part] if index % 2 else cutter.cut(part)
+            words += [part] if index % 2 else self._segmenter.cut(part)
         return words
 
     def _tokens_of(self, word: str) -> list[int]:

@@ -35,6 +35,10 @@ class _Form:
     """`first` and `last` are its end characters as text, even in a byte-level vocabulary."""
 
 
+_Forms = dict[_Form, None]
+"""It is a dict and not a set, so that the order of the forms is the same in every run."""
+
+
 @dataclass(frozen=True)
 class TermMerges:
     tokens: list[str]
@@ -94,10 +98,10 @@ class _Replay:
         self._text_of = text_of
         self.ranks: dict[str, int] = {}
         self.needed: set[str] = set()
-        # These are dicts and not sets, so that the order of the forms is the same in every run.
-        self._with_pair: Mapping[str, dict[_Form, None]] = defaultdict(dict)
-        self._starting: Mapping[str, dict[_Form, None]] = defaultdict(dict)
-        self._ending: Mapping[str, dict[_Form, None]] = defaultdict(dict)
+        self._with_pair: Mapping[str, _Forms] = defaultdict(dict)
+        # These are by the piece at that end, and by whether the end is a letter of a spaced word.
+        self._starting: Mapping[tuple[str, bool], _Forms] = defaultdict(dict)
+        self._ending: Mapping[tuple[str, bool], _Forms] = defaultdict(dict)
         self._forms = []
         for pieces in forms:
             text = text_of("".join(pieces))
@@ -127,28 +131,26 @@ class _Replay:
         if token in self.ranks:
             return
         for at in range(1, len(token)):
-            left, right = token[:at], token[at:]
-            for form in list(self._starting.get(right, ())):
-                if self._can_precede(left, form):
-                    yield from self._moves_of(form, 0, right)
-            for form in list(self._ending.get(left, ())):
-                if not _are_one_word(form.last, self._text_of(right)[0]):
-                    yield from self._moves_of(form, -1, left)
+            for forms in self._within_reach(token[:at], token[at:]):
+                # A form comes back once its merge is made. Until then no other rival looks at it,
+                # which among overlapping terms would take the square of their number.
+                while forms:
+                    form, _ = forms.popitem()
+                    yield self._next_merge(form.pieces)
 
-    def _can_precede(self, left: str, form: _Form) -> bool:
-        """Whether `left` can stand before the term, and would cut it by taking its first piece."""
-        before = self._text_of(left)
-        # A spaced word after one space is a form of its own, which is watched by itself.
-        if form.first == " " or (before == " " and is_in_spaced_word(form.first)):
-            return False
-        return not _are_one_word(before[-1], form.first)
-
-    def _moves_of(self, form: _Form, end: int, piece: str) -> Iterator[str]:
-        pieces = None
-        # The pieces stay the same if the merge is waiting already, as when two terms overlap.
-        while len(form.pieces) > 1 and form.pieces[end] == piece and form.pieces is not pieces:
-            pieces = form.pieces
-            yield self._next_merge(pieces)
+    def _within_reach(self, left: str, right: str) -> Iterator[_Forms]:
+        """The forms that would be cut if `left` and `right` merged across one of their ends."""
+        yield self._starting.get((right, False), {})
+        if forms := self._starting.get((right, True)):
+            # A spaced word after one space is a form of its own, which is watched by itself.
+            before = self._text_of(left)
+            if before != " " and not is_in_spaced_word(before[-1]):
+                yield forms
+        yield self._ending.get((left, False), {})
+        if forms := self._ending.get((left, True)):
+            after = self._text_of(right)
+            if not is_in_spaced_word(after[0]):
+                yield forms
 
     def _next_merge(self, pieces: list[str]) -> str:
         """The term's best learned merge, or else a new one.
@@ -183,10 +185,11 @@ class _Replay:
             self.needed.add(pieces[at])
         return pieces
 
-    def _indexes_of(self, form: _Form) -> Iterator[dict[_Form, None]]:
+    def _indexes_of(self, form: _Form) -> Iterator[_Forms]:
         if len(form.pieces) > 1:
-            yield self._starting[form.pieces[0]]
-            yield self._ending[form.pieces[-1]]
+            if form.first != " ":
+                yield self._starting[form.pieces[0], is_in_spaced_word(form.first)]
+            yield self._ending[form.pieces[-1], is_in_spaced_word(form.last)]
             yield from (self._with_pair[left + right] for left, right in pairwise(form.pieces))
 
     def _watch(self, form: _Form) -> None:
@@ -196,7 +199,3 @@ class _Replay:
     def _unwatch(self, form: _Form) -> None:
         for index in self._indexes_of(form):
             index.pop(form, None)
-
-
-def _are_one_word(left: str, right: str) -> bool:
-    return is_in_spaced_word(left) and is_in_spaced_word(right)
