@@ -139,3 +139,11 @@ def test_an_option_can_repeat_and_stand_between_files(toklab, write):
         "read", first, "--drop-starting", "- ", second, "--drop-starting=-x", "--document=line"
     )
     assert [json.loads(line)["text"] for line in printed.splitlines()] == ["留下一", "留下二"]
+
+
+@pytest.mark.parametrize(("command", "flag"), [("count", "--input"), ("evaluate", "--test")])
+def test_a_second_text_without_its_flag(toklab, tokenizer, write, command, flag):
+    texts = write("a.txt", "第一篇。"), write("b.txt", "第二篇。")
+    said = toklab(command, tokenizer, flag, *texts, fails=True)
+    assert "b.txt" in said
+    assert f"put {flag} before it" in said

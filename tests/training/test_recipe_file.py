@@ -1,4 +1,6 @@
+import os
 import shutil
+import sys
 import tomllib
 from dataclasses import replace
 
@@ -241,6 +243,16 @@ def test_a_corpus_beside_the_recipe_says_where_a_source_is_now(recipe, toklab, w
         "characters": 10_000,
         "share": pytest.approx(0.3),
     }
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only there can a name be any bytes.")
+def test_a_file_that_is_named_in_gbk(toklab, write, tmp_path):
+    text = write(os.fsdecode("课程.txt".encode("gbk")), "新的文本。" * 2000)
+    first, second = tmp_path / "first", tmp_path / "second"
+    toklab("train", text, "--out", first)
+    assert 'path = "../课程.txt"' in (first / "recipe.toml").read_text("utf-8")
+    toklab("train", text, "--recipe", first / "recipe.toml", "--out", second)
+    assert folder_bytes(second) == folder_bytes(first)
 
 
 def test_a_users_own_recipe_in_the_output_folder_is_kept(recipe, toklab):

@@ -14,7 +14,13 @@ from tokenizer_core.base.errors import InputError, Message, nearest_of, say
 from tokenizer_core.corpus.charset import decode
 from tokenizer_core.corpus.corpus import corpus_of
 from tokenizer_core.corpus.file_splits import LINES, READ_KEYWORDS
-from tokenizer_core.corpus.files import list_files, locate, with_home, without_credentials
+from tokenizer_core.corpus.files import (
+    list_files,
+    locate,
+    printable,
+    with_home,
+    without_credentials,
+)
 from tokenizer_core.corpus.parallel_text import complete_lines, read_parallel
 from tokenizer_core.corpus.report import FileReport
 from tokenizer_core.corpus.sources import Source
@@ -238,7 +244,7 @@ def recipe_bytes(recipe: Recipe, folder: Path | None) -> bytes:
     import tomli_w
 
     def written(path: str | PurePath) -> str:
-        return _relative(str(path), folder)
+        return printable(_relative(str(path), folder))
 
     changed = {f.name: getattr(recipe, f.name) for f in fields(TrainOptions)}
     usual = vars(TrainOptions())

@@ -20,7 +20,7 @@ def run(arguments: Namespace) -> None:
     if not (arguments.input or arguments.recipe):
         raise InputError("There is nothing to count. Give --input CORPUS, or --recipe.")
     corpus = open_corpus(arguments.input or [], arguments)
-    tokenizers = open_tokenizers(arguments.tokenizers, arguments)
+    tokenizers = open_tokenizers(arguments.tokenizers, arguments, "--input")
     with progress_bars() as progress:
         found = count(
             tokenizers,

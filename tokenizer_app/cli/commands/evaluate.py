@@ -28,7 +28,7 @@ OPTIONS = [TOKENIZERS, _TEST, GOLD, PATTERN, SHARE, MODEL, READING, RESOURCES, J
 
 def run(arguments: Namespace) -> None:
     test = open_corpus(arguments.test, arguments)
-    tokenizers = open_tokenizers(arguments.tokenizers, arguments)
+    tokenizers = open_tokenizers(arguments.tokenizers, arguments, "--test")
     model = chosen_model(arguments)
     with long_call(arguments) as keywords:
         comparison = evaluate(tokenizers, test, gold=arguments.gold, model=model, **keywords)
