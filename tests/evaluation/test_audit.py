@@ -78,6 +78,20 @@ def test_every_planted_token_is_found(leaky):
     assert f"⟦{PHONE}⟧" in "".join(found["personal_data"]["examples"])
 
 
+def test_a_part_with_one_use_is_a_leak_beside_others_and_in_any_digits():
+    arabic = "١٥٠٤٦٩٦٨٣٢٤"
+    text = [f"电话{number}。" for number in (PHONE, arabic, arabic)]
+
+    def flagged(*words):
+        pieces = ["<unk>", *sorted({*"".join(text), *words})]
+        model = tokenizers.models.Unigram([(piece, -1.0) for piece in pieces], 0)
+        found = checks_of(tokenizers.Tokenizer(model), text)["personal_data"]
+        return found["status"], texts_of(found)
+
+    assert flagged(PHONE[3:]) == ("pass", set())
+    assert flagged(PHONE[3:], arabic) == ("fail", {PHONE[3:], arabic})
+
+
 def test_a_whole_number_in_a_token_fails_without_a_corpus(leaky):
     found = checks_of(leaky[0])
     assert {PHONE, CARD} <= texts_of(found["personal_data"])

@@ -1,15 +1,15 @@
 """Finding and masking phone, card and identity numbers, e-mail addresses and keys in text."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
 NUMBER, ADDRESS, KEY = "number", "address", "key"
 MASK = "•"
 
-_DIGITS = re.compile(r"[0-9０-９][0-9０-９ \-().]{7,}[0-9０-９Xx]")
+_DIGITS = re.compile(r"\d[\d \-().]{7,}[\dXx]")
 """A quick first pass, within which `_NUMBER` then looks."""
+_OTHER_DIGIT = re.compile(r"[^\D0-9]")
 _NUMBER = re.compile(
     r"""(?<!\d)(?<!\d\.)(?:
         [1-9]\d{5}(?:19|20)\d\d[01]\d[0-3]\d\d{3}[\dXx]    # a Chinese identity number
@@ -59,8 +59,8 @@ def _numbers(text: str) -> Iterator[Found]:
     for run in _DIGITS.finditer(text):
         start = max(0, run.start() - 1)
         before = text[start : run.start()]
-        narrow = (before if before.isascii() else " ") + unicodedata.normalize("NFKC", run[0])
-        for number in _NUMBER.finditer(narrow):
+        in_ascii = _OTHER_DIGIT.sub(lambda digit: str(int(digit[0])), run[0])
+        for number in _NUMBER.finditer((before if before.isascii() else " ") + in_ascii):
             is_placeholder = len(set(number[0]) - set(" -().")) <= 2  # Such as 0000-0000.
             if not (is_placeholder or number[0] in _CONSTANTS):
                 yield Found(start + number.start(), start + number.end(), NUMBER)

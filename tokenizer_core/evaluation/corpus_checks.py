@@ -238,15 +238,19 @@ def personal_data(vocabulary: Vocabulary, counted: TokenUses | None) -> Finding:
     for (id_, kind), times in (counted.private if counted else {}).items():
         by_kind[id_][kind] = times
     texts = vocabulary.texts
-    mostly = {
+    inside = {
         id_: kinds.most_common(1)[0][0]
         for id_, kinds in by_kind.items()
-        if counted and kinds.total() >= max(2, counted.uses[id_] // 2 + 1)
+        if counted and 2 * kinds.total() > counted.uses[id_]
         if not (vocabulary.is_word(texts[id_]) or len(set(texts[id_].strip())) < 3)
     }
+    mostly = {id_: kind for id_, kind in inside.items() if by_kind[id_].total() > 1}
     long = np.flatnonzero(vocabulary.ordinary & (vocabulary.lengths >= 8)).tolist()
     leaks = [id_ for id_ in long if not texts[id_].strip().isalpha() and _is_whole(texts[id_])]
-    leaks += [id_ for id_, kind in mostly.items() if _identifies(vocabulary, texts[id_], kind)]
+    identifying = [id_ for id_, kind in inside.items() if _identifies(vocabulary, texts[id_], kind)]
+    # A single use may be chance, unless other tokens show that the vocabulary learned such data.
+    if leaks or not mostly.keys().isdisjoint(identifying):
+        leaks += identifying
     if counted is None and not leaks:
         return skipped("personal_data")
     # A domain, or a short group of digits, tells something only beside the rest.
