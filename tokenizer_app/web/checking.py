@@ -10,17 +10,17 @@ from tokenizer_app.view.tokens import ColoredTokenizer, token_rows
 from tokenizer_app.view.translation import t
 from tokenizer_app.web import choices, elements, job_progress, run_controls, session
 from tokenizer_app.web.choices import Choice
+from tokenizer_app.web.sentences import test_sample
 from tokenizer_app.web.session import NamedRun
 from tokenizer_app.workspace import runs
 from tokenizer_app.workspace.adapting_jobs import PruneJob
 from tokenizer_app.workspace.checking_jobs import LEARNED_TEXT, AuditJob, LengthsJob, lengths_of
-from tokenizer_app.workspace.corpora import AllDocuments, StoredCorpus, StoredDocuments
+from tokenizer_app.workspace.corpora import AllDocuments, StoredCorpus
 from tokenizer_app.workspace.extensions import PruningRequest
 from tokenizer_app.workspace.home import Workspace
 from tokenizer_core.adapting import pruning
 from tokenizer_core.base.errors import say
 from tokenizer_core.corpus.documents import first_of
-from tokenizer_core.corpus.sampling import Sample
 from tokenizer_core.evaluation.checks import Finding, Verdict, gravest
 from tokenizer_core.evaluation.difference import Diff, diff_of
 from tokenizer_core.evaluation.lengths import MAX_LENGTH
@@ -142,8 +142,7 @@ def _diff(
     if corpus_id is None:
         return diff_of(*_pair, None)
     # The held-out text comes from every source, which the start of the corpus does not.
-    held_out = StoredDocuments(workspace, corpus_id, "test")
-    text = Sample(_DIFFED_BYTES).filled_from(held_out.batches()).documents()
+    text = test_sample(workspace, corpus_id, _DIFFED_BYTES)
     return diff_of(*_pair, text or first_of(AllDocuments(workspace, corpus_id), _DIFFED_BYTES))
 
 

@@ -136,10 +136,10 @@ def disputed(
 
 
 @st.cache_resource(max_entries=4, ttl="30m", show_spinner=False)
-def test_sample(workspace: Workspace, corpus_id: str) -> list[str]:
-    """All of the held-out text, or documents from all over a longer test file."""
+def test_sample(workspace: Workspace, corpus_id: str, size: int = TEST_BYTES) -> list[str]:
+    """All of the test text, or documents from all over it if it has more than `size` bytes."""
     test = StoredDocuments(workspace, corpus_id, "test")
-    return Sample(TEST_BYTES).filled_from(test.batches()).documents()
+    return Sample(size).filled_from(test.batches()).documents()
 
 
 def _explained(run: NamedRun, corpus: StoredCorpus | None) -> ColoredTokenizer:
